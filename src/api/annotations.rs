@@ -1,0 +1,36 @@
+//! Annotation keys: ours, and those of Reloader's that no flag can rename.
+
+pub const PREFIX: &str = "syncproof.dev/";
+
+pub const RESTART: &str = "syncproof.dev/restart";
+pub const RESTART_STRATEGY: &str = "syncproof.dev/restart-strategy";
+pub const RESTART_WINDOW: &str = "syncproof.dev/restart-window";
+pub const QUIET_PERIOD: &str = "syncproof.dev/quiet-period";
+pub const HOLDS: &str = "syncproof.dev/holds";
+pub const PAUSE: &str = "syncproof.dev/pause";
+pub const MUTE: &str = "syncproof.dev/mute";
+pub const REPAIR: &str = "syncproof.dev/repair";
+pub const RENDER_STABLE: &str = "syncproof.dev/render-stable";
+/// The restart marker in a pod template.
+pub const INPUTS: &str = "syncproof.dev/inputs";
+/// On the suspended copy that keeps a Job safe while it is re-created: the name of that Job.
+pub const STANDS_IN_FOR: &str = "syncproof.dev/stands-in-for";
+/// Beside it: the UID of that Job.
+pub const REPLACES_UID: &str = "syncproof.dev/replaces-uid";
+/// Beside it: the metadata to give that Job back.
+pub const ORIGINAL: &str = "syncproof.dev/original";
+
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub mod reloader {
+    /// Part of every key of Reloader's.
+    pub const DOMAIN: &str = "reloader.stakater.com/";
+    pub const CLASS_AUTO: &str = "secretproviderclass.reloader.stakater.com/auto";
+    pub const CLASS_LIST: &str = "secretproviderclass.reloader.stakater.com/reload";
+    pub const EXCLUDE_CONFIGMAPS: &str = "configmaps.exclude.reloader.stakater.com/reload";
+    pub const EXCLUDE_SECRETS: &str = "secrets.exclude.reloader.stakater.com/reload";
+    pub const EXCLUDE_CLASSES: &str = "secretproviderclasses.exclude.reloader.stakater.com/reload";
+    pub const ROLLOUT_STRATEGY: &str = "reloader.stakater.com/rollout-strategy";
+    pub const LAST_RELOADED_FROM: &str = "reloader.stakater.com/last-reloaded-from";
+    pub const VARIABLE_PREFIX: &str = "STAKATER_";
+}

@@ -1,0 +1,213 @@
+//! A report's status, and how findings become conditions.
+
+use compact_str::CompactString;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ConditionType, Finding, Memory, Severity, text};
+
+pub const MAX_FINDINGS: usize = 25;
+const MAX_CONDITION_MESSAGE: usize = 512;
+
+/// The reason of `Unknown` while a restart takes its normal course.
+pub const RESTARTING: &str = "Restarting";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    /// The Argo CD Application that manages the subject.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    #[schemars(with = "String")]
+    pub application: CompactString,
+    /// The severity of the worst finding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub severity: Option<Severity>,
+    /// `Ready`, and one condition for each link of the chain.
+    #[serde(default)]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// Worst first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// How many findings did not fit.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    #[schemars(with = "i32")]
+    pub omitted_findings: usize,
+    /// The operator's versioned bookkeeping. Not for users.
+    #[serde(default, skip_serializing_if = "Memory::is_empty")]
+    #[schemars(schema_with = "opaque_object")]
+    pub internal: Memory,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+fn opaque_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true })
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    #[serde(rename = "type")]
+    #[schemars(with = "String")]
+    pub type_: ConditionType,
+    pub status: Truth,
+    #[schemars(with = "String")]
+    pub reason: CompactString,
+    pub message: Box<str>,
+    #[schemars(with = "Time")]
+    pub last_transition_time: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+pub enum Truth {
+    True,
+    False,
+    Unknown,
+}
+
+/// Something that could not be checked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unchecked {
+    pub condition: ConditionType,
+    /// One CamelCase word.
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Status {
+    /// Times are carried over from `previous`, so that the same facts give an equal status.
+    pub fn compose(
+        previous: Option<&Status>,
+        mut findings: Vec<Finding>,
+        unchecked: &[Unchecked],
+        now: Timestamp,
+    ) -> Self {
+        let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+        findings.sort_by(|a, b| a.rank().cmp(&b.rank()));
+        findings.dedup_by(|a, b| a.is_same_fault(b) && a.message == b.message);
+
+        let condition = |type_: ConditionType| {
+            let concerns = |other: ConditionType| type_ == ConditionType::Ready || type_ == other;
+            let (good, bad, good_reason) = match type_ {
+                ConditionType::Ready => (Truth::True, Truth::False, "NoDrift"),
+                _ => (Truth::False, Truth::True, "NoFindings"),
+            };
+            let worst = findings.iter().find(|finding| finding.alerts() && concerns(finding.code.condition()));
+            let (status, reason, message) = match (worst, unchecked.iter().find(|gap| concerns(gap.condition))) {
+                (Some(worst), _) => (bad, worst.code.into(), worst.message.as_str()),
+                (None, Some(gap)) => (Truth::Unknown, gap.reason, gap.message.as_str()),
+                (None, None) => (good, good_reason, ""),
+            };
+            let unchanged = previous.and_then(|previous| previous.condition(type_)).filter(|old| old.status == status);
+            Condition {
+                type_,
+                status,
+                reason: reason.into(),
+                message: text::clip(message, MAX_CONDITION_MESSAGE).into(),
+                last_transition_time: unchanged.map_or(now, |old| old.last_transition_time),
+            }
+        };
+        let conditions = <ConditionType as strum::VariantArray>::VARIANTS.iter().copied().map(condition).collect();
+
+        let omitted_findings = cap(&mut findings);
+        for finding in findings.iter_mut().filter(|finding| !finding.inherited) {
+            let known = previous.and_then(|previous| previous.findings.iter().find(|old| old.is_same_fault(finding)));
+            finding.since = known.map_or(now, |old| old.since);
+        }
+        let severity = findings.first().map(|worst| worst.severity);
+        Status { severity, conditions, findings, omitted_findings, ..Status::default() }
+    }
+
+    pub fn condition(&self, type_: ConditionType) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+
+    pub fn own_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.inherited)
+    }
+}
+
+/// Cuts sorted findings down to the cap and returns how many went. The worst of each code stays, so that one
+/// cause on many objects hides no other.
+fn cap(findings: &mut Vec<Finding>) -> usize {
+    let total = findings.len();
+    if total > MAX_FINDINGS {
+        let mut seen = std::collections::BTreeSet::new();
+        let leads: Vec<bool> = findings.iter().map(|finding| seen.insert((finding.code, finding.inherited))).collect();
+        let mut order: Vec<usize> = (0..total).collect();
+        order.sort_by_key(|index| !leads[*index]);
+        order.truncate(MAX_FINDINGS);
+        order.sort_unstable();
+        *findings = order.into_iter().map(|index| findings[index].clone()).collect();
+    }
+    findings.shrink_to_fit();
+    total - findings.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::{Code, ObjectRef};
+
+    fn finding(code: Code, severity: Severity, name: &str) -> Finding {
+        Finding::new(
+            code,
+            severity,
+            ObjectRef { kind: "Secret".into(), namespace: "ns".into(), name: name.into() },
+            name,
+        )
+    }
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    fn state(status: &Status, type_: ConditionType) -> (Truth, &str) {
+        let condition = status.condition(type_).unwrap();
+        (condition.status, &condition.reason)
+    }
+
+    #[test]
+    fn the_worst_finding_gives_the_reason_and_info_gives_none() {
+        let findings = vec![
+            finding(Code::MutableImageTag, Severity::Info, "a"),
+            finding(Code::SecretFlapping, Severity::Warning, "b"),
+            finding(Code::SourceMissing, Severity::Critical, "c"),
+        ];
+        let status = Status::compose(None, findings, &[], at(1));
+        assert_eq!(state(&status, ConditionType::Ready), (Truth::False, "SourceMissing"));
+        assert_eq!(state(&status, ConditionType::SecretDrifted), (Truth::True, "SourceMissing"));
+        assert_eq!(state(&status, ConditionType::RolloutUnproven).0, Truth::False);
+    }
+
+    #[test]
+    fn what_could_not_be_checked_is_not_ready() {
+        let gap = Unchecked { condition: ConditionType::PodsStale, reason: "Forbidden", message: String::new() };
+        let status = Status::compose(None, Vec::new(), &[gap], at(1));
+        assert_eq!(state(&status, ConditionType::Ready), (Truth::Unknown, "Forbidden"));
+        assert_eq!(state(&status, ConditionType::SyncBlocked).0, Truth::False);
+    }
+
+    #[test]
+    fn the_same_facts_later_give_an_equal_status() {
+        let findings = || vec![finding(Code::SourceMissing, Severity::Warning, "a")];
+        let first = Status::compose(None, findings(), &[], at(1));
+        assert_eq!(Status::compose(Some(&first), findings(), &[], at(500)), first);
+    }
+
+    #[test]
+    fn a_flood_of_one_code_hides_no_other() {
+        let mut findings: Vec<_> =
+            (0..100).map(|n| finding(Code::SourceMissing, Severity::Critical, &n.to_string())).collect();
+        findings.push(finding(Code::HookSecretRecreated, Severity::Warning, "hook"));
+        let status = Status::compose(None, findings, &[], at(1));
+        assert_eq!((status.findings.len(), status.omitted_findings), (MAX_FINDINGS, 101 - MAX_FINDINGS));
+        assert_eq!(status.findings.last().unwrap().code, Code::HookSecretRecreated);
+    }
+}

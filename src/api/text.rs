@@ -1,0 +1,87 @@
+//! Keeps text from the cluster harmless and bounded wherever it is repeated.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use jiff::{SignedDuration, Timestamp};
+
+/// `text` on one line, without control characters, in at most `max` bytes.
+pub fn clip(text: &str, max: usize) -> String {
+    let mut clipped = printable(&text[..text.floor_char_boundary(max + 4)]).into_owned();
+    if clipped.len() > max {
+        clipped.truncate(clipped.floor_char_boundary(max.saturating_sub('…'.len_utf8())));
+        clipped.push('…');
+    }
+    clipped
+}
+
+/// Replaces what a terminal would act on, and the marks that reorder text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let harmless = |c: char| if c.is_whitespace() { ' ' } else { char::REPLACEMENT_CHARACTER };
+    text.chars().map(|c| if is_active(c) { harmless(c) } else { c }).collect()
+}
+
+/// One word of a suggested command.
+pub fn shell(word: &str) -> String {
+    let word = printable(word);
+    // Quoting fails only on NUL, which `printable` has replaced.
+    shlex::try_quote(&word).map_or_else(|_| "''".to_owned(), Cow::into_owned)
+}
+
+/// "a, b and c", with a count in place of all after the fifth.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(5).map(|item| item.to_string()).collect();
+    let rest = items.count();
+    if rest > 0 {
+        shown.push(format!("{rest} more"));
+    }
+    match shown.split_last() {
+        Some((last, first)) if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// "1 pod", "2 pods".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// To the second, as Kubernetes writes times.
+pub fn time(at: Timestamp) -> String {
+    format!("{at:.0}")
+}
+
+/// As the flags take it, such as `1h30m`.
+pub fn duration(duration: SignedDuration) -> String {
+    format!("{duration:#}").replace(' ', "")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_respects_characters_and_removes_escapes() {
+        assert_eq!(clip("ååååå", 8), "åå…");
+        assert_eq!(clip("a\n\x1b[2Jb", 80), "a \u{fffd}[2Jb");
+        assert_eq!(clip("fits", 4), "fits");
+    }
+
+    #[test]
+    fn a_hostile_name_stays_one_word() {
+        assert_eq!(shlex::split(&shell("x; rm -rf $HOME 'y'")).unwrap(), ["x; rm -rf $HOME 'y'"]);
+        assert_eq!(shell("db-password"), "db-password");
+    }
+
+    #[test]
+    fn lists_read_as_prose() {
+        assert_eq!(list(["a"]), "a");
+        assert_eq!(list(["a", "b", "c"]), "a, b and c");
+        assert_eq!(list(1..=7), "1, 2, 3, 4, 5 and 2 more");
+    }
+}

@@ -1,0 +1,87 @@
+//! The metadata that every kind shares.
+
+use jiff::Timestamp;
+
+use super::{Id, Kind, Name};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Meta {
+    pub id: Id,
+    /// The API version it was read in.
+    pub version: &'static str,
+    pub uid: Name,
+    pub generation: i64,
+    /// The Unix epoch if the object does not say.
+    pub created: Timestamp,
+    pub deleting: bool,
+    pub owners: Box<[Owner]>,
+    /// Only the labels and annotations that some rule reads.
+    pub labels: Pairs,
+    pub annotations: Pairs,
+    /// Field managers, without those that write only status.
+    pub writers: Box<[Writer]>,
+    pub poison: Option<Box<Poison>>,
+}
+
+impl Meta {
+    pub fn api_version(&self) -> String {
+        self.id.kind.endpoint().api_version(self.version)
+    }
+
+    pub fn controller(&self) -> Option<&Owner> {
+        self.owners.iter().find(|owner| owner.controller)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Owner {
+    /// `None` for a kind that is not watched.
+    pub kind: Option<Kind>,
+    pub name: Name,
+    pub uid: Name,
+    pub controller: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Writer {
+    pub manager: Name,
+    /// When it last changed any field of its own, to the second.
+    pub at: Option<Timestamp>,
+}
+
+/// A last-applied annotation that holds `metadata.resourceVersion`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Poison {
+    /// The server's fields found in it.
+    pub fields: Vec<&'static str>,
+    pub writer: Option<Writer>,
+}
+
+/// A small map of labels or annotations.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pairs(Box<[(Name, Name)]>);
+
+impl Pairs {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.iter().find_map(|(name, value)| (name == key).then_some(value))
+    }
+
+    pub fn is_true(&self, key: &str) -> bool {
+        self.get(key) == Some("true")
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// The trimmed, non-empty entries of a comma-separated value.
+    pub fn list(&self, key: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.get(key).unwrap_or_default().split(',').map(str::trim).filter(|entry| !entry.is_empty())
+    }
+}
+
+impl<'a> FromIterator<(&'a str, &'a str)> for Pairs {
+    fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    }
+}

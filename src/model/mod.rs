@@ -1,0 +1,34 @@
+//! Slim facts about each kind, and the per-namespace index that links them.
+//!
+//! Nothing here can hold a Secret's value: content is present only as a [`Digest`].
+
+mod argocd;
+mod cluster;
+mod coverage;
+mod digest;
+mod index;
+mod kind;
+mod links;
+mod meta;
+mod object;
+mod pod;
+mod source;
+mod vault;
+mod workload;
+
+pub use argocd::*;
+pub use cluster::*;
+pub use coverage::*;
+pub use digest::*;
+pub use index::*;
+pub use kind::*;
+pub use links::*;
+pub use meta::*;
+pub use object::*;
+pub use pod::*;
+pub use source::*;
+pub use vault::*;
+pub use workload::*;
+
+/// Most names fit inline, which saves an allocation per name.
+pub type Name = compact_str::CompactString;

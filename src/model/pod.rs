@@ -1,0 +1,36 @@
+//! Pods: what really runs.
+
+use jiff::Timestamp;
+
+use super::Name;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pod {
+    /// The template it came from, for StatefulSets and DaemonSets.
+    pub revision: Name,
+    /// The sequence number of the restart marker in its template.
+    pub marker: Option<u32>,
+    pub node: Name,
+    pub ready: bool,
+    /// Succeeded or failed: it will never run again.
+    pub finished: bool,
+    /// The scheduler's explanation, while it finds no node.
+    pub unschedulable: Option<Box<str>>,
+    pub containers: Box<[Process]>,
+}
+
+/// A container of a pod.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Process {
+    pub name: Name,
+    pub init: bool,
+    /// From the pod's spec, so after any rewriting at admission.
+    pub image: Name,
+    pub image_id: Name,
+    /// Its latest start, by the node's clock.
+    pub started: Option<Timestamp>,
+    pub running: bool,
+    pub restarts: u32,
+    /// Why it waits, such as `CrashLoopBackOff`.
+    pub waiting: Name,
+}

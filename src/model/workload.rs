@@ -1,0 +1,147 @@
+//! Everything that has a pod template, in one shape.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{LocalId, Name, Pairs};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Workload {
+    pub template: Template,
+    /// The Deployment that holds the template of a Rollout with `workloadRef`.
+    pub template_from: Option<Name>,
+    /// The Job that this suspended copy keeps safe while it is re-created.
+    pub stands_in_for: Option<Name>,
+    /// It names sources in an annotation, so that any source of its namespace may concern it.
+    pub names_sources: bool,
+    /// The number of pods wanted.
+    pub replicas: u32,
+    pub update: Update,
+    /// `spec.paused`, or `spec.suspend` of a Job or CronJob.
+    pub paused: bool,
+    /// A Rollout's `spec.restartAt`.
+    pub restart_at: Option<Timestamp>,
+    /// Its last-applied manifest has null or empty template annotations, so the next apply removes ours.
+    pub apply_wipes_annotations: bool,
+    pub progress_deadline: Option<SignedDuration>,
+    /// The names of a StatefulSet's `volumeClaimTemplates`.
+    pub claim_templates: Box<[Name]>,
+    pub progress: Progress,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Update {
+    Rolling { surge: u32, unavailable: u32 },
+    Recreate,
+    OnDelete,
+    Partitioned(u32),
+}
+
+impl Default for Update {
+    fn default() -> Self {
+        Update::Rolling { surge: 0, unavailable: 1 }
+    }
+}
+
+/// What the workload's own controller reports.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Progress {
+    /// 0 if no controller has looked at it.
+    pub observed_generation: i64,
+    /// For `workloadRef`: the generation of the Deployment that the Rollout has seen.
+    pub observed_template_generation: i64,
+    /// Names the current template as [`ReplicaSet::revision`] or [`super::Pod::revision`] does.
+    pub revision: Name,
+    pub total: u32,
+    pub updated: u32,
+    pub ready: u32,
+    pub deadline_exceeded: bool,
+    /// A canary or blue-green Rollout that waits at a step.
+    pub awaiting_promotion: bool,
+    /// When a Job completed or failed.
+    pub finished: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Template {
+    /// Only those that some rule reads.
+    pub annotations: Pairs,
+    pub shape: TemplateShape,
+    /// Regular containers first, in the order of the spec.
+    pub containers: Box<[Container]>,
+    pub references: Box<[Reference]>,
+    /// PersistentVolumeClaims, by name.
+    pub claims: Box<[Name]>,
+    pub marker: Option<Marker>,
+}
+
+/// How deep the template's metadata goes. A JSON patch cannot add to a map that is absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum TemplateShape {
+    #[default]
+    NoMetadata,
+    NoAnnotations,
+    Annotated,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Container {
+    pub name: Name,
+    pub image: Name,
+    pub init: bool,
+    pub has_env: bool,
+    /// Reloader's `STAKATER_*` variables, with their positions in `env`.
+    pub reloader_variables: Box<[(Name, usize)]>,
+}
+
+/// One way in which one container reads one source.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reference {
+    /// A Secret, a ConfigMap, a SecretProviderClass, or the AzureKeyVaultSecret of an injected variable.
+    pub source: LocalId,
+    /// `None` for all keys.
+    pub key: Option<Name>,
+    pub delivery: Delivery,
+    pub optional: bool,
+    /// An index into [`Template::containers`]; `None` for a volume that no container mounts.
+    pub container: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Delivery {
+    /// Read when the container starts.
+    Env,
+    /// A file that is never refreshed.
+    SubPath,
+    /// A file that the kubelet refreshes.
+    File,
+    /// Needed to set the pod up, and not read by it: pull secrets, volume credentials, unmounted volumes.
+    Setup,
+}
+
+/// What a restart leaves in the pod template: `<sequence>-<key id>-<inputs>`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Marker {
+    pub sequence: u32,
+    pub key_id: Name,
+    pub inputs: Name,
+}
+
+impl Marker {
+    pub fn parse(text: &str) -> Option<Marker> {
+        let (sequence, rest) = text.split_once('-')?;
+        let (key_id, inputs) = rest.split_once('-')?;
+        Some(Marker { sequence: sequence.parse().ok()?, key_id: key_id.into(), inputs: inputs.into() })
+    }
+}
+
+impl std::fmt::Display for Marker {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}-{}-{}", self.sequence, self.key_id, self.inputs)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ReplicaSet {
+    /// A Deployment's revision number, or a Rollout's template hash.
+    pub revision: Name,
+}

@@ -1,0 +1,50 @@
+//! Thresholds of the checks, shared by the operator and the command line.
+
+use jiff::SignedDuration;
+
+use super::parse_duration;
+use crate::api::{Code, Severity};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Checks")]
+pub struct Judging {
+    /// Namespaces whose Applications are believed about what they manage
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "argocd,argo-cd,openshift-gitops")]
+    pub argocd_namespaces: Vec<String>,
+
+    /// More names or server URLs by which Argo CD knows this cluster
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub local_cluster: Vec<String>,
+
+    /// Give a finding code one severity everywhere
+    #[arg(long = "severity", value_name = "CODE=LEVEL", value_delimiter = ',', value_parser = parse_severity)]
+    pub severities: Vec<(Code, Severity)>,
+
+    /// How long a required source may be absent before that is a finding
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    pub missing_grace: SignedDuration,
+
+    /// How long a rollout may make no progress before it is stuck
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
+    pub stuck_after: SignedDuration,
+
+    /// How often akv2k8s polls the vault (its --azure-resync-period)
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    pub vault_poll_period: SignedDuration,
+
+    /// How many changes of one source within --flap-window are flapping
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(2..=32))]
+    pub flap_count: u8,
+
+    /// See --flap-count
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    pub flap_window: SignedDuration,
+}
+
+fn parse_severity(text: &str) -> Result<(Code, Severity), String> {
+    let (code, level) = text.split_once('=').ok_or("expected CODE=LEVEL, such as ImageSkew=info")?;
+    Ok((
+        code.parse().map_err(|_| format!("{code:?} is not a finding code"))?,
+        level.parse().map_err(|_| format!("{level:?} is not one of info, warning and critical"))?,
+    ))
+}
