@@ -1,0 +1,20 @@
+//! Fills the model from watches, lists or files. Values are digested while parsing and never kept.
+
+mod client;
+mod json;
+mod key;
+mod list;
+mod parse;
+mod redact;
+mod snapshot;
+mod splitter;
+mod target;
+mod watch;
+
+pub use client::*;
+pub use json::Json;
+pub use key::HmacKey;
+pub use parse::{Parser, SERVER_FIELDS, StoredReport, parse_report};
+pub use snapshot::*;
+pub use target::*;
+pub use watch::*;

@@ -1,0 +1,98 @@
+//! Metadata, and the last-applied annotation within it.
+
+use super::Parser;
+use crate::api::annotations::{self, LAST_APPLIED, reloader};
+use crate::model::{INSTANCE_LABEL, Id, Kind, Meta, Owner, Pairs, Poison, Writer};
+use crate::observe::Json;
+
+/// The fields of `metadata` that an export carries and a manifest never should.
+pub const SERVER_FIELDS: [&str; 6] =
+    ["resourceVersion", "uid", "generation", "creationTimestamp", "selfLink", "managedFields"];
+
+impl Parser {
+    pub(super) fn meta(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Meta> {
+        let metadata = &json["metadata"];
+        let owners: Box<[Owner]> = metadata["ownerReferences"].items().iter().map(owner).collect();
+        // These are many, and only ever evidence about their owner.
+        let is_evidence = !kind.is_subject() || (kind == Kind::Pod && !owners.is_empty());
+        let keeps_all_labels = matches!(kind, Kind::Namespace | Kind::Node);
+        let labels = texts(&metadata["labels"]).filter(|(key, _)| {
+            keeps_all_labels || (!is_evidence && [INSTANCE_LABEL, "app.kubernetes.io/managed-by"].contains(key))
+        });
+        Some(Meta {
+            id: Id::new(kind, metadata["namespace"].str(), metadata["name"].non_empty()?),
+            version,
+            uid: metadata["uid"].name(),
+            generation: metadata["generation"].int().unwrap_or_default(),
+            created: metadata["creationTimestamp"].time().unwrap_or_default(),
+            deleting: metadata["deletionTimestamp"].exists(),
+            owners,
+            labels: labels.collect(),
+            annotations: if is_evidence && kind != Kind::Namespace {
+                Pairs::default()
+            } else {
+                self.annotations(metadata)
+            },
+            writers: if is_evidence { Box::default() } else { managed_fields(metadata).map(writer).collect() },
+            poison: if kind.endpoint().custom { Self::poison(metadata).map(Box::new) } else { None },
+        })
+    }
+
+    /// The annotations that some rule reads. Any other may hold anything, values included.
+    pub(super) fn annotations(&self, metadata: &Json) -> Pairs {
+        const PREFIXES: [&str; 4] = [annotations::PREFIX, "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/"];
+        let renamed = self.settings.selection.keys.all();
+        let is_read = |key: &str| {
+            PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+                || key.contains(reloader::DOMAIN)
+                || renamed.contains(&key)
+        };
+        // Reloader's marker holds an unkeyed hash of a Secret.
+        texts(&metadata["annotations"])
+            .filter(|(key, _)| is_read(key) && *key != reloader::LAST_RELOADED_FROM)
+            .collect()
+    }
+
+    /// Reads the last-applied annotation of a custom resource of any kind.
+    pub fn poison(metadata: &Json) -> Option<Poison> {
+        let text = metadata["annotations"][LAST_APPLIED].text().filter(|text| text.contains("resourceVersion"))?;
+        let applied = Json::parse(text)?;
+        applied["metadata"].get("resourceVersion")?;
+        let server_fields = SERVER_FIELDS.into_iter().filter(|field| applied["metadata"].get(field).is_some());
+        let field = format!("f:{LAST_APPLIED}");
+        let owners =
+            managed_fields(metadata).filter(|entry| entry["fieldsV1"]["f:metadata"]["f:annotations"][&field].exists());
+        Some(Poison {
+            fields: server_fields.chain(applied["status"].exists().then_some("status")).collect(),
+            writer: owners.map(writer).max_by_key(|writer| writer.at),
+        })
+    }
+}
+
+/// In the order of [`Meta::writers`].
+pub fn managed_fields<'j, 'a>(metadata: &'j Json<'a>) -> impl Iterator<Item = &'j Json<'a>> {
+    metadata["managedFields"].items().iter().filter(|entry| entry["subresource"].str() != "status")
+}
+
+fn writer(entry: &Json) -> Writer {
+    Writer { manager: entry["manager"].name(), at: entry["time"].time() }
+}
+
+fn owner(reference: &Json) -> Owner {
+    Owner {
+        kind: Kind::from_api_version(reference["apiVersion"].str(), reference["kind"].str()),
+        name: reference["name"].name(),
+        uid: reference["uid"].name(),
+        controller: reference["controller"].is_true(),
+    }
+}
+
+pub fn texts<'j>(map: &'j Json) -> impl Iterator<Item = (&'j str, &'j str)> {
+    map.entries().map(|(key, value)| (key, value.str()))
+}
+
+/// The entry of `status.conditions` with that type, or null.
+pub fn condition<'j, 'a>(json: &'j Json<'a>, type_: &str) -> &'j Json<'a> {
+    let mut conditions = json["status"]["conditions"].items().iter();
+    conditions.find(|condition| condition["type"].str() == type_).unwrap_or(&Json::Null)
+}

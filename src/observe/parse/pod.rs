@@ -1,0 +1,41 @@
+//! Pods.
+
+use super::meta::condition;
+use super::template::{containers, marker};
+use crate::api::text;
+use crate::model::{Pod, Process};
+use crate::observe::Json;
+
+pub fn pod(json: &Json) -> Pod {
+    let (labels, status) = (&json["metadata"]["labels"], &json["status"]);
+    let scheduled = condition(json, "PodScheduled");
+    let process = |(container, init): (&Json, bool)| {
+        let statuses = status[if init { "initContainerStatuses" } else { "containerStatuses" }].items();
+        let status = statuses.iter().find(|status| status["name"] == container["name"]).unwrap_or(&Json::Null);
+        let starts = ["state.running", "state.terminated", "lastState.terminated"]
+            .map(|state| status.at(state)["startedAt"].time());
+        Process {
+            name: container["name"].name(),
+            init,
+            image: container["image"].name(),
+            image_id: status["imageID"].name(),
+            started: starts.into_iter().flatten().max(),
+            running: status["state"]["running"].exists(),
+            restarts: status["restartCount"].count().unwrap_or(0),
+            waiting: status["state"]["waiting"]["reason"].name(),
+        }
+    };
+    Pod {
+        revision: labels["pod-template-generation"]
+            .non_empty()
+            .unwrap_or(labels["controller-revision-hash"].str())
+            .into(),
+        marker: marker(json).map(|marker| marker.sequence),
+        node: json["spec"]["nodeName"].name(),
+        ready: condition(json, "Ready")["status"].str() == "True",
+        finished: matches!(status["phase"].str(), "Succeeded" | "Failed"),
+        unschedulable: (scheduled["reason"].str() == "Unschedulable")
+            .then(|| text::clip(scheduled["message"].str(), 300).into()),
+        containers: containers(&json["spec"]).map(process).collect(),
+    }
+}

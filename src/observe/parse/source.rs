@@ -1,0 +1,105 @@
+//! Secrets and ConfigMaps: values in, digests out.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use md5::{Digest as _, Md5};
+use zeroize::Zeroizing;
+
+use super::Parser;
+use super::meta::managed_fields;
+use crate::model::{Digest, Id, Key, KeySet, Kind, Meta, Source};
+use crate::observe::Json;
+
+/// Beyond this many keys, only the whole object is compared with akv2k8s's hash.
+const MAX_VAULT_KEYS: usize = 128;
+
+#[derive(Clone, Copy)]
+enum Value<'a> {
+    Base64(&'a str),
+    Plain(&'a str),
+}
+
+impl Value<'_> {
+    fn bytes(self) -> Zeroizing<Vec<u8>> {
+        Zeroizing::new(match self {
+            Value::Base64(text) => BASE64.decode(text).unwrap_or_default(),
+            Value::Plain(text) => text.into(),
+        })
+    }
+}
+
+type Values<'a> = BTreeMap<&'a str, Value<'a>>;
+
+impl Parser {
+    pub(super) fn source(&self, meta: &Meta, json: &Json) -> Source {
+        let (encoded, plain) =
+            if meta.id.kind == Kind::Secret { ("data", "stringData") } else { ("binaryData", "data") };
+        let encoded = json[encoded].entries().map(|(key, value)| (key, Value::Base64(value.str())));
+        let values: Values =
+            encoded.chain(json[plain].entries().map(|(key, value)| (key, Value::Plain(value.str())))).collect();
+
+        let key = |(name, value): (&&str, &Value)| {
+            // The API server's base64 is canonical, so a Secret's values need not even be decoded.
+            let digest = match (meta.id.kind, *value) {
+                (Kind::Secret, Value::Plain(text)) => {
+                    self.key.digest(&meta.id, name, Zeroizing::new(BASE64.encode(text)).as_bytes())
+                }
+                (Kind::ConfigMap, Value::Base64(_)) => self.key.digest(&meta.id, name, &value.bytes()),
+                (_, Value::Base64(text) | Value::Plain(text)) => self.key.digest(&meta.id, name, text.as_bytes()),
+            };
+            Key { name: (*name).into(), digest, owners: 0 }
+        };
+        let mut keys: Box<[Key]> = values.iter().map(key).collect();
+        note_owners(&mut keys, &json["metadata"]);
+
+        let labels = &json["metadata"]["labels"];
+        let selectors = &self.settings.selection.resource_label_selector;
+        let from_key_vault = meta.owners.iter().any(|owner| owner.kind == Some(Kind::AzureKeyVaultSecret));
+        Source {
+            keys,
+            selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
+            vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { Box::default() },
+        }
+    }
+
+    /// The values are gone by the time that the AzureKeyVaultSecret is at hand, so every set of keys that one can
+    /// write is hashed now: a single key, one of the two typed pairs, or all.
+    fn vault_hashes(&self, id: &Id, values: &Values) -> Box<[(KeySet, Digest)]> {
+        let hash = |keys: &[&str]| {
+            let mut md5 = Md5::new();
+            for key in keys {
+                md5.update(key);
+                md5.update(&*values.get(key)?.bytes());
+            }
+            let hex: String = md5.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+            Some(self.vault_hash(id, &Zeroizing::new(hex)))
+        };
+        let all: Vec<&str> = values.keys().copied().collect();
+        let singles = all.chunks(1).filter(|_| all.len() <= MAX_VAULT_KEYS);
+        let named = singles.chain([["password", "username"].as_slice(), &["tls.crt", "tls.key"]]);
+        let named =
+            named.filter_map(|keys| Some((KeySet::Named(keys.iter().copied().map(Into::into).collect()), hash(keys)?)));
+        named.chain(hash(&all).map(|digest| (KeySet::All, digest))).collect()
+    }
+
+    /// akv2k8s's MD5 is unsalted and so as sensitive as the value.
+    pub(super) fn vault_hash(&self, output: &Id, md5: &str) -> Digest {
+        self.key.digest(output, "/akv2k8s", md5.as_bytes())
+    }
+}
+
+fn note_owners(keys: &mut [Key], metadata: &Json) {
+    for (index, entry) in managed_fields(metadata).take(u16::BITS as usize).enumerate() {
+        for (field, _) in
+            ["f:data", "f:stringData", "f:binaryData"].iter().flat_map(|map| entry["fieldsV1"][*map].entries())
+        {
+            if let Some(Ok(at)) =
+                field.strip_prefix("f:").map(|name| keys.binary_search_by(|key| key.name.as_str().cmp(name)))
+            {
+                keys[at].owners |= 1 << index;
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Deployments, StatefulSets, DaemonSets, Rollouts, CronJobs and Jobs.
+
+use jiff::SignedDuration;
+
+use super::Parser;
+use super::meta::condition;
+use crate::api::annotations::{LAST_APPLIED, STANDS_IN_FOR, reloader};
+use crate::model::{Kind, Meta, Name, Pairs, Progress, ReplicaSet, Update, Workload};
+use crate::observe::Json;
+
+const DEPLOYMENT_REVISION: &str = "deployment.kubernetes.io/revision";
+
+impl Parser {
+    pub(super) fn workload(&self, meta: &Meta, json: &Json) -> Workload {
+        let (kind, spec) = (meta.id.kind, &json["spec"]);
+        let template =
+            self.template(if kind == Kind::CronJob { spec.at("jobTemplate.spec.template") } else { &spec["template"] });
+        let progress = progress(kind, json);
+        let replicas = match kind {
+            Kind::DaemonSet if progress.observed_generation > 0 => json["status"]["desiredNumberScheduled"].count(),
+            _ => spec["replicas"].count(),
+        }
+        .unwrap_or(1);
+
+        let keys = &self.settings.selection.keys;
+        let lists = [keys.secret_list.as_str(), &keys.configmap_list, reloader::CLASS_LIST];
+        let names_sources = |annotations: &Pairs| lists.iter().any(|key| annotations.get(key).is_some());
+        let reference = &spec["workloadRef"];
+        Workload {
+            template_from: reference["name"]
+                .non_empty()
+                .filter(|_| reference["kind"].str() == "Deployment")
+                .map(Into::into),
+            stands_in_for: meta
+                .annotations
+                .get(STANDS_IN_FOR)
+                .filter(|_| kind == Kind::Job && spec["suspend"].is_true())
+                .map(Into::into),
+            names_sources: names_sources(&meta.annotations) || names_sources(&template.annotations),
+            template,
+            replicas,
+            update: update(kind, spec, replicas),
+            paused: spec["paused"].is_true() || spec["suspend"].is_true(),
+            restart_at: spec["restartAt"].time(),
+            apply_wipes_annotations: apply_wipes_annotations(json["metadata"]["annotations"][LAST_APPLIED].str()),
+            progress_deadline: spec["progressDeadlineSeconds"]
+                .count()
+                .map(|seconds| SignedDuration::from_secs(seconds.into())),
+            claim_templates: spec["volumeClaimTemplates"]
+                .items()
+                .iter()
+                .map(|claim| claim["metadata"]["name"].name())
+                .collect(),
+            progress,
+        }
+    }
+}
+
+fn update(kind: Kind, spec: &Json, replicas: u32) -> Update {
+    let strategy = if spec["updateStrategy"].exists() { &spec["updateStrategy"] } else { &spec["strategy"] };
+    let rolling = &strategy["rollingUpdate"];
+    let amount = |field: &str, round_up: bool, default: &str| {
+        let percent =
+            rolling[field].text().unwrap_or(default).strip_suffix('%').and_then(|number| number.parse::<u32>().ok());
+        let share = |percent: u32| replicas.saturating_mul(percent).saturating_add(if round_up { 99 } else { 0 }) / 100;
+        rolling[field].count().or(percent.map(share))
+    };
+    match (strategy["type"].str(), rolling["partition"].count()) {
+        ("OnDelete", _) => Update::OnDelete,
+        ("Recreate", _) => Update::Recreate,
+        (_, Some(partition @ 1..)) => Update::Partitioned(partition),
+        _ if kind == Kind::Deployment => {
+            let surge = amount("maxSurge", true, "25%").unwrap_or(0);
+            let unavailable = amount("maxUnavailable", false, "25%").unwrap_or(0);
+            // The controller allows one unavailable pod when both round to none.
+            Update::Rolling { surge, unavailable: unavailable.max(u32::from(surge == 0)) }
+        }
+        _ => Update::Rolling {
+            surge: amount("maxSurge", true, "").unwrap_or(0),
+            unavailable: amount("maxUnavailable", true, "").unwrap_or(1),
+        },
+    }
+}
+
+fn progress(kind: Kind, json: &Json) -> Progress {
+    let (status, annotations) = (&json["status"], &json["metadata"]["annotations"]);
+    let [total, updated, ready] = match kind {
+        Kind::DaemonSet => ["currentNumberScheduled", "updatedNumberScheduled", "numberReady"],
+        _ => ["replicas", "updatedReplicas", "readyReplicas"],
+    }
+    .map(|field| status[field].count().unwrap_or(0));
+    let ended = ["Complete", "Failed"]
+        .map(|type_| condition(json, type_))
+        .into_iter()
+        .find(|end| end["status"].str() == "True");
+    Progress {
+        observed_generation: status["observedGeneration"].int().unwrap_or(0),
+        observed_template_generation: status["workloadObservedGeneration"].int().unwrap_or(0),
+        revision: match kind {
+            Kind::Deployment => annotations[DEPLOYMENT_REVISION].name(),
+            Kind::DaemonSet => annotations["deprecated.daemonset.template.generation"].name(),
+            Kind::StatefulSet => status["updateRevision"].name(),
+            Kind::Rollout => status["currentPodHash"].name(),
+            _ => Name::default(),
+        },
+        total,
+        updated,
+        ready,
+        deadline_exceeded: condition(json, "Progressing")["reason"].str() == "ProgressDeadlineExceeded",
+        awaiting_promotion: !status["pauseConditions"].items().is_empty(),
+        finished: ended.map(|end| end["lastTransitionTime"].time().unwrap_or_default()),
+    }
+}
+
+fn apply_wipes_annotations(last_applied: &str) -> bool {
+    let applied = Json::parse(last_applied).unwrap_or(Json::Null);
+    applied
+        .at("spec.template.metadata")
+        .get("annotations")
+        .is_some_and(|annotations| annotations.entries().next().is_none())
+}
+
+pub fn replica_set(json: &Json) -> ReplicaSet {
+    let metadata = &json["metadata"];
+    let rollout_hash = metadata["labels"]["rollouts-pod-template-hash"].non_empty();
+    ReplicaSet { revision: rollout_hash.unwrap_or(metadata["annotations"][DEPLOYMENT_REVISION].str()).into() }
+}

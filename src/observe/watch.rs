@@ -1,0 +1,265 @@
+//! Keeps one [`Target`] watched for good, through absent CRDs, missing permissions and outages.
+//!
+//! kube-runtime's watcher does the listing, watching and resuming. It would hold each page three times over and
+//! log one that it cannot parse, so its client passes the items to the [`Sink`] and shows it an empty page.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use kube::api::{Api, ApiResource, ObjectMeta};
+use kube::client::Body;
+use kube::runtime::watcher;
+use kube::{Client, Resource};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep};
+
+use super::{ApiError, Json, Target, coverage_after, list};
+use crate::model::Coverage;
+
+/// How long lists may fail before the kind is given up for now, and decisions go on without it.
+const PATIENCE: Duration = Duration::from_secs(15);
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const LAST_RETRY: Duration = Duration::from_secs(15);
+
+/// Receives what a watch sees.
+pub trait Sink: Send + Sync + 'static {
+    /// A list starts. What it does not `put` before `listed` is gone.
+    fn listing(&self);
+    fn put(&self, version: &'static str, object: &Json);
+    fn delete(&self, object: &Json);
+    fn listed(&self);
+    /// What was seen so far can no longer be relied on.
+    fn lost(&self, coverage: Coverage);
+    /// Called with each failure, and with `None` once the watch works again.
+    fn failing(&self, error: Option<&ApiError>);
+}
+
+/// Never returns.
+pub async fn watch(client: Client, target: Target, discovery_interval: Duration, sink: Arc<dyn Sink>) {
+    let mut health = Health {
+        sink: sink.as_ref(),
+        failing_since: None,
+        failed_at: Instant::now(),
+        delay: FIRST_RETRY,
+        ever_listed: false,
+    };
+    loop {
+        match target.served_version(&client).await {
+            Ok(Some(version)) => {
+                let error = follow(&client, &target, version, &sink, &mut health).await;
+                health.lose(&error).await;
+            }
+            Ok(None) => {
+                health.recover();
+                sink.lost(Coverage::NotInstalled);
+                sleep(discovery_interval).await;
+            }
+            Err(error) => health.lose(&error).await,
+        }
+    }
+}
+
+struct Health<'a> {
+    sink: &'a dyn Sink,
+    failing_since: Option<Instant>,
+    failed_at: Instant,
+    /// kube's own backoff starts over with each attempt to list, so a forbidden kind would be polled hotly.
+    delay: Duration,
+    ever_listed: bool,
+}
+
+impl Health<'_> {
+    fn recover(&mut self) {
+        if self.failing_since.take().is_some() {
+            self.sink.failing(None);
+        }
+        self.delay = FIRST_RETRY;
+    }
+
+    async fn back_off(&mut self, error: &ApiError) {
+        if self.failing_since.is_none() && self.failed_at.elapsed() > 2 * LAST_RETRY {
+            self.delay = FIRST_RETRY;
+        }
+        self.failed_at = Instant::now();
+        self.failing_since.get_or_insert(self.failed_at);
+        self.sink.failing(Some(error));
+        let jitter = f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX);
+        sleep(self.delay.mul_f64(0.75 + jitter / 4.0)).await;
+        self.delay = (self.delay * 2).min(LAST_RETRY);
+    }
+
+    fn is_out_of_patience(&self) -> bool {
+        self.failing_since.is_some_and(|since| since.elapsed() >= PATIENCE)
+    }
+
+    async fn lose(&mut self, error: &ApiError) {
+        // An API server that has just started can refuse for a moment what it allows.
+        let certain = error.code == 403 && !self.ever_listed;
+        self.sink.lost(if certain || self.is_out_of_patience() { coverage_after(error) } else { Coverage::Filling });
+        self.back_off(error).await;
+    }
+}
+
+/// Runs a watcher until it fails in a way that resuming cannot mend.
+async fn follow(
+    client: &Client,
+    target: &Target,
+    version: &'static str,
+    sink: &Arc<dyn Sink>,
+    health: &mut Health<'_>,
+) -> ApiError {
+    let resource = ApiResource {
+        group: target.endpoint.group.into(),
+        version: version.into(),
+        api_version: target.endpoint.api_version(version),
+        kind: String::new(),
+        plural: target.endpoint.plural.into(),
+    };
+    let (watch_opened, mut opened) = tokio::sync::watch::channel(());
+    let client = diverting(client.clone(), version, sink.clone(), watch_opened);
+    let api: Api<Unparsed> = match target.scope.as_str() {
+        "" => Api::all_with(client, &resource),
+        namespace => Api::namespaced_with(client, namespace, &resource),
+    };
+    let config = watcher::Config { field_selector: target.fields.map(Into::into), ..Default::default() };
+    let mut events = watcher(api, config.page_size(list::PAGE_SIZE)).boxed();
+    let mut watching = false;
+    loop {
+        let event = tokio::select! {
+            biased;
+            // A list alone proves nothing: with permission to list but not to watch, the cache would go stale.
+            Ok(()) = opened.changed() => {
+                health.sink.failing(None);
+                health.failing_since = None;
+                health.ever_listed = true;
+                watching = true;
+                sink.listed();
+                continue;
+            }
+            event = events.next() => event,
+        };
+        let error = match event {
+            Some(Ok(watcher::Event::Apply(object))) => {
+                health.recover();
+                sink.put(version, &object.json());
+                continue;
+            }
+            Some(Ok(watcher::Event::Delete(object))) => {
+                sink.delete(&object.json());
+                continue;
+            }
+            Some(Ok(watcher::Event::Init)) => {
+                sink.listing();
+                continue;
+            }
+            Some(Ok(_)) => continue,
+            Some(Err(watcher::Error::InitialListFailed(error))) => return error.into(),
+            Some(Err(watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error))) => error.into(),
+            Some(Err(watcher::Error::WatchError(status))) => ApiError::refused(status.code, &status.message),
+            Some(Err(watcher::Error::NoResourceVersion)) | None => {
+                return ApiError::unanswered("the watch lost its place");
+            }
+        };
+        // Each of these calls for a new list. 504 is a resourceVersion from the future, as after restoring etcd.
+        if matches!(error.code, 403 | 404 | 410 | 504) || (!watching && health.is_out_of_patience()) {
+            return error;
+        }
+        health.back_off(&error).await;
+    }
+}
+
+/// A client that hands the items of each list to `sink`, and signals each watch that the server accepts.
+fn diverting(
+    client: Client,
+    version: &'static str,
+    sink: Arc<dyn Sink>,
+    opened: tokio::sync::watch::Sender<()>,
+) -> Client {
+    let service = tower::service_fn(move |request: http::Request<Body>| {
+        let (client, sink, opened) = (client.clone(), sink.clone(), opened.clone());
+        async move {
+            if request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true")) {
+                let response = client.send(request).await?;
+                if response.status().is_success() {
+                    opened.send_replace(());
+                }
+                return Ok(response);
+            }
+            let position = list::page(&client, request, |item| sink.put(version, item)).await?;
+            let metadata =
+                serde_json::json!({ "resourceVersion": position.resource_version, "continue": position.next });
+            let empty_page = serde_json::json!({ "metadata": metadata, "items": [] });
+            Ok::<_, ApiError>(http::Response::new(Body::from(empty_page.to_string().into_bytes())))
+        }
+    });
+    Client::new(service, "")
+}
+
+/// An object from a watch, of which the watcher needs only the resourceVersion.
+#[derive(Clone)]
+struct Unparsed {
+    text: Box<RawValue>,
+    metadata: ObjectMeta,
+}
+
+impl Unparsed {
+    fn json(&self) -> Json<'_> {
+        Json::parse(self.text.get()).unwrap_or(Json::Null)
+    }
+}
+
+impl std::fmt::Debug for Unparsed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Unparsed")
+    }
+}
+
+impl<'de> Deserialize<'de> for Unparsed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Outer {
+            metadata: Inner,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Inner {
+            resource_version: String,
+        }
+        let text = Box::<RawValue>::deserialize(deserializer)?;
+        let resource_version =
+            serde_json::from_str(text.get()).ok().map(|outer: Outer| outer.metadata.resource_version);
+        Ok(Self { text, metadata: ObjectMeta { resource_version, ..ObjectMeta::default() } })
+    }
+}
+
+impl Resource for Unparsed {
+    type DynamicType = ApiResource;
+    type Scope = kube::core::DynamicResourceScope;
+
+    fn kind(resource: &ApiResource) -> Cow<'_, str> {
+        resource.kind.as_str().into()
+    }
+
+    fn group(resource: &ApiResource) -> Cow<'_, str> {
+        resource.group.as_str().into()
+    }
+
+    fn version(resource: &ApiResource) -> Cow<'_, str> {
+        resource.version.as_str().into()
+    }
+
+    fn plural(resource: &ApiResource) -> Cow<'_, str> {
+        resource.plural.as_str().into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
