@@ -1,0 +1,40 @@
+//! Model and time in, findings out. No I/O and no clock.
+
+mod annotations;
+mod coverage;
+mod flapping;
+mod hooks;
+mod last_applied;
+mod missing;
+mod old_config;
+mod restartable;
+mod verdict;
+
+pub use restartable::obstacle;
+pub use verdict::Verdict;
+
+use crate::inputs::{Consumer, Scene};
+use crate::model::{Application, Kind, Object, Source};
+
+/// Runs every check on one subject. `consumer` is given for workloads.
+pub fn run(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdict: &mut Verdict) {
+    coverage::check(scene, subject, consumer, verdict);
+    annotations::check(scene, subject, verdict);
+    last_applied::check(scene, &subject.meta, verdict);
+
+    if let Some(source) = subject.view::<Source>() {
+        hooks::check_secret(scene, source, verdict);
+        flapping::check(scene, source, verdict);
+    }
+    if let Some(consumer) = consumer {
+        missing::check_workload(scene, consumer, verdict);
+        old_config::check(scene, consumer, verdict);
+        restartable::check(scene, consumer, verdict);
+    }
+    if subject.meta.id.kind == Kind::Pod {
+        restartable::check_bare_pod(scene, &subject.meta, verdict);
+    }
+    if let Some(app) = subject.view::<Application>() {
+        coverage::check_app(scene, app, verdict);
+    }
+}

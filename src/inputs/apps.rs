@@ -1,0 +1,56 @@
+//! Which Application manages which object.
+//!
+//! Whoever can write an Application can write its status. So its list of resources is believed only in Argo CD's
+//! own namespaces; elsewhere the object must name the app in return.
+
+use super::Scene;
+use crate::model::{Application, INSTANCE_LABEL, Id, Kind, Managed, Meta, Name, Object, Relation, View};
+
+impl<'a> Scene<'a> {
+    pub fn believes(&self, app: &Id) -> bool {
+        self.settings.judging.argocd_namespaces.iter().any(|namespace| app.namespace == namespace)
+    }
+
+    fn may_claim(&self, app: &Id, object: &Meta) -> bool {
+        let mark = object.tracked_instance().or(object.labels.get(INSTANCE_LABEL));
+        self.believes(app) || mark.and_then(|mark| mark.split_once('_')) == Some((&app.namespace, &app.name))
+    }
+
+    /// The apps that manage `object` in this cluster; more than one is a fault of its own.
+    pub fn apps_of(&self, object: &Meta) -> Vec<View<'a, Application>> {
+        let listing = self.model.related(Relation::Manages, &object.id).filter_map(Object::view::<Application>);
+        let apps: Vec<_> = listing.filter(|app| self.may_claim(app.id(), object)).collect();
+        if apps.is_empty() { self.named_app(object).into_iter().collect() } else { apps }
+    }
+
+    /// The app that the tracking annotation names, which covers the moment before the app lists a new object.
+    fn named_app(&self, object: &Meta) -> Option<View<'a, Application>> {
+        let instance = object.tracked_instance()?;
+        let find =
+            |namespace: &str, name: &str| self.model.find(Kind::Application, namespace, name)?.view::<Application>();
+        let app = match instance.split_once('_') {
+            Some((namespace, name)) => find(namespace, name),
+            None => self.settings.judging.argocd_namespaces.iter().find_map(|namespace| find(namespace, instance)),
+        };
+        // Anyone can write that annotation, so it counts only where the app deploys.
+        app.filter(|app| app.destination.local && app.destination.namespace == object.id.namespace)
+    }
+
+    /// The name of the app that manages `object`, also where Argo CD runs in another cluster.
+    pub fn app_name(&self, object: &Meta) -> Option<Name> {
+        if object.id.kind == Kind::Application {
+            return Some(object.id.name.clone());
+        }
+        let local = self.apps_of(object).first().map(|app| app.id().name.clone());
+        local.or_else(|| {
+            object.tracked_instance().map(|instance| instance.rsplit('_').next().unwrap_or(instance).into())
+        })
+    }
+
+    /// The objects of `app` that are in the model, each with the app's entry for it.
+    pub fn managed(&self, app: View<'a, Application>) -> Vec<(&'a Managed, &'a Object)> {
+        let entries = app.facts.resources.iter().filter(|_| app.destination.local);
+        let present = entries.filter_map(|entry| Some((entry, self.model.object(&entry.id()?)?)));
+        present.filter(|(_, object)| self.may_claim(app.id(), &object.meta)).collect()
+    }
+}

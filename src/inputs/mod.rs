@@ -1,0 +1,24 @@
+//! Who opted in, what a workload reads, and what changed since its baseline. No I/O and no clock.
+
+mod apps;
+mod consumer;
+mod dependents;
+mod freshness;
+mod mounts;
+mod policy;
+mod reading;
+mod reloader;
+mod scene;
+mod vault;
+mod window;
+
+pub use consumer::*;
+pub use dependents::*;
+pub use freshness::*;
+pub use mounts::*;
+pub use policy::*;
+pub use reading::*;
+pub use reloader::*;
+pub use scene::*;
+pub use vault::*;
+pub use window::*;

@@ -1,0 +1,77 @@
+//! Rotations of files that the Secrets Store CSI driver mounts.
+//!
+//! Each replica reports a rotation by itself, and a restart brings new pods with new reports. So only a change
+//! within one pod counts, and a second pod that arrives at the same versions changes nothing.
+
+use std::collections::BTreeMap;
+
+use compact_str::ToCompactString;
+
+use super::{Consumer, Policy, Scene, named_sources};
+use crate::api::{Mount, WorkloadMemory};
+use crate::model::{Delivery, Digest, Id, Kind, Meta, MountStatus, Name, Object, Relation};
+
+/// Every pod sees each rotation, so a few are enough, and the report stays small.
+const WITNESSES: usize = 4;
+
+/// The live pods that mount `class`, oldest first, each with the versions it holds.
+///
+/// A workload that names a class without mounting it follows whichever pods do.
+pub fn mounted_versions<'a>(scene: &Scene<'a>, consumer: &Consumer<'a>, class: &str) -> Vec<(&'a Meta, Digest)> {
+    let class = Id::new(Kind::SecretProviderClass, consumer.workload.namespace(), class);
+    let mounts_itself = consumer.template().references.iter().any(|to| to.source == class.local());
+    let own: std::collections::BTreeSet<&str> =
+        consumer.pods.iter().map(|member| member.pod.meta.uid.as_str()).collect();
+    let statuses = scene.model.related(Relation::Describes, &class).filter_map(Object::view::<MountStatus>);
+    let reports = statuses.filter_map(|status| Some((&scene.model.parent(status.meta)?.meta, status.versions?)));
+    let mut reports: Vec<_> =
+        reports.filter(|(pod, _)| !pod.deleting && (!mounts_itself || own.contains(pod.uid.as_str()))).collect();
+    reports.sort_by_key(|(pod, _)| (pod.created, &pod.uid));
+    reports
+}
+
+/// Brings `memory.mounts` up to date, and its baseline where versions moved without a rotation.
+pub fn follow_mounts(scene: &Scene, consumer: &Consumer, policy: &Policy, memory: &mut WorkloadMemory) {
+    const KIND: Kind = Kind::SecretProviderClass;
+    let namespace = consumer.workload.namespace();
+    if !policy.rule(KIND).selects_anything() {
+        return memory.mounts.clear();
+    }
+    if !scene.model.coverage.get(Kind::SecretProviderClassPodStatus, namespace).is_known() {
+        return;
+    }
+    let mounted =
+        consumer.template().references.iter().filter(|to| to.source.kind == KIND && to.delivery != Delivery::Setup);
+    let mut classes = named_sources(scene, namespace, KIND, policy, memory);
+    classes.extend(mounted.map(|to| to.source.name.clone()));
+
+    let mut mounts = BTreeMap::new();
+    for class in classes {
+        let report = |(pod, versions): (&Meta, Digest)| {
+            (Digest::of_public([&pod.uid]).short().into(), versions.to_compact_string())
+        };
+        let reports: Vec<(Name, Name)> = mounted_versions(scene, consumer, &class).into_iter().map(report).collect();
+        let known = memory.mounts.remove(&class);
+        let Some((_, oldest)) = reports.first() else {
+            mounts.extend(known.map(|known| (class, known)));
+            continue;
+        };
+        let known = known.unwrap_or_default();
+        let rotated =
+            reports.iter().find(|(pod, versions)| known.witnesses.get(pod).is_some_and(|before| before != versions));
+        let input = format!("{KIND}/{class}");
+        let delivered = memory.baseline.get(&input).is_none_or(|baseline| *baseline == known.versions);
+        let versions = match rotated {
+            Some((_, versions)) => versions.clone(),
+            // The pods that held the old versions were replaced before they could rotate.
+            None if delivered && reports.iter().all(|(_, versions)| *versions != known.versions) => {
+                let rest = memory.baseline.iter().map(|(id, fingerprint)| (id.clone(), fingerprint.clone()));
+                memory.baseline = rest.chain([(input.into(), oldest.clone())]).collect();
+                oldest.clone()
+            }
+            None => known.versions,
+        };
+        mounts.insert(class, Mount { versions, witnesses: reports.into_iter().take(WITNESSES).collect() });
+    }
+    memory.mounts = mounts;
+}

@@ -1,0 +1,14 @@
+//! Whether to restart, hold or repair now. Actions leave as values. No I/O and no clock.
+
+mod action;
+mod judge;
+mod refusal;
+mod repair;
+mod restart;
+mod slots;
+mod stand_in;
+
+pub use action::*;
+pub use judge::*;
+pub use refusal::refused;
+pub use slots::Slots;
