@@ -1,0 +1,134 @@
+//! Messages to chat tools and webhooks, configured as in Reloader.
+//!
+//! A receiver's URL is a credential, so neither it nor an error that may quote it is ever logged.
+
+use std::time::Duration;
+
+use reqwest::Url;
+use serde_json::json;
+
+use crate::model::{Id, LocalId};
+use crate::settings::PrivateUrl;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+const RETRY_DELAYS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
+
+#[derive(Debug)]
+pub enum Notice {
+    Reloaded(Reload),
+    /// For `--webhook-url`.
+    SourceChanged,
+}
+
+#[derive(Debug)]
+pub struct Reload {
+    pub workload: Id,
+    pub source: Option<LocalId>,
+}
+
+pub struct Notifier {
+    client: reqwest::Client,
+    alerts: Option<Alerts>,
+    webhook: Option<Url>,
+}
+
+struct Alerts {
+    url: Url,
+    sink: String,
+    preamble: Option<String>,
+}
+
+impl Notifier {
+    /// `None` if there is nobody to notify.
+    pub fn new(
+        webhook: Option<&PrivateUrl>,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Option<Self>, String> {
+        let variable =
+            |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let url = |name: &str, text: &str| {
+            let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            url.ok_or_else(|| format!("{name} is not an http or https URL"))
+        };
+        let alerts = match variable("ALERT_ON_RELOAD").as_deref() {
+            Some("true") => Some(Alerts {
+                url: url("ALERT_WEBHOOK_URL", &variable("ALERT_WEBHOOK_URL").unwrap_or_default())?,
+                sink: variable("ALERT_SINK").unwrap_or_default().to_lowercase(),
+                preamble: variable("ALERT_ADDITIONAL_INFO"),
+            }),
+            _ => None,
+        };
+        let webhook = webhook.map(|webhook| url("--webhook-url", &webhook.0)).transpose()?;
+        if alerts.is_none() && webhook.is_none() {
+            return Ok(None);
+        }
+        let mut client = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none());
+        if let Some(proxy) = variable("ALERT_WEBHOOK_PROXY") {
+            client = client.proxy(reqwest::Proxy::all(proxy).map_err(|_| "ALERT_WEBHOOK_PROXY is not a URL")?);
+        }
+        let client = client.build().map_err(|error| format!("cannot set up notifications: {}", error.without_url()))?;
+        Ok(Some(Self { client, alerts, webhook }))
+    }
+
+    pub fn wants(&self, notice: &Notice) -> bool {
+        match notice {
+            Notice::Reloaded(_) => self.alerts.is_some(),
+            Notice::SourceChanged => self.webhook.is_some(),
+        }
+    }
+
+    /// Tries three times. The error is safe to log.
+    pub async fn deliver(&self, notice: &Notice) -> Result<(), String> {
+        let (url, (content_type, body)) = match (notice, &self.alerts, &self.webhook) {
+            (Notice::Reloaded(reload), Some(alerts), _) => (&alerts.url, alerts.body(reload)),
+            (Notice::SourceChanged, _, Some(url)) => {
+                (url, ("application/json", r#"{"webhook":"update successful"}"#.to_owned()))
+            }
+            _ => return Ok(()),
+        };
+        let mut delays = RETRY_DELAYS.into_iter();
+        loop {
+            let request = self.client.post(url.clone()).header("content-type", content_type).body(body.clone());
+            let (failure, may_pass) = match request.send().await.map(|response| response.status()) {
+                Ok(status) if status.is_success() => return Ok(()),
+                Ok(status) => {
+                    (format!("the receiver answered {status}"), status.is_server_error() || status.as_u16() == 429)
+                }
+                Err(error) if error.is_timeout() => ("the receiver did not answer in time".to_owned(), true),
+                Err(_) => ("the receiver cannot be reached".to_owned(), true),
+            };
+            match delays.next().filter(|_| may_pass) {
+                Some(delay) => tokio::time::sleep(delay).await,
+                None => return Err(failure),
+            }
+        }
+    }
+}
+
+impl Alerts {
+    /// The content type and the body. Kubernetes names cannot hold markup, so they need no escaping.
+    fn body(&self, reload: &Reload) -> (&'static str, String) {
+        let chat = matches!(self.sink.as_str(), "slack" | "teams" | "gchat");
+        let bold = |word: &str| if chat { format!("*{word}*") } else { word.to_owned() };
+        let Id { kind, namespace, name } = &reload.workload;
+        let cause = reload.source.as_ref().map(|source| {
+            format!(" after a change to {} {}", bold(&source.kind.name().to_uppercase()), bold(&source.name))
+        });
+        let preamble = self.preamble.as_ref().map(|preamble| format!("{preamble} : ")).unwrap_or_default();
+        let text = format!(
+            "{preamble}syncproof restarted {} {} in namespace {}{}.",
+            bold(kind.name()),
+            bold(name),
+            bold(namespace),
+            cause.unwrap_or_default()
+        );
+        match self.sink.as_str() {
+            "slack" => (
+                "application/json",
+                json!({ "attachments": [{ "color": "good", "author_name": "syncproof", "text": text }] }).to_string(),
+            ),
+            _ if chat => ("application/json", json!({ "text": text }).to_string()),
+            _ => ("text/plain; charset=utf-8", text),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! `syncproof run`.
+
+use super::logging::Logging;
+use super::{Failure, Globals, Outcome};
+use crate::operator;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  syncproof run --dry-run                  See what it would do
+  syncproof run --repair=last-applied      Also clean poisoned annotations
+  syncproof run --namespaces=shop,argocd   Get by with Roles in two namespaces")]
+pub struct Args {
+    #[command(flatten)]
+    options: operator::Options,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    logging: Logging,
+    #[command(flatten)]
+    unneeded: Unneeded,
+}
+
+/// Reloader's flags that have no meaning here. They are accepted so that its arguments can be kept.
+#[derive(clap::Args)]
+struct Unneeded {
+    #[arg(long, hide = true, num_args = 0..=1, default_missing_value = "true")]
+    sync_after_restart: Option<String>,
+    #[arg(long, hide = true, num_args = 0..=1, default_missing_value = "true")]
+    enable_ha: Option<String>,
+    #[arg(long, hide = true, num_args = 0..=1, default_missing_value = "true")]
+    enable_pprof: Option<String>,
+    #[arg(long, hide = true)]
+    pprof_addr: Option<String>,
+}
+
+impl Unneeded {
+    fn log(&self) {
+        let variable = |name: &str| std::env::var(name).ok();
+        for (setting, value, why) in [
+            ("--sync-after-restart", &self.sync_after_restart, "changes made while down are always delivered"),
+            ("--enable-ha", &self.enable_ha, "leader election is on unless --leader-elect=false"),
+            ("--enable-pprof", &self.enable_pprof, "there is no Go profiler"),
+            ("--pprof-addr", &self.pprof_addr, "there is no Go profiler"),
+            ("RELOADER_NAMESPACE", &variable("RELOADER_NAMESPACE"), "no reloader-meta-info ConfigMap is written"),
+            (
+                "RELOADER_DEPLOYMENT_NAME",
+                &variable("RELOADER_DEPLOYMENT_NAME"),
+                "no reloader-meta-info ConfigMap is written",
+            ),
+        ] {
+            if value.is_some() {
+                tracing::info!("{setting} has no effect: {why}");
+            }
+        }
+    }
+}
+
+pub async fn run(
+    Args { mut options, mut settings, logging, unneeded }: Args,
+    globals: &Globals,
+) -> Result<Outcome, Failure> {
+    logging.start();
+    unneeded.log();
+    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    if settings.selection.watched_namespaces().is_empty() && !globals.all_namespaces {
+        settings.selection.namespaces =
+            globals.namespace.clone().or(variable("KUBERNETES_NAMESPACE")).into_iter().map(Into::into).collect();
+    }
+    options.operator_namespace = options.operator_namespace.or(variable("POD_NAMESPACE"));
+    settings.restarts.webhook_url.take_if(|url| url.0.is_empty());
+    operator::run(globals.connection.connect().await?, options, settings).await?;
+    Ok(Outcome::Fine)
+}

@@ -1,0 +1,172 @@
+//! Prometheus metrics. Series grow with problems, and not with the cluster.
+
+use prometheus::core::Collector;
+use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
+
+use super::shared::Shared;
+use crate::api::{ConditionType, RESTARTING, Status, Truth};
+use crate::model::Id;
+use crate::plan::Topic;
+
+pub struct Metrics {
+    registry: Registry,
+    condition: IntGaugeVec,
+    leader: IntGaugeVec,
+    reports: IntGaugeVec,
+    restarts_open: IntGaugeVec,
+    watch_failing: IntGaugeVec,
+    restarts: IntCounterVec,
+    repairs: IntCounterVec,
+    writes: IntCounterVec,
+    notifications: IntCounterVec,
+    reloads: IntCounterVec,
+    reloads_by_namespace: Option<IntCounterVec>,
+}
+
+fn result(succeeded: bool) -> &'static str {
+    if succeeded { "success" } else { "failure" }
+}
+
+impl Metrics {
+    pub fn new() -> prometheus::Result<Self> {
+        let registry = Registry::new();
+        fn register<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
+            registry.register(Box::new(collector.clone())).map(|()| collector)
+        }
+        let gauge = |name: &str, help: &str, labels: &[&str]| {
+            register(&registry, IntGaugeVec::new(Opts::new(name, help), labels)?)
+        };
+        let counter = |name: &str, help: &str, labels: &[&str]| {
+            register(&registry, IntCounterVec::new(Opts::new(name, help), labels)?)
+        };
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        gauge("syncproof_build_info", "The running version.", &["version"])?
+            .with_label_values(&[env!("CARGO_PKG_VERSION")])
+            .set(1);
+
+        let by_namespace = std::env::var("METRICS_COUNT_BY_NAMESPACE").is_ok_and(|value| value == "enabled");
+        let metrics = Self {
+            condition: gauge(
+                "syncproof_condition",
+                "1 for each condition that is not in its good state. Only the leader exports it.",
+                &["namespace", "kind", "name", "app", "type", "reason", "severity"],
+            )?,
+            leader: gauge("syncproof_leader", "1 while this replica leads.", &[])?,
+            reports: gauge("syncproof_reports", "Reports, by the status of their Ready condition.", &["ready"])?,
+            restarts_open: gauge("syncproof_restarts_open", "Restarts that are pending or rolling.", &["phase"])?,
+            watch_failing: gauge(
+                "syncproof_watch_failing",
+                "1 for each watch that is failing.",
+                &["resource", "scope"],
+            )?,
+            restarts: counter(
+                "syncproof_restarts_total",
+                "Restarts made, and those that keep being refused.",
+                &["kind", "result"],
+            )?,
+            repairs: counter(
+                "syncproof_repairs_total",
+                "Repairs made, and those that keep being refused.",
+                &["repair", "result"],
+            )?,
+            writes: counter("syncproof_writes_total", "Writes of reports and Events.", &["object", "result"])?,
+            notifications: counter("syncproof_notifications_total", "Notifications, after retries.", &["result"])?,
+            reloads: counter("reloader_reload_executed_total", "Restarts, as Reloader counts them.", &["success"])?,
+            reloads_by_namespace: by_namespace
+                .then(|| {
+                    counter(
+                        "reloader_reload_executed_total_by_namespace",
+                        "Restarts, as Reloader counts them.",
+                        &["success", "namespace"],
+                    )
+                })
+                .transpose()?,
+            registry,
+        };
+        // A counter that appears with its first increment shows no increase.
+        for succeeded in [true, false] {
+            metrics.reloads.with_label_values(&[succeeded.to_string()]).reset();
+            for kind in crate::model::Kind::WORKLOADS {
+                metrics.restarts.with_label_values(&[kind.name(), result(succeeded)]).reset();
+            }
+        }
+        Ok(metrics)
+    }
+
+    pub fn count_action(&self, subject: &Id, topic: &Topic, succeeded: bool) {
+        match topic {
+            Topic::Restart { .. } => {
+                self.restarts.with_label_values(&[subject.kind.name(), result(succeeded)]).inc();
+                let success = succeeded.to_string();
+                self.reloads.with_label_values(&[&success]).inc();
+                self.reloads_by_namespace
+                    .iter()
+                    .for_each(|reloads| reloads.with_label_values(&[success.as_str(), &subject.namespace]).inc());
+            }
+            Topic::Repair(repair) => self.repairs.with_label_values(&[repair, result(succeeded)]).inc(),
+            Topic::Eviction | Topic::Resume => {}
+        }
+    }
+
+    pub fn count_write(&self, object: &'static str, succeeded: bool) {
+        self.writes.with_label_values(&[object, result(succeeded)]).inc();
+    }
+
+    pub fn count_notification(&self, delivered: bool) {
+        self.notifications.with_label_values(&[result(delivered)]).inc();
+    }
+
+    pub fn set_watch_failing(&self, resource: &str, scope: &str, failing: bool) {
+        match failing {
+            true => self.watch_failing.with_label_values(&[resource, scope]).set(1),
+            false => drop(self.watch_failing.remove_label_values(&[resource, scope])),
+        }
+    }
+
+    /// The gauges are read off the ledger at each scrape, so none can go stale.
+    pub fn render(&self, shared: &Shared) -> prometheus::Result<String> {
+        let (state, leads) = (shared.state.lock(), shared.fence.is_open());
+        self.leader.with_label_values::<&str>(&[]).set(leads.into());
+        [&self.condition, &self.reports, &self.restarts_open].iter().for_each(|gauge| gauge.reset());
+        let scene = state.scene(&shared.settings);
+        for (subject, entry) in
+            state.ledger.iter().filter(|(subject, entry)| leads && entry.wanted && scene.in_scope(&subject.namespace))
+        {
+            self.export(subject, &entry.status);
+        }
+        TextEncoder::new().encode_to_string(&self.registry.gather())
+    }
+
+    fn export(&self, subject: &Id, status: &Status) {
+        if let Some(ready) = status.condition(ConditionType::Ready) {
+            self.reports.with_label_values(&[ready.status.to_string()]).inc();
+        }
+        if let Some(workload) = &status.internal.workload {
+            self.restarts_open.with_label_values(&["pending"]).add(workload.pending.is_some().into());
+            self.restarts_open.with_label_values(&["rolling"]).add(workload.rollout.is_some().into());
+        }
+        for type_ in ConditionType::DRIFT {
+            // What an Application only repeats is exported for the object that it is about.
+            let worst = status.own_findings().find(|finding| finding.alerts() && finding.code.condition() == *type_);
+            let unknown = status
+                .condition(*type_)
+                .filter(|condition| condition.status == Truth::Unknown && condition.reason != RESTARTING);
+            let (reason, severity): (&str, &str) = match (worst, unknown) {
+                (Some(worst), _) => (worst.code.into(), worst.severity.into()),
+                (None, Some(unknown)) => (&unknown.reason, "unknown"),
+                (None, None) => continue,
+            };
+            let labels = [
+                &subject.namespace,
+                subject.kind.name(),
+                &subject.name,
+                &status.application,
+                type_.into(),
+                reason,
+                severity,
+            ];
+            self.condition.with_label_values::<&str>(&labels).set(1);
+        }
+    }
+}

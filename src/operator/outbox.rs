@@ -1,0 +1,41 @@
+//! Events and notifications. They are sent from queues of their own, so that no restart waits for them.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use futures::StreamExt;
+use tokio::sync::mpsc::Receiver;
+
+use super::shared::Shared;
+use crate::act::{Event, Notice};
+
+const EVENT_SPACING: Duration = Duration::from_millis(10);
+const PARALLEL_NOTICES: usize = 4;
+
+pub async fn publish_events(shared: Arc<Shared>, mut events: Receiver<Event>) {
+    let mut failing = false;
+    while let Some(event) = events.recv().await {
+        let outcome = shared.writer.publish(&event).await;
+        shared.metrics.count_write("event", outcome.is_ok());
+        if let (Err(error), false) = (&outcome, failing) {
+            tracing::warn!(subject = %event.subject.id, %error, "cannot write an Event");
+        }
+        failing = outcome.is_err();
+        shared.events_in_flight.fetch_sub(1, Relaxed);
+        tokio::time::sleep(EVENT_SPACING).await;
+    }
+}
+
+pub async fn send_notices(shared: Arc<Shared>, mut notices: Receiver<Notice>) {
+    let shared = &shared;
+    let send = |notice: Notice| async move {
+        let Some(notifier) = &shared.notifier else { return };
+        let outcome = notifier.deliver(&notice).await;
+        shared.metrics.count_notification(outcome.is_ok());
+        if let Err(error) = outcome {
+            tracing::warn!(error, "a notification was not delivered");
+        }
+    };
+    futures::stream::poll_fn(|context| notices.poll_recv(context)).for_each_concurrent(PARALLEL_NOTICES, send).await;
+}
