@@ -19,6 +19,8 @@ mod model;
 mod observe;
 mod operator;
 mod plan;
+#[cfg(test)]
+mod scenarios;
 mod settings;
 
 pub use cli::main;

@@ -5,6 +5,8 @@ mod catalogue;
 mod code;
 mod finding;
 mod memory;
+#[cfg(test)]
+mod reference;
 mod report;
 mod status;
 pub mod text;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Policy, Scene};
-use crate::model::{Facts, Id, Kind, Object, Relation, Workload};
+use crate::api::Status;
+use crate::model::{Application, Facts, Id, Kind, Object, Relation, Workload};
 
 /// The subjects whose judgement reads `object`. Call it for the old and for the new state of a changed object.
 pub fn dependents(scene: &Scene, object: &Object, subjects: &mut BTreeSet<Id>) {
@@ -43,6 +44,22 @@ pub fn dependents(scene: &Scene, object: &Object, subjects: &mut BTreeSet<Id>) {
         _ => {}
     }
     subjects.retain(|subject| subject.kind.is_subject());
+}
+
+/// Judgements read each other: an app repeats the findings of its objects, and these read what the app remembers.
+pub fn affected_by_judgement(scene: &Scene, subject: &Object, earlier: &Status) -> BTreeSet<Id> {
+    let mut subjects = BTreeSet::new();
+    let Some(status) = scene.reports.status(&subject.meta) else { return subjects };
+    if !status.own_findings().eq(earlier.own_findings()) {
+        subjects.extend(scene.model.related(Relation::Manages, &subject.meta.id).map(|app| app.meta.id.clone()));
+    }
+    if let Some(app) = subject.view::<Application>().filter(|_| status.internal != earlier.internal) {
+        for (_, object) in scene.managed(app) {
+            users(scene, &object.meta.id, &mut subjects);
+            subjects.insert(object.meta.id.clone());
+        }
+    }
+    subjects
 }
 
 /// The workloads that refer to `source` or name it.

@@ -15,9 +15,9 @@ use kube::runtime::scheduler;
 use super::reporter;
 use super::shared::{Requests, Shared, State};
 use crate::act::{Event, Notice, Reload};
-use crate::api::{Memory, Status};
-use crate::inputs::subjects_in;
-use crate::model::{Application, Id, Kind, Object, Relation};
+use crate::api::Memory;
+use crate::inputs::{affected_by_judgement, subjects_in};
+use crate::model::{Id, Kind};
 use crate::observe::ApiError;
 use crate::plan::{self, Action, Slots, Target, Topic};
 
@@ -136,7 +136,7 @@ fn judge(shared: &Shared, id: &Id) -> Option<(Target, Action)> {
         shared.judge_after(id.clone(), wake.duration_since(now).unsigned_abs().min(LONGEST_SLEEP));
     }
     if let Some(earlier) = state.ledger.record(&subject.meta, judgement.status, judgement.reported) {
-        pass_on(shared, state, subject, &earlier);
+        shared.judge_soon(affected_by_judgement(&state.scene(&shared.settings), subject, &earlier));
     }
     reporter::enqueue(shared, &mut state.ledger, id);
     update_slots(shared, state, id, taken_until, waiting_since, now);
@@ -154,22 +154,6 @@ fn update_slots(
     if id.kind.is_workload() {
         state.slots.update(id, taken_until, waiting_since);
         shared.judge_soon(state.slots.next_in_line(now).into_iter().cloned());
-    }
-}
-
-/// Judgements read each other: an app repeats the findings of its objects, and these read what the app remembers.
-fn pass_on(shared: &Shared, state: &State, subject: &Object, earlier: &Status) {
-    let scene = state.scene(&shared.settings);
-    let Some(status) = scene.reports.status(&subject.meta) else { return };
-    if !status.own_findings().eq(earlier.own_findings()) {
-        shared.judge_soon(state.model.related(Relation::Manages, &subject.meta.id).map(|app| app.meta.id.clone()));
-    }
-    if let Some(app) = subject.view::<Application>().filter(|_| status.internal != earlier.internal) {
-        for (_, object) in scene.managed(app) {
-            shared.judge_soon(
-                crate::inputs::users_of(&scene, &object.meta.id).into_iter().chain([object.meta.id.clone()]),
-            );
-        }
     }
 }
 

@@ -121,7 +121,7 @@ impl Feed {
         let scope = self.target.scope.as_str();
         match self.kind {
             Some(kind) if state.model.coverage.get(kind, scope).is_known() => {
-                drop(state.model.coverage.set(kind, scope, Coverage::Filling))
+                state.model.coverage.set(kind, scope, Coverage::Filling);
             }
             None if !state.ledger.is_unreadable(scope) => drop(state.ledger.set_filling(scope, true)),
             _ => {}

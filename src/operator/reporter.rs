@@ -40,7 +40,8 @@ pub async fn run(shared: Arc<Shared>, requests: Requests, per_second: u32) {
     let mut pace = tokio::time::interval(Duration::from_secs(1) / per_second);
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let pace = tokio::sync::Mutex::new(pace);
-    let write = async |subject: Id| {
+    let (shared, pace) = (&*shared, &pace);
+    let write = |subject: Id| async move {
         if shared.state.lock().ledger.entry(&subject).is_some_and(|entry| needs_request(entry)) {
             pace.lock().await.tick().await;
             let waiting = Instant::now();
@@ -58,9 +59,9 @@ pub async fn run(shared: Arc<Shared>, requests: Requests, per_second: u32) {
             }
         }
         // A failure is logged and retried within.
-        let _ = flush_now(&shared, &subject).await;
+        let _ = flush_now(shared, &subject).await;
     };
-    scheduler(requests).for_each_concurrent(PARALLEL_WRITES, |subject| write(subject)).await;
+    scheduler(requests).for_each_concurrent(PARALLEL_WRITES, write).await;
 }
 
 /// At shutdown: lets the running actions end, and writes out what is left.

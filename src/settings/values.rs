@@ -12,8 +12,8 @@ const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 365);
 /// A Go duration, such as `1h30m`. A negative one counts as zero.
 pub fn parse_duration(text: &str) -> Result<SignedDuration, String> {
     let expected = || "expected a duration such as 30s, 5m or 1h30m".to_owned();
-    // kube's parser panics on a number that no duration can hold.
-    if text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 12) {
+    // kube's parser takes an empty text, and panics on numbers that no duration can hold.
+    if !(1..=32).contains(&text.len()) || text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 12) {
         return Err(expected());
     }
     let parsed: kube::core::Duration = text.parse().map_err(|_| expected())?;

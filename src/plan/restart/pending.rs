@@ -33,7 +33,7 @@ pub fn decide(case: &Case, current: &Current, memory: &mut WorkloadMemory, plan:
     let method = match method(case) {
         Ok(method) => method,
         Err(not_restartable) => {
-            plan.verdict.findings.extend(not_restartable);
+            plan.verdict.findings.extend(not_restartable.map(|finding| *finding));
             return plan.verdict.add(old_config(case, &pending, "It cannot be restarted."));
         }
     };
@@ -84,7 +84,7 @@ fn was_undone(case: &Case, current: &Current, pending: &Pending) -> bool {
 }
 
 /// How to restart. The error holds a finding, unless the checks have made one already.
-fn method(case: &Case) -> Result<Method, Option<Finding>> {
+fn method(case: &Case) -> Result<Method, Option<Box<Finding>>> {
     let (scene, consumer) = (case.scene, case.consumer);
     if case.policy.method != Method::Template {
         return Ok(case.policy.method);
@@ -114,7 +114,7 @@ fn method(case: &Case) -> Result<Method, Option<Finding>> {
         "Set {RESTART_STRATEGY} in Git: \"template\" accepts a second rollout at the next sync, and \"evict\" a moment \
          without that pod."
     );
-    Err(Some(case.finding(Code::NotRestartable, Severity::Warning, message).fix(fix)))
+    Err(Some(case.finding(Code::NotRestartable, Severity::Warning, message).fix(fix).into()))
 }
 
 fn sync_wipes_marker(case: &Case) -> Option<&'static str> {

@@ -1,0 +1,112 @@
+//! Stands in for the workload controllers and the kubelet: a rolling update, one pod a second.
+
+use serde_json::{Value, json};
+
+use super::{Edit, World, id, object};
+use crate::model::{Digest, Id, Kind};
+
+fn owned_by(owner: &Value) -> Value {
+    let reference = json!({ "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"], "controller": true });
+    json!({ "metadata": { "namespace": owner["metadata"]["namespace"], "ownerReferences": [reference] } })
+}
+
+fn is_ready(pod: &Value) -> bool {
+    pod["status"]["conditions"][0]["status"] == "True"
+}
+
+impl World {
+    /// Oldest first. Each pod's `saw` field holds the data of every source as it was when its containers started.
+    pub fn pods(&self, workload: &str) -> Vec<Value> {
+        self.pods_of(&id(workload))
+    }
+
+    fn pods_of(&self, workload: &Id) -> Vec<Value> {
+        let pods = self.objects.iter().filter(|(id, pod)| id.kind == Kind::Pod && pod["of"] == workload.to_string());
+        pods.map(|(_, pod)| pod.clone()).collect()
+    }
+
+    /// Starts the containers of a pod, for the first time or again.
+    pub fn start_containers(&mut self, pod: Value, ready: bool) {
+        let status = |container: &Value| json!({ "name": container["name"], "state": { "running": { "startedAt": self.time(0) } } });
+        let statuses: Vec<Value> = pod["spec"]["containers"].as_array().unwrap().iter().map(status).collect();
+        let sources = self.objects.iter().filter(|(id, _)| id.kind.is_source());
+        let mut pod = pod.with(json!({ "status": {
+            "phase": "Running",
+            "conditions": [{ "type": "Ready", "status": if ready { "True" } else { "False" } }],
+            "containerStatuses": statuses,
+        } }));
+        pod["saw"] = sources
+            .map(|(id, source)| (id.local().to_string(), source.get("stringData").unwrap_or(&source["data"]).clone()))
+            .collect();
+        self.store(pod);
+    }
+
+    pub fn remove_pod(&mut self, pod: &Value) {
+        self.remove(&Id::new(
+            Kind::Pod,
+            pod["metadata"]["namespace"].as_str().unwrap(),
+            pod["metadata"]["name"].as_str().unwrap(),
+        ));
+    }
+
+    pub(super) fn step_controllers(&mut self) {
+        let workloads: Vec<Id> =
+            self.objects.keys().filter(|id| id.kind.is_workload() && !id.kind.is_batch()).cloned().collect();
+        workloads.iter().for_each(|workload| self.step(workload));
+    }
+
+    fn step(&mut self, id: &Id) {
+        let workload = self.objects[id].clone();
+        let spec = &workload["spec"];
+        let holder = spec["workloadRef"]["name"]
+            .as_str()
+            .and_then(|name| self.objects.get(&Id::new(Kind::Deployment, &id.namespace, name)));
+        let holder = holder.unwrap_or(&workload).clone();
+        let template = &holder["spec"]["template"];
+        let revision = Digest::of_public([template.to_string(), spec["restartAt"].to_string()]).short();
+        let wanted = spec["replicas"].as_u64().unwrap_or(1) as usize;
+        let rolls = spec["paused"] != true && spec["updateStrategy"]["type"] != "OnDelete";
+
+        let pods = self.pods_of(id);
+        let (current, old): (Vec<&Value>, Vec<&Value>) =
+            pods.iter().partition(|pod| pod["revision"] == revision.as_str());
+        let healthy = current.iter().all(|pod| is_ready(pod));
+        if pods.len() > wanted && (healthy || old.is_empty() || pods.len() > wanted + 1) {
+            let victim = old.iter().min_by_key(|pod| is_ready(pod)).unwrap_or(&&pods[pods.len() - 1]).to_owned();
+            self.remove_pod(victim);
+        } else if template.is_object() && (pods.len() < wanted || (rolls && healthy && !old.is_empty())) {
+            self.create_pod(id, template, &revision);
+        }
+
+        let pods = self.pods_of(id);
+        let count = |test: &dyn Fn(&Value) -> bool| pods.iter().filter(|pod| test(pod)).count();
+        self.store(workload.clone().annotated("deployment.kubernetes.io/revision", &revision).with(
+            json!({ "status": {
+            "observedGeneration": workload["metadata"]["generation"],
+            "workloadObservedGeneration": holder["metadata"]["generation"],
+            "replicas": pods.len(),
+            "updatedReplicas": count(&|pod| pod["revision"] == revision.as_str()),
+            "readyReplicas": count(&is_ready),
+            "updateRevision": revision,
+            "currentPodHash": revision,
+        } }),
+        ));
+    }
+
+    fn create_pod(&mut self, id: &Id, template: &Value, revision: &str) {
+        let mut owner = self.objects[id].clone();
+        if matches!(id.kind, Kind::Deployment | Kind::Rollout) {
+            let name = format!("{}-{revision}", id.name);
+            self.store(
+                object("apps/v1", "ReplicaSet", &name)
+                    .annotated("deployment.kubernetes.io/revision", revision)
+                    .with(owned_by(&owner)),
+            );
+            owner = self.objects[&Id::new(Kind::ReplicaSet, &id.namespace, &name)].clone();
+        }
+        let name = format!("{}-{:06}", id.name, self.next_serial());
+        let marks = json!({ "of": id.to_string(), "revision": revision, "metadata": { "labels": { "controller-revision-hash": revision } } });
+        let pod = template.clone().with(object("v1", "Pod", &name)).with(owned_by(&owner)).with(marks);
+        self.start_containers(pod, self.pods_start);
+    }
+}

@@ -1,0 +1,298 @@
+//! A cluster of JSON objects with the operator's decisions, run on a clock that the test turns.
+//!
+//! Subjects are judged only when `dependents` or their own timer says so, as in the operator. A missing link
+//! between objects therefore fails a test here.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use strum::VariantArray;
+
+use super::Edit;
+use crate::api::annotations::INPUTS;
+use crate::api::{Code, ConditionType, Finding, Status, Truth, text};
+use crate::inputs::{Scene, affected_by_judgement, dependents};
+use crate::model::{Coverage, Id, Kind, Model, Object};
+use crate::observe::{HmacKey, Json, Parser};
+use crate::plan::{Action, Write, judge};
+use crate::settings::Settings;
+
+pub const NAMESPACE: &str = "ns";
+
+pub struct World {
+    pub now: Timestamp,
+    pub objects: BTreeMap<Id, Value>,
+    pub model: Model,
+    pub reports: BTreeMap<Id, Status>,
+    /// Every action so far, with its subject.
+    pub actions: Vec<(Id, Action)>,
+    /// While false, nothing is judged.
+    pub operator_runs: bool,
+    /// Whether each tick lets the workloads' controllers take a step.
+    pub controllers_run: bool,
+    /// Whether the pods that they create become ready.
+    pub pods_start: bool,
+    /// The operator's clock less the cluster's.
+    pub skew: SignedDuration,
+    settings: Arc<Settings>,
+    parser: Parser,
+    due: BTreeSet<Id>,
+    wakes: BTreeMap<Id, Timestamp>,
+    serial: u32,
+}
+
+/// `Kind/name`, in `argocd` for an Application or AppProject and otherwise in [`NAMESPACE`]; or `Kind/namespace/name`.
+pub fn id(path: &str) -> Id {
+    let parts: Vec<&str> = path.split('/').collect();
+    let kind: Kind = parts[0].parse().unwrap();
+    let namespace = match kind {
+        _ if parts.len() == 3 => parts[1],
+        Kind::Application | Kind::AppProject => "argocd",
+        kind if kind.is_namespaced() => NAMESPACE,
+        _ => "",
+    };
+    Id::new(kind, namespace, parts[parts.len() - 1])
+}
+
+impl World {
+    /// With these flags of `syncproof run`, and every kind watched.
+    pub fn new(flags: &[&str]) -> Self {
+        let settings = Arc::new(Settings::from_flags(flags.iter().copied()).unwrap());
+        let parser = Parser::new(HmacKey::new(&[7; 32]), settings.clone());
+        let mut model = parser.empty_model();
+        for kind in Kind::VARIANTS.iter().filter(|kind| !settings.selection.ignores(**kind)) {
+            model.coverage.set(*kind, "", Coverage::Complete);
+        }
+        Self {
+            now: "2026-03-02T12:00:00Z".parse().unwrap(),
+            objects: BTreeMap::new(),
+            reports: BTreeMap::new(),
+            actions: Vec::new(),
+            operator_runs: true,
+            controllers_run: true,
+            pods_start: true,
+            skew: SignedDuration::ZERO,
+            due: BTreeSet::new(),
+            wakes: BTreeMap::new(),
+            serial: 0,
+            model,
+            settings,
+            parser,
+        }
+    }
+
+    /// These objects, with their pods running and a minute gone by.
+    pub fn settled(flags: &[&str], objects: impl IntoIterator<Item = Value>) -> Self {
+        let mut world = Self::new(flags);
+        objects.into_iter().for_each(|object| world.store(object));
+        world.wait(60);
+        world
+    }
+
+    /// The cluster's time that many seconds from now, as objects hold it.
+    pub fn time(&self, seconds: i64) -> String {
+        text::time(self.now + SignedDuration::from_secs(seconds))
+    }
+
+    pub fn next_serial(&mut self) -> u32 {
+        self.serial += 1;
+        self.serial
+    }
+
+    /// Creates or replaces an object as the API server would, without judging yet.
+    pub fn store(&mut self, mut object: Value) {
+        let kind: Kind = object["kind"].as_str().unwrap().parse().unwrap();
+        let default = id(&format!("{kind}/{}", object["metadata"]["name"].as_str().unwrap()));
+        let id = Id::new(kind, object["metadata"]["namespace"].as_str().unwrap_or(&default.namespace), &default.name);
+        let fresh =
+            json!({ "uid": format!("uid-{}", self.next_serial()), "creationTimestamp": self.time(0), "generation": 0 });
+        let old = self.objects.get(&id);
+        let known = old.map_or(&fresh, |old| &old["metadata"]);
+        let generation =
+            known["generation"].as_i64().unwrap() + i64::from(old.is_none_or(|old| old["spec"] != object["spec"]));
+        for field in ["uid", "creationTimestamp"] {
+            if object["metadata"][field].is_null() {
+                object["metadata"][field] = known[field].clone();
+            }
+        }
+        let object = object.with(json!({ "metadata": { "namespace": id.namespace, "generation": generation } }));
+        let parsed = self.parser.parse_any(&Json::parse(&object.to_string()).unwrap());
+        self.objects.insert(id.clone(), object);
+        if let Some(old) =
+            parsed.filter(|_| !self.settings.selection.ignores(kind)).and_then(|parsed| self.model.put(parsed))
+        {
+            if self.reports.contains_key(&id)
+                && old
+                    .as_ref()
+                    .is_some_and(|old| old.meta.uid != self.objects[&id]["metadata"]["uid"].as_str().unwrap())
+            {
+                self.reports.remove(&id);
+            }
+            self.touch(&id, old.as_deref());
+        }
+    }
+
+    pub fn put(&mut self, object: Value) {
+        self.store(object);
+        self.judge_due();
+    }
+
+    pub fn get(&self, path: &str) -> Value {
+        self.objects[&id(path)].clone()
+    }
+
+    /// Applies a JSON merge patch.
+    pub fn patch(&mut self, path: &str, patch: Value) {
+        self.put(self.get(path).with(patch));
+    }
+
+    /// Gives a key of a Secret or ConfigMap a new value.
+    pub fn set(&mut self, path: &str, key: &str, value: &str) {
+        self.patch(path, json!({ if path.starts_with("Secret") { "stringData" } else { "data" }: { key: value } }));
+    }
+
+    pub fn remove(&mut self, id: &Id) {
+        self.objects.remove(id);
+        self.reports.remove(id);
+        let old = self.model.remove(id);
+        self.touch(id, old.as_deref());
+    }
+
+    pub fn delete(&mut self, path: &str) {
+        self.remove(&id(path));
+        self.judge_due();
+    }
+
+    fn scene(&self) -> Scene<'_> {
+        Scene { model: &self.model, reports: &self.reports, settings: &self.settings, now: self.now + self.skew }
+    }
+
+    fn touch(&mut self, id: &Id, old: Option<&Object>) {
+        let mut subjects = BTreeSet::new();
+        old.into_iter()
+            .chain(self.model.object(id))
+            .for_each(|object| dependents(&self.scene(), object, &mut subjects));
+        self.due.append(&mut subjects);
+    }
+
+    /// Lets time pass, a second at a time.
+    pub fn wait(&mut self, seconds: i64) {
+        for _ in 0..seconds {
+            self.judge_due();
+            self.now += SignedDuration::from_secs(1);
+            if self.controllers_run {
+                self.step_controllers();
+            }
+            self.judge_due();
+        }
+    }
+
+    /// Lets a long time pass at once.
+    pub fn skip(&mut self, seconds: i64) {
+        self.now += SignedDuration::from_secs(seconds - 1);
+        self.wait(1);
+    }
+
+    /// A new operator process, which knows only what is in `self.reports` as that was stored.
+    pub fn restart_operator(&mut self) {
+        for status in self.reports.values_mut() {
+            *status = serde_json::from_value(json!(status)).unwrap();
+        }
+        self.operator_runs = true;
+        self.wakes.clear();
+        self.due = self.objects.keys().filter(|id| id.kind.is_subject()).cloned().collect();
+        self.judge_due();
+    }
+
+    /// As [`World::restart_operator`], with other flags or another key.
+    pub fn redeploy_operator(&mut self, flags: &[&str], key: u8) {
+        self.settings = Arc::new(Settings::from_flags(flags.iter().copied()).unwrap());
+        self.parser = Parser::new(HmacKey::new(&[key; 32]), self.settings.clone());
+        self.model.key_id = self.parser.empty_model().key_id;
+        self.objects.values().cloned().collect::<Vec<_>>().into_iter().for_each(|object| self.store(object));
+        self.restart_operator();
+    }
+
+    pub fn judge_due(&mut self) {
+        if !self.operator_runs {
+            return;
+        }
+        let now = self.now + self.skew;
+        self.due.extend(self.wakes.extract_if(.., |_, at| *at <= now).map(|(id, _)| id));
+        for _ in 0..10_000 {
+            let Some(subject) = self.due.pop_first() else { return };
+            let Some(object) = self.model.object(&subject).filter(|_| self.scene().in_scope(&subject.namespace)) else {
+                continue;
+            };
+            let judgement = judge(&self.scene(), object, &|| true);
+            self.wakes.extend(judgement.wake.map(|at| (subject.clone(), at)));
+            let earlier = self.reports.insert(subject.clone(), judgement.status).unwrap_or_default();
+            self.due.append(&mut affected_by_judgement(&self.scene(), object, &earlier));
+            if let Some(action) = judgement.action {
+                self.reports.get_mut(&subject).unwrap().internal = action.then.clone();
+                self.perform(&action);
+                self.due.insert(subject.clone());
+                self.actions.push((subject, action));
+            }
+        }
+        panic!("the judgements never settle");
+    }
+
+    /// The effect that the write has on what is judged. The requests themselves are tested on a real server.
+    fn perform(&mut self, action: &Action) {
+        let target = self.objects[&action.target.id].clone();
+        assert_eq!(target["metadata"]["generation"], action.target.generation, "judged on a stale object");
+        match &action.write {
+            Write::Mark { marker, .. } => self.store(target.template_annotated(INPUTS, &marker.to_string())),
+            Write::RestartAt(at) => self.store(target.with(json!({ "spec": { "restartAt": at } }))),
+            Write::Resume(key) => self.store(
+                target.with(json!({ "spec": { "paused": false }, "metadata": { "annotations": { key: null } } })),
+            ),
+            Write::Evict => self.remove(&action.target.id),
+            _ => {}
+        }
+    }
+
+    /// The writes made for a subject, such as `["mark", "evict"]`.
+    pub fn writes(&self, path: &str) -> Vec<&'static str> {
+        self.actions
+            .iter()
+            .filter(|(subject, _)| *subject == id(path))
+            .map(|(_, action)| (&action.write).into())
+            .collect()
+    }
+
+    pub fn restarts(&self, path: &str) -> usize {
+        self.writes(path).len()
+    }
+
+    pub fn findings(&self, path: &str) -> &[Finding] {
+        self.reports.get(&id(path)).map_or(&[], |status| &status.findings)
+    }
+
+    pub fn codes(&self, path: &str) -> Vec<Code> {
+        self.findings(path).iter().map(|finding| finding.code).collect()
+    }
+
+    #[track_caller]
+    pub fn finding(&self, path: &str, code: Code) -> &Finding {
+        let found = self.findings(path).iter().find(|finding| finding.code == code);
+        found.unwrap_or_else(|| panic!("{path} has no {code}, but {:#?}", self.findings(path)))
+    }
+
+    /// The status and the reason of `Ready`.
+    pub fn ready(&self, path: &str) -> (Truth, &str) {
+        let ready = self.reports[&id(path)].condition(ConditionType::Ready).unwrap();
+        (ready.status, &ready.reason)
+    }
+
+    /// No warning anywhere, and no write so far.
+    #[track_caller]
+    pub fn assert_silent(&self) {
+        let alerts: Vec<&Finding> =
+            self.reports.values().flat_map(|status| &status.findings).filter(|finding| finding.alerts()).collect();
+        assert!(alerts.is_empty() && self.actions.is_empty(), "{alerts:#?}\n{:#?}", self.actions);
+    }
+}
