@@ -1,0 +1,35 @@
+# `make test T=restarts` runs only the tests whose names contain that word.
+T ?=
+# The tests mostly wait for the cluster, so more of them than there are cores can run at once.
+export RUST_TEST_THREADS ?= 6
+
+SCRIPTS := .ci/run hack/cluster hack/tools $(wildcard hack/lib/*.sh)
+
+.PHONY: build demo test e2e lint crds check-crds
+
+build:
+	cargo build --locked
+
+demo: build
+	cargo run --locked --quiet --example demo
+
+test:
+	cargo test --locked -- $(T)
+
+# Cargo builds outside, where there is a network; only the test binary runs inside the cluster's namespaces.
+e2e:
+	cargo test --locked --test cluster \
+		--config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/cluster", "run", "--node"]' -- --ignored e2e::$(T)
+
+lint:
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo check --locked
+	shellcheck --external-sources $(SCRIPTS)
+
+# Built first, so that a compile error cannot empty the file.
+crds: build
+	cargo run -q -- crd > crds/driftreports.yaml
+
+check-crds: build
+	@cargo run -q -- crd | diff -u crds/driftreports.yaml - || { echo "crds/ is out of date: run 'make crds'"; exit 1; }
