@@ -1,0 +1,33 @@
+//! With a real kubelet and containerd. Run by `make e2e`.
+
+use crate::support::*;
+
+#[test]
+#[ignore = "needs real pods: make e2e"]
+fn a_rotation_reaches_the_container_and_is_proven_only_once_the_old_pod_is_gone() {
+    let ns = Namespace::on(&Cluster::with_real_pods());
+    // The container outlives its SIGTERM until the test lets it go.
+    let lingering = web()
+        .opted_in()
+        .pod_spec("/terminationGracePeriodSeconds", 600)
+        .pod_spec("/containers/0/command", json!(["sh", "-c", "until [ -e /released ]; do sleep 1; done"]));
+    let _operator = ns.operate(lingering, &[]);
+    ns.wait_ready(WEB);
+    assert_eq!(ns.pod_env(WEB, "PASSWORD"), ["first"]);
+    let old_pod = ns.pods(WEB).remove(0);
+
+    ns.set_key(DB, "password", "second");
+    ns.wait_for(&old_pod.id(), "to be told to stop", |pod| pod["metadata"]["deletionTimestamp"].is_string());
+    ns.barrier();
+    let report = ns.report(WEB).unwrap();
+    assert_eq!(report.condition("Ready"), ("Unknown", "Restarting"));
+    assert!(report.warnings().is_empty(), "{report:#}");
+
+    // The container may end before kubectl hears that the command succeeded.
+    ns.kubectl(&["exec", old_pod.name(), "--", "touch", "/released"]);
+    ns.wait_ready(WEB);
+    assert!(ns.find(&old_pod.id()).is_none_or(|pod| pod.text("/status/phase") == "Succeeded"));
+    ns.wait_rolled_out(WEB);
+    assert_eq!(ns.pod_env(WEB, "PASSWORD"), ["second"]);
+    assert_eq!(ns.revisions(WEB).len(), 2);
+}

@@ -1,0 +1,18 @@
+//! Black-box tests: the built binary against a real control plane, a module per topic.
+
+mod support;
+
+mod bad_input;
+mod downtime;
+mod e2e;
+mod endpoints;
+mod hook_secrets;
+mod last_applied;
+mod leaks;
+mod needless_restarts;
+mod reports;
+mod restarts;
+mod rollouts;
+mod scan;
+mod simulator;
+mod startup;

@@ -1,0 +1,117 @@
+//! What must not restart anything.
+
+use crate::support::*;
+
+/// Also shows that the workload was being watched all along.
+#[track_caller]
+fn assert_restarts_only_for_a_real_change(ns: &Namespace) {
+    ns.barrier();
+    assert_eq!(ns.restarts(WEB), 0);
+    ns.wait_ready(WEB);
+    ns.set_key(DB, "password", "second");
+    ns.wait_restarted(WEB, 1);
+}
+
+#[test]
+fn first_sight() {
+    let ns = Namespace::new();
+    let _operator = ns.operate(web().opted_in(), &[]);
+    let late = ns.deploy(deployment("late").env_from(DB).opted_in()).id();
+    ns.barrier();
+    assert_eq!(ns.restarts(&late), 0);
+    assert_restarts_only_for_a_real_change(&ns);
+}
+
+#[test]
+fn a_restart_of_the_operator() {
+    let ns = Namespace::new();
+    assert_eq!(ns.operate(web().opted_in(), &[]).terminate(), Some(0));
+    ns.operator().kill();
+    let _operator = ns.operator();
+    assert_restarts_only_for_a_real_change(&ns);
+}
+
+#[test]
+fn an_edit_of_labels_or_annotations() {
+    let ns = Namespace::new();
+    let _operator = ns.operate(web().opted_in(), &[]);
+    for id in [DB, WEB] {
+        ns.patch(id, json!({"metadata": {"labels": {"team": "shop"}, "annotations": {"note": "edited"}}}));
+    }
+    assert_restarts_only_for_a_real_change(&ns);
+}
+
+#[test]
+fn a_change_to_an_unused_key() {
+    let ns = Namespace::new();
+    let _operator = ns.operate(web().opted_in(), &[]);
+    ns.set_key(DB, "unused", "second");
+    ns.set_key(DB, "added", "new");
+    assert_restarts_only_for_a_real_change(&ns);
+}
+
+#[test]
+fn a_secret_created_again_with_equal_data() {
+    let ns = Namespace::new();
+    let _operator = ns.operate(web().opted_in(), &[]);
+    ns.delete(DB);
+    ns.barrier();
+    ns.apply(db_secret());
+    assert_restarts_only_for_a_real_change(&ns);
+}
+
+#[test]
+fn a_secret_of_the_same_name_in_another_namespace() {
+    let (ns, other) = (Namespace::new(), Namespace::new());
+    other.apply(db_secret());
+    let _operator = ns.operate(web().opted_in(), &[&format!("--namespaces={},{}", ns.name, other.name)]);
+    other.set_key(DB, "password", "elsewhere");
+    other.barrier();
+    assert_restarts_only_for_a_real_change(&ns);
+}
+
+#[test]
+fn losing_the_report() {
+    let ns = Namespace::new();
+    ns.operate(web().opted_in(), &[]).kill();
+    ns.delete(&ns.report_id(WEB));
+    let _operator = ns.operator();
+    ns.wait_baseline(WEB);
+    assert_restarts_only_for_a_real_change(&ns);
+}
+
+#[test]
+fn losing_the_key() {
+    let ns = Namespace::new();
+    ns.operate(web().opted_in(), &[]).kill();
+    ns.delete("secret/syncproof-key");
+    let _operator = ns.operator();
+    assert_restarts_only_for_a_real_change(&ns);
+}
+
+#[test]
+fn a_workload_that_has_not_opted_in_or_has_opted_out() {
+    let ns = Namespace::new();
+    let _operator = ns.operate(web().opted_in(), &[]);
+    let silent = deployment("silent").env_from(DB);
+    let refusing = deployment("refusing").env_from(DB).annotation("reloader.stakater.com/auto", "true");
+    let ids = [silent, refusing.annotation("syncproof.dev/restart", "false")].map(|workload| ns.deploy(workload).id());
+    ns.barrier();
+
+    ns.set_key(DB, "password", "second");
+    ns.wait_restarted(WEB, 1);
+    ns.barrier();
+    assert_eq!(ids.map(|id| ns.restarts(&id)), [0, 0]);
+}
+
+#[test]
+fn a_workload_scaled_to_zero() {
+    let ns = Namespace::new();
+    let _operator = ns.operate(web().opted_in().replicas(0), &[]);
+    ns.set_key(DB, "password", "second");
+    ns.barrier();
+    ns.deploy(web().opted_in());
+    ns.barrier();
+    assert_eq!(ns.restarts(WEB), 0);
+    assert_eq!(ns.pod_env(WEB, "PASSWORD"), ["second"]);
+}

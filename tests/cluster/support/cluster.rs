@@ -1,0 +1,168 @@
+//! Throw-away clusters, started through `hack/cluster`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde_json::Value;
+
+use super::api::{Api, path};
+use super::command::{Run, in_repository, isolated, syncproof};
+use super::kubelet::Kubelet;
+use super::{Json, eventually};
+
+const NEIGHBOURS: [&str; 7] = [
+    "application",
+    "appproject",
+    "azurekeyvaultsecret",
+    "externalsecret",
+    "rollout",
+    "secretproviderclass",
+    "secretproviderclasspodstatus",
+];
+
+/// The CRD of a neighbour, by its kind in lower case: the real one if `SYNCPROOF_UPSTREAM_CRDS` is set.
+pub fn neighbour_crd(kind: &str) -> PathBuf {
+    let upstream = std::env::var_os("SYNCPROOF_UPSTREAM_CRDS").filter(|folder| !folder.is_empty());
+    upstream.map_or_else(|| in_repository("tests/crds"), PathBuf::from).join(format!("{kind}.yaml"))
+}
+
+pub struct Cluster {
+    pub api: Api,
+    folder: PathBuf,
+    /// Absent where pods are real.
+    pub(super) kubelet: Option<Kubelet>,
+    /// `hack/cluster serve`, which removes the cluster when its input closes, however this process ends.
+    server: Option<Mutex<Child>>,
+}
+
+impl Cluster {
+    /// The cluster of this process, with all CRDs and simulated pods.
+    pub fn shared() -> Arc<Self> {
+        static SHARED: OnceLock<Option<Arc<Cluster>>> = OnceLock::new();
+        let started = SHARED.get_or_init(|| std::panic::catch_unwind(Self::private).ok());
+        started.clone().expect("the shared cluster did not start; the first failure says why")
+    }
+
+    /// Like the shared one, for a test that changes or reads the whole cluster. It costs several seconds of CPU.
+    pub fn private() -> Arc<Self> {
+        let own = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
+        std::fs::write(&own, syncproof().arg("crd").run().ok()).unwrap();
+        let mut crds = NEIGHBOURS.map(neighbour_crd).to_vec();
+        crds.push(own.path().to_owned());
+        Self::start(&crds)
+    }
+
+    /// A private cluster without any CRD.
+    pub fn bare() -> Arc<Self> {
+        Self::start(&[])
+    }
+
+    /// The cluster with a real kubelet that `make e2e` runs this process in.
+    pub fn with_real_pods() -> Arc<Self> {
+        static REAL: OnceLock<Arc<Cluster>> = OnceLock::new();
+        let connect = || {
+            let folder = PathBuf::from(std::env::var_os("SYNCPROOF_CLUSTER").expect("run this test with `make e2e`"));
+            let cluster = Self { api: Api::connect(&folder.join("kubeconfig")), folder, kubelet: None, server: None };
+            NEIGHBOURS.iter().for_each(|kind| cluster.install_neighbour_crd(kind));
+            cluster.install_report_crd();
+            Arc::new(cluster)
+        };
+        REAL.get_or_init(connect).clone()
+    }
+
+    fn start(crds: &[PathBuf]) -> Arc<Self> {
+        let mut command = Command::new(in_repository("hack/cluster"));
+        command.arg("serve").args(crds.iter().flat_map(|crd| [Path::new("--crds"), crd]));
+        // A process group of its own lets it clean up after a signal to ours.
+        let mut server = command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        assert!(!line.is_empty(), "hack/cluster failed ({:?}); its message is on standard error", server.wait());
+
+        let folder = PathBuf::from(line.trim_end());
+        let api = Api::connect(&folder.join("kubeconfig"));
+        let kubelet = Some(Kubelet::start(api.clone()));
+        let cluster = Self { api, folder, kubelet, server: Some(Mutex::new(server)) };
+        cluster.wait_for_crds();
+        Arc::new(cluster)
+    }
+
+    pub fn install_report_crd(&self) {
+        self.install_crd(syncproof().arg("crd").run().ok().as_bytes());
+    }
+
+    pub fn install_neighbour_crd(&self, kind: &str) {
+        self.install_crd(&std::fs::read(neighbour_crd(kind)).unwrap());
+    }
+
+    pub fn install_crd(&self, manifest: &[u8]) {
+        self.program("kubectl").args(["apply", "--server-side", "-f", "-"]).run_with_input(manifest).ok();
+        self.wait_for_crds();
+    }
+
+    fn wait_for_crds(&self) {
+        eventually("all CRDs to be established", || {
+            let crds = self.api.get(&path("", "customresourcedefinition")).map_err(|error| error.message)?;
+            let pending = crds.items("/items").iter().find(|crd| crd.condition("Established").0 != "True");
+            pending.map_or(Ok(()), |crd| Err(format!("{}: {}", crd.name(), crd["status"])))
+        });
+    }
+
+    /// The administrator's kubeconfig.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.join("kubeconfig")
+    }
+
+    /// The product's kubeconfig: as mighty, but its writes are recorded.
+    pub fn product_kubeconfig(&self) -> PathBuf {
+        self.folder.join("syncproof.kubeconfig")
+    }
+
+    /// `kubectl`, `helm` or another program that `hack/tools` knows, pointed at this cluster.
+    pub fn program(&self, name: &str) -> Command {
+        let search_path = Command::new(in_repository("hack/tools")).arg(name).run().ok();
+        let mut command = isolated(Path::new(name));
+        command.env("PATH", search_path.trim_end()).env("KUBECONFIG", self.kubeconfig()).env("HOME", &self.folder);
+        command
+    }
+
+    /// The audit records of every write sent with the product's kubeconfig, refused and no-op ones included.
+    pub fn audit_log(&self) -> Vec<Value> {
+        let log = std::fs::read_to_string(self.folder.join("audit.log")).unwrap();
+        // The last line may be half written.
+        log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// A folder that is removed with the cluster at the latest.
+    pub fn scratch(&self) -> tempfile::TempDir {
+        tempfile::tempdir_in(&self.folder).unwrap()
+    }
+
+    /// Has a process killed with the cluster, should this one die before it can do so itself.
+    pub fn adopt(&self, pid: u32) {
+        self.tell_server(&format!("+{pid}\n"));
+    }
+
+    pub fn release(&self, pid: u32) {
+        self.tell_server(&format!("-{pid}\n"));
+    }
+
+    fn tell_server(&self, line: &str) {
+        if let Some(server) = &self.server {
+            let _ = server.lock().unwrap().stdin.as_mut().unwrap().write_all(line.as_bytes());
+        }
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.kubelet = None;
+        if let Some(server) = self.server.take() {
+            // Waiting closes its input first.
+            let _ = server.into_inner().unwrap().wait();
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Reading and writing objects by JSON pointer.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+/// What is absent reads as empty, because that is how Kubernetes leaves out empty fields.
+pub trait Json {
+    fn text(&self, pointer: &str) -> &str;
+    fn number(&self, pointer: &str) -> i64;
+    fn items(&self, pointer: &str) -> &[Value];
+    /// Sets a field, creating the objects on the way to it.
+    fn with(self, pointer: &str, value: impl Into<Value>) -> Value;
+    /// Appends to a list, creating it if need be.
+    fn with_item(self, pointer: &str, item: Value) -> Value;
+
+    fn name(&self) -> &str {
+        self.text("/metadata/name")
+    }
+
+    fn uid(&self) -> &str {
+        self.text("/metadata/uid")
+    }
+
+    /// The `kind/name` by which a [`super::Namespace`] finds this object.
+    fn id(&self) -> String {
+        format!("{}/{}", self.text("/kind").to_lowercase(), self.name())
+    }
+
+    /// The status and reason of a condition.
+    fn condition(&self, kind: &str) -> (&str, &str) {
+        let found = self.items("/status/conditions").iter().find(|condition| condition["type"] == kind);
+        found.map_or(("", ""), |condition| (condition.text("/status"), condition.text("/reason")))
+    }
+
+    fn is_ready(&self) -> bool {
+        self.condition("Ready").0 == "True"
+    }
+}
+
+impl Json for Value {
+    fn text(&self, pointer: &str) -> &str {
+        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn number(&self, pointer: &str) -> i64 {
+        self.pointer(pointer).and_then(Value::as_i64).unwrap_or_default()
+    }
+
+    fn items(&self, pointer: &str) -> &[Value] {
+        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    fn with(mut self, pointer: &str, value: impl Into<Value>) -> Value {
+        *slot(&mut self, pointer) = value.into();
+        self
+    }
+
+    fn with_item(mut self, pointer: &str, item: Value) -> Value {
+        match slot(&mut self, pointer) {
+            Value::Array(items) => items.push(item),
+            absent => *absent = json!([item]),
+        }
+        self
+    }
+}
+
+fn slot<'a>(root: &'a mut Value, pointer: &str) -> &'a mut Value {
+    pointer.split('/').skip(1).fold(root, |value, step| match step.parse::<usize>() {
+        Ok(index) if value.is_array() => &mut value[index],
+        _ => &mut value[step.replace("~1", "/").replace("~0", "~")],
+    })
+}
+
+pub fn base64(bytes: impl AsRef<[u8]>) -> String {
+    STANDARD.encode(bytes)
+}
+
+pub(super) fn from_base64(text: &str) -> String {
+    String::from_utf8_lossy(&STANDARD.decode(text).expect("Secret data is base64")).into_owned()
+}
+
+pub fn now() -> String {
+    seconds_ago(0)
+}
+
+pub fn seconds_ago(seconds: i64) -> String {
+    Timestamp::from_second(Timestamp::now().as_second() - seconds).unwrap().to_string()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

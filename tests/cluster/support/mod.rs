@@ -1,0 +1,33 @@
+//! Runs the built `syncproof` binary against a real control plane. See docs/development.md.
+
+// A toolbox shared by the tests and the demo, each of which uses a part of it.
+#![allow(dead_code, unused_imports)]
+
+mod api;
+mod argocd;
+mod cluster;
+mod command;
+mod fixtures;
+mod json;
+mod kubelet;
+mod namespace;
+mod operator;
+mod pod_status;
+mod reports;
+mod scenes;
+mod wait;
+mod workloads;
+
+pub use api::{Api, ApiError};
+pub use argocd::*;
+pub use cluster::{Cluster, neighbour_crd};
+pub use command::{Output, Run, syncproof};
+pub use fixtures::*;
+pub use json::{Json, base64, hex, now, seconds_ago};
+pub use kubelet::Pods;
+pub use namespace::Namespace;
+pub use operator::Operator;
+pub use reports::Report;
+pub use scenes::*;
+pub use serde_json::{Value, json};
+pub use wait::eventually;

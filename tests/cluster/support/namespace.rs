@@ -1,0 +1,192 @@
+//! A test's own namespace. Objects are named as kubectl names them: `deployment/web`.
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+
+use super::api::{ApiError, path};
+use super::{Cluster, Json, Output, Pods, Run, base64, eventually, syncproof};
+
+pub struct Namespace {
+    pub name: String,
+    pub cluster: Arc<Cluster>,
+}
+
+impl Namespace {
+    /// A fresh namespace in the shared cluster.
+    pub fn new() -> Self {
+        Self::on(&Cluster::shared())
+    }
+
+    pub fn on(cluster: &Arc<Cluster>) -> Self {
+        static CREATED: AtomicUsize = AtomicUsize::new(0);
+        // Of one width, so that no name is a prefix of another and tables line up alike.
+        Self::named(cluster, &format!("test-{:04}", CREATED.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    pub fn named(cluster: &Arc<Cluster>, name: &str) -> Self {
+        let namespace = Self { name: name.into(), cluster: cluster.clone() };
+        namespace.apply(super::object("Namespace", name));
+        match &cluster.kubelet {
+            Some(kubelet) => kubelet.set(name, "", Pods::Healthy),
+            None => drop(namespace.wait_for("serviceaccount/default", "to exist", |_| true)),
+        }
+        namespace
+    }
+
+    /// The URL path of `kind`, `kind/name` or `kind/name/subresource`, for use with `cluster.api`.
+    pub fn path(&self, id: &str) -> String {
+        path(&self.name, id)
+    }
+
+    /// Applies an object on the server side, with its status if it has one.
+    #[track_caller]
+    pub fn apply(&self, object: impl Borrow<Value>) -> Value {
+        self.apply_as("test", object)
+    }
+
+    #[track_caller]
+    pub fn apply_as(&self, manager: &str, object: impl Borrow<Value>) -> Value {
+        let object = object.borrow();
+        let url = self.path(&object.id());
+        let apply = |url: &str| {
+            let url = format!("{url}?fieldManager={manager}&force=true");
+            self.cluster.api.send("PATCH", &url, "application/apply-patch+yaml", object)
+        };
+        let applied = must(apply(&url));
+        if object["status"].is_null() || object["kind"] == "Application" {
+            return applied;
+        }
+        // Not found means that the kind has no status subresource, and the status is in place already.
+        must(optional(apply(&format!("{url}/status")))).unwrap_or(applied)
+    }
+
+    /// Sends a merge patch. `kind/name/status` patches the status subresource.
+    #[track_caller]
+    pub fn patch(&self, id: &str, patch: Value) -> Value {
+        self.patch_as("test", id, patch)
+    }
+
+    #[track_caller]
+    pub fn patch_as(&self, manager: &str, id: &str, patch: Value) -> Value {
+        must(self.cluster.api.merge(&format!("{}?fieldManager={manager}", self.path(id)), &patch))
+    }
+
+    /// Sets one key of a Secret or ConfigMap.
+    #[track_caller]
+    pub fn set_key(&self, id: &str, key: &str, value: &str) -> Value {
+        let value = if id.starts_with("secret/") { base64(value) } else { value.into() };
+        self.patch(id, json!({"data": {key: value}}))
+    }
+
+    /// Sets an annotation, or removes it given `Value::Null`.
+    #[track_caller]
+    pub fn annotate(&self, id: &str, key: &str, value: impl Into<Value>) -> Value {
+        self.patch(id, json!({"metadata": {"annotations": {key: value.into()}}}))
+    }
+
+    #[track_caller]
+    pub fn delete(&self, id: &str) {
+        must(self.cluster.api.delete(&self.path(id), &json!({"propagationPolicy": "Background"})));
+    }
+
+    #[track_caller]
+    pub fn find(&self, id: &str) -> Option<Value> {
+        must(optional(self.cluster.api.get(&self.path(id))))
+    }
+
+    #[track_caller]
+    pub fn get(&self, id: &str) -> Value {
+        must(self.cluster.api.get(&self.path(id)))
+    }
+
+    #[track_caller]
+    pub fn list(&self, kind: &str) -> Vec<Value> {
+        let list = self.get(kind);
+        let kind = list.text("/kind").trim_end_matches("List");
+        let typed = |item: &Value| item.clone().with("/kind", kind).with("/apiVersion", list.text("/apiVersion"));
+        list.items("/items").iter().map(typed).collect()
+    }
+
+    /// Waits until the object exists and satisfies `holds`, and returns it.
+    #[track_caller]
+    pub fn wait_for(&self, id: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        eventually(&format!("{id} {what}"), || match self.find(id) {
+            Some(object) if holds(&object) => Ok(object),
+            Some(object) => Err(format!("{:#}", object.with("/metadata/managedFields", Value::Null))),
+            None => Err("it does not exist".into()),
+        })
+    }
+
+    #[track_caller]
+    pub fn wait_gone(&self, id: &str) {
+        eventually(&format!("{id} to be gone"), || self.find(id).map_or(Ok(()), |object| Err(format!("{object:#}"))));
+    }
+
+    /// Runs the real kubectl here.
+    pub fn kubectl(&self, args: &[&str]) -> Output {
+        self.cluster.program("kubectl").args(["-n", &self.name]).args(args).run()
+    }
+
+    /// A client-side `kubectl apply`, which keeps the last-applied annotation as Argo CD's default sync does.
+    pub fn kubectl_apply(&self, manifest: impl ToString) -> Output {
+        let mut kubectl = self.cluster.program("kubectl");
+        // Validation would download the whole OpenAPI document first.
+        kubectl.args(["-n", &self.name, "apply", "--validate=false", "-f", "-"]);
+        kubectl.run_with_input(manifest.to_string().as_bytes())
+    }
+
+    /// Runs a command of the product here, believing the Applications of this namespace.
+    pub fn syncproof(&self, args: &[&str]) -> Output {
+        let mut command = syncproof();
+        command.args(args).arg("--kubeconfig").arg(self.cluster.product_kubeconfig());
+        if !args.iter().any(|arg| ["-n", "-A"].contains(arg)) {
+            command.args(["-n", &self.name]);
+        }
+        if !args.iter().any(|arg| arg.starts_with("--argocd-namespaces")) {
+            command.args(["--argocd-namespaces", &self.name]);
+        }
+        command.run()
+    }
+
+    /// Every write that the product has sent here, as `patch deployments/web` or `patch driftreports/x/status`.
+    /// Those that belong to a barrier are left out.
+    pub fn writes(&self) -> Vec<String> {
+        let describe = |record: &Value| {
+            let parts = ["/objectRef/resource", "/objectRef/name", "/objectRef/subresource"].map(|at| record.text(at));
+            format!("{} {}", record.text("/verb"), parts.join("/").trim_end_matches('/'))
+        };
+        let log = self.cluster.audit_log();
+        let here = log.iter().filter(|record| record.text("/objectRef/namespace") == self.name);
+        here.map(describe).filter(|write| !write.contains(super::operator::BARRIER)).collect()
+    }
+}
+
+impl Drop for Namespace {
+    // The namespace itself stays: deleting it costs more than most tests, and the cluster is thrown away.
+    fn drop(&mut self) {
+        if let Some(kubelet) = &self.cluster.kubelet {
+            kubelet.forget(&self.name);
+        }
+        if std::thread::panicking() {
+            eprintln!("--- namespace {}\n{}", self.name, self.kubectl(&["get", "pods,replicasets,events"]).stdout);
+        }
+    }
+}
+
+fn optional(result: Result<Value, ApiError>) -> Result<Option<Value>, ApiError> {
+    match result {
+        Err(error) if error.code == 404 => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+#[track_caller]
+fn must<T>(result: Result<T, ApiError>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{}", error.message),
+    }
+}

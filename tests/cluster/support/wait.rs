@@ -1,0 +1,22 @@
+//! Waiting for a condition, never for a time.
+
+use std::time::{Duration, Instant};
+
+/// Polls until `probe` gives `Ok`. Its `Err` describes what it saw, and the last one is shown on a timeout.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
+    let seconds = std::env::var("SYNCPROOF_TEST_TIMEOUT")
+        .map_or(90, |text| text.parse().expect("SYNCPROOF_TEST_TIMEOUT is a number of seconds"));
+    let started = Instant::now();
+    loop {
+        match probe() {
+            Ok(found) => return found,
+            Err(seen) if started.elapsed().as_secs() >= seconds => {
+                panic!("waited {seconds}s for {what}; last saw:\n{seen}")
+            }
+            Err(_) => {}
+        }
+        // Long waits poll more slowly, to leave the CPU to what they are waiting for.
+        std::thread::sleep((started.elapsed() / 5).clamp(Duration::from_millis(40), Duration::from_millis(400)));
+    }
+}
