@@ -1,0 +1,34 @@
+//! `make demo`: stages incidents on a throw-away control plane and shows what syncproof finds and does.
+
+#[path = "../../tests/cluster/support/mod.rs"]
+mod support;
+
+mod incidents;
+mod show;
+
+use support::{Cluster, Namespace};
+
+type Incident = fn(&Namespace);
+
+/// Each runs in a namespace of that name.
+const INCIDENTS: &[(&str, Incident)] = &[
+    ("shop", incidents::poisoned_last_applied),
+    ("security", incidents::hook_secret),
+    ("payments", incidents::rotation),
+];
+
+fn main() {
+    show::heading("A throw-away cluster");
+    show::say("Real: etcd, kube-apiserver, kube-controller-manager, kubectl and syncproof.");
+    show::say("Simulated: the status of pods (nothing runs in them), and all that Argo CD and akv2k8s would write.");
+    let cluster = Cluster::private();
+
+    let namespaces: Vec<_> = INCIDENTS.iter().map(|(name, _)| Namespace::named(&cluster, name)).collect();
+    for (ns, (_, incident)) in namespaces.iter().zip(INCIDENTS) {
+        incident(ns);
+    }
+
+    show::heading("The overview");
+    show::kubectl(&namespaces[0], &["get", "drift", "-A"]);
+    show::say("That is all. The cluster is removed now.");
+}
