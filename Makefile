@@ -10,7 +10,8 @@ SCRIPTS := .ci/run hack/cluster hack/tools $(wildcard hack/lib/*.sh)
 build:
 	cargo build --locked
 
-demo: build
+demo:
+	cargo build --locked --bins --example demo
 	cargo run --locked --quiet --example demo
 
 test:

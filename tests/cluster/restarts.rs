@@ -118,11 +118,15 @@ fn the_quiet_period_merges_two_changes() {
 }
 
 #[test]
-fn the_longest_wait_ends_a_quiet_period() {
+fn changes_that_never_stop_put_a_restart_off_only_until_the_longest_wait() {
     let ns = Namespace::new();
-    let _operator = ns.operate(web().opted_in(), &["--quiet-period=1h", "--max-wait=1s"]);
-    ns.set_key(DB, "password", "second");
-    ns.wait_restarted(WEB, 1);
+    let _operator = ns.operate(web().opted_in(), &["--quiet-period=5s", "--max-wait=6s"]);
+    let mut changes = 0;
+    eventually("a restart", || {
+        changes += 1;
+        ns.set_key(DB, "password", &changes.to_string());
+        if ns.restarts(WEB) > 0 { Ok(()) } else { Err(format!("none after {changes} changes")) }
+    });
 }
 
 #[test]
