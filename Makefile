@@ -3,15 +3,16 @@ T ?=
 # The tests mostly wait for the cluster, so more of them than there are cores can run at once.
 export RUST_TEST_THREADS ?= 6
 
-SCRIPTS := .ci/run hack/cluster hack/tools $(wildcard hack/lib/*.sh)
+SCRIPTS := .ci/run $(shell grep -rlE '^\#(!.*sh| shellcheck shell)' hack)
+SYNCPROOF := $(or $(CARGO_TARGET_DIR),target)/debug/syncproof
 
 .PHONY: build demo test e2e lint crds check-crds
 
+# With the examples, Cargo picks the same features as for the tests and builds the dependencies once.
 build:
-	cargo build --locked
+	cargo build --locked --bins --examples
 
-demo:
-	cargo build --locked --bins --example demo
+demo: build
 	cargo run --locked --quiet --example demo
 
 test:
@@ -30,7 +31,9 @@ lint:
 
 # Built first, so that a compile error cannot empty the file.
 crds: build
-	cargo run -q -- crd > crds/driftreports.yaml
+	$(SYNCPROOF) crd > crds/driftreports.yaml
 
 check-crds: build
-	@cargo run -q -- crd | diff -u crds/driftreports.yaml - || { echo "crds/ is out of date: run 'make crds'"; exit 1; }
+	@$(SYNCPROOF) crd | diff -u crds/driftreports.yaml - || { echo "crds/ is out of date: run 'make crds'"; exit 1; }
+
+include $(wildcard hack/make/*.mk)
