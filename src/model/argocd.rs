@@ -1,18 +1,44 @@
 //! Argo CD's objects, and the marks that it leaves on others.
+#![allow(dead_code)]
 
 use jiff::Timestamp;
 
-use super::{Id, Kind, Meta, Name};
+use super::{Digest, Id, Kind, Meta, Name};
 
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+pub const REFRESH: &str = "argocd.argoproj.io/refresh";
+pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Application {
+    pub project: Name,
     pub destination: Destination,
+    /// For a hydrator app, the branch that it syncs.
+    pub sources: Box<[AppSource]>,
+    /// Stands for all of the sources, inline values included.
+    pub sources_digest: Digest,
+    /// `None` while auto-sync is off.
+    pub auto_sync: Option<AutoSync>,
     pub sync_options: Box<[Name]>,
+    pub ignore_rules: Box<[IgnoreRule]>,
+    /// The ApplicationSet that resets its spec and annotations to a template.
+    pub application_set: Option<Name>,
+
+    pub sync: SyncState,
+    /// What was last compared with the cluster, which need not be what was deployed.
+    pub compared: Render,
+    /// The last comparison with the latest revision.
+    pub reconciled: Option<Timestamp>,
+    /// The full syncs that succeeded, oldest first.
+    pub history: Box<[Deployed]>,
+    pub conditions: Box<[AppCondition]>,
+    pub controller_namespace: Name,
     /// `status.resources` joined with the last sync's results, sorted.
     pub resources: Box<[Managed]>,
+    /// `operation` is set: one is waiting to start, or running.
+    pub operation_requested: bool,
+    /// The latest one that has started.
     pub operation: Option<Operation>,
 }
 
@@ -25,6 +51,84 @@ pub struct Destination {
     pub namespace: Name,
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AppSource {
+    /// Without credentials.
+    pub repository: Name,
+    /// The chart's name, or the path in the repository.
+    pub path: Name,
+    pub target_revision: Name,
+    /// Helm's release name, if it is not the app's.
+    pub release: Name,
+    pub tool: Tool,
+}
+
+/// What renders a source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, strum::EnumString)]
+pub enum Tool {
+    Helm,
+    Plugin,
+    Kustomize,
+    Directory,
+    /// The source only lends value files to another.
+    #[strum(disabled)]
+    None,
+    /// Argo CD has not said yet.
+    #[default]
+    #[strum(disabled)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct AutoSync {
+    pub self_heal: bool,
+    pub prune: bool,
+}
+
+/// An entry of `spec.ignoreDifferences`. Group and kind are globs; an empty name or namespace matches all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct IgnoreRule {
+    pub group: Name,
+    pub kind: Name,
+    pub namespace: Name,
+    pub name: Name,
+    pub json_pointers: Box<[Name]>,
+    pub jq_expressions: Box<[Name]>,
+    pub managers: Box<[Name]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, strum::EnumString, strum::Display)]
+pub enum SyncState {
+    Synced,
+    OutOfSync,
+    #[default]
+    Unknown,
+}
+
+/// All that a render should depend on. Two equal ones give equal manifests, unless the chart invents values.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Render {
+    /// One per source; empty if Argo CD has not said.
+    pub revisions: Box<[Name]>,
+    /// Comparable with [`Application::sources_digest`].
+    pub sources: Digest,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Deployed {
+    pub render: Render,
+    pub started: Option<Timestamp>,
+    pub finished: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AppCondition {
+    /// Such as `ComparisonError`.
+    pub type_: Name,
+    /// Redacted.
+    pub message: Box<str>,
+}
+
 /// An object that an Application says it manages.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Managed {
@@ -35,8 +139,22 @@ pub struct Managed {
     pub name: Name,
     pub hook: bool,
     pub out_of_sync: bool,
+    /// It is no longer rendered. Never set for a hook.
+    pub requires_pruning: bool,
+    /// What the latest operation did with it.
+    pub outcome: Option<Outcome>,
     /// Why the last sync failed on it.
     pub failure: Option<SyncFailure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    /// Applied, or for a hook, created and finished.
+    Applied,
+    /// A hook that has not finished.
+    Running,
+    Pruned,
+    Failed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,10 +177,44 @@ impl Managed {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Operation {
+    pub phase: SyncPhase,
+    /// The phase is Running or Terminating.
     pub running: bool,
     pub waits_for_window: bool,
+    /// Redacted.
+    pub message: Box<str>,
+    pub render: Render,
+    /// It was limited to some resources, as each self-heal is.
+    pub partial: bool,
+    /// It was partial, or used the `apply` strategy.
+    pub skips_hooks: bool,
+    pub dry_run: bool,
+    pub automated: bool,
+    /// Its own, which need not be the app's.
+    pub sync_options: Box<[Name]>,
+    /// The entries of `info` that are ours.
+    pub markers: Box<[(Name, Name)]>,
+    pub retries: u32,
     pub started: Option<Timestamp>,
+    /// Set on a running operation while it waits to retry.
     pub finished: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, strum::EnumString, strum::Display)]
+pub enum SyncPhase {
+    Running,
+    Terminating,
+    Succeeded,
+    Failed,
+    Error,
+    #[default]
+    Unknown,
+}
+
+impl Operation {
+    pub fn failed(&self) -> bool {
+        matches!(self.phase, SyncPhase::Failed | SyncPhase::Error)
+    }
 }
 
 impl Application {
@@ -70,11 +222,39 @@ impl Application {
         let key = (id.namespace.as_str(), id.name.as_str(), id.kind.name(), id.kind.endpoint().group);
         self.resources.binary_search_by(|managed| managed.sort_key().cmp(&key)).ok().map(|at| &self.resources[at])
     }
+
+    pub fn condition(&self, type_: &str) -> Option<&AppCondition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+
+    /// No operation is waiting or running.
+    pub fn is_idle(&self) -> bool {
+        !self.operation_requested && !self.operation.as_ref().is_some_and(|operation| operation.running)
+    }
 }
 
 /// An AppProject.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Project {}
+pub struct Project {
+    pub windows: Box<[SyncWindow]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SyncWindow {
+    /// Otherwise it denies.
+    pub allows: bool,
+    pub schedule: Name,
+    pub duration: Name,
+    pub time_zone: Name,
+    /// Globs, as are the next two.
+    pub applications: Box<[Name]>,
+    pub namespaces: Box<[Name]>,
+    pub clusters: Box<[Name]>,
+    /// Each list that is given must match, and not just one of them.
+    pub match_all: bool,
+    /// A person may sync regardless.
+    pub manual_sync: bool,
+}
 
 /// How Argo CD treats an object that is a sync hook.
 #[derive(Clone, Copy, Debug, PartialEq)]

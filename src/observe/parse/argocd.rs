@@ -1,24 +1,61 @@
 //! Applications and AppProjects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
 
 use super::Parser;
-use crate::model::{Application, Destination, Managed, Operation, Project, SyncFailure};
+use crate::api::annotations::PREFIX;
+use crate::model::{
+    AppCondition, AppSource, Application, AutoSync, Deployed, Destination, Digest, Id, IgnoreRule, Kind, Managed, Name,
+    Operation, Outcome, Project, Render, SyncFailure, SyncPhase, SyncWindow, Tool,
+};
 use crate::observe::Json;
+use crate::observe::redact::redact;
+
+/// Argo CD keeps ten unless told otherwise.
+const HISTORY_KEPT: usize = 10;
 
 impl Parser {
     pub(super) fn application(&self, json: &Json) -> Application {
-        let state = &json["status"]["operationState"];
+        let (metadata, spec, status) = (&json["metadata"], &json["spec"], &json["status"]);
+        let id = Id::new(Kind::Application, metadata["namespace"].str(), metadata["name"].str());
+        let hydrated = hydrated_source(&spec["sourceHydrator"]);
+        let sources = hydrated.as_ref().map_or_else(|| sources_of(spec), std::slice::from_ref);
+        let resources = resources(status);
+        let automated = spec.at("syncPolicy.automated");
+        let history = status["history"].items();
+        let mut owners = metadata["ownerReferences"].items().iter();
+        let condition = |json: &Json| AppCondition {
+            type_: json["type"].name(),
+            message: message(json["message"].str(), &resources),
+        };
         Application {
-            destination: self.destination(&json["spec"]["destination"]),
-            sync_options: json.at("spec.syncPolicy.syncOptions").items().iter().map(Json::name).collect(),
-            resources: resources(&json["status"]),
-            operation: state.exists().then(|| Operation {
-                running: matches!(state["phase"].str(), "Running" | "Terminating"),
-                waits_for_window: state["message"].str().contains("blocked by sync window"),
-                started: state["startedAt"].time(),
-                finished: state["finishedAt"].time(),
-            }),
+            project: spec["project"].name(),
+            destination: self.destination(&spec["destination"]),
+            sources: sources.iter().enumerate().map(|(position, json)| source(json, position, status)).collect(),
+            sources_digest: self.sources_digest(&id, sources),
+            auto_sync: (automated.exists() && automated["enabled"] != Json::Bool(false))
+                .then(|| AutoSync { self_heal: automated["selfHeal"].is_true(), prune: automated["prune"].is_true() }),
+            sync_options: names(spec.at("syncPolicy.syncOptions")),
+            ignore_rules: spec["ignoreDifferences"].items().iter().map(ignore_rule).collect(),
+            application_set: owners.find(|owner| owner["kind"].str() == "ApplicationSet").map(|set| set["name"].name()),
+            sync: status.at("sync.status").str().parse().unwrap_or_default(),
+            compared: self.render(&id, &status["sync"], status.at("sync.comparedTo")),
+            reconciled: status["reconciledAt"].time(),
+            history: history[history.len().saturating_sub(HISTORY_KEPT)..]
+                .iter()
+                .map(|entry| Deployed {
+                    render: self.render(&id, entry, entry),
+                    started: entry["deployStartedAt"].time(),
+                    finished: entry["deployedAt"].time(),
+                })
+                .collect(),
+            conditions: status["conditions"].items().iter().map(condition).collect(),
+            controller_namespace: status["controllerNamespace"].name(),
+            operation_requested: json["operation"].exists(),
+            operation: self.operation(&id, &status["operationState"], &resources),
+            resources,
         }
     }
 
@@ -32,6 +69,134 @@ impl Parser {
             namespace: json["namespace"].name(),
         }
     }
+
+    fn operation(&self, app: &Id, state: &Json, resources: &[Managed]) -> Option<Operation> {
+        let (request, result) = (&state["operation"], &state["syncResult"]);
+        let sync = &request["sync"];
+        let phase = state["phase"].str().parse().unwrap_or_default();
+        let partial = !sync["resources"].items().is_empty();
+        // An operation that ended before rendering has only its request.
+        let rendered = if revisions(result).is_empty() { sync } else { result };
+        let ours = request["info"].items().iter().filter(|entry| entry["name"].str().starts_with(PREFIX));
+        state.exists().then(|| Operation {
+            phase,
+            running: matches!(phase, SyncPhase::Running | SyncPhase::Terminating),
+            waits_for_window: state["message"].str().contains("blocked by sync window"),
+            message: message(state["message"].str(), resources),
+            render: self.render(app, rendered, rendered),
+            partial,
+            skips_hooks: partial || sync.at("syncStrategy.apply").exists(),
+            dry_run: sync["dryRun"].is_true(),
+            automated: request.at("initiatedBy.automated").is_true(),
+            sync_options: names(&sync["syncOptions"]),
+            markers: ours.map(|entry| (entry["name"].name(), entry["value"].name())).collect(),
+            retries: state["retryCount"].count().unwrap_or_default(),
+            started: state["startedAt"].time(),
+            finished: state["finishedAt"].time(),
+        })
+    }
+
+    fn render(&self, app: &Id, with_revisions: &Json, with_sources: &Json) -> Render {
+        Render { revisions: revisions(with_revisions), sources: self.sources_digest(app, sources_of(with_sources)) }
+    }
+
+    /// Keyed, because inline Helm values can hold passwords.
+    fn sources_digest(&self, app: &Id, sources: &[Json]) -> Digest {
+        let canonical: Value = sources.iter().filter_map(without_defaults).collect();
+        self.key.digest(app, "sources", canonical.to_string().as_bytes())
+    }
+}
+
+/// Argo CD drops empty fields from its copies of a source, and adds some.
+fn without_defaults(json: &Json) -> Option<Value> {
+    match json {
+        Json::Null | Json::Bool(false) => None,
+        Json::Text(text) if text.is_empty() => None,
+        Json::Array(items) => (!items.is_empty()).then(|| items.iter().map(without_defaults).collect()),
+        Json::Object(_) => {
+            let set: BTreeMap<_, _> =
+                json.entries().filter_map(|(key, value)| Some((key, without_defaults(value)?))).collect();
+            (!set.is_empty()).then(|| set.into_iter().collect())
+        }
+        other => Some(other.to_value()),
+    }
+}
+
+fn sources_of<'j, 'a>(holder: &'j Json<'a>) -> &'j [Json<'a>] {
+    match holder["sources"].items() {
+        [] if holder["source"].exists() => std::slice::from_ref(&holder["source"]),
+        several => several,
+    }
+}
+
+fn revisions(holder: &Json) -> Box<[Name]> {
+    match holder["revisions"].items() {
+        [] => holder["revision"].non_empty().into_iter().map(Name::from).collect(),
+        several => several.iter().map(Json::name).collect(),
+    }
+}
+
+/// The source that Argo CD derives from a hydrator.
+fn hydrated_source<'a>(hydrator: &Json<'a>) -> Option<Json<'a>> {
+    let repository =
+        if hydrator.at("syncSource.repoURL").exists() { "syncSource.repoURL" } else { "drySource.repoURL" };
+    let fields = [("repoURL", repository), ("path", "syncSource.path"), ("targetRevision", "syncSource.targetBranch")];
+    hydrator.exists().then(|| Json::Object(fields.map(|(key, path)| (key.into(), hydrator.at(path).clone())).into()))
+}
+
+fn source(json: &Json, position: usize, status: &Json) -> AppSource {
+    let reported = status["sourceTypes"].items().get(position).unwrap_or(&status["sourceType"]);
+    let path = json["chart"].non_empty().unwrap_or(json["path"].str());
+    let tool = if json["plugin"].exists() {
+        Tool::Plugin
+    } else if json["chart"].non_empty().is_some() || json["helm"].exists() {
+        Tool::Helm
+    } else if path.is_empty() && json["ref"].non_empty().is_some() {
+        Tool::None
+    } else {
+        reported.str().parse().unwrap_or_default()
+    };
+    let url = json["repoURL"].str();
+    let repository = match url.split_once("://").zip(url.rsplit_once('@')) {
+        Some(((scheme, _), (_, place))) => format!("{scheme}://{place}").into(),
+        None => url.into(),
+    };
+    AppSource {
+        repository,
+        path: path.into(),
+        target_revision: json["targetRevision"].name(),
+        release: json.at("helm.releaseName").name(),
+        tool,
+    }
+}
+
+fn ignore_rule(json: &Json) -> IgnoreRule {
+    IgnoreRule {
+        group: json["group"].name(),
+        kind: json["kind"].name(),
+        namespace: json["namespace"].name(),
+        name: json["name"].name(),
+        json_pointers: names(&json["jsonPointers"]),
+        jq_expressions: names(&json["jqPathExpressions"]),
+        managers: names(&json["managedFieldsManagers"]),
+    }
+}
+
+fn names(list: &Json) -> Box<[Name]> {
+    list.items().iter().map(Json::name).collect()
+}
+
+/// One of Argo CD's messages, in which only the app's own objects may be quoted.
+fn message(text: &str, resources: &[Managed]) -> Box<str> {
+    if text.is_empty() {
+        return Box::default();
+    }
+    let names: BTreeSet<&str> = resources.iter().map(|managed| managed.name.as_str()).collect();
+    // A wait names its object as `group/Kind/name`.
+    let is_path = |word: &str| {
+        resources.iter().any(|managed| word == format!("{}/{}/{}", managed.group, managed.kind, managed.name))
+    };
+    redact(text, |word| names.contains(word) || is_path(word))
 }
 
 /// A hook that is absent right now is only in the results, and only there is a failure.
@@ -47,17 +212,21 @@ fn resources(status: &Json) -> Box<[Managed]> {
             continue;
         }
         let [namespace, name, kind, group] = key.map(Into::into);
-        let version = entry["version"].name();
         let managed = all.entry(key).or_insert_with(|| Managed {
             group,
-            version,
+            version: entry["version"].name(),
             kind,
             namespace,
             name,
             hook,
+            out_of_sync: entry["status"].str() == "OutOfSync",
+            // Argo CD says this of every live hook, and prunes none.
+            requires_pruning: entry["requiresPruning"].is_true() && !hook,
             ..Managed::default()
         });
-        managed.out_of_sync |= entry["status"].str() == "OutOfSync";
+        if is_result {
+            managed.outcome = outcome(entry, hook);
+        }
         if failed {
             // The value between these two is spelled differently by each Kubernetes version.
             let message = entry["message"].str();
@@ -69,6 +238,28 @@ fn resources(status: &Json) -> Box<[Managed]> {
     all.into_values().collect()
 }
 
-pub fn project(_: &Json) -> Project {
-    Project {}
+/// Ordinary objects have a `hookPhase` too, which often stays at Running.
+fn outcome(result: &Json, hook: bool) -> Option<Outcome> {
+    match (result["status"].str(), result["hookPhase"].str()) {
+        ("SyncFailed", _) | (_, "Failed" | "Error") => Some(Outcome::Failed),
+        ("Pruned", _) => Some(Outcome::Pruned),
+        ("PruneSkipped", _) => None,
+        (_, "Running") if hook => Some(Outcome::Running),
+        _ => Some(Outcome::Applied),
+    }
+}
+
+pub fn project(json: &Json) -> Project {
+    let window = |json: &Json| SyncWindow {
+        allows: json["kind"].str() == "allow",
+        schedule: json["schedule"].name(),
+        duration: json["duration"].name(),
+        time_zone: json["timeZone"].name(),
+        applications: names(&json["applications"]),
+        namespaces: names(&json["namespaces"]),
+        clusters: names(&json["clusters"]),
+        match_all: json["andOperator"].is_true(),
+        manual_sync: json["manualSync"].is_true(),
+    };
+    Project { windows: json.at("spec.syncWindows").items().iter().map(window).collect() }
 }
