@@ -1,12 +1,18 @@
 //! Arguments, one file per command, and rendering.
 
+#[allow(dead_code, reason = "shared by the commands about one Application")]
+mod app;
 mod crd;
 mod live;
 mod logging;
+#[allow(dead_code, reason = "shared by the commands about one Application")]
+mod look;
 mod output;
+mod progress;
 mod render;
 mod run;
 mod scan;
+mod suggest;
 
 use std::process::ExitCode;
 

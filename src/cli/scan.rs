@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::render::{self, Format};
 use super::{Failure, Globals, Outcome, live, output};
 use crate::api::Severity;
-use crate::plan::judge_all;
 use crate::settings::{Judging, Settings};
 
 #[derive(clap::Args)]
@@ -30,9 +29,10 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
     let settings = Arc::new(Settings::for_single_look(args.judging)?);
     let client = globals.connection.connect().await?;
     let namespace = globals.scope(&client);
-    let model = live::read(&client, &settings, namespace).await?;
+    let look = live::read(&client, &settings, namespace).await?.judge(&settings, jiff::Timestamp::now());
+    look.gaps.iter().for_each(|gap| output::note(&format!("warning: {gap}")));
 
-    let mut reports = judge_all(&model, &settings, jiff::Timestamp::now());
+    let (model, mut reports) = (look.model, look.reports);
     reports.retain(|subject, _| namespace.is_none_or(|namespace| subject.namespace == namespace));
     output::result(&render::reports(&model, &reports, args.output)?)?;
     let failed = reports.values().any(|status| status.severity >= Some(args.fail_on));

@@ -1,16 +1,13 @@
 //! Everything about one subject, in one pure step. The operator, the commands and the tests all come through here.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 
 use super::{Action, refusal, repair, restart, stand_in};
 use crate::api::annotations::MUTE;
 use crate::api::{Finding, Memory, Severity, Status};
 use crate::checks::{self, Verdict};
-use crate::inputs::{Consumer, Scene, subjects_in};
-use crate::model::{Application, Id, Kind, Meta, Model, Object, Workload};
-use crate::settings::Settings;
+use crate::inputs::{Consumer, Scene};
+use crate::model::{Application, Kind, Meta, Object, Workload};
 
 pub struct Judgement {
     pub status: Status,
@@ -108,21 +105,4 @@ fn adjust_severity(scene: &Scene, subject: &Meta, finding: &mut Finding) {
     if muters.any(|object| mutes(object, finding)) {
         finding.severity = Severity::Info;
     }
-}
-
-/// Judges a whole model once, and returns the statuses of the subjects that are to have a report.
-pub fn judge_all(model: &Model, settings: &Settings, now: Timestamp) -> BTreeMap<Id, Status> {
-    let mut reports = BTreeMap::new();
-    let scene = Scene { model, reports: &reports, settings, now };
-    let mut subjects: Vec<Id> = model.namespaces().flat_map(|namespace| subjects_in(&scene, namespace)).collect();
-    // Applications repeat the findings of their objects, and of the Applications among those: hence twice.
-    subjects.sort_by_key(|subject| subject.kind == Kind::Application);
-    let apps: Vec<Id> = subjects.iter().filter(|subject| subject.kind == Kind::Application).cloned().collect();
-    for subject in subjects.iter().chain(&apps).filter_map(|id| model.object(id)) {
-        let judgement = judge(&Scene { model, reports: &reports, settings, now }, subject, &|| true);
-        if judgement.reported {
-            reports.insert(subject.meta.id.clone(), judgement.status);
-        }
-    }
-    reports
 }

@@ -7,8 +7,10 @@ mod repair;
 mod restart;
 mod slots;
 mod stand_in;
+mod survey;
 
 pub use action::*;
 pub use judge::*;
 pub use refusal::refused;
 pub use slots::Slots;
+pub use survey::judge_all;

@@ -63,7 +63,6 @@ impl Parser {
     }
 
     /// For an object that says what it is. `None` also for a kind that is not watched.
-    #[cfg(test)]
     pub fn parse_any(&self, json: &Json) -> Option<Object> {
         let api_version = json["apiVersion"].str();
         let kind = Kind::from_api_version(api_version, json["kind"].str())?;
