@@ -4,7 +4,14 @@ use super::Verdict;
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
 use crate::inputs::Scene;
-use crate::model::{Kind, Source, View};
+use crate::model::{Id, Kind, Source, View, Workload};
+
+/// The workloads that use `object` and outlive a sync.
+pub fn dependants<'a>(scene: &Scene<'a>, object: &Id) -> Vec<View<'a, Workload>> {
+    let mut readers = scene.model.readers(object);
+    readers.retain(|reader| reader.kind() != Kind::Job && reader.meta.hook().is_none());
+    readers
+}
 
 pub fn check_secret(scene: &Scene, secret: View<Source>, verdict: &mut Verdict) {
     if secret.kind() != Kind::Secret || !secret.meta.hook().is_some_and(|hook| hook.deleted_by_sync) {
@@ -13,12 +20,7 @@ pub fn check_secret(scene: &Scene, secret: View<Source>, verdict: &mut Verdict) 
     // A controller copies the annotations of its resource, which may be a hook, onto the Secret that it writes.
     let copied = !secret.meta.owners.is_empty() && secret.meta.tracked_instance().is_none();
     let Some(app) = scene.app_name(secret.meta).filter(|_| !copied) else { return };
-    let readers = scene.model.readers(secret.id());
-    let users: Vec<_> = readers
-        .iter()
-        .filter(|user| user.kind() != Kind::Job && user.meta.hook().is_none())
-        .map(|user| user.id().local())
-        .collect();
+    let users: Vec<_> = dependants(scene, secret.id()).iter().map(|user| user.id().local()).collect();
     if users.is_empty() {
         return;
     }

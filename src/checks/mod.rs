@@ -3,6 +3,7 @@
 mod annotations;
 mod coverage;
 mod flapping;
+mod generated;
 mod hooks;
 mod last_applied;
 mod missing;
@@ -10,6 +11,8 @@ mod old_config;
 mod restartable;
 mod verdict;
 
+#[allow(unused_imports)]
+pub use generated::{Interlock, interlock};
 pub use restartable::obstacle;
 pub use verdict::Verdict;
 

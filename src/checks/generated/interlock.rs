@@ -1,0 +1,153 @@
+//! Why an app must not be refreshed or synced.
+//!
+//! It is worked out from the facts and not from the findings, so that neither muting nor `--severity` lifts it.
+
+use std::collections::BTreeSet;
+
+use crate::api::annotations::RENDER_STABLE;
+use crate::api::{Code, text};
+use crate::checks::hooks::dependants;
+use crate::inputs::Scene;
+use crate::model::{Application, Claim, Id, Kind, Managed, Object, Tool, View, Workload};
+
+#[derive(Debug, PartialEq)]
+pub struct Interlock {
+    /// Completes "… because".
+    pub why: String,
+    /// Whole sentences.
+    pub way_out: String,
+}
+
+pub fn interlock<'a>(scene: &Scene<'a>, app: View<'a, Application>) -> Option<Interlock> {
+    let vouched_for = app.meta.annotations.is_true(RENDER_STABLE);
+    let managed = scene.managed(app);
+    loses_volume(scene, &managed)
+        .or_else(|| regenerates(scene, app))
+        .or_else(|| recreates_secret(scene, app, &managed).filter(|_| !vouched_for))
+        .or_else(|| unchecked(scene, app, &managed))
+        .or_else(|| may_regenerate(app, &managed).filter(|_| !vouched_for))
+}
+
+fn is_recreated(scene: &Scene, object: &Object) -> bool {
+    object.meta.hook().is_some_and(|hook| hook.deleted_by_sync) && !dependants(scene, &object.meta.id).is_empty()
+}
+
+fn loses_volume(scene: &Scene, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
+    let objects = managed.iter().map(|(_, object)| *object);
+    let claims = objects.filter(|object| object.view::<Claim>().is_some_and(|claim| claim.bound));
+    let lost: Vec<_> = claims.filter(|claim| is_recreated(scene, claim)).map(|claim| claim.meta.id.local()).collect();
+    (!lost.is_empty()).then(|| Interlock {
+        why: format!("a full sync deletes {} with the data ({})", text::list(lost), Code::HookVolumeRecreated),
+        way_out: "Remove the claim's hook annotations in Git and on the live object first.".into(),
+    })
+}
+
+fn regenerates<'a>(scene: &Scene<'a>, app: View<'a, Application>) -> Option<Interlock> {
+    let findings = scene.reports.status(app.meta)?.findings.iter();
+    let secrets: Vec<_> = findings
+        .filter(|finding| finding.code == Code::SecretRegenerated)
+        .map(|finding| format!("Secret/{}", finding.object.name))
+        .collect();
+    (!secrets.is_empty()).then(|| Interlock {
+        why: format!("each new render invents new values for {} ({})", text::list(secrets), Code::SecretRegenerated),
+        way_out: pin(app),
+    })
+}
+
+fn recreates_secret(scene: &Scene, app: View<Application>, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
+    let live =
+        managed.iter().filter(|(_, object)| is_recreated(scene, object)).map(|(_, object)| object.meta.id.clone());
+    // An interrupted sync leaves a hook deleted. Only an app that is believed may learn who misses it.
+    let hooks = app.resources.iter().filter(|entry| entry.hook && app.destination.local && scene.believes(app.id()));
+    let absent = hooks
+        .filter_map(Managed::id)
+        .filter(|id| scene.model.object(id).is_none() && !dependants(scene, id).is_empty());
+    let secrets: Vec<_> = live.chain(absent).filter(|id| id.kind == Kind::Secret).map(|id| id.local()).collect();
+    (!secrets.is_empty()).then(|| Interlock {
+        why: format!(
+            "a full sync replaces {}, which running workloads use, with whatever is rendered then ({})",
+            text::list(secrets),
+            Code::HookSecretRecreated
+        ),
+        way_out: format!("{} {}", pin(app), vouch(app)),
+    })
+}
+
+fn unchecked(scene: &Scene, app: View<Application>, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
+    let refuse = |cause: String, way_out: &str| {
+        Some(Interlock {
+            why: format!("what a sync would replace cannot be checked: {cause}"),
+            way_out: way_out.into(),
+        })
+    };
+    if !app.destination.local {
+        return refuse(
+            format!("it deploys to another cluster ({})", app.destination.cluster),
+            "Give the command --destination-context, or name this cluster with --local-cluster.",
+        );
+    }
+    if app.resources.is_empty() && app.compared.revisions.is_empty() {
+        return refuse("Argo CD has not listed its resources".into(), "Wait for a comparison that succeeds.");
+    }
+    let at_stake = app.resources.iter().filter_map(|entry| {
+        entry.id().filter(|id| id.kind == Kind::Secret || (entry.hook && id.kind == Kind::PersistentVolumeClaim))
+    });
+    let at_stake: BTreeSet<Id> = at_stake.collect();
+    let mut needed = at_stake.iter().flat_map(|id| {
+        let users = Kind::WORKLOADS.into_iter().filter(|kind| *kind != Kind::Job);
+        users.filter(|kind| !scene.settings.selection.ignores(*kind)).chain([id.kind]).map(|kind| (kind, &id.namespace))
+    });
+    if let Some((kind, namespace)) =
+        needed.find(|(kind, namespace)| !scene.model.coverage.get(*kind, namespace).is_known())
+    {
+        return refuse(
+            format!("{} in namespace {namespace} could not be read", kind.endpoint().resource()),
+            "Let syncproof list them.",
+        );
+    }
+    // The same words whether the object is absent or another's, so that a forged status learns nothing.
+    let unclaimed = at_stake.iter().find(|id| !managed.iter().any(|(_, object)| object.meta.id == **id));
+    unclaimed.filter(|_| !scene.believes(app.id())).and_then(|id| {
+        refuse(
+            format!("it lists {id}, and no such object names it as its app"),
+            "If its namespace is Argo CD's own, add that to --argocd-namespaces.",
+        )
+    })
+}
+
+/// Argo CD caches a render for a day, so having seen no regeneration proves nothing.
+fn may_regenerate(app: View<Application>, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
+    let rendered = app.resources.iter().filter(|entry| !entry.requires_pruning).filter_map(Managed::id);
+    let secrets: Vec<_> = rendered.filter(|id| id.kind == Kind::Secret).map(|id| id.local()).collect();
+    let uses = |tools: &[Tool]| app.sources.iter().any(|source| tools.contains(&source.tool));
+    // Kustomize can inflate a chart.
+    let from_chart = |(_, object): &(&Managed, &Object)| {
+        (object.meta.id.kind == Kind::Secret || object.view::<Workload>().is_some())
+            && object.meta.labels.get("app.kubernetes.io/managed-by") == Some("Helm")
+    };
+    let can_invent = uses(&[Tool::Helm, Tool::Plugin, Tool::Unknown])
+        || (uses(&[Tool::Kustomize]) && managed.iter().any(from_chart));
+    (can_invent && !secrets.is_empty()).then(|| Interlock {
+        why: format!(
+            "a chart or plugin renders {}, and Argo CD's cache would hide for a day that it invents the values",
+            text::list(secrets)
+        ),
+        way_out: vouch(app),
+    })
+}
+
+fn pin(app: View<Application>) -> String {
+    format!("Pin the values first: `syncproof pin -n {} {}`.", text::shell(app.namespace()), text::shell(app.name()))
+}
+
+fn vouch(app: View<Application>) -> String {
+    let how = match &app.application_set {
+        Some(set) => format!("set {RENDER_STABLE}: \"true\" in the template of ApplicationSet {set}"),
+        None => format!(
+            "run `kubectl annotate -n {} applications.argoproj.io/{} {RENDER_STABLE}=true`",
+            text::shell(app.namespace()),
+            text::shell(app.name())
+        ),
+    };
+    format!("If `syncproof preflight` finds the render stable, {how}.")
+}
