@@ -10,6 +10,7 @@ mod hook_secrets;
 mod last_applied;
 mod leaks;
 mod needless_restarts;
+mod real_argocd;
 mod reports;
 mod restarts;
 mod rollouts;

@@ -1,0 +1,5 @@
+//! With the real Argo CD and real pods. Run by `make e2e-argocd`.
+
+mod harness;
+
+mod restarts;
