@@ -1,14 +1,24 @@
 //! Model and time in, findings out. No I/O and no clock.
 
 mod annotations;
+mod contested;
 mod coverage;
+mod earlier;
 mod flapping;
 mod generated;
 mod hooks;
+mod images;
 mod last_applied;
 mod missing;
 mod old_config;
 mod restartable;
+mod rollout;
+mod skew;
+mod sources;
+mod surge;
+mod unobservable;
+mod vault_hash;
+mod vault_sync;
 mod verdict;
 
 #[allow(unused_imports)]
@@ -24,6 +34,7 @@ pub fn run(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdict
     coverage::check(scene, subject, consumer, verdict);
     annotations::check(scene, subject, verdict);
     last_applied::check(scene, &subject.meta, verdict);
+    sources::check(scene, subject, verdict);
 
     if let Some(source) = subject.view::<Source>() {
         hooks::check_secret(scene, source, verdict);
@@ -33,6 +44,11 @@ pub fn run(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdict
         missing::check_workload(scene, consumer, verdict);
         old_config::check(scene, consumer, verdict);
         restartable::check(scene, consumer, verdict);
+        unobservable::check_workload(scene, consumer, verdict);
+        images::check(scene, consumer, verdict);
+        skew::check(scene, consumer, verdict);
+        surge::check(scene, consumer, verdict);
+        rollout::check(scene, consumer, verdict);
     }
     if subject.meta.id.kind == Kind::Pod {
         restartable::check_bare_pod(scene, &subject.meta, verdict);

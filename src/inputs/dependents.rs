@@ -2,48 +2,173 @@
 
 use std::collections::BTreeSet;
 
-use super::{Policy, Scene};
+use super::{Policy, Scene, is_scheduled_run, siblings};
 use crate::api::Status;
-use crate::model::{Application, Facts, Id, Kind, Object, Relation, Workload};
+use crate::model::{
+    Application, ExternalSecret, Facts, Id, KeyVaultSecret, Kind, MountStatus, Object, Pod, Relation, View, Workload,
+};
 
-/// The subjects whose judgement reads `object`. Call it for the old and for the new state of a changed object.
-pub fn dependents(scene: &Scene, object: &Object, subjects: &mut BTreeSet<Id>) {
+/// The subjects whose judgement reads what changed. `old` is `None` for a new object, and `new` for a deleted one.
+///
+/// Heartbeats, pod status and workload status are most of a cluster's changes, so these reach as few as they can.
+pub fn dependents(scene: &Scene, old: Option<&Object>, new: Option<&Object>, subjects: &mut BTreeSet<Id>) {
+    if let Some((_, new)) = old.zip(new).filter(|(old, new)| is_heartbeat(old, new)) {
+        subjects.insert(new.meta.id.clone());
+        return;
+    }
+    old.into_iter().chain(new).for_each(|object| linked(scene, object, subjects));
+    if old.map(pod_health) != new.map(pod_health) {
+        let pod = new.or(old).filter(|pod| pod.meta.id.kind == Kind::Pod);
+        for workload in pod.into_iter().flat_map(|pod| owners(scene, pod)).filter_map(Object::view) {
+            deployed_secrets(scene, workload, subjects);
+        }
+    }
+    if old.map(images) != new.map(images) {
+        let workloads = old.into_iter().chain(new).filter_map(Object::view::<Workload>);
+        for workload in workloads.filter(|workload| !is_scheduled_run(workload.meta)) {
+            let may_lag = |sibling: &View<Workload>| {
+                sibling.kind().is_batch() || sibling.template.containers.iter().any(|container| container.init)
+            };
+            subjects.extend(siblings(scene, workload).into_iter().filter(may_lag).map(|sibling| sibling.id().clone()));
+        }
+    }
+    if old.and_then(driver_rotates) != new.and_then(driver_rotates) {
+        for class in everywhere(scene, Kind::SecretProviderClass) {
+            users(scene, &class.meta.id, subjects);
+            subjects.insert(class.meta.id.clone());
+        }
+    }
+    subjects.retain(|subject| subject.kind.is_subject());
+}
+
+/// Whether all that changed is the time of the last poll.
+fn is_heartbeat(old: &Object, new: &Object) -> bool {
+    old.meta == new.meta
+        && match (&old.facts, &new.facts) {
+            (Facts::KeyVaultSecret(old), Facts::KeyVaultSecret(new)) => {
+                old.object == new.object && old.outputs == new.outputs
+            }
+            (Facts::ExternalSecret(old), Facts::ExternalSecret(new)) => {
+                ExternalSecret { refreshed: new.refreshed, ..(**old).clone() } == **new
+            }
+            _ => false,
+        }
+}
+
+fn pod_health(object: &Object) -> Option<impl PartialEq> {
+    let pod = object.view::<Pod>()?;
+    let processes = pod.containers.iter().map(|process| (process.restarts, process.waiting == "CrashLoopBackOff"));
+    Some((pod.ready, pod.meta.deleting, processes.max()))
+}
+
+/// What other workloads of its app are compared with.
+fn images(object: &Object) -> Option<impl PartialEq> {
+    let workload = object.view::<Workload>()?;
+    Some((&workload.facts.template.containers, &workload.meta.uid, workload.meta.tracked_instance()))
+}
+
+fn driver_rotates(object: &Object) -> Option<bool> {
+    object.view::<Workload>()?.driver_rotates
+}
+
+/// Ownership can be forged into a cycle. The longest real chain is mount status, Pod, ReplicaSet, Deployment.
+fn owners<'a>(scene: &Scene<'a>, object: &Object) -> impl Iterator<Item = &'a Object> + use<'a> {
+    let model = scene.model;
+    std::iter::successors(model.parent(&object.meta), |owner| model.parent(&owner.meta)).take(3)
+}
+
+pub fn everywhere<'a>(scene: &Scene<'a>, kind: Kind) -> impl Iterator<Item = &'a Object> + use<'a> {
+    let model = scene.model;
+    model.namespaces().flat_map(move |namespace| model.objects(kind, namespace))
+}
+
+/// The Secrets of `workload` that Argo CD deploys, and their apps. What a sync did to those is judged by the pods
+/// and the volumes of their consumers.
+fn deployed_secrets(scene: &Scene, workload: View<Workload>, subjects: &mut BTreeSet<Id>) {
+    let references = scene.model.template_holder(workload).into_iter().flat_map(|it| &it.facts.template.references);
+    let names: BTreeSet<&str> =
+        references.filter(|to| to.source.kind == Kind::Secret).map(|to| to.source.name.as_str()).collect();
+    for secret in names.into_iter().filter_map(|name| scene.model.find(Kind::Secret, workload.namespace(), name)) {
+        let apps = scene.apps_of(&secret.meta);
+        if !apps.is_empty() || secret.meta.hook().is_some() || secret.meta.tracked_instance().is_some() {
+            subjects.insert(secret.meta.id.clone());
+            subjects.extend(apps.iter().map(|app| app.id().clone()));
+        }
+    }
+}
+
+/// The subjects that point at `object`, and those at which it points.
+fn linked(scene: &Scene, object: &Object, subjects: &mut BTreeSet<Id>) {
     let (model, id) = (scene.model, &object.meta.id);
-    let ids = |relation| model.related(relation, id).map(|related| related.meta.id.clone());
+    let ids = |relation, target: &Id| model.related(relation, target).map(|related| related.meta.id.clone());
     if id.kind.is_subject() && (id.kind != Kind::Pod || object.meta.owners.is_empty()) {
         subjects.insert(id.clone());
-        subjects.extend(ids(Relation::Manages).chain(ids(Relation::Writes)));
+        subjects.extend(ids(Relation::Manages, id).chain(ids(Relation::Writes, id)));
         users(scene, id, subjects);
     }
-    let owners = std::iter::successors(model.parent(&object.meta), |owner| model.parent(&owner.meta));
-    // Ownership can be forged into a cycle. The longest real chain is mount status, Pod, ReplicaSet, Deployment.
-    subjects.extend(owners.take(3).map(|owner| owner.meta.id.clone()).filter(|owner| owner.kind.is_workload()));
+    subjects.extend(owners(scene, object).map(|owner| owner.meta.id.clone()).filter(|owner| owner.kind.is_workload()));
 
     for (relation, target) in object.edges() {
         match relation {
-            // Findings on a source or a claim depend on who uses it, and those on an object on its app.
-            Relation::Reads | Relation::Manages if model.object(&target).is_some() => drop(subjects.insert(target)),
+            // Findings on a source or a claim depend on who uses it, and those on an object on its app. Those on
+            // what writes a source depend on both, and on its other writers.
+            Relation::Reads | Relation::Manages => {
+                subjects.extend(ids(Relation::Writes, &target));
+                subjects.extend(model.object(&target).map(|_| target));
+            }
+            Relation::Describes if id.kind == Kind::Event => drop(subjects.insert(target)),
             Relation::Writes | Relation::Describes => {
                 users(scene, &target, subjects);
+                subjects.extend(ids(Relation::Writes, &target));
                 subjects.insert(target);
             }
-            _ => {}
+            Relation::OwnedBy => {}
         }
     }
 
     match &object.facts {
-        Facts::Workload(_) => subjects.extend(ids(Relation::Describes)),
+        Facts::Workload(_) => {
+            subjects.extend(ids(Relation::Describes, id));
+            // An app does not list a hook until it has run.
+            subjects.extend(scene.apps_of(&object.meta).iter().map(|app| app.id().clone()));
+        }
         // A workload may inject another object that reads the same secret of the vault.
         Facts::KeyVaultSecret(changed) => {
-            let all = model.list::<crate::model::KeyVaultSecret>(id.kind, &id.namespace);
-            for twin in all.filter(|other| other.object.name.eq_ignore_ascii_case(&changed.object.name)) {
+            let all = model.list::<KeyVaultSecret>(id.kind, &id.namespace);
+            for twin in all.filter(|other| other.outputs.is_empty() && other.is_twin_of(changed)) {
                 users(scene, twin.id(), subjects);
+                subjects.insert(twin.id().clone());
             }
+        }
+        // A hook that the app no longer lists still waits for its sync to end.
+        Facts::Application(app) if app.destination.local => {
+            let jobs = model.objects(Kind::Job, &app.destination.namespace).filter(|job| job.meta.hook().is_some());
+            let is_ours = |job: &&Object| scene.apps_of(&job.meta).iter().any(|app| app.id() == id);
+            subjects.extend(jobs.filter(is_ours).map(|job| job.meta.id.clone()));
+        }
+        // The driver's Secret is due only while a pod mounts the class.
+        Facts::Pod(_) => {
+            let mounts = model.children(&object.meta).filter_map(Object::view::<MountStatus>);
+            subjects.extend(mounts.map(|mount| Id::new(Kind::SecretProviderClass, &id.namespace, &mount.class)));
+        }
+        Facts::Claim(_) => {
+            let sets = model.list::<Workload>(Kind::StatefulSet, &id.namespace).filter(|set| {
+                let suffix =
+                    |template: &str| id.name.strip_prefix(template)?.strip_prefix('-')?.strip_prefix(set.name());
+                set.claim_templates.iter().any(|template| suffix(template).is_some())
+            });
+            for workload in sets.chain(model.readers(id)) {
+                deployed_secrets(scene, workload, subjects);
+                subjects.insert(workload.id().clone());
+            }
+        }
+        Facts::Node(_) => {
+            let deployments = everywhere(scene, Kind::Deployment).filter_map(Object::view::<Workload>);
+            subjects.extend(deployments.filter(|it| it.placement.is_some()).map(|it| it.id().clone()));
         }
         _ if id.kind == Kind::Namespace => subjects.extend(subjects_in(scene, &id.name)),
         _ => {}
     }
-    subjects.retain(|subject| subject.kind.is_subject());
 }
 
 /// Judgements read each other: an app repeats the findings of its objects, and these read what the app remembers.

@@ -40,13 +40,7 @@ pub fn vault_writers<'a>(scene: &Scene<'a>, source: &Id) -> Vec<(View<'a, KeyVau
 pub fn rotation_proxy(scene: &Scene, injected: &Id) -> Option<(String, Option<Digest>)> {
     let injected = scene.model.get::<KeyVaultSecret>(injected)?;
     let others = scene.model.list::<KeyVaultSecret>(Kind::AzureKeyVaultSecret, injected.namespace());
-    // Key Vault's names are case-insensitive.
-    let same_object = |other: &View<KeyVaultSecret>| {
-        other.object.vault.eq_ignore_ascii_case(&injected.object.vault)
-            && other.object.name.eq_ignore_ascii_case(&injected.object.name)
-            && other.object.version == injected.object.version
-    };
-    let mut candidates = std::iter::once(injected).chain(others.filter(same_object));
+    let mut candidates = std::iter::once(injected).chain(others.filter(|other| other.is_twin_of(&injected)));
     let (proxy, output) = candidates.find_map(|proxy| Some((proxy, proxy.facts.outputs.first()?)))?;
     // The hash covers these too, so another output is another input and not a rotation.
     let definition = Digest::of_public([proxy.name(), &output.target.to_string(), &format!("{:?}", output.keys)]);

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{LocalId, Name};
+use super::{LocalId, Name, Taint};
 
 /// A PersistentVolumeClaim.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,7 +13,8 @@ pub struct Claim {
 /// Its labels are in its metadata.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
-    pub cordoned: bool,
+    /// Those that keep pods away by design, and not for the duration of a fault or a drain.
+    pub taints: Box<[Taint]>,
 }
 
 /// A Warning Event about an AzureKeyVaultSecret or an ExternalSecret.

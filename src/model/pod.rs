@@ -12,6 +12,10 @@ pub struct Pod {
     pub marker: Option<u32>,
     pub node: Name,
     pub ready: bool,
+    /// It has not been ready since it was created.
+    pub never_ready: bool,
+    /// When its termination grace period ends. Boxed, since few pods have one.
+    pub gone_by: Option<Box<Timestamp>>,
     /// Succeeded or failed: it will never run again.
     pub finished: bool,
     /// The scheduler's explanation, while it finds no node.

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{LocalId, Name, Pairs};
+use super::{LocalId, Name, Pairs, Placement};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload {
@@ -23,6 +23,11 @@ pub struct Workload {
     /// Its last-applied manifest has null or empty template annotations, so the next apply removes ours.
     pub apply_wipes_annotations: bool,
     pub progress_deadline: Option<SignedDuration>,
+    pub min_ready_seconds: u32,
+    /// Only for a Deployment that must surge to roll, and whose pods must avoid each other.
+    pub placement: Option<Box<Placement>>,
+    /// Only for the DaemonSet of the Secrets Store CSI driver: whether rotation is on.
+    pub driver_rotates: Option<bool>,
     /// The names of a StatefulSet's `volumeClaimTemplates`.
     pub claim_templates: Box<[Name]>,
     pub progress: Progress,
@@ -55,6 +60,10 @@ pub struct Progress {
     pub updated: u32,
     pub ready: u32,
     pub deadline_exceeded: bool,
+    /// A Rollout has gone back to its stable pods.
+    pub aborted: bool,
+    /// A StatefulSet has not yet had all pods ready at its latest revision.
+    pub mid_update: bool,
     /// A canary or blue-green Rollout that waits at a step.
     pub awaiting_promotion: bool,
     /// When a Job completed or failed.

@@ -176,7 +176,7 @@ fn put(shared: &Shared, object: Object) {
         note_content(shared, &mut state, &id, old.as_deref());
     }
     if shared.may_judge(&state) {
-        wake_dependents(shared, &state, old.as_deref().into_iter().chain(state.model.object(&id)));
+        wake_dependents(shared, &state, old.as_deref(), state.model.object(&id));
     }
 }
 
@@ -186,13 +186,13 @@ fn remove(shared: &Shared, state: &mut State, id: &Id) {
         call_webhook(shared, state, &old);
     }
     if shared.may_judge(state) {
-        wake_dependents(shared, state, [old.as_ref()]);
+        wake_dependents(shared, state, Some(&old), None);
     }
 }
 
-fn wake_dependents<'a>(shared: &Shared, state: &State, objects: impl IntoIterator<Item = &'a Object>) {
+fn wake_dependents(shared: &Shared, state: &State, old: Option<&Object>, new: Option<&Object>) {
     let (scene, mut subjects) = (state.scene(&shared.settings), BTreeSet::new());
-    objects.into_iter().for_each(|object| dependents(&scene, object, &mut subjects));
+    dependents(&scene, old, new, &mut subjects);
     shared.judge_soon(subjects);
 }
 

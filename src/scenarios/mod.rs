@@ -5,5 +5,10 @@ mod support;
 
 mod annotations;
 mod baseline;
+mod csi_sources;
+mod external_secrets;
 mod hook_secrets;
+mod images;
+mod key_vault;
 mod missing_sources;
+mod unproven_rollouts;

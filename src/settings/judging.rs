@@ -5,6 +5,10 @@ use jiff::SignedDuration;
 use super::parse_duration;
 use crate::api::{Code, Severity};
 
+/// Base systems, runtimes, and servers whose images also serve as their clients.
+const UTILITY_IMAGES: &str = "alpine,bash,busybox,curl,debian,kubectl,mariadb,mongo,mongodb,mysql,nginx,node,postgres,\
+                              postgresql,python,redis,ubuntu,valkey";
+
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Checks")]
 pub struct Judging {
@@ -31,6 +35,14 @@ pub struct Judging {
     /// How often akv2k8s polls the vault (its --azure-resync-period)
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub vault_poll_period: SignedDuration,
+
+    /// How long an AzureKeyVaultSecret or an ExternalSecret may be overdue or failing before that is a finding
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    pub vault_grace: SignedDuration,
+
+    /// Images, by the last part of their path, that one app may use at several versions
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = UTILITY_IMAGES)]
+    pub utility_images: Vec<String>,
 
     /// How many changes of one source within --flap-window are flapping
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(2..=32))]

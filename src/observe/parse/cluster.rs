@@ -1,6 +1,6 @@
 //! Claims, nodes and Events.
 
-use crate::model::{Claim, Kind, LocalId, Node, Warning};
+use crate::model::{Claim, Kind, LocalId, Node, Taint, Warning};
 use crate::observe::Json;
 use crate::observe::redact::redact;
 
@@ -9,7 +9,13 @@ pub fn claim(json: &Json) -> Claim {
 }
 
 pub fn node(json: &Json) -> Node {
-    Node { cordoned: json["spec"]["unschedulable"].is_true() }
+    let taint =
+        |json: &Json| Taint { key: json["key"].name(), value: json["value"].name(), effect: json["effect"].name() };
+    let passing = ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/", "ToBeDeletedBy"];
+    let lasts = |taint: &Taint| {
+        taint.effect != "PreferNoSchedule" && !passing.iter().any(|prefix| taint.key.starts_with(prefix))
+    };
+    Node { taints: json["spec"]["taints"].items().iter().map(taint).filter(lasts).collect() }
 }
 
 /// `None` unless a vault's controller warns about one of its objects.

@@ -3,6 +3,7 @@
 mod argocd;
 mod cluster;
 mod meta;
+mod placement;
 mod pod;
 mod report;
 mod shape;

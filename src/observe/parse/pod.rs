@@ -9,6 +9,10 @@ use crate::observe::Json;
 pub fn pod(json: &Json) -> Pod {
     let (labels, status) = (&json["metadata"]["labels"], &json["status"]);
     let scheduled = condition(json, "PodScheduled");
+    let ready = condition(json, "Ready")["status"].str() == "True";
+    // The kubelet first writes the condition as it accepts the pod.
+    let times = condition(json, "Ready")["lastTransitionTime"].time().zip(status["startTime"].time());
+    let was_ready = times.is_some_and(|(changed, accepted)| changed.as_second() > accepted.as_second() + 1);
     let process = |(container, init): (&Json, bool)| {
         let statuses = status[if init { "initContainerStatuses" } else { "containerStatuses" }].items();
         let status = statuses.iter().find(|status| status["name"] == container["name"]).unwrap_or(&Json::Null);
@@ -32,7 +36,9 @@ pub fn pod(json: &Json) -> Pod {
             .into(),
         marker: marker(json).map(|marker| marker.sequence),
         node: json["spec"]["nodeName"].name(),
-        ready: condition(json, "Ready")["status"].str() == "True",
+        ready,
+        never_ready: !ready && !was_ready,
+        gone_by: json["metadata"]["deletionTimestamp"].time().map(Box::new),
         finished: matches!(status["phase"].str(), "Succeeded" | "Failed"),
         unschedulable: (scheduled["reason"].str() == "Unschedulable")
             .then(|| text::clip(scheduled["message"].str(), 300).into()),

@@ -1,10 +1,16 @@
 //! akv2k8s, External Secrets and the Secrets Store CSI driver.
 
+use jiff::SignedDuration;
+
 use super::Parser;
+use super::meta::condition;
 use crate::model::{
-    ExternalSecret, Id, KeySet, KeyVaultSecret, Kind, LocalId, Meta, MountStatus, Output, ProviderClass, VaultObject,
+    ExternalSecret, Id, KeySet, KeyVaultSecret, Kind, LocalId, Meta, MountStatus, Name, Output, ProviderClass,
+    Readiness, Refresh, VaultObject,
 };
 use crate::observe::Json;
+use crate::observe::redact::redact;
+use crate::settings::{parse_duration, parse_switch};
 
 impl Parser {
     pub(super) fn key_vault_secret(&self, meta: &Meta, json: &Json) -> KeyVaultSecret {
@@ -62,9 +68,69 @@ fn written_keys(object_type: &str, output: &Json) -> KeySet {
 }
 
 pub fn external_secret(meta: &Meta, json: &Json) -> ExternalSecret {
-    let target = &json["spec"]["target"];
+    let (spec, status) = (&json["spec"], &json["status"]);
+    let target = &spec["target"];
     let name = target["name"].non_empty().unwrap_or(&meta.id.name);
-    ExternalSecret { target: (!target["manifest"].exists()).then(|| LocalId::new(Kind::Secret, name)) }
+    ExternalSecret {
+        target: (!target["manifest"].exists()).then(|| LocalId::new(Kind::Secret, name)),
+        creation: target["creationPolicy"].str().parse().unwrap_or_default(),
+        keys: promised_keys(spec),
+        copies_metadata: !target["template"].exists(),
+        refresh: refresh(spec),
+        refreshed: status["refreshTime"].time(),
+        synced_generation: status["syncedResourceVersion"].str().split_once('-').and_then(|(at, _)| at.parse().ok()),
+        state: sync_state(condition(json, "Ready"), |word| word == name || word == meta.id.name),
+    }
+}
+
+fn promised_keys(spec: &Json) -> Box<[Name]> {
+    let template = &spec["target"]["template"];
+    let has_content = template["data"].entries().next().is_some() || !template["templateFrom"].items().is_empty();
+    let replaced = has_content && template["mergePolicy"].str() != "Merge";
+    let fetched = spec["data"].items().iter().filter(|_| !replaced).filter_map(|entry| entry["secretKey"].non_empty());
+    // A template's key may itself be a template.
+    let templated = template["data"].entries().map(|(key, _)| key).filter(|key| !key.contains("{{"));
+    fetched.chain(templated).collect::<std::collections::BTreeSet<_>>().into_iter().map(Into::into).collect()
+}
+
+fn refresh(spec: &Json) -> Refresh {
+    if spec["syncWindows"].exists() || spec["target"]["immutable"].is_true() {
+        return Refresh::Unscheduled;
+    }
+    let interval = spec["refreshInterval"].text().map_or(Ok(SignedDuration::from_hours(1)), parse_duration);
+    match (spec["refreshPolicy"].str(), interval) {
+        ("" | "Periodic", Ok(interval)) if interval.is_positive() => Refresh::Every(interval),
+        ("OnChange", _) => Refresh::OnChange,
+        _ => Refresh::Unscheduled,
+    }
+}
+
+fn sync_state(ready: &Json, is_name: impl Fn(&str) -> bool) -> Readiness {
+    let message = ready["message"].str();
+    match ready["status"].str() {
+        "True" if message.contains("retained") => Readiness::Retained,
+        "True" => Readiness::Synced,
+        "False" if message.contains("owned by another ExternalSecret") => Readiness::Refused,
+        "False" => Readiness::Failing {
+            since: ready["lastTransitionTime"].time().unwrap_or_default(),
+            message: redact(message, is_name),
+        },
+        _ => Readiness::Unreported,
+    }
+}
+
+/// `None` unless the pod is the driver's. The providers' pods have similar names, but take no `--nodeid`.
+pub fn driver_rotates(pod: &Json) -> Option<bool> {
+    pod["containers"].items().iter().find_map(|container| {
+        let words = || container["command"].items().iter().chain(container["args"].items());
+        let flag = |name: &str| words().rev().find_map(|word| word.str().trim_start_matches('-').strip_prefix(name));
+        flag("nodeid").filter(|_| container["name"].str() == "secrets-store")?;
+        // A value that is filled in from the environment may well be true.
+        Some(
+            flag("enable-secret-rotation")
+                .is_some_and(|value| parse_switch(value.trim_start_matches('=')) != Ok(false)),
+        )
+    })
 }
 
 pub fn provider_class(json: &Json) -> ProviderClass {

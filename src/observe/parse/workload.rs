@@ -4,6 +4,8 @@ use jiff::SignedDuration;
 
 use super::Parser;
 use super::meta::condition;
+use super::placement::placement;
+use super::vault::driver_rotates;
 use crate::api::annotations::{LAST_APPLIED, STANDS_IN_FOR, reloader};
 use crate::model::{Kind, Meta, Name, Pairs, Progress, ReplicaSet, Update, Workload};
 use crate::observe::Json;
@@ -26,6 +28,8 @@ impl Parser {
         let lists = [keys.secret_list.as_str(), &keys.configmap_list, reloader::CLASS_LIST];
         let names_sources = |annotations: &Pairs| lists.iter().any(|key| annotations.get(key).is_some());
         let reference = &spec["workloadRef"];
+        let update = update(kind, spec, replicas);
+        let must_surge = kind == Kind::Deployment && matches!(update, Update::Rolling { unavailable: 0, .. });
         Workload {
             template_from: reference["name"]
                 .non_empty()
@@ -39,7 +43,10 @@ impl Parser {
             names_sources: names_sources(&meta.annotations) || names_sources(&template.annotations),
             template,
             replicas,
-            update: update(kind, spec, replicas),
+            update,
+            min_ready_seconds: spec["minReadySeconds"].count().unwrap_or(0),
+            placement: must_surge.then(|| placement(&meta.id.namespace, &spec["template"])).flatten().map(Box::new),
+            driver_rotates: (kind == Kind::DaemonSet).then(|| driver_rotates(spec.at("template.spec"))).flatten(),
             paused: spec["paused"].is_true() || spec["suspend"].is_true(),
             restart_at: spec["restartAt"].time(),
             apply_wipes_annotations: apply_wipes_annotations(json["metadata"]["annotations"][LAST_APPLIED].str()),
@@ -107,6 +114,10 @@ fn progress(kind: Kind, json: &Json) -> Progress {
         updated,
         ready,
         deadline_exceeded: condition(json, "Progressing")["reason"].str() == "ProgressDeadlineExceeded",
+        aborted: status["abort"].is_true(),
+        mid_update: status["currentRevision"]
+            .non_empty()
+            .is_some_and(|current| current != status["updateRevision"].str()),
         awaiting_promotion: !status["pauseConditions"].items().is_empty(),
         finished: ended.map(|end| end["lastTransitionTime"].time().unwrap_or_default()),
     }

@@ -171,9 +171,7 @@ impl World {
 
     fn touch(&mut self, id: &Id, old: Option<&Object>) {
         let mut subjects = BTreeSet::new();
-        old.into_iter()
-            .chain(self.model.object(id))
-            .for_each(|object| dependents(&self.scene(), object, &mut subjects));
+        dependents(&self.scene(), old, self.model.object(id), &mut subjects);
         self.due.append(&mut subjects);
     }
 

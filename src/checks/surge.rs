@@ -1,0 +1,69 @@
+//! `SurgeUnschedulable`.
+
+use std::collections::BTreeSet;
+
+use super::Verdict;
+use crate::api::{Code, Finding, Severity, text};
+use crate::inputs::{Consumer, Scene};
+use crate::model::{Kind, Name, Node, Placement, View};
+
+pub fn check(scene: &Scene, consumer: &Consumer, verdict: &mut Verdict) {
+    let workload = consumer.workload;
+    let Some(placement) = workload.placement.as_deref().filter(|_| workload.replicas > 0) else { return };
+    let known = verdict.needs(scene, Kind::Node, "");
+    let nodes = scene.model.list::<Node>(Kind::Node, "").filter(|node| known && placement.admits(*node));
+    let nodes: Vec<View<Node>> = nodes.collect();
+    let full = full_topology(placement, &nodes, workload.replicas);
+    let grows = |key: &str| key == "kubernetes.io/hostname" && is_autoscaled(scene, &nodes);
+    let certain = full.is_some_and(|(key, _)| !grows(key));
+
+    let is_rolling = consumer.live_pods().any(|member| !member.current);
+    let mut repelled = consumer.live_pods().filter(|member| {
+        is_rolling
+            && member.current
+            && member.pod.unschedulable.as_ref().is_some_and(|why| why.contains("anti-affinity"))
+    });
+    let patience = scene.settings.judging.stuck_after;
+    let pending = repelled.find(|member| certain || verdict.reached(member.pod.meta.created + patience));
+
+    let (severity, effect) = match pending {
+        Some(_) => (Severity::Critical, "is stuck"),
+        None if certain => (Severity::Warning, "will get stuck"),
+        None if full.is_some() => (Severity::Info, "depends on the autoscaler adding a node"),
+        None => return,
+    };
+    let message = format!(
+        "A rollout of {} {effect}: required anti-affinity leaves no node for a surge pod, and no old pod may go first.",
+        workload.id()
+    );
+    let census = full.map(|(key, places)| {
+        let replicas = text::count(workload.replicas as usize, "replica");
+        format!("It has {replicas}, and the nodes that can take them have {} of {key}.", text::count(places, "value"))
+    });
+    let fix = format!(
+        "Set `maxSurge: 0` and `maxUnavailable: 1` in Git. Until then: `kubectl patch -n {} deployment/{} -p \
+         '{{\"spec\":{{\"strategy\":{{\"rollingUpdate\":{{\"maxSurge\":0,\"maxUnavailable\":1}}}}}}}}'`.",
+        text::shell(workload.namespace()),
+        text::shell(workload.name())
+    );
+    let finding = Finding::about(workload.id(), Code::SurgeUnschedulable, severity, message)
+        .evidence(pending.map(|member| format!("The scheduler finds no node for pod {}.", member.pod.name())))
+        .evidence(census)
+        .evidence(["maxUnavailable is 0, or a percentage that rounds down to 0."]);
+    verdict.add(finding.fix(fix));
+}
+
+/// A topology key all of whose values the replicas take, and the number of those. A cordoned node counts as a
+/// place, or each drain would raise the finding.
+fn full_topology<'a>(placement: &'a Placement, nodes: &[View<Node>], replicas: u32) -> Option<(&'a Name, usize)> {
+    placement.topology_keys.iter().find_map(|key| {
+        // Anti-affinity does not apply on a node that lacks the label.
+        let places = nodes.iter().map(|node| node.meta.labels.get(key)).collect::<Option<BTreeSet<_>>>()?.len();
+        (1..=replicas as usize).contains(&places).then_some((key, places))
+    })
+}
+
+fn is_autoscaled(scene: &Scene, nodes: &[View<Node>]) -> bool {
+    nodes.iter().any(|node| node.meta.labels.get("karpenter.sh/nodepool").is_some())
+        || scene.model.find(Kind::ConfigMap, "kube-system", "cluster-autoscaler-status").is_some()
+}

@@ -1,0 +1,154 @@
+//! Image references, by the grammar of the distribution project.
+//!
+//! oci-spec reads the same grammar and is the oracle of the tests. Its regular expression keeps 12 MB resident,
+//! which is why the operator does not call it.
+
+const DOCKER_HUB: &str = "docker.io";
+
+/// `registry/path:tag@digest`, with Docker Hub's short forms resolved.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Image<'a> {
+    pub registry: &'a str,
+    /// Without Docker Hub's `library/`.
+    pub path: &'a str,
+    /// `latest` if there is neither a tag nor a digest.
+    pub tag: Option<&'a str>,
+    pub digest: Option<&'a str>,
+}
+
+impl<'a> Image<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let (rest, digest) = text.split_once('@').map_or((text, None), |(rest, digest)| (rest, Some(digest)));
+        // A colon before a slash starts a port.
+        let tagged = rest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+        let (name, tag) = tagged.map_or((rest, None), |(name, tag)| (name, Some(tag)));
+        let (registry, path) = match name.split_once('/') {
+            Some(("index.docker.io", path)) => (DOCKER_HUB, path),
+            Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => (host, path),
+            _ => (DOCKER_HUB, name),
+        };
+        let official = path.strip_prefix("library/").filter(|name| registry == DOCKER_HUB && !name.contains('/'));
+        let valid = is_host(registry)
+            && path.split('/').all(is_component)
+            && tag.is_none_or(is_tag)
+            && digest.is_none_or(is_digest);
+        let tag = tag.or(digest.is_none().then_some("latest"));
+        valid.then_some(Self { registry, path: official.unwrap_or(path), tag, digest })
+    }
+
+    /// The last part of the path, such as `kubectl`.
+    pub fn base_name(&self) -> &'a str {
+        self.path.rsplit('/').next().unwrap_or(self.path)
+    }
+
+    /// Admission webhooks move images to a mirror: they change the registry, and may put a prefix before the path.
+    pub fn same_repository(&self, other: &Image) -> bool {
+        let mirrors = |mirror: &Image, origin: &Image| {
+            let prefix = mirror.path.strip_suffix(origin.path);
+            mirror.registry != origin.registry && prefix.is_some_and(|prefix| prefix.ends_with('/'))
+        };
+        self.path == other.path || mirrors(self, other) || mirrors(other, self)
+    }
+
+    /// `None` if one has only a tag and the other only a digest.
+    pub fn same_version(&self, other: &Image) -> Option<bool> {
+        self.digest.zip(other.digest).or(self.tag.zip(other.tag)).map(|(ours, theirs)| ours == theirs)
+    }
+
+    pub fn follows_latest(&self) -> bool {
+        self.digest.is_none() && self.tag == Some("latest")
+    }
+}
+
+/// What a container's status says about the content that it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Content<'a> {
+    /// A digest in the image's own repository, comparable with that of a reference.
+    Manifest(&'a str),
+    /// The runtime's ID of an image that it did not pull, comparable only with another such.
+    Local(&'a str),
+}
+
+impl super::Process {
+    /// `None` before the first pull, and where `imageID` names another repository. A node that already held the
+    /// content under another name reports that name and its digest, which proves nothing either way.
+    pub fn content(&self) -> Option<Content<'_>> {
+        let wanted = Image::parse(&self.image)?;
+        let id = self.image_id.split_once("://").map_or(self.image_id.as_str(), |(_, id)| id);
+        match wanted.digest {
+            _ if id.is_empty() => None,
+            Some(pinned) => Some(Content::Manifest(pinned)),
+            None if is_digest(id) => Some(Content::Local(id)),
+            None => {
+                let pulled = Image::parse(id)?;
+                pulled.digest.filter(|_| (pulled.registry, pulled.path) == (wanted.registry, wanted.path))
+            }
+            .map(Content::Manifest),
+        }
+    }
+}
+
+fn is_host(host: &str) -> bool {
+    let (name, port) = host.split_once(':').unwrap_or((host, "0"));
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label.trim_matches('-') == label
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    name.split('.').all(is_label) && !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_component(component: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_separator = |run: &str| matches!(run, "." | "_" | "__") || run.bytes().all(|byte| byte == b'-');
+    component.starts_with(is_plain) && component.ends_with(is_plain) && component.split(is_plain).all(is_separator)
+}
+
+fn is_tag(tag: &str) -> bool {
+    (1..=128).contains(&tag.len())
+        && !tag.starts_with(['.', '-'])
+        && tag.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+}
+
+fn is_digest(digest: &str) -> bool {
+    digest.split_once(':').is_some_and(|(algorithm, hex)| {
+        matches!((algorithm, hex.len()), ("sha256", 64) | ("sha384", 96) | ("sha512", 128))
+            && hex.bytes().all(|byte| byte.is_ascii_hexdigit())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use oci_spec::distribution::Reference;
+
+    use super::*;
+
+    #[test]
+    fn every_combination_reads_as_oci_spec_reads_it() {
+        let hosts = ["", "docker.io/", "index.docker.io/", "localhost/", "r.test:5000/", "R.test/", "-r.test/", "r:x/"];
+        let paths = ["app", "library/app", "library/a/b", "a/b__c--d.e", "App", "a//b", "a..b", "a_", "å", ""];
+        let tags = ["", ":1.2_a-B", ":5000", ":", ":-1", ":a:b"];
+        let digests = ["".into(), format!("@sha256:{}", "a".repeat(64)), "@sha256:abc".into(), "@".to_owned()];
+        for name in hosts.iter().flat_map(|host| paths.map(|path| format!("{host}{path}"))) {
+            for text in tags.iter().flat_map(|tag| digests.clone().map(|digest| format!("{name}{tag}{digest}"))) {
+                let ours = Image::parse(&text).map(|image| {
+                    let library =
+                        if image.registry == DOCKER_HUB && !image.path.contains('/') { "library/" } else { "" };
+                    (image.registry, format!("{library}{}", image.path), image.tag, image.digest)
+                });
+                let oracle = text.parse::<Reference>().ok();
+                let theirs = oracle.as_ref().map(|it| (it.registry(), it.repository().into(), it.tag(), it.digest()));
+                assert_eq!(ours, theirs, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_mirror_holds_the_same_repository_and_a_neighbour_does_not() {
+        let same = |a, b| Image::parse(a).unwrap().same_repository(&Image::parse(b).unwrap());
+        assert!(same("nginx:1", "mirror.test/docker.io/library/nginx:2"));
+        assert!(same("mirror.test/acme/shop", "ghcr.io/acme/shop"));
+        assert!(!same("r.test/shop", "r.test/tools/shop"));
+        assert!(!same("r.test/shop", "mirror.test/workshop"));
+    }
+}

@@ -1,0 +1,104 @@
+//! SecretProviderClasses, and what the driver's settings let through.
+
+use super::support::*;
+
+const CLASS: &str = "SecretProviderClass/vault";
+const WEB: &str = "Deployment/web";
+
+fn class(keys: &[&str]) -> Value {
+    let data: Value = keys.iter().map(|key| json!({ "objectName": key, "key": key })).collect();
+    object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", "vault")
+        .with(json!({ "spec": { "secretObjects": [{ "secretName": "db", "data": data }] } }))
+}
+
+fn web() -> Value {
+    deployment("web")
+        .replicas(2)
+        .mounting("vault", json!({ "csi": { "volumeAttributes": { "secretProviderClass": "vault" } } }))
+}
+
+fn driver(flag: &str) -> Value {
+    let container = json!({ "name": "secrets-store", "image": "r.test/driver:1", "args": ["--nodeid=$(NODE)", flag] });
+    workload("apps/v1", "DaemonSet", "driver").with(json!({
+        "metadata": { "namespace": "kube-system" },
+        "spec": { "template": { "spec": { "containers": [container] } } },
+        "status": { "desiredNumberScheduled": 1 },
+    }))
+}
+
+fn mount(world: &mut World, versions: [&str; 2]) {
+    for (pod, version) in world.pods(WEB).iter().zip(versions) {
+        let (name, uid) = (pod["metadata"]["name"].as_str().unwrap(), &pod["metadata"]["uid"]);
+        world.put(object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClassPodStatus", name).with(json!({
+            "metadata": { "ownerReferences": [{ "apiVersion": "v1", "kind": "Pod", "name": name, "uid": uid }] },
+            "status": { "secretProviderClassName": "vault", "objects": [{ "id": "secret/password", "version": version }] },
+        })));
+    }
+}
+
+fn mounted(web: Value) -> World {
+    let mut world = World::settled(&[], [class(&["password"]), secret("db", &[("password", "a")]), web]);
+    mount(&mut world, ["1", "1"]);
+    world
+}
+
+#[test]
+fn a_driver_without_rotation_is_named_and_no_restart_is_tried() {
+    let mut world = mounted(web().opted_in().env_from("db"));
+    assert_eq!(world.codes(CLASS), []);
+    for (flag, off) in [
+        ("--enable-secret-rotation", false),
+        ("--enable-secret-rotation=false", true),
+        ("--enable-secret-rotation=true", false),
+        ("--v=2", true),
+    ] {
+        world.put(driver(flag));
+        assert_eq!([CLASS, WEB].map(|path| world.codes(path) == [Code::RotationUnobservable]), [off; 2], "{flag}");
+    }
+    mount(&mut world, ["1", "2"]);
+    world.wait(60);
+    assert!(world.finding(CLASS, Code::RotationUnobservable).evidence[1].contains("probably stale"));
+    world.assert_silent();
+}
+
+#[test]
+fn a_key_added_to_the_class_is_named_when_it_never_arrives() {
+    let mut world = mounted(web());
+    world.put(class(&["password", "user"]));
+    world.skip(120);
+    let finding = world.finding(CLASS, Code::SourceMissing);
+    assert!(finding.message.contains("key user of Secret/db") && finding.fix.contains("Do not restart"));
+}
+
+#[test]
+fn a_synced_secret_is_missed_only_while_a_pod_mounts_the_class() {
+    let mut world = World::settled(&[], [class(&["password"]), web()]);
+    world.skip(3600);
+    world.assert_silent();
+    mount(&mut world, ["1", "1"]);
+    world.skip(119);
+    world.assert_silent();
+    world.wait(1);
+    assert!(world.finding(CLASS, Code::SourceMissing).alerts());
+    world.patch(WEB, json!({ "spec": { "replicas": 0 } }));
+    world.wait(5);
+    world.assert_silent();
+}
+
+#[test]
+fn a_secret_that_vanishes_and_returns_equal_is_no_change() {
+    let mut world = mounted(web().opted_in().env_from("db"));
+    world.delete("Secret/db");
+    world.wait(60);
+    world.put(secret("db", &[("password", "a")]));
+    world.wait(60);
+    world.assert_silent();
+}
+
+#[test]
+fn constant_versions_do_not_hide_a_change_of_the_secret() {
+    let mut world = mounted(web().opted_in().env_from("db"));
+    world.set("Secret/db", "password", "b");
+    world.wait(60);
+    assert_eq!(world.restarts(WEB), 1);
+}

@@ -1,0 +1,275 @@
+//! AzureKeyVaultSecrets. The hashes are the MD5 of key, value, key, value, computed with Python's hashlib.
+
+use std::collections::BTreeSet;
+
+use super::support::*;
+use crate::api::Truth;
+use crate::inputs::{Scene, dependents};
+use crate::model::Facts;
+use crate::settings::Settings;
+
+const DB: &str = "AzureKeyVaultSecret/db";
+const AKV2K8S: &str = "azure-keyvault-controller";
+/// Of `passwordotter-42`.
+const OTTER: &str = "bf2001c503507effdefc495c1f33d7bf";
+/// Of `passwordheron-7`.
+const HERON: &str = "eb532a3afb63e24f887785f02863a3d4";
+
+fn injected(name: &str, vault_object: &str) -> Value {
+    object("spv.no/v2beta1", "AzureKeyVaultSecret", name).with(json!({
+        "metadata": { "uid": name },
+        "spec": { "vault": { "name": "prod", "object": { "name": vault_object, "type": "secret" } } },
+    }))
+}
+
+fn source(name: &str, target: &str, key: &str) -> Value {
+    injected(name, name).with(json!({ "spec": { "output": { "secret": { "name": target, "dataKey": key } } } }))
+}
+
+fn owned(output: Value, owners: &[&str]) -> Value {
+    let owner = |name: &&str| json!({ "apiVersion": "spv.no/v2beta1", "kind": "AzureKeyVaultSecret", "name": name, "uid": name });
+    output.with(json!({ "metadata": { "ownerReferences": owners.iter().map(owner).collect::<Value>() } }))
+}
+
+fn write_password(world: &mut World, manager: &str, value: &str) {
+    let entry = json!({ "manager": manager, "time": world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } });
+    let written = secret("db", &[("password", value)]).with(json!({ "metadata": { "managedFields": [entry] } }));
+    world.put(owned(written, &["db"]));
+}
+
+fn publish(world: &mut World, name: &str, hash: &str) {
+    let status = json!({ "status": { "secretHash": hash, "lastAzureUpdate": world.time(0) } });
+    world.patch(&format!("AzureKeyVaultSecret/{name}"), status);
+}
+
+fn poll(world: &mut World, names: &[&str], times: usize) {
+    for _ in 0..times {
+        world.skip(15);
+        world.skip(15);
+        for name in names {
+            let status = json!({ "status": { "lastAzureUpdate": world.time(0) } });
+            world.patch(&format!("AzureKeyVaultSecret/{name}"), status);
+        }
+    }
+}
+
+fn healthy() -> World {
+    let mut world = World::settled(&[], [source("db", "db", "password"), deployment("web")]);
+    write_password(&mut world, AKV2K8S, "otter-42");
+    publish(&mut world, "db", OTTER);
+    world
+}
+
+fn add_neighbour(world: &mut World) {
+    world.put(source("api", "api", "password"));
+    world.put(owned(secret("api", &[("password", "otter-42")]), &["api"]));
+    publish(world, "api", OTTER);
+}
+
+fn warn(world: &mut World, reason: &str, message: &str) {
+    let about = json!({ "kind": "AzureKeyVaultSecret", "name": "db" });
+    let event = json!({ "type": "Warning", "reason": reason, "message": message, "involvedObject": about });
+    world.put(object("v1", "Event", reason).with(event));
+}
+
+#[test]
+fn heartbeats_and_rotations_in_either_order_change_no_report() {
+    let mut world = healthy();
+    let before = world.reports[&id(DB)].clone();
+    let unchanged = |world: &World| assert_eq!(world.reports[&id(DB)], before);
+    poll(&mut world, &["db"], 20);
+    write_password(&mut world, AKV2K8S, "heron-7");
+    world.wait(2);
+    unchanged(&world);
+    publish(&mut world, "db", HERON);
+    poll(&mut world, &["db"], 20);
+    publish(&mut world, "db", OTTER);
+    world.wait(2);
+    unchanged(&world);
+    write_password(&mut world, AKV2K8S, "otter-42");
+    poll(&mut world, &["db"], 20);
+    unchanged(&world);
+    assert_eq!(world.ready(DB).0, Truth::True);
+}
+
+#[test]
+fn a_heartbeat_wakes_nothing_but_its_own_object() {
+    let mut world = healthy();
+    world.put(application("shop", &["spv.no/AzureKeyVaultSecret/db"]));
+    world.put(deployment("web").env_from("db"));
+    let settings = Settings::from_flags([]).unwrap();
+    let scene = Scene { model: &world.model, reports: &world.reports, settings: &settings, now: world.now };
+    let woken = |change: fn(&mut crate::model::KeyVaultSecret)| {
+        let (new, mut subjects) = (world.model.object(&id(DB)).unwrap(), BTreeSet::new());
+        let mut old = new.clone();
+        let Facts::KeyVaultSecret(facts) = &mut old.facts else { panic!("{old:?}") };
+        change(facts);
+        dependents(&scene, Some(&old), Some(new), &mut subjects);
+        subjects
+    };
+    assert_eq!(woken(|old| old.heartbeat = None), [id(DB)].into());
+    assert!(woken(|old| old.outputs[0].hash = None).contains(&id("Deployment/web")));
+}
+
+#[test]
+fn a_stopped_heartbeat_is_reported_with_the_controllers_words() {
+    let mut world = healthy();
+    add_neighbour(&mut world);
+    poll(&mut world, &["api"], 10);
+    world.assert_silent();
+    poll(&mut world, &["api"], 1);
+    warn(&mut world, "ErrAzureVault", "Failed to get secret for 'db' from Azure Key Vault 'prod': StatusCode=403");
+    let finding = world.finding(DB, Code::VaultSyncStale).clone();
+    assert!(finding.evidence[0].ends_with("'prod': StatusCode=403") && !finding.message.contains("all others"));
+    poll(&mut world, &["api"], 20);
+    assert_eq!(world.findings(DB), [finding]);
+    poll(&mut world, &["api", "db"], 1);
+    world.assert_silent();
+}
+
+#[test]
+fn when_all_stop_together_the_controller_is_named_until_one_recovers() {
+    let mut world = healthy();
+    add_neighbour(&mut world);
+    world.skip(330);
+    let finding = world.finding(DB, Code::VaultSyncStale);
+    assert!(finding.message.contains("all others stopped with it") && finding.fix.contains("controller"));
+    poll(&mut world, &["api"], 3);
+    assert!(!world.finding(DB, Code::VaultSyncStale).message.contains("all others"));
+}
+
+#[test]
+fn an_unwritten_status_differs_from_never_having_synced() {
+    let mut world = World::settled(&[], [source("db", "db", "password")]);
+    world.assert_silent();
+    world.skip(300);
+    assert_eq!(world.codes(DB), [Code::VaultSyncStale]);
+    assert!(world.findings(DB)[0].message.contains("has never synced"));
+    write_password(&mut world, AKV2K8S, "otter-42");
+    assert!(world.finding(DB, Code::VaultSyncStale).message.contains("is not being written"));
+}
+
+#[test]
+fn an_edit_that_outlasts_the_polls_names_its_writer_and_no_hash() {
+    let mut world = healthy();
+    write_password(&mut world, "kubectl-edit", "by hand");
+    poll(&mut world, &["db"], 1);
+    world.assert_silent();
+    poll(&mut world, &["db"], 2);
+    let finding = world.finding(DB, Code::VaultSecretMismatch);
+    assert_eq!(finding.evidence[1], "Last written by kubectl-edit.");
+    assert!(!json!(world.reports[&id(DB)]).to_string().contains(OTTER));
+    write_password(&mut world, AKV2K8S, "otter-42");
+    world.assert_silent();
+}
+
+#[test]
+fn each_object_answers_for_its_own_keys_of_a_shared_secret() {
+    let shared = owned(secret("db", &[("db-user", "app"), ("db-pass", "pine-7")]), &["user", "pass"]);
+    let mut world = World::settled(&[], [source("user", "db", "db-user"), source("pass", "db", "db-pass"), shared]);
+    publish(&mut world, "user", "fdb2abd9f7672323eb27fc99ee3f6d96");
+    publish(&mut world, "pass", "56e42cf744ca768f124570c4d032f044");
+    poll(&mut world, &["user", "pass"], 5);
+    world.assert_silent();
+    world.set("Secret/db", "db-pass", "other");
+    poll(&mut world, &["user", "pass"], 5);
+    assert_eq!(world.codes("AzureKeyVaultSecret/pass"), [Code::VaultSecretMismatch]);
+    assert_eq!(world.codes("AzureKeyVaultSecret/user"), []);
+}
+
+#[test]
+fn a_config_map_output_is_judged_like_a_secret() {
+    let output = json!({ "spec": { "output": { "configMap": { "name": "db", "dataKey": "password" } } } });
+    let mut world = World::settled(&[], [owned(config_map("db", &[("password", "otter-42")]), &["db"])]);
+    world.put(injected("db", "db").with(output).with(json!({ "status": { "configMapHash": OTTER } })));
+    poll(&mut world, &["db"], 5);
+    world.assert_silent();
+    world.set("ConfigMap/db", "password", "other");
+    poll(&mut world, &["db"], 5);
+    assert!(world.finding(DB, Code::VaultSecretMismatch).message.starts_with("ConfigMap/db"));
+}
+
+#[test]
+fn a_left_over_key_of_a_document_is_no_mismatch() {
+    let document =
+        source("db", "db", "").with(json!({ "spec": { "vault": { "object": { "type": "multi-key-value-secret" } } } }));
+    let keys = owned(secret("db", &[("user", "wiki"), ("Zone", "north"), ("api.key", "blå\n")]), &["db"]);
+    let mut world = World::settled(&[], [document, keys]);
+    publish(&mut world, "db", "9f9a5be6d84e4557737bc2662151f47b");
+    let (writer, target) =
+        (world.model.get::<crate::model::KeyVaultSecret>(&id(DB)), world.model.get(&id("Secret/db")));
+    assert_eq!(
+        crate::inputs::agreement(&writer.unwrap().outputs[0], &target.unwrap()),
+        crate::inputs::Agreement::Agrees
+    );
+    world.set("Secret/db", "dropped", "x");
+    poll(&mut world, &["db"], 5);
+    world.assert_silent();
+}
+
+#[test]
+fn two_objects_on_one_key_name_each_other_and_nothing_else_alerts() {
+    let mut world = healthy();
+    world.put(source("other", "db", "password"));
+    world.put(owned(world.get("Secret/db"), &["db", "other"]));
+    publish(&mut world, "other", HERON);
+    poll(&mut world, &["db", "other"], 5);
+    assert!(
+        world.finding(DB, Code::SecretContested).message.contains("AzureKeyVaultSecret/other both write key password")
+    );
+    assert_eq!(world.codes("AzureKeyVaultSecret/other"), [Code::SecretContested]);
+    world.delete("AzureKeyVaultSecret/other");
+    world.assert_silent();
+}
+
+#[test]
+fn a_secret_that_is_also_in_git_is_contested() {
+    let mut world = healthy();
+    world.put(application("shop", &["spv.no/AzureKeyVaultSecret/db"]));
+    world.assert_silent();
+    world.put(application("shop", &["spv.no/AzureKeyVaultSecret/db", "/Secret/db"]));
+    let finding = world.finding(DB, Code::SecretContested);
+    assert!(finding.fix.contains("Remove Secret/db from Git") && finding.fix.contains("every AzureKeyVaultSecret"));
+}
+
+#[test]
+fn a_lost_owner_reference_names_the_other_manager_and_calls_nothing_stale() {
+    let mut world = healthy();
+    let managers = json!([{ "manager": AKV2K8S }, { "manager": "awx-operator" }]);
+    world.patch("Secret/db", json!({ "metadata": { "ownerReferences": null, "managedFields": managers } }));
+    warn(&mut world, "ErrResourceExists", "Resource 'db' already exists and is not managed by AzureKeyVaultSecret");
+    poll(&mut world, &["db"], 3);
+    assert_eq!(world.codes(DB), [Code::SecretContested]);
+    let finding = &world.findings(DB)[0];
+    assert!(finding.evidence[0].contains("awx-operator") && finding.fix.contains("Do not delete"));
+}
+
+#[test]
+fn an_output_that_stays_away_is_missing_and_alerts_once() {
+    let mut world = healthy();
+    world.delete("Secret/db");
+    poll(&mut world, &["db"], 3);
+    world.assert_silent();
+    poll(&mut world, &["db"], 1);
+    assert!(world.finding(DB, Code::SourceMissing).alerts());
+    world.put(deployment("web").env_from("db"));
+    poll(&mut world, &["db"], 4);
+    assert!(world.finding("Deployment/web", Code::SourceMissing).alerts());
+    assert!(!world.finding(DB, Code::SourceMissing).alerts());
+}
+
+#[test]
+fn an_injected_value_is_unobservable_until_some_object_has_an_output_for_it() {
+    let env = json!({ "name": "PASSWORD", "value": "env@azurekeyvault" });
+    let mut world = World::settled(&[], [deployment("web").opted_in().pushing("containers/0/env", env)]);
+    world.skip(120);
+    assert!(world.finding("Deployment/web", Code::SourceMissing).message.contains("AzureKeyVaultSecret/env"));
+
+    world.put(injected("env", "DB"));
+    world.skip(3600);
+    world.assert_silent();
+    let subjects = ["AzureKeyVaultSecret/env", "Deployment/web"];
+    assert_eq!(subjects.map(|path| world.codes(path)), [[Code::RotationUnobservable]; 2]);
+    world.put(source("db", "db", "password"));
+    assert_eq!(subjects.map(|path| world.codes(path)), [[]; 2]);
+}

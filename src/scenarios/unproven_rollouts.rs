@@ -1,0 +1,187 @@
+//! `RolloutIncomplete` and `SurgeUnschedulable`.
+
+use super::support::*;
+use crate::api::Truth;
+use crate::model::{Coverage, Kind};
+
+const WEB: &str = "Deployment/web";
+
+fn release(world: &mut World, path: &str) {
+    world.put(world.get(path).template_annotated("release", "2"));
+    world.wait(5);
+}
+
+fn patch_pod(world: &mut World, pod: &Value, patch: Value) {
+    world.put(pod.clone().with(patch));
+}
+
+#[test]
+fn new_pods_that_never_get_ready_are_found_at_the_deadline_and_not_before() {
+    for kind in ["Deployment", "StatefulSet"] {
+        let path = format!("{kind}/web");
+        let mut world = World::settled(&[], [workload("apps/v1", kind, "web").replicas(2)]);
+        world.pods_start = false;
+        release(&mut world, &path);
+        world.skip(590);
+        world.assert_silent();
+        assert!(world.reports[&id(&path)].internal.is_empty(), "a rollout in its course needs no timer");
+        world.skip(10);
+        let finding = world.finding(&path, Code::RolloutIncomplete);
+        assert_eq!(finding.severity, Severity::Warning);
+        assert!(finding.message.contains("old pods remain, and new ones are not ready"), "{finding:?}");
+
+        let stuck = world.pods(&path).pop().unwrap();
+        world.pods_start = true;
+        world.start_containers(stuck, true);
+        world.wait(10);
+        world.assert_silent();
+    }
+}
+
+#[test]
+fn a_first_rollout_with_no_ready_pod_is_critical_and_its_words_stay_put() {
+    let mut world = World::new(&[]);
+    world.pods_start = false;
+    world.put(deployment("web"));
+    world.wait(5);
+    world.skip(600);
+    let texts = ["ErrImagePull", "ImagePullBackOff"].map(|reason| {
+        let pod = world.pods(WEB).remove(0);
+        let waiting = json!([{ "name": "app", "state": { "waiting": { "reason": reason } } }]);
+        patch_pod(&mut world, &pod, json!({ "status": { "containerStatuses": waiting } }));
+        world.finding(WEB, Code::RolloutIncomplete).clone()
+    });
+    assert_eq!((texts[0].severity, &texts[0]), (Severity::Critical, &texts[1]));
+    assert!(texts[0].evidence[0].contains("its image cannot be pulled"));
+}
+
+#[test]
+fn a_pod_that_fails_long_after_its_rollout_is_not_one() {
+    let mut world = World::settled(&[], [deployment("web")]);
+    let (pod, started) = (world.pods(WEB).remove(0), world.time(-59));
+    world.skip(3600);
+    let unready = json!([{ "type": "Ready", "status": "False", "lastTransitionTime": world.time(0) }]);
+    patch_pod(&mut world, &pod, json!({ "status": { "startTime": started, "conditions": unready } }));
+    world.skip(3600);
+    world.assert_silent();
+}
+
+#[test]
+fn an_old_pod_gets_its_whole_grace_period_before_it_counts_as_stuck() {
+    let mut world = World::settled(&[], [deployment("web")]);
+    let old = world.pods(WEB).remove(0);
+    release(&mut world, WEB);
+    world.controllers_run = false;
+    let deletion = json!({ "metadata": { "deletionTimestamp": world.time(3600) } });
+    patch_pod(&mut world, &old, deletion);
+    world.skip(4100);
+    world.assert_silent();
+    world.skip(100);
+    assert!(world.finding(WEB, Code::RolloutIncomplete).evidence[0].contains("stuck terminating"));
+}
+
+#[test]
+fn what_waits_by_design_stays_quiet_and_an_aborted_canary_does_not() {
+    let canary = workload("argoproj.io/v1alpha1", "Rollout", "canary");
+    let partition = json!({ "spec": { "updateStrategy": { "rollingUpdate": { "partition": 1 } } } });
+    let mut world = World::settled(
+        &[],
+        [
+            canary,
+            deployment("paused").with(json!({ "spec": { "paused": true } })),
+            workload("apps/v1", "StatefulSet", "staged").with(partition),
+        ],
+    );
+    world.pods_start = false;
+    ["Rollout/canary", "Deployment/paused", "StatefulSet/staged"].iter().for_each(|path| release(&mut world, path));
+    world.skip(86_400);
+    world.assert_silent();
+    world.patch("Rollout/canary", json!({ "status": { "abort": true } }));
+    assert!(world.finding("Rollout/canary", Code::RolloutIncomplete).message.contains("aborted"));
+}
+
+#[test]
+fn a_known_cause_alerts_alone() {
+    let mut world = World::settled(
+        &[],
+        [secret("db", &[("k", "a")]), deployment("web").opted_in().env_from("db"), deployment("api")],
+    );
+    world.pods_start = false;
+    world.set("Secret/db", "k", "b");
+    world.put(world.get("Deployment/api").env_from("absent"));
+    world.wait(30);
+    world.skip(700);
+    assert!(world.codes(WEB).contains(&Code::RestartStuck) && !world.codes(WEB).contains(&Code::RolloutIncomplete));
+    assert!(world.finding("Deployment/api", Code::SourceMissing).alerts());
+    assert!(!world.finding("Deployment/api", Code::RolloutIncomplete).alerts());
+}
+
+fn node(name: &str) -> Value {
+    object("v1", "Node", name)
+        .with(json!({ "metadata": { "labels": { "kubernetes.io/hostname": name, "pool": "web" } } }))
+}
+
+/// Two replicas that avoid each other, with `term` merged into their anti-affinity term.
+fn spread(term: Value) -> Value {
+    let term = json!({ "topologyKey": "kubernetes.io/hostname", "labelSelector": { "matchLabels": { "app": "web" } } })
+        .with(term);
+    deployment("web").replicas(2).with(json!({ "spec": { "template": {
+        "metadata": { "labels": { "app": "web" } },
+        "spec": {
+            "nodeSelector": { "pool": "web" },
+            "affinity": { "podAntiAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": [term] } },
+        },
+    } } }))
+}
+
+#[test]
+fn as_many_replicas_as_usable_nodes_is_found_before_the_rollout() {
+    let tainted = node("c").with(json!({ "spec": { "taints": [{ "key": "gpu", "effect": "NoSchedule" }] } }));
+    let other_pool = node("d").with(json!({ "metadata": { "labels": { "pool": "batch" } } }));
+    let mut world = World::settled(&[], [node("a"), node("b"), tainted, other_pool, spread(json!({}))]);
+    let finding = world.finding(WEB, Code::SurgeUnschedulable);
+    assert_eq!(finding.severity, Severity::Warning);
+    assert!(finding.fix.contains(r#"{"maxSurge":0,"maxUnavailable":1}"#));
+
+    let drain = json!({ "unschedulable": true, "taints": [{ "key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule" }] });
+    world.put(node("e").with(json!({ "spec": drain })));
+    world.assert_silent();
+}
+
+#[test]
+fn look_alikes_of_a_full_cluster_stay_quiet() {
+    let strategy = json!({ "spec": { "strategy": { "rollingUpdate": { "maxSurge": 0, "maxUnavailable": 1 } } } });
+    for web in [
+        spread(json!({})).with(strategy),
+        spread(json!({})).replicas(1),
+        spread(json!({})).replicas(4),
+        spread(json!({ "matchLabelKeys": ["pod-template-hash"] })),
+        spread(json!({ "labelSelector": { "matchLabels": { "app": "db" } } })),
+        spread(json!({ "namespaces": ["other"] })),
+        spread(json!({ "topologyKey": "rack" })),
+    ] {
+        World::settled(&[], [node("a"), node("b"), web]).assert_silent();
+    }
+    let scaled = node("b").with(json!({ "metadata": { "labels": { "karpenter.sh/nodepool": "default" } } }));
+    let world = World::settled(&[], [node("a"), scaled, spread(json!({}))]);
+    assert_eq!(world.finding(WEB, Code::SurgeUnschedulable).severity, Severity::Info);
+}
+
+#[test]
+fn a_pending_surge_pod_is_proof_even_where_nodes_cannot_be_read() {
+    let mut world = World::new(&[]);
+    world.model.coverage.set(Kind::Node, "", Coverage::Forbidden);
+    world.put(spread(json!({})));
+    world.wait(10);
+    assert_eq!(world.ready(WEB), (Truth::Unknown, "Forbidden"));
+
+    world.pods_start = false;
+    release(&mut world, WEB);
+    let message = "0/2 nodes are available: 2 node(s) didn't match pod anti-affinity rules.";
+    let refusal = json!([{ "type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message }]);
+    let surge = world.pods(WEB).pop().unwrap();
+    patch_pod(&mut world, &surge, json!({ "status": { "conditions": refusal } }));
+    world.skip(600);
+    assert_eq!(world.finding(WEB, Code::SurgeUnschedulable).severity, Severity::Critical);
+    assert_eq!(world.finding(WEB, Code::RolloutIncomplete).severity, Severity::Info);
+}
