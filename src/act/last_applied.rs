@@ -6,9 +6,24 @@ use serde_json::{Value, json};
 
 use super::Writer;
 use crate::api::annotations::LAST_APPLIED;
-use crate::observe::{ApiError, SERVER_FIELDS, get};
+use crate::model::Managed;
+use crate::observe::{ApiError, SERVER_FIELDS, get, named_path, segment};
 
 impl Writer {
+    /// The same for an object of any kind, as an Application lists it.
+    pub async fn clean_last_applied_of(&self, object: &Managed) -> Result<bool, ApiError> {
+        let api_version = format!("{}/{}", segment(&object.group), segment(&object.version));
+        let discovery = get(&self.client, &format!("/apis/{api_version}")).await?;
+        let discovery = discovery.json();
+        let mut resources = discovery["resources"].items().iter();
+        let resource = resources.find(|it| it["kind"].str() == object.kind && !it["name"].str().contains('/'));
+        let resource =
+            resource.ok_or_else(|| ApiError::refused(404, &format!("{api_version} has no {}", object.kind)))?;
+        // Argo CD gives the destination's namespace to a cluster-scoped object in the results of a sync.
+        let namespace = if resource["namespaced"].is_true() { object.namespace.as_str() } else { "" };
+        self.clean_last_applied(&named_path(&api_version, resource["name"].str(), namespace, &object.name)).await
+    }
+
     /// Returns whether the object at `path` needed cleaning.
     pub async fn clean_last_applied(&self, path: &str) -> Result<bool, ApiError> {
         const ATTEMPTS: u32 = 3;

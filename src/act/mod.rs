@@ -1,5 +1,6 @@
 //! Every write: reports, Events, restarts, repairs and notifications.
 
+mod argocd;
 mod events;
 mod jobs;
 mod key;
@@ -30,6 +31,9 @@ impl Writer {
             Write::RestoreJob => self.restore_job(target).await,
             Write::DiscardStandIn => self.delete(&writer::path(target), &target.uid).await,
             Write::CleanLastApplied => self.clean_last_applied(&writer::path(target)).await.map(drop),
+            Write::CleanLastAppliedOf(object) => self.clean_last_applied_of(object).await.map(drop),
+            Write::HardRefresh => self.hard_refresh(target).await,
+            Write::Sync(request) => self.sync(target, request).await,
         }
     }
 }

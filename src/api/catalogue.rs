@@ -29,12 +29,13 @@ impl Code {
             Code::SyncNotRetried => (
                 SyncBlocked,
                 "The app is OutOfSync, and auto-sync has given up on this revision.",
-                "The app is Synced again.",
-                "Remove what made the sync fail, then start one: Argo CD does not retry a failed revision by itself.",
+                "The app is Synced again, there is a new commit, or it is synced by hand.",
+                "Remove what made the sync fail, then run `syncproof sync APP`: Argo CD does not retry a failed \
+                 revision by itself.",
             ),
             Code::SyncStuck => (
                 SyncBlocked,
-                "A sync has run too long. The finding names what it waits for.",
+                "A sync has run for longer than `--sync-stuck-after`. The finding names what it waits for.",
                 "The sync waits for a sync window.",
                 "Fix or remove what it waits for. Terminating it alone only repeats the wait.",
             ),
@@ -192,7 +193,8 @@ impl Code {
             ),
             Code::RefreshOverdue => (
                 RolloutUnproven,
-                "Argo CD has stopped comparing the app, or ignores a refresh.",
+                "Argo CD has not compared the app for `--refresh-overdue-after`; or for `--refresh-grace` it has \
+                 ignored a refresh, or its comparisons have failed.",
                 "The app has `argocd.argoproj.io/skip-reconcile`.",
                 "Look at the application controller and the repo server.",
             ),

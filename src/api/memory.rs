@@ -32,6 +32,9 @@ pub struct Memory {
     /// When its last-applied annotation was last cleaned.
     #[serde(skip_serializing_if = "is_default")]
     pub cleaned: Option<Timestamp>,
+    /// The latest repairs of an Application, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repairs: Vec<Attempt>,
 }
 
 impl Default for Memory {
@@ -43,6 +46,7 @@ impl Default for Memory {
             timers: BTreeMap::new(),
             refusal: None,
             cleaned: None,
+            repairs: Vec::new(),
         }
     }
 }
@@ -55,6 +59,17 @@ impl Memory {
     pub fn rollout(&self) -> Option<&Rollout> {
         self.workload.as_ref()?.rollout.as_deref()
     }
+}
+
+/// A repair that is not to be made again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Attempt {
+    /// The repair's word, and a hash of the revision or the object.
+    pub marker: CompactString,
+    /// The Application's generation when it was decided on, until it is known to have been sent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unsent_at: Option<i64>,
 }
 
 /// The API server refused the last action.

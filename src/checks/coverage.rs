@@ -42,6 +42,17 @@ pub fn check_app(scene: &Scene, app: View<Application>, verdict: &mut Verdict) {
         }
         return;
     }
+    // A tenant can claim this too, and learns nothing from it.
+    if !scene.believes(app.id()) && app.controller_namespace == app.namespace() {
+        let message = format!(
+            "What it says it manages is not believed. If namespace {} is Argo CD's own, add it to --argocd-namespaces.",
+            app.namespace()
+        );
+        for condition in [SyncBlocked, SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
+            verdict.unknown(condition, "NamespaceNotBelieved", &message);
+        }
+        return;
+    }
     let ids = app.resources.iter().filter_map(|managed| managed.id()).filter(|id| id.kind.is_subject());
     for (kind, namespace) in ids.map(|Id { kind, namespace, .. }| (kind, namespace)).collect::<BTreeSet<_>>() {
         verdict.needs(scene, kind, &namespace);

@@ -5,14 +5,17 @@
 
 use super::Verdict;
 use crate::api::annotations::LAST_APPLIED;
-use crate::api::{Code, Finding, Severity, text};
+use crate::api::{Code, Finding, ObjectRef, Severity, text};
 use crate::inputs::Scene;
-use crate::model::{Meta, SyncFailure};
+use crate::model::{Application, KeyVaultSecret, Object, SyncFailure, View};
 
-pub fn check(scene: &Scene, subject: &Meta, verdict: &mut Verdict) {
-    let Some(poison) = &subject.poison else { return };
-    let id = &subject.id;
-    let apps = scene.apps_of(subject);
+const REFUSAL: &str = "\"must be specified for an update\"";
+
+/// `vault_is_stale` is the outcome of `VaultSyncStale` for the same subject.
+pub fn check(scene: &Scene, subject: &Object, vault_is_stale: bool, verdict: &mut Verdict) {
+    let Some(poison) = &subject.meta.poison else { return };
+    let id = &subject.meta.id;
+    let apps = scene.apps_of(&subject.meta);
     let failed = apps
         .iter()
         .filter(|app| app.resource(id).is_some_and(|entry| entry.failure == Some(SyncFailure::ResourceVersion)));
@@ -25,21 +28,54 @@ pub fn check(scene: &Scene, subject: &Meta, verdict: &mut Verdict) {
         format!("The annotation was written by {}{when}.", writer.manager)
     }));
     evidence.extend(apps.iter().map(|app| format!("{} manages it.", app.id())));
+    evidence.extend(subject.view().and_then(|source| akv2k8s(source, vault_is_stale)).map(str::to_owned));
 
     let (severity, effect) = match failed.as_slice() {
         [] => (Severity::Warning, "the next client-side apply will be refused".to_owned()),
-        apps => (
-            Severity::Critical,
-            format!("the sync of {} fails with \"must be specified for an update\"", text::list(apps)),
-        ),
+        apps => (Severity::Critical, format!("the sync of {} fails with {REFUSAL}", text::list(apps))),
     };
-    let (namespace, name) = (text::shell(&id.namespace), text::shell(&id.name));
-    let fix = format!(
-        "Run `kubectl annotate -n {namespace} {}/{name} {LAST_APPLIED}-`, or start the operator with \
-         --repair=last-applied. ignoreDifferences cannot cure this: it changes the comparison, not the apply. Do not \
-         force the sync or delete the object, which would also delete what it owns.",
-        id.kind.endpoint().resource()
-    );
     let message = format!("The last-applied annotation of {id} holds resourceVersion, so {effect}.");
+    let fix = fix(&id.kind.endpoint().resource(), &id.namespace, &id.name);
     verdict.add(Finding::about(id, Code::LastAppliedPoisoned, severity, message).evidence(evidence).fix(fix));
+}
+
+/// Of an object that is not watched, only the failed sync tells.
+pub fn check_app(scene: &Scene, app: View<Application>, verdict: &mut Verdict) {
+    for entry in scene.refused_unseen(app) {
+        let object =
+            ObjectRef { kind: entry.kind.clone(), namespace: entry.namespace.clone(), name: entry.name.clone() };
+        let message = format!(
+            "The sync of {} fails on {object} with {REFUSAL}: its last-applied annotation holds resourceVersion.",
+            app.name()
+        );
+        let place = (!app.destination.local).then(|| format!("It is in the cluster {}.", app.destination.cluster));
+        let finding = Finding::new(Code::LastAppliedPoisoned, Severity::Critical, object, message)
+            .evidence([
+                "This is concluded from the error. The only other cause is a manifest that sets resourceVersion.",
+            ])
+            .evidence(place)
+            .fix(fix(&format!("{}.{}.{}", entry.kind, entry.version, entry.group), &entry.namespace, &entry.name));
+        verdict.add(finding);
+    }
+}
+
+/// People suspect the controller first.
+fn akv2k8s(source: View<KeyVaultSecret>, is_stale: bool) -> Option<&'static str> {
+    match source.heartbeat {
+        _ if is_stale => Some("akv2k8s is not polling it. That is a fault of its own (VaultSyncStale), not the cause."),
+        Some(_) if !source.outputs.is_empty() => {
+            Some("akv2k8s is healthy and not the cause: it is still polling this object, and writes only its status.")
+        }
+        _ => None,
+    }
+}
+
+fn fix(resource: &str, namespace: &str, name: &str) -> String {
+    let scope = if namespace.is_empty() { String::new() } else { format!("-n {} ", text::shell(namespace)) };
+    format!(
+        "Run `kubectl annotate {scope}{} {LAST_APPLIED}-`, or start the operator with --repair=last-applied. \
+         ignoreDifferences cannot cure this: it changes the comparison, not the apply. Do not force the sync or delete \
+         the object, which would also delete what it owns.",
+        text::shell(&format!("{resource}/{name}"))
+    )
 }

@@ -1,6 +1,7 @@
 //! Model and time in, findings out. No I/O and no clock.
 
 mod annotations;
+mod comparisons;
 mod contested;
 mod coverage;
 mod earlier;
@@ -16,16 +17,17 @@ mod rollout;
 mod skew;
 mod sources;
 mod surge;
+mod syncs;
 mod unobservable;
 mod vault_hash;
 mod vault_sync;
 mod verdict;
 
-#[allow(unused_imports)]
-pub use generated::{Interlock, interlock};
+pub use generated::interlock;
 pub use restartable::obstacle;
 pub use verdict::Verdict;
 
+use crate::api::Code;
 use crate::inputs::{Consumer, Scene};
 use crate::model::{Application, Kind, Object, Source};
 
@@ -33,7 +35,6 @@ use crate::model::{Application, Kind, Object, Source};
 pub fn run(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdict: &mut Verdict) {
     coverage::check(scene, subject, consumer, verdict);
     annotations::check(scene, subject, verdict);
-    last_applied::check(scene, &subject.meta, verdict);
     sources::check(scene, subject, verdict);
 
     if let Some(source) = subject.view::<Source>() {
@@ -55,5 +56,10 @@ pub fn run(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdict
     }
     if let Some(app) = subject.view::<Application>() {
         coverage::check_app(scene, app, verdict);
+        last_applied::check_app(scene, app, verdict);
+        syncs::check(scene, app, verdict);
+        comparisons::check(scene, app, verdict);
     }
+    let vault_is_stale = verdict.findings.iter().any(|finding| finding.code == Code::VaultSyncStale);
+    last_applied::check(scene, subject, vault_is_stale, verdict);
 }

@@ -9,10 +9,13 @@ mod logging;
 mod look;
 mod output;
 mod progress;
+mod refresh;
 mod render;
+mod request;
 mod run;
 mod scan;
 mod suggest;
+mod sync;
 
 use std::process::ExitCode;
 
@@ -53,6 +56,10 @@ enum Command {
     Run(Box<run::Args>),
     /// Check a cluster once, with reads only
     Scan(scan::Args),
+    /// Have Argo CD render an Application anew, if that is safe
+    Refresh(refresh::Args),
+    /// Start a full sync of an Application, hooks included, if that is safe
+    Sync(sync::Args),
     /// Print the DriftReport CRD
     Crd,
 }
@@ -90,6 +97,8 @@ async fn dispatch(Cli { command, globals }: Cli) -> Result<Outcome, Failure> {
     match command {
         Command::Run(args) => run::run(*args, &globals).await,
         Command::Scan(args) => scan::run(args, &globals).await,
+        Command::Refresh(args) => refresh::run(args, &globals).await,
+        Command::Sync(args) => sync::run(args, &globals).await,
         Command::Crd => crd::run(),
     }
 }

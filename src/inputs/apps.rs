@@ -4,7 +4,7 @@
 //! own namespaces; elsewhere the object must name the app in return.
 
 use super::Scene;
-use crate::model::{Application, INSTANCE_LABEL, Id, Kind, Managed, Meta, Name, Object, Relation, View};
+use crate::model::{Application, INSTANCE_LABEL, Id, Kind, Managed, Meta, Name, Object, Relation, SyncFailure, View};
 
 impl<'a> Scene<'a> {
     pub fn believes(&self, app: &Id) -> bool {
@@ -45,6 +45,24 @@ impl<'a> Scene<'a> {
         local.or_else(|| {
             object.tracked_instance().map(|instance| instance.rsplit('_').next().unwrap_or(instance).into())
         })
+    }
+
+    /// The objects that we do not watch and that a sync was refused on for their `resourceVersion`, for as long as
+    /// they differ. This reads the app alone.
+    pub fn refused_unseen(&self, app: View<'a, Application>) -> Vec<&'a Managed> {
+        let is_watched = |id: Id| {
+            app.destination.local
+                && self.model.coverage.get(id.kind, &id.namespace).is_known()
+                && self.in_scope(&id.namespace)
+        };
+        // These end up in a URL and in a suggested command.
+        let is_word = |word: &Name| word.starts_with(|c: char| c.is_ascii_alphanumeric()) && !word.contains('/');
+        let refused = app.facts.resources.iter().filter(|entry| {
+            entry.failure == Some(SyncFailure::ResourceVersion)
+                && entry.out_of_sync
+                && [&entry.kind, &entry.version, &entry.group].into_iter().all(is_word)
+        });
+        refused.filter(|entry| !entry.id().is_some_and(is_watched)).collect()
     }
 
     /// The objects of `app` that are in the model, each with the app's entry for it.

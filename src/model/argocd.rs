@@ -1,6 +1,8 @@
 //! Argo CD's objects, and the marks that it leaves on others.
 #![allow(dead_code)]
 
+use std::fmt;
+
 use jiff::Timestamp;
 
 use super::{Digest, Id, Kind, Meta, Name};
@@ -8,6 +10,8 @@ use super::{Digest, Id, Kind, Meta, Name};
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 pub const REFRESH: &str = "argocd.argoproj.io/refresh";
+/// The name of our entry in an operation's `info`.
+pub const OPERATION_MARKER: &str = "syncproof.dev/request";
 pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +34,8 @@ pub struct Application {
     pub compared: Render,
     /// The last comparison with the latest revision.
     pub reconciled: Option<Timestamp>,
+    /// No earlier than when the refresh annotation was set, if `managedFields` tells.
+    pub refresh_requested: Option<Timestamp>,
     /// The full syncs that succeeded, oldest first.
     pub history: Box<[Deployed]>,
     pub conditions: Box<[AppCondition]>,
@@ -110,8 +116,19 @@ pub enum SyncState {
 pub struct Render {
     /// One per source; empty if Argo CD has not said.
     pub revisions: Box<[Name]>,
-    /// Comparable with [`Application::sources_digest`].
+    /// Comparable with [`Application::sources_digest`]. The default if Argo CD has not said.
     pub sources: Digest,
+}
+
+impl Render {
+    /// Like equality, but sources that were not recorded make no difference.
+    pub fn matches(&self, other: &Render) -> bool {
+        self.revisions == other.revisions && agree(self.sources, other.sources)
+    }
+}
+
+fn agree(sources: Digest, others: Digest) -> bool {
+    sources == others || [sources, others].contains(&Digest::default())
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -127,6 +144,8 @@ pub struct AppCondition {
     pub type_: Name,
     /// Redacted.
     pub message: Box<str>,
+    /// When the message last changed.
+    pub since: Option<Timestamp>,
 }
 
 /// An object that an Application says it manages.
@@ -175,6 +194,12 @@ impl Managed {
     }
 }
 
+impl fmt::Display for Managed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Operation {
     pub phase: SyncPhase,
@@ -192,8 +217,8 @@ pub struct Operation {
     pub automated: bool,
     /// Its own, which need not be the app's.
     pub sync_options: Box<[Name]>,
-    /// The entries of `info` that are ours.
-    pub markers: Box<[(Name, Name)]>,
+    /// Empty unless we started it.
+    pub marker: Name,
     pub retries: u32,
     pub started: Option<Timestamp>,
     /// Set on a running operation while it waits to retry.
@@ -225,6 +250,16 @@ impl Application {
 
     pub fn condition(&self, type_: &str) -> Option<&AppCondition> {
         self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+
+    /// The condition that keeps Argo CD from comparing or syncing it.
+    pub fn comparison_error(&self) -> Option<&AppCondition> {
+        self.condition("InvalidSpecError").or_else(|| self.condition("ComparisonError"))
+    }
+
+    /// The sources have not been edited since the last comparison.
+    pub fn compared_as_specified(&self) -> bool {
+        agree(self.sources_digest, self.compared.sources)
     }
 
     /// No operation is waiting or running.

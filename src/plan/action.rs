@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::api::Memory;
-use crate::model::{Id, LocalId, Marker, Meta, Name, TemplateShape};
+use crate::model::{Id, LocalId, Managed, Marker, Meta, Name, TemplateShape};
 
 #[derive(Clone, Debug)]
 pub struct Action {
@@ -59,6 +59,20 @@ pub enum Write {
     /// Ends a pause that Reloader began, and removes this annotation.
     Resume(String),
     CleanLastApplied,
+    /// The same for an object of the target, an Application, whose kind is not watched.
+    CleanLastAppliedOf(Box<Managed>),
+    HardRefresh,
+    Sync(SyncRequest),
+}
+
+/// A full sync, hooks included, to the revision that was last compared.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SyncRequest {
+    pub prune: bool,
+    /// No person asked for it, so a window's `manualSync` does not let it through.
+    pub automated: bool,
+    /// Tells this operation from all others.
+    pub marker: Name,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,6 +4,8 @@
 mod support;
 
 mod annotations;
+mod app_repairs;
+mod app_status;
 mod baseline;
 mod csi_sources;
 mod external_secrets;

@@ -32,6 +32,18 @@ pub struct Judging {
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     pub stuck_after: SignedDuration,
 
+    /// How long a sync may run before it is stuck
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
+    pub sync_stuck_after: SignedDuration,
+
+    /// How long Argo CD may go without comparing an app; 0s if its polling is off
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
+    pub refresh_overdue_after: SignedDuration,
+
+    /// How long a refresh may go unanswered, or comparisons may fail
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
+    pub refresh_grace: SignedDuration,
+
     /// How often akv2k8s polls the vault (its --azure-resync-period)
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub vault_poll_period: SignedDuration,

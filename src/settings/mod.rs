@@ -39,6 +39,12 @@ pub struct Settings {
 pub enum Repair {
     /// Remove the server's fields from a poisoned last-applied annotation
     LastApplied,
+    /// Sync once more where auto-sync has given up on a revision
+    RetrySync,
+    /// Render anew once for each revision that no full sync deployed
+    HardRefresh,
+    /// Start a full sync once for each revision that no full sync deployed
+    RunHooks,
 }
 
 impl Settings {

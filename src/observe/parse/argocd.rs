@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Parser;
-use crate::api::annotations::PREFIX;
+use super::meta::managed_fields;
 use crate::model::{
     AppCondition, AppSource, Application, AutoSync, Deployed, Destination, Digest, Id, IgnoreRule, Kind, Managed, Name,
-    Operation, Outcome, Project, Render, SyncFailure, SyncPhase, SyncWindow, Tool,
+    OPERATION_MARKER, Operation, Outcome, Project, REFRESH, Render, SyncFailure, SyncPhase, SyncWindow, Tool,
 };
 use crate::observe::Json;
 use crate::observe::redact::redact;
@@ -29,7 +29,11 @@ impl Parser {
         let condition = |json: &Json| AppCondition {
             type_: json["type"].name(),
             message: message(json["message"].str(), &resources),
+            since: json["lastTransitionTime"].time(),
         };
+        let field = format!("f:{REFRESH}");
+        let requests =
+            managed_fields(metadata).filter(|entry| entry["fieldsV1"]["f:metadata"]["f:annotations"][&field].exists());
         Application {
             project: spec["project"].name(),
             destination: self.destination(&spec["destination"]),
@@ -43,6 +47,7 @@ impl Parser {
             sync: status.at("sync.status").str().parse().unwrap_or_default(),
             compared: self.render(&id, &status["sync"], status.at("sync.comparedTo")),
             reconciled: status["reconciledAt"].time(),
+            refresh_requested: requests.filter_map(|entry| entry["time"].time()).max(),
             history: history[history.len().saturating_sub(HISTORY_KEPT)..]
                 .iter()
                 .map(|entry| Deployed {
@@ -77,7 +82,7 @@ impl Parser {
         let partial = !sync["resources"].items().is_empty();
         // An operation that ended before rendering has only its request.
         let rendered = if revisions(result).is_empty() { sync } else { result };
-        let ours = request["info"].items().iter().filter(|entry| entry["name"].str().starts_with(PREFIX));
+        let ours = request["info"].items().iter().find(|entry| entry["name"].str() == OPERATION_MARKER);
         state.exists().then(|| Operation {
             phase,
             running: matches!(phase, SyncPhase::Running | SyncPhase::Terminating),
@@ -89,7 +94,7 @@ impl Parser {
             dry_run: sync["dryRun"].is_true(),
             automated: request.at("initiatedBy.automated").is_true(),
             sync_options: names(&sync["syncOptions"]),
-            markers: ours.map(|entry| (entry["name"].name(), entry["value"].name())).collect(),
+            marker: ours.map(|entry| entry["value"].name()).unwrap_or_default(),
             retries: state["retryCount"].count().unwrap_or_default(),
             started: state["startedAt"].time(),
             finished: state["finishedAt"].time(),
@@ -102,6 +107,9 @@ impl Parser {
 
     /// Keyed, because inline Helm values can hold passwords.
     fn sources_digest(&self, app: &Id, sources: &[Json]) -> Digest {
+        if sources.iter().all(|source| source["repoURL"].non_empty().is_none()) {
+            return Digest::default();
+        }
         let canonical: Value = sources.iter().filter_map(without_defaults).collect();
         self.key.digest(app, "sources", canonical.to_string().as_bytes())
     }

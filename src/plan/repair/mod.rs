@@ -1,5 +1,7 @@
 //! Repairs that the flags allow.
 
+mod app;
+
 use jiff::SignedDuration;
 
 use super::judge::Plan;
@@ -12,7 +14,14 @@ use crate::settings::Repair;
 /// If something keeps applying an export, we do not race it.
 const CLEANING_GAP: SignedDuration = SignedDuration::from_secs(10);
 
-pub(super) fn plan(scene: &Scene, subject: &Object, plan: &mut Plan) {
+pub(super) fn plan<'a>(scene: &Scene<'a>, subject: &'a Object, plan: &mut Plan) {
+    clean(scene, subject, plan);
+    if let Some(app) = subject.view().filter(|_| plan.action.is_none() && !scene.settings.dry_run) {
+        app::plan(scene, app, plan);
+    }
+}
+
+fn clean(scene: &Scene, subject: &Object, plan: &mut Plan) {
     plan.memory.cleaned = plan.memory.cleaned.filter(|at| !plan.verdict.reached(*at + CLEANING_GAP));
     let Some(poison) = &subject.meta.poison else { return };
     if plan.action.is_none() && plan.memory.cleaned.is_none() && scene.settings.repairs.contains(&Repair::LastApplied) {

@@ -1,0 +1,83 @@
+//! What an Application's status says about its syncs.
+
+use crate::api::text;
+use crate::model::{Application, Meta, Name, Operation, Render, SKIP_RECONCILE, SyncPhase, SyncState, View};
+use crate::settings::parse_switch;
+
+/// Whether Argo CD has been told to leave the app alone, so that its status is frozen.
+pub fn is_unattended(app: &Meta) -> bool {
+    app.annotations.get(SKIP_RECONCILE).is_some_and(|value| parse_switch(value) == Ok(true))
+}
+
+/// The failed operation that keeps auto-sync from trying this revision again.
+pub fn abandoned_sync(app: &Application) -> Option<&Operation> {
+    let operation = app.operation.as_ref().filter(|operation| operation.failed())?;
+    // Argo CD knows best: a commit outside `manifest-generate-paths` counts as the same revision.
+    let says_so = app.condition("SyncError").is_some_and(|condition| condition.message.starts_with("Failed"));
+    let same = operation.render.matches(&app.compared) && app.compared_as_specified();
+    (app.auto_sync.is_some() && app.sync == SyncState::OutOfSync && app.is_idle() && (says_so || same))
+        .then_some(operation)
+}
+
+/// The app is Synced at a revision that no full sync deployed.
+pub struct Unconfirmed<'a> {
+    /// What the last full sync deployed, if there was one.
+    pub deployed: Option<&'a Render>,
+}
+
+pub fn unconfirmed_revision(app: &Application) -> Option<Unconfirmed<'_>> {
+    if app.sync != SyncState::Synced || !app.is_idle() || app.compared.revisions.is_empty() {
+        return None;
+    }
+    // A partial sync runs no hook and writes no history, although its result names the new revision.
+    let full =
+        |operation: &&Operation| operation.phase == SyncPhase::Succeeded && !operation.partial && !operation.dry_run;
+    let (deployed, finished) = match (app.operation.as_ref().filter(full), app.history.last()) {
+        (Some(operation), _) if !operation.render.revisions.is_empty() => (&operation.render, operation.finished),
+        (_, Some(entry)) => (&entry.render, entry.finished),
+        // Under `revisionHistoryLimit: 0` any later operation erases what was deployed.
+        (_, None) => return app.operation.is_none().then_some(Unconfirmed { deployed: None }),
+    };
+    // Just after a sync to a new commit, it is the comparison that lags.
+    let lags = app.reconciled.zip(finished).is_some_and(|(compared, synced)| compared < synced);
+    (!deployed.matches(&app.compared) && !lags).then_some(Unconfirmed { deployed: Some(deployed) })
+}
+
+/// Why a sync cannot be started now, completing "… because".
+pub fn sync_obstacle(app: View<Application>) -> Option<String> {
+    if let Some(error) = app.comparison_error() {
+        return Some(format!("Argo CD reports {}: {}", error.type_, error.message.trim_end_matches('.')));
+    }
+    let obstacle = match refresh_obstacle(app.meta) {
+        Some(obstacle) => obstacle,
+        // Argo CD would accept the request and lose it.
+        None if !app.is_idle() => "another operation is in progress",
+        None if app.compared.revisions.is_empty() || !app.compared_as_specified() => {
+            "Argo CD has not compared its present source yet"
+        }
+        None => return None,
+    };
+    Some(obstacle.to_owned())
+}
+
+/// Why Argo CD would not answer a refresh, completing "… because".
+pub fn refresh_obstacle(app: &Meta) -> Option<&'static str> {
+    if app.deleting {
+        return Some("it is being deleted");
+    }
+    is_unattended(app).then_some("it has the annotation argocd.argoproj.io/skip-reconcile")
+}
+
+/// Revisions as people read them: commits are shortened, chart versions are not.
+pub fn revisions(render: &Render) -> String {
+    let short = |revision: &Name| match revision.as_str() {
+        commit if commit.len() >= 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit()) => commit[..7].to_owned(),
+        other => text::clip(other, 80),
+    };
+    text::list(render.revisions.iter().map(short))
+}
+
+/// The app as an argument of one of our commands.
+pub fn app_argument(app: &Meta) -> String {
+    text::shell(&format!("{}/{}", app.id.namespace, app.id.name))
+}
