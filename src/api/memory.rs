@@ -205,6 +205,8 @@ pub struct Rollout {
     pub started: Timestamp,
     /// Stands for the inputs that it delivers.
     pub token: CompactString,
+    /// The first few inputs that changed, for messages.
+    pub inputs: Vec<CompactString>,
     /// The content of each source that caused it.
     pub causes: Fingerprints,
     pub change: Change,

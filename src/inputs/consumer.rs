@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
+
 use super::{Policy, Scene};
 use crate::api::text;
 use crate::model::{Kind, LocalId, Lookup, Member, Name, Source, Template, View, Workload};
@@ -13,6 +15,8 @@ pub struct Consumer<'a> {
     /// `None` unless it has opted in.
     pub policy: Option<Policy<'a>>,
     pub pods: Vec<Member<'a>>,
+    /// When a CronJob's newest Job was created.
+    pub latest_run: Option<Timestamp>,
 }
 
 /// A source that pods cannot start without.
@@ -27,7 +31,9 @@ impl<'a> Consumer<'a> {
     pub fn gather(scene: &Scene<'a>, workload: View<'a, Workload>) -> Option<Self> {
         let holder = scene.model.template_holder(workload)?;
         let policy = Policy::of(scene, workload.meta, &holder.facts.template.annotations);
-        Some(Self { workload, holder, policy, pods: scene.model.pods(workload) })
+        let runs = (workload.kind() == Kind::CronJob).then(|| scene.model.children(workload.meta));
+        let latest_run = runs.into_iter().flatten().map(|job| job.meta.created).max();
+        Some(Self { workload, holder, policy, pods: scene.model.pods(workload), latest_run })
     }
 
     pub fn template(&self) -> &'a Template {

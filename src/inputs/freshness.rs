@@ -21,10 +21,13 @@ pub enum Freshness {
     NotStarted,
 }
 
+pub fn created_after(created: Timestamp, change: &Change) -> bool {
+    change.written.is_some_and(|written| created > written)
+        || (created > change.newest_pod && created.as_second() >= change.seen.as_second())
+}
+
 pub fn freshness(pod: View<Pod>, change: &Change) -> Freshness {
-    let created = pod.meta.created;
-    let after_writing = change.written.is_some_and(|written| created > written);
-    if after_writing || (created > change.newest_pod && created.as_second() >= change.seen.as_second()) {
+    if created_after(pod.meta.created, change) {
         return Freshness::Fresh;
     }
     let starts = || pod.containers.iter().filter_map(|process| process.started);
@@ -38,8 +41,9 @@ pub fn freshness(pod: View<Pod>, change: &Change) -> Freshness {
 }
 
 impl Consumer<'_> {
+    /// A CronJob goes by its Jobs.
     pub fn newest_pod(&self) -> Timestamp {
-        self.pods.iter().map(|member| member.pod.meta.created).max().unwrap_or_default()
+        self.pods.iter().map(|member| member.pod.meta.created).chain(self.latest_run).max().unwrap_or_default()
     }
 
     fn starts(&self) -> impl Iterator<Item = Timestamp> {

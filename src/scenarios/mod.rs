@@ -14,3 +14,4 @@ mod images;
 mod key_vault;
 mod missing_sources;
 mod unproven_rollouts;
+mod restarts;

@@ -19,7 +19,7 @@ const RETRY_DELAY: SignedDuration = SignedDuration::from_secs(2);
 pub fn follow(case: &Case, memory: &mut WorkloadMemory, plan: &mut Plan) {
     let Some(rollout) = memory.rollout.as_deref() else { return };
     let (consumer, workload) = (case.consumer, case.consumer.workload);
-    let what = describe(rollout.causes.iter().map(|(source, _)| source));
+    let what = describe(&rollout.inputs);
     if workload.kind().is_batch() {
         return run_job(case, memory, plan);
     }

@@ -7,7 +7,7 @@ use super::{Case, describe, holds, start, timing};
 use crate::api::annotations::RESTART_STRATEGY;
 use crate::api::{Code, Finding, Method, Pending, Severity, WorkloadMemory, text};
 use crate::checks::obstacle;
-use crate::inputs::{Freshness, Reading, freshness};
+use crate::inputs::{Freshness, Reading, created_after, freshness};
 use crate::model::Kind;
 use crate::plan::judge::Plan;
 
@@ -60,7 +60,8 @@ fn pods_are_fresh(case: &Case, pending: &Pending) -> bool {
     let mut live = consumer.live_pods().peekable();
     let known = |kind| case.scene.model.coverage.get(kind, workload.namespace()).is_known();
     match workload.kind() {
-        Kind::Job | Kind::CronJob => false,
+        Kind::Job => false,
+        Kind::CronJob => consumer.latest_run.is_some_and(|run| created_after(run, &pending.change)),
         _ if workload.replicas == 0 => true,
         _ => {
             known(Kind::Pod)

@@ -42,6 +42,7 @@ pub fn begin(case: &Case, current: &Current, memory: &mut WorkloadMemory, method
         // Argo Rollouts replaces the pods from before this second, so it must lie after all of them.
         started: if method == Method::RestartAt { second_after(now.max(case.consumer.newest_pod())) } else { now },
         token: current.token.clone(),
+        inputs: pending.iter().flat_map(|pending| &pending.inputs).take(MAX_CAUSES).cloned().collect(),
         causes: sources.iter().take(MAX_CAUSES).map(|source| cause(case, current, source)).collect(),
         change: pending.map_or_else(|| case.consumer.change(now, None, false), |pending| pending.change),
         newest_pod: case.consumer.newest_pod(),
@@ -94,7 +95,7 @@ pub fn news(case: &Case, rollout: &Rollout) -> News {
         Method::RunJob => "Created a Job from",
         Method::RecreateJob => "Re-created",
     };
-    let causes = describe(rollout.causes.iter().map(|(source, _)| source));
+    let causes = describe(&rollout.inputs);
     News {
         topic: Topic::Restart { reloader: !case.policy.own, source: first_cause(rollout) },
         note: format!("{verb} {} after a change to {causes}.", case.consumer.workload.id()),

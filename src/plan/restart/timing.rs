@@ -77,7 +77,9 @@ fn driver_has_settled(case: &Case, current: &Current, pending: &Pending, verdict
     if synced.union(&rotated).filter(|class| consumed.contains(*class)).any(disagree) {
         return verdict.reached(pending.first_seen + settle_time);
     }
-    let secret_to_come = rotated.iter().any(|class| consumed.contains(class) && !synced.contains(class));
+    let differing = current.inputs.iter().filter(|input| current.changed.contains(&input.id));
+    let written: BTreeSet<&str> = differing.flat_map(classes_of).collect();
+    let secret_to_come = synced.union(&rotated).any(|class| consumed.contains(class) && !written.contains(class));
     !secret_to_come || verdict.lasted("secret sync", SECRET_SYNC_LAG.min(settle_time), case.scene.now)
 }
 

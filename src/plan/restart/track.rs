@@ -127,6 +127,8 @@ fn note_change(case: &Case, current: &Current, memory: &mut WorkloadMemory, unsu
         Box::new(Pending { first_seen: now, before: case.consumer.census(written), ..Pending::default() })
     });
     pending.tainted |= unsure;
+    // If the clock has been set back, no wait may grow by that much.
+    pending.first_seen = pending.first_seen.min(now);
     pending.inputs.extend(current.changed.iter().cloned());
     pending.inputs.sort_unstable();
     pending.inputs.dedup();

@@ -1,0 +1,96 @@
+//! Delays and holds that the user asks for, and their ways out.
+
+use super::*;
+
+const PAUSE: &str = "syncproof.dev/pause";
+const PAUSE_PERIOD: &str = "deployment.reloader.stakater.com/pause-period";
+const PAUSED_AT: &str = "deployment.reloader.stakater.com/paused-at";
+
+#[test]
+fn a_change_at_noon_waits_for_the_window_across_a_restart_of_the_operator() {
+    let mut world = shop(&[], web().annotated("syncproof.dev/restart-window", "0 2 * * * 1h Europe/Oslo"));
+    world.set(DB, "password", "b");
+    world.wait(10);
+    let held = world.finding(WEB, Code::RestartHeld);
+    assert!(held.severity == Severity::Info && held.fix.contains("2026-03-03T01:00:00Z"), "{held:?}");
+    world.restart_operator();
+    world.skip(13 * 3600 - 71);
+    assert_eq!(world.restarts(WEB), 0);
+    world.wait(1);
+    assert_eq!(world.restarts(WEB), 1);
+}
+
+#[test]
+fn a_window_that_cannot_be_read_holds_the_restart_and_says_so() {
+    let mut world = shop(&[], web().annotated("syncproof.dev/restart-window", "nightly"));
+    world.set(DB, "password", "b");
+    world.wait(30);
+    assert_eq!((world.restarts(WEB), world.codes(WEB)), (0, vec![Code::RestartHeld, Code::AnnotationInvalid]));
+}
+
+#[test]
+fn a_pause_on_the_workload_or_its_namespace_holds_until_it_is_removed() {
+    for place in [WEB, "Namespace/ns"] {
+        let mut world = shop(&[], web().annotated("syncproof.dev/mute", "RestartHeld"));
+        world.put(object("v1", "Namespace", NAMESPACE));
+        world.put(world.get(place).annotated(PAUSE, "true"));
+        world.set(DB, "password", "b");
+        world.skip(3600);
+        assert_eq!((world.restarts(WEB), world.codes(WEB)), (0, vec![Code::RestartHeld]));
+        world.patch(place, json!({ "metadata": { "annotations": { PAUSE: null } } }));
+        world.wait(30);
+        assert_eq!((world.restarts(WEB), world.codes(WEB)), (1, vec![]));
+    }
+}
+
+#[test]
+fn a_manual_restart_settles_a_hold() {
+    let mut world = shop(&[], web().annotated(PAUSE, "true"));
+    world.set(DB, "password", "b");
+    world.wait(30);
+    roll_by_hand(&mut world, WEB);
+    world.wait(30);
+    world.patch(WEB, json!({ "metadata": { "annotations": { PAUSE: null } } }));
+    world.wait(30);
+    world.assert_silent();
+}
+
+#[test]
+fn a_pause_period_is_a_durable_delay_from_the_first_change() {
+    let mut world = shop(&[], web().annotated(PAUSE_PERIOD, "1m"));
+    world.set(DB, "password", "b");
+    world.wait(30);
+    world.restart_operator();
+    world.set(DB, "password", "c");
+    world.wait(29);
+    world.assert_silent();
+    world.wait(1);
+    assert_eq!(world.writes(WEB), ["mark"]);
+}
+
+#[test]
+fn what_reloader_left_paused_is_resumed_when_its_period_ends() {
+    let mut world = shop(&[], web().annotated(PAUSE_PERIOD, "1m"));
+    world.set(DB, "password", "b");
+    let paused = world.get(WEB).annotated(PAUSED_AT, &world.time(0)).with(json!({ "spec": { "paused": true } }));
+    world.put(paused.template_annotated("reloader.stakater.com/last-reloaded-from", "{}"));
+    world.wait(59);
+    world.assert_silent();
+    world.wait(60);
+    assert_eq!((world.writes(WEB), passwords(&world, WEB)), (vec!["resume"], vec!["b".to_owned(); 2]));
+}
+
+#[test]
+fn a_running_sync_holds_for_five_minutes_unless_it_waits_for_a_window() {
+    for (message, held) in [("waiting for healthy state", true), ("Sync operation blocked by sync window", false)] {
+        let mut world = shop(&[], web());
+        let operation = json!({ "status": { "operationState": { "phase": "Running", "message": message, "startedAt": world.time(0) } } });
+        world.put(application("shop", &["apps/Deployment/web"]).with(operation));
+        world.set(DB, "password", "b");
+        world.wait(5);
+        world.skip(299);
+        assert_eq!(world.restarts(WEB), usize::from(!held));
+        world.wait(1);
+        assert_eq!(world.restarts(WEB), 1);
+    }
+}

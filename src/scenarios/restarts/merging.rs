@@ -1,0 +1,163 @@
+//! Changes merge, and a restart that is not needed is not made.
+
+use super::*;
+
+#[test]
+fn two_sources_two_seconds_apart_give_one_restart() {
+    let mut world = shop(&[], web());
+    world.set("ConfigMap/app", "k", "b");
+    world.wait(2);
+    world.set(DB, "password", "b");
+    world.wait(4);
+    assert_eq!(world.restarts(WEB), 0);
+    world.wait(60);
+    assert_eq!((world.restarts(WEB), passwords(&world, WEB)), (1, vec!["b".to_owned(); 2]));
+}
+
+#[test]
+fn an_undone_change_restarts_only_if_a_container_started_meanwhile() {
+    for container_restarts in [false, true] {
+        let mut world = shop(&[], web());
+        world.set(DB, "password", "b");
+        world.wait(1);
+        if container_restarts {
+            world.start_containers(world.pods(WEB).remove(0), true);
+        }
+        world.wait(1);
+        world.set(DB, "password", "a");
+        world.wait(60);
+        assert_eq!((world.restarts(WEB), passwords(&world, WEB)), (container_restarts.into(), vec!["a".to_owned(); 2]));
+    }
+}
+
+#[test]
+fn a_release_that_changes_config_and_image_rolls_once_in_either_order() {
+    for config_first in [true, false] {
+        // Twenty replicas take longer to roll than the quiet period lasts.
+        let mut world = shop(&[], web().replicas(20));
+        for is_config in [config_first, !config_first] {
+            if is_config { world.set(DB, "password", "b") } else { roll_by_hand(&mut world, WEB) }
+        }
+        world.wait(90);
+        world.assert_silent();
+        assert_eq!(passwords(&world, WEB), vec!["b"; 20]);
+    }
+}
+
+#[test]
+fn a_release_whose_first_pod_missed_the_change_is_restarted() {
+    let mut world = shop(&[], web());
+    roll_by_hand(&mut world, WEB);
+    world.wait(1);
+    world.set(DB, "password", "b");
+    world.wait(60);
+    assert_eq!((world.restarts(WEB), passwords(&world, WEB)), (1, vec!["b".to_owned(); 2]));
+}
+
+#[test]
+fn a_rollout_that_never_ends_is_not_waited_for_forever() {
+    let mut world = shop(&[], web());
+    world.pods_start = false;
+    world.set(DB, "password", "b");
+    roll_by_hand(&mut world, WEB);
+    world.wait(10);
+    world.skip(290);
+    assert_eq!(world.restarts(WEB), 0);
+    world.wait(10);
+    assert_eq!(world.restarts(WEB), 1);
+}
+
+#[test]
+fn containers_that_restarted_by_themselves_have_the_new_environment_but_perhaps_not_the_new_files() {
+    let mounted = deployment("web").opted_in().mounting("db", json!({ "secret": { "secretName": "db" } }));
+    for (workload, restarts) in [(web().replicas(1), 0), (mounted, 1)] {
+        let mut world = shop(&[], workload);
+        world.set(DB, "password", "b");
+        world.wait(3);
+        world.start_containers(world.pods(WEB).remove(0), true);
+        world.wait(30);
+        assert_eq!(world.restarts(WEB), restarts);
+    }
+}
+
+#[test]
+fn nothing_restarts_at_zero_replicas_nor_on_scaling_up_afterwards() {
+    let mut world = shop(&[], web().replicas(0));
+    world.set(DB, "password", "b");
+    world.wait(30);
+    world.put(world.get(WEB).replicas(2));
+    world.wait(30);
+    world.assert_silent();
+}
+
+#[test]
+fn a_dry_run_beside_another_restarter_hands_over_without_a_gap() {
+    let mut world = shop(&["--dry-run"], web());
+    world.set(DB, "password", "b");
+    roll_by_hand(&mut world, WEB);
+    world.wait(60);
+    world.assert_silent();
+
+    // The other restarter is gone, and we are still dry.
+    world.set(DB, "password", "c");
+    world.wait(60);
+    assert!(world.finding(WEB, Code::PodsRunOldConfig).message.contains("--dry-run"));
+    assert_eq!(world.restarts(WEB), 0);
+
+    world.redeploy_operator(&[], 7);
+    world.wait(60);
+    assert_eq!((world.restarts(WEB), passwords(&world, WEB), world.codes(WEB)), (1, vec!["c".to_owned(); 2], vec![]));
+}
+
+#[test]
+fn report_mode_reports_until_someone_restarts() {
+    let mut world = shop(&[], web().annotated(RESTART, "report").annotated(AUTO, "true"));
+    world.set(DB, "password", "b");
+    world.wait(30);
+    assert!(world.finding(WEB, Code::PodsRunOldConfig).message.contains("key password of Secret/db"));
+    roll_by_hand(&mut world, WEB);
+    world.wait(30);
+    world.assert_silent();
+}
+
+#[test]
+fn false_means_never_whatever_else_is_set() {
+    let mut world = shop(&["--auto-reload-all"], web().annotated(RESTART, "false").annotated(AUTO, "true"));
+    world.set(DB, "password", "b");
+    world.wait(30);
+    world.assert_silent();
+}
+
+#[test]
+fn without_a_baseline_old_config_is_only_probable() {
+    let written = |world: &World| json!({ "metadata": { "managedFields": [{ "manager": "helm", "time": world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } }] } });
+    let mounted = deployment("web").mounting("db", json!({ "secret": { "secretName": "db" } }));
+    let other_key = deployment("web").env_key("db", "unused");
+    for (workload, fires) in [(deployment("web").env_key("db", "password"), true), (mounted, false), (other_key, false)]
+    {
+        let mut world = shop(&[], workload);
+        world.patch(DB, written(&world));
+        let finding = world.findings(WEB).iter().find(|finding| finding.code == Code::PodsRunOldConfig);
+        assert_eq!(finding.is_some_and(|finding| finding.message.contains("probably")), fires);
+        world.assert_silent();
+    }
+}
+
+#[test]
+fn a_cron_job_that_someone_has_run_since_the_change_is_not_run_again() {
+    const NIGHTLY: &str = "CronJob/nightly";
+    for run_after_the_change in [true, false] {
+        let mut world =
+            shop(&[], object("batch/v1", "CronJob", "nightly").annotated("secret.reloader.stakater.com/reload", "db"));
+        let owner = json!({ "apiVersion": "batch/v1", "kind": "CronJob", "name": "nightly", "uid": world.get(NIGHTLY)["metadata"]["uid"] });
+        for is_change in [run_after_the_change, !run_after_the_change] {
+            match is_change {
+                true => world.set(DB, "password", "b"),
+                false => world
+                    .put(object("batch/v1", "Job", "run").with(json!({ "metadata": { "ownerReferences": [owner] } }))),
+            }
+        }
+        world.wait(30);
+        assert_eq!(world.restarts(NIGHTLY), usize::from(!run_after_the_change));
+    }
+}

@@ -1,0 +1,38 @@
+//! The restart rules.
+
+mod holds;
+mod merging;
+mod obstacles;
+mod property;
+mod references;
+mod rollouts;
+mod storms;
+mod vaults;
+
+use super::support::*;
+
+const WEB: &str = "Deployment/web";
+const DB: &str = "Secret/db";
+
+/// Two replicas that read the password of [`DB`] and all of `ConfigMap/app`.
+fn web() -> Value {
+    deployment("web").opted_in().replicas(2).env_key("db", "password").env_from_config("app")
+}
+
+fn shop(flags: &[&str], workload: Value) -> World {
+    World::settled(
+        flags,
+        [secret("db", &[("password", "a"), ("unused", "a")]), config_map("app", &[("k", "a")]), workload],
+    )
+}
+
+/// The password that each pod started with.
+fn passwords(world: &World, workload: &str) -> Vec<String> {
+    world.pods(workload).iter().map(|pod| pod["saw"][DB]["password"].as_str().unwrap().to_owned()).collect()
+}
+
+/// What `kubectl rollout restart` or a release does.
+fn roll_by_hand(world: &mut World, workload: &str) {
+    let serial = world.next_serial().to_string();
+    world.put(world.get(workload).template_annotated("example.test/release", &serial));
+}

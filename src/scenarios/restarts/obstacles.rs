@@ -1,0 +1,123 @@
+//! Workloads that a marker does not restart, and eviction in its place.
+
+use super::*;
+
+const STRATEGY: &str = "syncproof.dev/restart-strategy";
+const SET: &str = "StatefulSet/web";
+
+fn stateful(strategy: Value) -> Value {
+    web().with(json!({ "kind": "StatefulSet", "spec": { "updateStrategy": strategy } }))
+}
+
+#[test]
+fn on_delete_a_partition_and_a_pause_are_reported_and_not_patched() {
+    for (path, workload) in [
+        (SET, stateful(json!({ "type": "OnDelete" }))),
+        (SET, stateful(json!({ "rollingUpdate": { "partition": 1 } }))),
+        (WEB, web().with(json!({ "spec": { "paused": true } }))),
+    ] {
+        let mut world = shop(&[], workload);
+        assert_eq!(world.codes(path), [Code::NotRestartable]);
+        world.set(DB, "password", "b");
+        world.wait(30);
+        assert_eq!((world.restarts(path), world.codes(path)), (0, vec![Code::NotRestartable, Code::PodsRunOldConfig]));
+    }
+    shop(&[], stateful(json!({ "rollingUpdate": { "partition": 0 } }))).assert_silent();
+    shop(&[], stateful(json!({ "type": "OnDelete" })).annotated(RESTART, "false")).assert_silent();
+}
+
+#[test]
+fn a_bare_pod_that_opts_in_is_told_that_it_has_no_effect() {
+    let pod = || object("v1", "Pod", "guide");
+    assert_eq!(World::settled(&[], [pod().annotated(AUTO, "true")]).codes("Pod/guide"), [Code::NotRestartable]);
+    World::settled(&["--auto-reload-all"], [pod()]).assert_silent();
+    shop(&[], deployment("web").template_annotated(AUTO, "true")).assert_silent();
+}
+
+#[test]
+fn eviction_takes_one_pod_at_a_time_and_waits_for_its_replacement() {
+    let mut world = shop(&[], stateful(json!({ "type": "OnDelete" })).annotated(STRATEGY, "evict").replicas(3));
+    world.pods_start = false;
+    world.set(DB, "password", "b");
+    world.wait(60);
+    world.restart_operator();
+    assert_eq!(world.writes(SET), ["evict"]);
+
+    world.pods_start = true;
+    world.start_containers(world.pods(SET).pop().unwrap(), true);
+    world.wait(30);
+    assert_eq!(
+        (world.writes(SET), passwords(&world, SET), world.codes(SET)),
+        (vec!["evict"; 3], vec!["b".to_owned(); 3], vec![])
+    );
+    assert!(world.actions.iter().all(|(_, action)| action.intent_first));
+}
+
+#[test]
+fn eviction_stops_when_a_required_source_goes_missing() {
+    let mut world = shop(&[], web().annotated(STRATEGY, "evict").replicas(3));
+    world.set(DB, "password", "b");
+    world.wait(5);
+    world.delete("ConfigMap/app");
+    world.wait(30);
+    assert_eq!((world.writes(WEB), world.codes(WEB)), (vec!["evict"], vec![Code::RestartHeld]));
+}
+
+#[test]
+fn where_a_sync_would_wipe_the_marker_it_evicts_or_reports() {
+    let tracked = |workload: Value| workload.annotated("argocd.argoproj.io/tracking-id", "shop:apps/Deployment:ns/web");
+    let replaced = || tracked(web()).annotated("argocd.argoproj.io/sync-options", "Replace=true");
+    let nulled = || {
+        web().annotated(
+            "kubectl.kubernetes.io/last-applied-configuration",
+            r#"{"spec":{"template":{"metadata":{"annotations":null}}}}"#,
+        )
+    };
+    for (flags, workload, writes) in [
+        (&[][..], replaced(), &["evict"; 2][..]),
+        (&[], tracked(nulled()), &["evict"; 2]),
+        (&[], nulled(), &["mark"]),
+        (&[], replaced().replicas(1).annotated(STRATEGY, "template"), &["mark"]),
+        (&[], replaced().replicas(1), &[]),
+        (&["--evict-fallback=false"], replaced(), &[]),
+    ] {
+        let mut world = shop(flags, workload);
+        world.set(DB, "password", "b");
+        world.wait(30);
+        assert_eq!(world.writes(WEB), writes);
+        assert_eq!(world.codes(WEB).contains(&Code::NotRestartable), writes.is_empty());
+    }
+}
+
+#[test]
+fn a_marker_that_keeps_being_removed_is_retried_twice_and_then_evicted_on_request() {
+    let mut world = shop(&[], web());
+    let enforced = world.get(WEB)["spec"]["template"].clone();
+    world.set(DB, "password", "b");
+    for _ in 0..60 {
+        world.wait(1);
+        let mut workload = world
+            .get(WEB)
+            .with(json!({ "metadata": { "managedFields": [{ "manager": "acme-operator", "time": world.time(0) }] } }));
+        workload["spec"]["template"] = enforced.clone();
+        world.put(workload);
+    }
+    assert_eq!(world.writes(WEB), ["mark"; 3]);
+    assert!(world.finding(WEB, Code::RestartReverted).message.contains("acme-operator"));
+
+    world.put(world.get(WEB).annotated(STRATEGY, "evict"));
+    world.wait(30);
+    assert_eq!((passwords(&world, WEB), world.codes(WEB)), (vec!["b".to_owned(); 2], vec![]));
+}
+
+#[test]
+fn a_marker_removed_by_a_release_or_after_the_rollout_is_no_revert() {
+    for after in [6, 30] {
+        let mut world = shop(&[], web());
+        world.set(DB, "password", "b");
+        world.wait(after);
+        world.patch(WEB, json!({ "spec": { "template": { "metadata": { "annotations": { "syncproof.dev/inputs": null, "release": "2" } } } } }));
+        world.wait(60);
+        assert_eq!((world.restarts(WEB), world.codes(WEB)), (1, vec![]));
+    }
+}

@@ -1,0 +1,169 @@
+//! Whatever happens, in whatever order: in the end no pod is stale, and no restart was made without a change.
+//!
+//! One history is left out because nothing could tell it from quiet: a change, a container start and the change's
+//! undoing, all while the operator is down. `SYNCPROOF_PROPERTY_CASES` runs more cases.
+
+use std::collections::BTreeMap;
+
+use jiff::SignedDuration;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::api::{Status, Truth};
+use crate::model::Id;
+use crate::plan::Topic;
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Change,
+    /// Back to one of the earlier values.
+    Revert(usize),
+    ChangeUnusedKey,
+    RecreateSource,
+    Wait(i64),
+    KillPod(usize),
+    RestartContainer(usize),
+    Scale(u32),
+    Release,
+    TogglePause,
+    /// The operator dies with all that it has not stored, which is up to a second's work.
+    Crash {
+        stays_down: bool,
+    },
+    StepClock(i64),
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        3 => Just(Step::Change),
+        2 => (0..8usize).prop_map(Step::Revert),
+        1 => Just(Step::ChangeUnusedKey),
+        1 => Just(Step::RecreateSource),
+        6 => (1..9i64).prop_map(Step::Wait),
+        2 => (0..4usize).prop_map(Step::KillPod),
+        1 => (0..4usize).prop_map(Step::RestartContainer),
+        1 => (0..4u32).prop_map(Step::Scale),
+        1 => Just(Step::Release),
+        1 => Just(Step::TogglePause),
+        3 => any::<bool>().prop_map(|stays_down| Step::Crash { stays_down }),
+        1 => (-900..900i64).prop_map(Step::StepClock),
+    ]
+}
+
+struct Run {
+    world: World,
+    stored: BTreeMap<Id, Status>,
+    values: Vec<String>,
+    changes: usize,
+    with_managed_fields: bool,
+}
+
+impl Run {
+    fn write(&mut self, value: String) {
+        self.changes += usize::from(self.world.get(DB)["stringData"]["password"] != value.as_str());
+        let fields =
+            json!([{ "manager": "vault", "time": self.world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } }]);
+        let fields = if self.with_managed_fields { fields } else { Value::Null };
+        self.world.patch(DB, json!({ "metadata": { "managedFields": fields }, "stringData": { "password": value } }));
+        self.values.push(value);
+    }
+
+    fn wait(&mut self, seconds: i64) {
+        for _ in 0..seconds {
+            self.stored = self.world.reports.clone();
+            let before = self.world.actions.len();
+            self.world.wait(1);
+            self.store_intents(before);
+        }
+    }
+
+    /// A write without a marker is made only after its report has been stored.
+    fn store_intents(&mut self, earlier_actions: usize) {
+        if self.world.actions[earlier_actions..].iter().any(|(_, action)| action.intent_first) {
+            self.stored = self.world.reports.clone();
+        }
+    }
+
+    fn take(&mut self, step: Step) {
+        let (pods, before) = (self.world.pods(WEB), self.world.actions.len());
+        let pod = |index: usize| pods.get(index % pods.len().max(1)).cloned();
+        match step {
+            Step::Revert(index) if self.world.operator_runs => {
+                self.wait(1);
+                self.write(self.values[index % self.values.len()].clone());
+            }
+            Step::Change | Step::Revert(_) => self.write(format!("value-{}", self.values.len())),
+            Step::ChangeUnusedKey => self.world.set(DB, "unused", &self.world.time(0)),
+            Step::RecreateSource => {
+                let source = self.world.get(DB).with(json!({ "metadata": { "uid": null, "creationTimestamp": null } }));
+                self.world.delete(DB);
+                self.world.put(source);
+            }
+            Step::Wait(seconds) => self.wait(seconds),
+            Step::KillPod(index) => pod(index).iter().for_each(|pod| self.world.remove_pod(pod)),
+            Step::RestartContainer(index) => {
+                pod(index).into_iter().for_each(|pod| self.world.start_containers(pod, true))
+            }
+            Step::Scale(replicas) => self.world.put(self.world.get(WEB).replicas(replicas)),
+            Step::Release => roll_by_hand(&mut self.world, WEB),
+            Step::TogglePause => {
+                let paused = self.world.get(WEB)["metadata"]["annotations"]["syncproof.dev/pause"] == "true";
+                self.world.put(self.world.get(WEB).annotated("syncproof.dev/pause", &(!paused).to_string()));
+            }
+            Step::Crash { stays_down } => {
+                self.world.reports = self.stored.clone();
+                self.world.operator_runs = false;
+                if !stays_down {
+                    self.world.restart_operator();
+                }
+            }
+            Step::StepClock(seconds) => self.world.skew = SignedDuration::from_secs(seconds),
+        }
+        self.world.judge_due();
+        self.store_intents(before);
+    }
+
+    fn restarts(&self) -> usize {
+        let news = self.world.actions.iter().filter_map(|(_, action)| action.news.as_ref());
+        news.filter(|news| matches!(news.topic, Topic::Restart { .. })).count()
+    }
+}
+
+fn config() -> Config {
+    let cases = std::env::var("SYNCPROOF_PROPERTY_CASES").map_or(48, |cases| cases.parse().unwrap());
+    Config { cases, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn in_the_end_no_pod_is_stale_and_every_restart_had_a_change(
+        steps in prop::collection::vec(step(), 1..40),
+        quiet in prop::sample::select(&["--quiet-period=0s", "--quiet-period=5s"][..]),
+        strategy in prop::sample::select(&["template", "evict"][..]),
+        with_managed_fields: bool,
+    ) {
+        let mut world = World::new(&[quiet]);
+        world.put(secret("db", &[("password", "a")]));
+        world.put(deployment("web").opted_in().replicas(2).env_key("db", "password").annotated("syncproof.dev/restart-strategy", strategy));
+        world.wait(3);
+        let mut run = Run { stored: world.reports.clone(), world, values: vec!["a".into()], changes: 0, with_managed_fields };
+        for step in steps {
+            run.take(step);
+            prop_assert!(run.restarts() <= run.changes, "{} restarts for {} changes", run.restarts(), run.changes);
+        }
+
+        run.world.put(run.world.get(WEB).annotated("syncproof.dev/pause", "false"));
+        run.world.restart_operator();
+        for _ in 0..2 {
+            run.world.skip(3600);
+            run.world.wait(16);
+        }
+        let latest = run.values.last().unwrap();
+        prop_assert!(passwords(&run.world, WEB).iter().all(|password| password == latest), "{:?}", passwords(&run.world, WEB));
+        prop_assert!(run.restarts() <= run.changes, "{} restarts for {} changes", run.restarts(), run.changes);
+        prop_assert_eq!(run.world.ready(WEB).0, Truth::True);
+    }
+}

@@ -1,0 +1,110 @@
+//! Every way in which a pod refers to a source, and which keys each one reads.
+
+use super::*;
+
+/// Whether a change to `password`, and then one to `unused`, restarts it.
+fn reacts(workload: Value) -> [bool; 2] {
+    ["password", "unused"].map(|key| {
+        let mut world = shop(&["--quiet-period=0s"], workload.clone().opted_in());
+        world.set(DB, key, "b");
+        world.restarts(WEB) == 1
+    })
+}
+
+#[test]
+fn only_the_keys_that_reach_a_container_count() {
+    let web = || deployment("web");
+    let items = json!([{ "key": "password", "path": "pw" }]);
+    let whole = json!({ "name": "v", "secret": { "secretName": "db" } });
+    let sub_path = |volume: &Value, path: &str| {
+        web()
+            .pushing("volumes", volume.clone())
+            .pushing("containers/0/volumeMounts", json!({ "name": "v", "subPath": path }))
+    };
+    let both = json!({ "name": "v", "secret": { "secretName": "db", "items": [{ "key": "password", "path": "dir/pw" }, { "key": "unused", "path": "other" }] } });
+    let init = |fields: Value| {
+        web().pushing("volumes", whole.clone()).pushing("initContainers", fields.with(json!({ "name": "init" })))
+    };
+    for (name, workload, expected) in [
+        ("key", web().env_key("db", "password"), [true, false]),
+        ("envFrom", web().env_from("db"), [true, true]),
+        ("volume", web().mounting("v", whole.clone()), [true, true]),
+        ("items", web().mounting("v", json!({ "secret": { "secretName": "db", "items": items } })), [true, false]),
+        (
+            "projected",
+            web()
+                .mounting("v", json!({ "projected": { "sources": [{ "secret": { "name": "db", "items": items } }] } })),
+            [true, false],
+        ),
+        ("subPath", sub_path(&whole, "password"), [true, false]),
+        ("subPath into items", sub_path(&both, "dir"), [true, false]),
+        ("init envFrom", init(json!({ "envFrom": [{ "secretRef": { "name": "db" } }] })), [true, true]),
+        ("init mount", init(json!({ "volumeMounts": [{ "name": "v" }] })), [true, true]),
+        ("second volume", web().pushing("volumes", whole.clone()).mounting("w", whole.clone()), [true, true]),
+        (
+            "named list",
+            web().env_key("db", "password").annotated("secret.reloader.stakater.com/reload", "db"),
+            [true, true],
+        ),
+        ("unmounted", web().pushing("volumes", whole.clone()), [false, false]),
+        ("pull secret", web().pushing("imagePullSecrets", json!({ "name": "db" })), [false, false]),
+    ] {
+        assert_eq!(reacts(workload), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_recreated_source_is_compared_by_content() {
+    for (value, restarts) in [("a", 0), ("b", 1)] {
+        let mut world = shop(&["--reload-on-create=true", "--reload-on-delete=true"], web());
+        world.delete(DB);
+        world.wait(30);
+        world.put(secret("db", &[("password", value)]));
+        world.wait(30);
+        assert_eq!(world.restarts(WEB), restarts);
+    }
+}
+
+#[test]
+fn a_pattern_tells_a_created_source_from_a_newly_listed_one() {
+    const LIST: &str = "secret.reloader.stakater.com/reload";
+    let mut world = shop(&["--reload-on-create=true"], deployment("web").annotated(LIST, "tls-.*"));
+    world.put(world.get(WEB).annotated(LIST, "tls-.*,d."));
+    world.restart_operator();
+    world.wait(30);
+    assert_eq!(world.restarts(WEB), 0);
+    world.put(secret("tls-new", &[("k", "a")]));
+    world.wait(30);
+    assert_eq!(world.restarts(WEB), 1);
+}
+
+#[test]
+fn adding_match_restarts_only_together_with_new_data() {
+    for (value, restarts) in [("a", 0), ("b", 1)] {
+        let mut world = shop(&[], deployment("web").env_from("db").annotated("reloader.stakater.com/search", "true"));
+        world.put(
+            world
+                .get(DB)
+                .annotated("reloader.stakater.com/match", "true")
+                .with(json!({ "stringData": { "password": value } })),
+        );
+        world.wait(30);
+        assert_eq!(world.restarts(WEB), restarts);
+    }
+}
+
+#[test]
+fn a_kind_that_cannot_be_read_is_no_change_and_stops_no_other() {
+    use crate::model::{Coverage, Kind};
+    let mut world = shop(&["--reload-on-delete=true"], web());
+    world.model.coverage.set(Kind::ConfigMap, "", Coverage::Forbidden);
+    world.restart_operator();
+    world.wait(30);
+    assert_eq!((world.restarts(WEB), world.ready(WEB).1), (0, "Forbidden"));
+    world.set(DB, "password", "b");
+    world.wait(30);
+    world.model.coverage.set(Kind::ConfigMap, "", Coverage::Complete);
+    world.restart_operator();
+    world.wait(30);
+    assert_eq!((world.restarts(WEB), world.ready(WEB).1), (1, "NoDrift"));
+}

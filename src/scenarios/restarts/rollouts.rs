@@ -1,0 +1,85 @@
+//! Argo Rollouts.
+
+use super::*;
+
+const ROLLOUT: &str = "Rollout/web";
+
+fn rollout() -> Value {
+    web().with(json!({ "apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout" }))
+}
+
+#[test]
+fn both_strategies_replace_the_pods_once() {
+    for (strategy, write) in [("rollout", "mark"), ("restart", "restart-at")] {
+        let mut world = shop(&[], rollout().annotated("reloader.stakater.com/rollout-strategy", strategy));
+        world.set(DB, "password", "b");
+        world.wait(5);
+        // As after a crash between the write and its record.
+        world
+            .reports
+            .get_mut(&id(ROLLOUT))
+            .unwrap()
+            .internal
+            .workload
+            .as_mut()
+            .unwrap()
+            .rollout
+            .as_mut()
+            .unwrap()
+            .generation = 0;
+        world.restart_operator();
+        world.wait(30);
+        assert_eq!(
+            (world.writes(ROLLOUT), passwords(&world, ROLLOUT), world.ready(ROLLOUT).1),
+            (vec![write], vec!["b".to_owned(); 2], "NoDrift")
+        );
+    }
+}
+
+#[test]
+fn a_workload_ref_is_followed_to_its_deployment() {
+    let borrowing =
+        rollout().with(json!({ "spec": { "template": null, "workloadRef": { "kind": "Deployment", "name": "web" } } }));
+    let mut world = shop(&[], web().replicas(0));
+    world.put(borrowing);
+    world.wait(30);
+    world.set(DB, "password", "b");
+    world.wait(30);
+    assert_eq!(
+        world.actions.iter().map(|(subject, action)| (subject, &action.target.id)).collect::<Vec<_>>(),
+        [(&id(ROLLOUT), &id(WEB))]
+    );
+    assert_eq!(
+        (passwords(&world, ROLLOUT), world.ready(ROLLOUT).1, world.ready(WEB).1),
+        (vec!["b".to_owned(); 2], "NoDrift", "NoDrift")
+    );
+}
+
+#[test]
+fn stable_pods_behind_a_waiting_canary_are_reported_as_stale_and_not_as_stuck() {
+    let mut world = shop(&[], rollout());
+    world.set(DB, "password", "b");
+    world.wait(6);
+    world.controllers_run = false;
+    world.patch(ROLLOUT, json!({ "status": { "pauseConditions": [{ "reason": "CanaryPauseStep" }] } }));
+    assert_eq!(world.finding(ROLLOUT, Code::PodsRunOldConfig).severity, Severity::Info);
+    world.skip(3600);
+    assert_eq!(
+        (world.codes(ROLLOUT), world.findings(ROLLOUT)[0].severity),
+        (vec![Code::PodsRunOldConfig], Severity::Warning)
+    );
+}
+
+#[test]
+fn reloaders_annotation_counts_only_with_its_flag() {
+    for (flags, restarts) in [(&[][..], 0), (&["--is-Argo-Rollouts=true"], 1)] {
+        let mut world =
+            shop(flags, rollout().with(json!({ "metadata": { "annotations": { RESTART: null, AUTO: "true" } } })));
+        world.set(DB, "password", "b");
+        world.wait(30);
+        assert_eq!(
+            (world.restarts(ROLLOUT), world.codes(ROLLOUT).contains(&Code::AnnotationInvalid)),
+            (restarts, restarts == 0)
+        );
+    }
+}

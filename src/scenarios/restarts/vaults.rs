@@ -1,0 +1,147 @@
+//! One rotation in a vault is one restart, whichever controller brings it.
+
+use md5::{Digest, Md5};
+
+use super::*;
+
+const CSI: &str = "secrets-store.csi.x-k8s.io/v1";
+const CSI_ON: &[&str] = &["--enable-csi-integration"];
+
+fn key_vault_secret(name: &str, object_name: &str) -> Value {
+    object("spv.no/v2beta1", "AzureKeyVaultSecret", name)
+        .with(json!({ "spec": { "vault": { "name": "kv", "object": { "name": object_name, "type": "secret" } } } }))
+}
+
+/// What akv2k8s does at a poll: the Secret first, then the status.
+fn poll(world: &mut World, key: &str, value: &str) {
+    let owner = json!({ "apiVersion": "spv.no/v2beta1", "kind": "AzureKeyVaultSecret", "name": key });
+    world.patch(DB, json!({ "metadata": { "ownerReferences": [owner] }, "stringData": { key: value } }));
+    let hash: String = Md5::digest(format!("{key}{value}")).iter().map(|byte| format!("{byte:02x}")).collect();
+    world.put(key_vault_secret(key, key).with(json!({
+        "spec": { "output": { "secret": { "name": "db", "dataKey": key } } },
+        "status": { "secretName": "db", "secretHash": hash, "lastAzureUpdate": world.time(0) },
+    })));
+}
+
+#[test]
+fn a_user_name_and_its_password_arrive_together() {
+    let mut world = shop(&[], deployment("web").opted_in().env_from("db"));
+    ["password", "unused"].iter().for_each(|key| poll(&mut world, key, "a"));
+    poll(&mut world, "password", "b");
+    world.wait(25);
+    poll(&mut world, "unused", "b");
+    world.wait(30);
+    assert_eq!((world.restarts(WEB), &world.pods(WEB)[0]["saw"][DB]), (1, &json!({ "password": "b", "unused": "b" })));
+}
+
+#[test]
+fn an_edit_that_akv2k8s_puts_back_restarts_nothing_and_one_that_stays_restarts_after_two_polls() {
+    for put_back in [true, false] {
+        let mut world = shop(&[], web());
+        poll(&mut world, "password", "a");
+        world.set(DB, "password", "edited");
+        world.wait(29);
+        assert_eq!((world.restarts(WEB), world.codes(WEB)), (0, vec![Code::RestartHeld]));
+        if put_back {
+            poll(&mut world, "password", "a");
+        }
+        world.wait(40);
+        assert_eq!(world.restarts(WEB), usize::from(!put_back));
+    }
+}
+
+#[test]
+fn an_injected_value_follows_another_object_for_the_same_vault_secret() {
+    for (vault_object, restarts) in [("PASSWORD", 1), ("other", 0)] {
+        let injected = deployment("web")
+            .opted_in()
+            .pushing("containers/0/env", json!({ "name": "PW", "value": "injected@azurekeyvault" }));
+        let mut world = shop(&[], injected);
+        world.put(key_vault_secret("injected", vault_object));
+        for value in ["a", "a", "b", "b"] {
+            poll(&mut world, "password", value);
+            world.wait(30);
+        }
+        assert_eq!(world.restarts(WEB), restarts);
+    }
+}
+
+fn mounting_class(workload: Value) -> Value {
+    workload.mounting("vault", json!({ "csi": { "driver": "secrets-store.csi.k8s.io", "volumeAttributes": { "secretProviderClass": "vault" } } }))
+}
+
+fn report_version(world: &mut World, pod: &Value, version: &str) {
+    let metadata = &pod["metadata"];
+    world.put(object(CSI, "SecretProviderClassPodStatus", metadata["name"].as_str().unwrap()).with(json!({
+        "metadata": { "ownerReferences": [{ "apiVersion": "v1", "kind": "Pod", "name": metadata["name"], "uid": metadata["uid"] }] },
+        "status": { "secretProviderClassName": "vault", "objects": [{ "id": "secret/db", "version": version }] },
+    })));
+}
+
+/// Lets time pass, with each new pod mounting `version`.
+fn mount_for(world: &mut World, seconds: u32, version: &str) {
+    for _ in 0..seconds {
+        world.wait(1);
+        for pod in world.pods(WEB) {
+            if !world.objects.contains_key(&id(&format!(
+                "SecretProviderClassPodStatus/{}",
+                pod["metadata"]["name"].as_str().unwrap()
+            ))) {
+                report_version(world, &pod, version);
+            }
+        }
+    }
+}
+
+fn with_class(flags: &[&str], workload: Value) -> World {
+    let mut world = shop(flags, mounting_class(workload).opted_in().replicas(6));
+    let synced = json!({ "spec": { "secretObjects": [{ "secretName": "db", "data": [{ "objectName": "db", "key": "password" }] }] } });
+    world.put(object(CSI, "SecretProviderClass", "vault").with(synced));
+    mount_for(&mut world, 10, "1");
+    world
+}
+
+#[test]
+fn six_replicas_reporting_one_rotation_of_a_file_give_one_restart_and_only_with_the_flag() {
+    for (flags, restarts) in [(CSI_ON, 1), (&[], 0)] {
+        let mut world = with_class(flags, deployment("web"));
+        for pod in world.pods(WEB).iter().rev() {
+            report_version(&mut world, pod, "2");
+            mount_for(&mut world, 4, "2");
+        }
+        mount_for(&mut world, 60, "2");
+        assert_eq!(world.restarts(WEB), restarts);
+    }
+}
+
+#[test]
+fn pods_that_are_created_with_newer_versions_are_no_rotation() {
+    let mut world = with_class(CSI_ON, deployment("web"));
+    roll_by_hand(&mut world, WEB);
+    mount_for(&mut world, 60, "2");
+    assert_eq!(world.restarts(WEB), 0);
+    let pod = world.pods(WEB).remove(0);
+    report_version(&mut world, &pod, "1");
+    mount_for(&mut world, 60, "1");
+    assert_eq!(world.restarts(WEB), 1, "going back to the first version is one");
+}
+
+#[test]
+fn a_synced_secret_that_goes_back_and_forth_until_all_pods_agree_gives_one_restart() {
+    for flags in [CSI_ON, &[]] {
+        let mut world = with_class(flags, deployment("web").env_key("db", "password"));
+        for (index, pod) in world.pods(WEB).iter().enumerate() {
+            report_version(&mut world, pod, "2");
+            mount_for(&mut world, 1, "2");
+            world.set(DB, "password", "b");
+            mount_for(&mut world, 10, "2");
+            if index < 5 {
+                // A pod that has not rotated yet writes its own files back.
+                world.set(DB, "password", "a");
+                mount_for(&mut world, 10, "2");
+            }
+        }
+        mount_for(&mut world, 60, "2");
+        assert_eq!((world.restarts(WEB), passwords(&world, WEB)), (1, vec!["b".to_owned(); 6]));
+    }
+}
