@@ -13,5 +13,5 @@ mod hook_secrets;
 mod images;
 mod key_vault;
 mod missing_sources;
-mod unproven_rollouts;
 mod restarts;
+mod unproven_rollouts;

@@ -11,6 +11,7 @@ mod last_applied;
 mod leaks;
 mod needless_restarts;
 mod real_argocd;
+mod reloader;
 mod reports;
 mod restarts;
 mod rollouts;

@@ -31,7 +31,7 @@ enum Step {
     Crash {
         stays_down: bool,
     },
-    StepClock(i64),
+    SetClock(i64),
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -47,7 +47,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => Just(Step::Release),
         1 => Just(Step::TogglePause),
         3 => any::<bool>().prop_map(|stays_down| Step::Crash { stays_down }),
-        1 => (-900..900i64).prop_map(Step::StepClock),
+        1 => (-900..900i64).prop_map(Step::SetClock),
     ]
 }
 
@@ -118,7 +118,7 @@ impl Run {
                     self.world.restart_operator();
                 }
             }
-            Step::StepClock(seconds) => self.world.skew = SignedDuration::from_secs(seconds),
+            Step::SetClock(seconds) => self.world.skew = SignedDuration::from_secs(seconds),
         }
         self.world.judge_due();
         self.store_intents(before);

@@ -1,0 +1,69 @@
+//! With real pods. Run by `make e2e`.
+
+use super::csi::{provider_class, report_mount};
+use super::*;
+use crate::support::*;
+
+#[test]
+#[ignore = "needs real pods: make e2e"]
+fn eviction_waits_for_the_disruption_budget_and_leaves_the_spec_alone() {
+    let ns = Namespace::on(&Cluster::with_real_pods());
+    let _operator = ns.operate(web().opted_in().replicas(2).annotation("syncproof.dev/restart-strategy", "evict"), &[]);
+    let budget = ns.apply(disruption_budget("web", 2)).id();
+    ns.wait_for(&budget, "to count the pods", |budget| budget["status"]["currentHealthy"] == 2);
+
+    ns.set_key(DB, "password", "second");
+    assert!(ns.wait_finding(WEB, "RestartHeld").text("/message").contains("disruption budget"));
+    assert_eq!(ns.pod_env(WEB, "PASSWORD"), ["first", "first"]);
+
+    ns.apply(disruption_budget("web", 1));
+    eventually("the restart to be proven", || {
+        let serving =
+            ns.pods(WEB).iter().filter(|pod| pod.is_ready() && pod["metadata"]["deletionTimestamp"].is_null()).count();
+        assert!(serving >= 1, "both pods were down at once");
+        Some(()).filter(|()| ns.report(WEB).is_some_and(|report| report.is_ready())).ok_or("it is not".into())
+    });
+    assert_eq!((ns.pod_env(WEB, "PASSWORD"), ns.restarts(WEB)), (vec!["second".to_owned(); 2], 0));
+}
+
+/// No driver runs here, so the pods read the synced Secret without mounting the volume, and the driver's writes
+/// are replayed in the order of v1.6: each pod's status, then the Secret from that pod's files.
+#[test]
+#[ignore = "needs real pods: make e2e"]
+fn a_key_vault_rotation_through_the_csi_driver_reaches_the_environment_with_one_restart() {
+    let ns = Namespace::on(&Cluster::with_real_pods());
+    let synced = json!([{"secretName": "db", "type": "Opaque", "data": [{"objectName": "db", "key": "password"}]}]);
+    ns.apply(provider_class().with("/spec/secretObjects", synced));
+    let sync = |value: &str| {
+        ns.apply_as(
+            "secrets-store-csi",
+            secret("db", &[("password", value)]).label("secrets-store.csi.k8s.io/managed", "true"),
+        )
+    };
+    sync("first");
+    ns.deploy(web().replicas(2).annotation(AUTO, "true").annotation(CLASSES, "vault"));
+    ns.apply(pod("from-the-guide").annotation(AUTO, "true").env_key("PASSWORD", DB, "password"));
+    let old = ns.pods(WEB);
+    old.iter().for_each(|pod| drop(report_mount(&ns, pod, "1")));
+    let _operator = ns.operator_with(&["--enable-csi-integration"]);
+    ns.wait_ready(WEB);
+    ns.wait_finding("pod/from-the-guide", "NotRestartable");
+
+    report_mount(&ns, &old[0], "2");
+    sync("second");
+    ns.barrier();
+    // The other pod's periodic reconcile writes its files, which have not rotated yet.
+    sync("first");
+    ns.barrier();
+    assert_eq!((ns.restarts(WEB), ns.pod_env(WEB, "PASSWORD")), (0, vec!["first".to_owned(); 2]));
+
+    report_mount(&ns, &old[1], "2");
+    sync("second");
+    ns.wait_restarted(WEB, 1);
+    for pod in ns.pods(WEB) {
+        report_mount(&ns, &pod, "2");
+        sync("second");
+    }
+    ns.barrier();
+    assert_eq!((ns.restarts(WEB), ns.pod_env(WEB, "PASSWORD")), (1, vec!["second".to_owned(); 2]));
+}
