@@ -3,11 +3,15 @@
 //! Every later release must be able to read this. New fields need a default; anything else needs a new version
 //! and a migration.
 
+mod secrets;
+
 use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+pub use secrets::*;
 
 pub const MEMORY_VERSION: u32 = 1;
 
@@ -24,6 +28,9 @@ pub struct Memory {
     pub key_id: CompactString,
     #[serde(skip_serializing_if = "is_default")]
     pub workload: Option<Box<WorkloadMemory>>,
+    /// An Application's Secrets, by `namespace/name`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secrets: BTreeMap<CompactString, SecretMemory>,
     /// Since when each state that has a grace period has lasted.
     #[serde(skip_serializing_if = "is_default")]
     pub timers: BTreeMap<CompactString, Timestamp>,
@@ -43,6 +50,7 @@ impl Default for Memory {
             version: MEMORY_VERSION,
             key_id: CompactString::default(),
             workload: None,
+            secrets: BTreeMap::new(),
             timers: BTreeMap::new(),
             refusal: None,
             cleaned: None,

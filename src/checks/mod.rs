@@ -7,7 +7,6 @@ mod coverage;
 mod earlier;
 mod flapping;
 mod generated;
-mod hooks;
 mod images;
 mod last_applied;
 mod missing;
@@ -23,7 +22,7 @@ mod vault_hash;
 mod vault_sync;
 mod verdict;
 
-pub use generated::interlock;
+pub use generated::{follow_secrets, interlock};
 pub use restartable::obstacle;
 pub use verdict::Verdict;
 
@@ -35,10 +34,10 @@ use crate::model::{Application, Kind, Object, Source};
 pub fn run(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdict: &mut Verdict) {
     coverage::check(scene, subject, consumer, verdict);
     annotations::check(scene, subject, verdict);
+    generated::check(scene, subject, verdict);
     sources::check(scene, subject, verdict);
 
     if let Some(source) = subject.view::<Source>() {
-        hooks::check_secret(scene, source, verdict);
         flapping::check(scene, source, verdict);
     }
     if let Some(consumer) = consumer {

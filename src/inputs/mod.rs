@@ -4,6 +4,7 @@ mod apps;
 mod consumer;
 mod dependents;
 mod freshness;
+pub mod generated;
 mod glob;
 mod mounts;
 mod policy;

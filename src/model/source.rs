@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Digest, Name, View, Writer};
+use super::{Digest, Meta, Name, View, Writer};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Source {
@@ -12,6 +12,19 @@ pub struct Source {
     pub selected: bool,
     /// What akv2k8s would publish for each set of keys that it might write. Empty unless it owns the object.
     pub vault_hashes: Box<[(KeySet, Digest)]>,
+    /// Its manifest has `stringData`, which the API server turns into `data`.
+    pub from_string_data: bool,
+    /// Only for a Secret that Argo CD or Helm deploys, and only if it holds a CA.
+    pub certificates: Option<Box<Certificates>>,
+}
+
+/// Public facts about the certificates in a Secret.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Certificates {
+    /// The start of the SHA-256 of each CA's public key, sorted. A CA that is issued again with its key is the same.
+    pub authorities: Vec<Digest>,
+    /// The keys of a leaf, and of a CA that has the name of its issuer and did not sign it.
+    pub mismatch: Option<(Name, Name)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +33,8 @@ pub struct Key {
     pub digest: Digest,
     /// Bit `n` is set if the object's writer `n` owns this key.
     pub owners: u16,
+    /// Argo CD's last client-side apply had it, whoever has written it since.
+    pub applied: bool,
 }
 
 /// The keys that one AzureKeyVaultSecret writes, sorted.
@@ -51,7 +66,46 @@ impl Source {
     }
 }
 
+impl Writer {
+    /// Whether it is a sync. An edit in Argo CD's web interface is `argocd-server`, and is not.
+    pub fn is_sync(&self) -> bool {
+        matches!(self.manager.as_str(), "argocd-controller" | "argocd-application-controller" | "argocd")
+    }
+
+    /// Helm itself, or a program built on it.
+    pub fn is_helm(&self) -> bool {
+        let manager = self.manager.as_str();
+        manager.eq_ignore_ascii_case("helm")
+            || manager.starts_with("terraform-provider-helm")
+            || manager == "helm-controller"
+    }
+}
+
+impl Meta {
+    /// Whether Helm once installed it. Helm does not annotate hooks, and a dump may lack `managedFields`.
+    pub fn was_installed_by_helm(&self) -> bool {
+        self.writers.iter().any(Writer::is_helm) || self.annotations.get("meta.helm.sh/release-name").is_some()
+    }
+
+    /// When a sync last changed any field.
+    pub fn synced(&self) -> Option<Timestamp> {
+        let syncs = self.writers.iter().filter(|writer| writer.is_sync());
+        syncs.map(|writer| writer.at.unwrap_or_default().max(self.created)).max()
+    }
+}
+
 impl<'a> View<'a, Source> {
+    /// Whether the present value of `key` came from a sync. Under server-side apply of `stringData`, earlier
+    /// writers go on owning the key too.
+    pub fn is_from_sync(&self, key: &str) -> bool {
+        self.key_writers(Some(key)).max_by_key(|writer| (writer.at, writer.is_sync())).is_some_and(Writer::is_sync)
+    }
+
+    /// Whether a person or a controller, and not a deployment tool, wrote the present value of `key`.
+    pub fn is_edited(&self, key: &str) -> bool {
+        !self.is_from_sync(key) && self.key_writers(Some(key)).any(|writer| !writer.is_sync() && !writer.is_helm())
+    }
+
     /// The managers that own `key`, or any key.
     pub fn key_writers(&self, key: Option<&str>) -> impl Iterator<Item = &'a Writer> + use<'a> {
         let owners = match key {

@@ -46,6 +46,9 @@ pub fn judge(scene: &Scene, subject: &Object, slot_is_free: &dyn Fn() -> bool) -
         Some(stand_in) => stand_in::plan(scene, stand_in, &mut plan),
         None => checks::run(scene, subject, consumer.as_ref(), &mut plan.verdict),
     }
+    if let Some(app) = subject.view::<Application>() {
+        checks::follow_secrets(scene, app, &mut plan.memory, &mut plan.verdict);
+    }
 
     // What is held of a kind that can no longer be watched may be stale, and is not acted on.
     if scene.model.coverage.get(meta.id.kind, &meta.id.namespace).is_known() && !meta.deleting {

@@ -9,7 +9,7 @@ mod app_status;
 mod baseline;
 mod csi_sources;
 mod external_secrets;
-mod hook_secrets;
+mod generated;
 mod images;
 mod key_vault;
 mod missing_sources;

@@ -44,6 +44,10 @@ pub struct Judging {
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     pub refresh_grace: SignedDuration,
 
+    /// How long a Secret and its Application must tell the same story before it is believed
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = parse_duration)]
+    pub sync_settle: SignedDuration,
+
     /// How often akv2k8s polls the vault (its --azure-resync-period)
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub vault_poll_period: SignedDuration,

@@ -4,11 +4,12 @@
 
 use std::collections::BTreeSet;
 
+use super::advice::{pin_command, vouch};
 use crate::api::annotations::RENDER_STABLE;
-use crate::api::{Code, text};
-use crate::checks::hooks::dependants;
+use crate::api::{Code, Status, text};
 use crate::inputs::Scene;
-use crate::model::{Application, Claim, Id, Kind, Managed, Object, Tool, View, Workload};
+use crate::inputs::generated::{dependants, suspicion};
+use crate::model::{Application, Claim, Id, Kind, Managed, Object, Source, Tool, View};
 
 #[derive(Debug, PartialEq)]
 pub struct Interlock {
@@ -22,7 +23,7 @@ pub fn interlock<'a>(scene: &Scene<'a>, app: View<'a, Application>) -> Option<In
     let vouched_for = app.meta.annotations.is_true(RENDER_STABLE);
     let managed = scene.managed(app);
     loses_volume(scene, &managed)
-        .or_else(|| regenerates(scene, app))
+        .or_else(|| regenerates(scene, app, &managed))
         .or_else(|| recreates_secret(scene, app, &managed).filter(|_| !vouched_for))
         .or_else(|| unchecked(scene, app, &managed))
         .or_else(|| may_regenerate(app, &managed).filter(|_| !vouched_for))
@@ -42,12 +43,18 @@ fn loses_volume(scene: &Scene, managed: &[(&Managed, &Object)]) -> Option<Interl
     })
 }
 
-fn regenerates<'a>(scene: &Scene<'a>, app: View<'a, Application>) -> Option<Interlock> {
-    let findings = scene.reports.status(app.meta)?.findings.iter();
-    let secrets: Vec<_> = findings
-        .filter(|finding| finding.code == Code::SecretRegenerated)
-        .map(|finding| format!("Secret/{}", finding.object.name))
-        .collect();
+fn regenerates<'a>(
+    scene: &Scene<'a>,
+    app: View<'a, Application>,
+    managed: &[(&Managed, &'a Object)],
+) -> Option<Interlock> {
+    // The report has what is remembered. A sign that has only just appeared is not in it yet.
+    let findings = scene.reports.status(app.meta).into_iter().flat_map(Status::own_findings);
+    let reported =
+        findings.filter(|finding| finding.code == Code::SecretRegenerated).map(|finding| &finding.object.name);
+    let sources = managed.iter().filter_map(|(_, object)| object.view::<Source>());
+    let suspects = sources.filter(|secret| suspicion(scene, app, *secret).is_some()).map(|secret| &secret.id().name);
+    let secrets: BTreeSet<_> = reported.chain(suspects).map(|name| format!("Secret/{name}")).collect();
     (!secrets.is_empty()).then(|| Interlock {
         why: format!("each new render invents new values for {} ({})", text::list(secrets), Code::SecretRegenerated),
         way_out: pin(app),
@@ -121,10 +128,8 @@ fn may_regenerate(app: View<Application>, managed: &[(&Managed, &Object)]) -> Op
     let secrets: Vec<_> = rendered.filter(|id| id.kind == Kind::Secret).map(|id| id.local()).collect();
     let uses = |tools: &[Tool]| app.sources.iter().any(|source| tools.contains(&source.tool));
     // Kustomize can inflate a chart.
-    let from_chart = |(_, object): &(&Managed, &Object)| {
-        (object.meta.id.kind == Kind::Secret || object.view::<Workload>().is_some())
-            && object.meta.labels.get("app.kubernetes.io/managed-by") == Some("Helm")
-    };
+    let from_chart =
+        |(_, object): &(&Managed, &Object)| object.meta.labels.get("app.kubernetes.io/managed-by") == Some("Helm");
     let can_invent = uses(&[Tool::Helm, Tool::Plugin, Tool::Unknown])
         || (uses(&[Tool::Kustomize]) && managed.iter().any(from_chart));
     (can_invent && !secrets.is_empty()).then(|| Interlock {
@@ -137,17 +142,5 @@ fn may_regenerate(app: View<Application>, managed: &[(&Managed, &Object)]) -> Op
 }
 
 fn pin(app: View<Application>) -> String {
-    format!("Pin the values first: `syncproof pin -n {} {}`.", text::shell(app.namespace()), text::shell(app.name()))
-}
-
-fn vouch(app: View<Application>) -> String {
-    let how = match &app.application_set {
-        Some(set) => format!("set {RENDER_STABLE}: \"true\" in the template of ApplicationSet {set}"),
-        None => format!(
-            "run `kubectl annotate -n {} applications.argoproj.io/{} {RENDER_STABLE}=true`",
-            text::shell(app.namespace()),
-            text::shell(app.name())
-        ),
-    };
-    format!("If `syncproof preflight` finds the render stable, {how}.")
+    format!("Pin the values first: `{}`.", pin_command(app))
 }

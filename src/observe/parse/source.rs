@@ -1,5 +1,7 @@
 //! Secrets and ConfigMaps: values in, digests out.
 
+mod certificate;
+
 use std::collections::BTreeMap;
 
 use base64::Engine;
@@ -9,11 +11,14 @@ use zeroize::Zeroizing;
 
 use super::Parser;
 use super::meta::managed_fields;
-use crate::model::{Digest, Id, Key, KeySet, Kind, Meta, Source};
+use crate::api::annotations::LAST_APPLIED;
+use crate::model::{Certificates, Digest, Id, Key, KeySet, Kind, Meta, Source};
 use crate::observe::Json;
 
 /// Beyond this many keys, only the whole object is compared with akv2k8s's hash.
 const MAX_VAULT_KEYS: usize = 128;
+/// Anything longer is a trust store, which no chart generates.
+const MAX_CHAIN_BYTES: usize = 32 * 1024;
 
 #[derive(Clone, Copy)]
 enum Value<'a> {
@@ -22,6 +27,14 @@ enum Value<'a> {
 }
 
 impl Value<'_> {
+    fn looks_like_certificate(self) -> bool {
+        let (text, header) = match self {
+            Value::Base64(text) => (text, "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t"),
+            Value::Plain(text) => (text, "-----BEGIN CERTIFICATE-----"),
+        };
+        text.len() <= MAX_CHAIN_BYTES && text.starts_with(header)
+    }
+
     fn bytes(self) -> Zeroizing<Vec<u8>> {
         Zeroizing::new(match self {
             Value::Base64(text) => BASE64.decode(text).unwrap_or_default(),
@@ -40,6 +53,9 @@ impl Parser {
         let values: Values =
             encoded.chain(json[plain].entries().map(|(key, value)| (key, Value::Plain(value.str())))).collect();
 
+        let synced = meta.id.kind == Kind::Secret && meta.synced().is_some();
+        // It holds values, so it is searched in place and not parsed into copies.
+        let last_applied = if synced { json["metadata"]["annotations"][LAST_APPLIED].str() } else { "" };
         let key = |(name, value): (&&str, &Value)| {
             // The API server's base64 is canonical, so a Secret's values need not even be decoded.
             let digest = match (meta.id.kind, *value) {
@@ -49,7 +65,8 @@ impl Parser {
                 (Kind::ConfigMap, Value::Base64(_)) => self.key.digest(&meta.id, name, &value.bytes()),
                 (_, Value::Base64(text) | Value::Plain(text)) => self.key.digest(&meta.id, name, text.as_bytes()),
             };
-            Key { name: (*name).into(), digest, owners: 0 }
+            let applied = !last_applied.is_empty() && last_applied.contains(&format!("\"{name}\":"));
+            Key { name: (*name).into(), digest, owners: 0, applied }
         };
         let mut keys: Box<[Key]> = values.iter().map(key).collect();
         note_owners(&mut keys, &json["metadata"]);
@@ -61,6 +78,10 @@ impl Parser {
             keys,
             selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
             vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { Box::default() },
+            from_string_data: last_applied.contains("\"stringData\":")
+                || (synced
+                    && managed_fields(&json["metadata"]).any(|entry| entry["fieldsV1"]["f:stringData"].exists())),
+            certificates: certificates(meta, &values),
         }
     }
 
@@ -88,6 +109,18 @@ impl Parser {
     pub(super) fn vault_hash(&self, output: &Id, md5: &str) -> Digest {
         self.key.digest(output, "/akv2k8s", md5.as_bytes())
     }
+}
+
+fn certificates(meta: &Meta, values: &Values) -> Option<Box<Certificates>> {
+    let deployed = meta.synced().is_some()
+        || meta.was_installed_by_helm()
+        || meta.tracked_instance().is_some()
+        || meta.hook().is_some();
+    if meta.id.kind != Kind::Secret || !deployed {
+        return None;
+    }
+    let candidates = values.iter().filter(|(_, value)| value.looks_like_certificate());
+    certificate::summarize(candidates.map(|(key, value)| (*key, value.bytes()))).map(Box::new)
 }
 
 fn note_owners(keys: &mut [Key], metadata: &Json) {

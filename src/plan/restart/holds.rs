@@ -1,5 +1,7 @@
 //! Why a due restart is withheld. The first reason wins.
 
+mod generated;
+
 use jiff::SignedDuration;
 
 use super::track::Current;
@@ -51,9 +53,11 @@ pub fn hold(
     sources.dedup();
     let unsafe_now = || {
         source_missing(case)
+            .or_else(|| generated::value_replaced(case, current))
             .or_else(|| vault_disagrees(case, &sources, pending, verdict))
             .or_else(|| change_has_failed(case, current, &sources, verdict))
             .or_else(|| app_is_syncing(case, verdict))
+            .or_else(|| generated::sync_unknown(case, current, verdict))
     };
     case.policy
         .honours_holds

@@ -5,6 +5,12 @@
 {{- dig "data" (index . 2) "" $live -}}
 {{- end -}}
 
+{{- define "scanner.labels" -}}
+labels:
+  app.kubernetes.io/instance: {{ .Release.Name }}
+  app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
 {{- define "scanner.hook" -}}
 annotations:
   helm.sh/hook: pre-install,pre-upgrade

@@ -2,6 +2,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ .Release.Name }}-api
+  {{- include "scanner.labels" . | nindent 2 }}
   {{- if .Values.restart }}{{ include "scanner.restart" . | nindent 2 }}{{ end }}
 spec:
   selector:

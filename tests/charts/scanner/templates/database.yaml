@@ -2,6 +2,7 @@ apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   name: {{ .Release.Name }}-db
+  {{- include "scanner.labels" . | nindent 2 }}
   {{- if .Values.persistence.hook }}{{ include "scanner.hook" . | nindent 2 }}{{ end }}
 spec:
   accessModes: [ReadWriteOnce]
@@ -17,6 +18,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ .Release.Name }}-db
+  {{- include "scanner.labels" . | nindent 2 }}
   {{- if .Values.restart }}{{ include "scanner.restart" . | nindent 2 }}{{ end }}
 spec:
   strategy:

@@ -1,0 +1,78 @@
+//! The workloads and volumes that depend on a Secret's values.
+
+use jiff::Timestamp;
+
+use crate::inputs::Scene;
+use crate::model::{Id, Kind, Meta, Name, Object, Pod, View, Workload};
+
+/// The workloads that use `object` and outlive a sync.
+pub fn dependants<'a>(scene: &Scene<'a>, object: &Id) -> Vec<View<'a, Workload>> {
+    let mut readers = scene.model.readers(object);
+    readers.retain(|reader| reader.kind() != Kind::Job && reader.meta.hook().is_none());
+    readers
+}
+
+/// Those that use one of `keys`, or any key if none is given.
+pub fn key_dependants<'a>(scene: &Scene<'a>, secret: &Id, keys: &[Name]) -> Vec<View<'a, Workload>> {
+    let local = secret.local();
+    let uses = |holder: View<Workload>| {
+        let mut references = holder.facts.template.references.iter().filter(|to| to.source == local);
+        references.any(|to| keys.is_empty() || to.key.as_ref().is_none_or(|key| keys.contains(key)))
+    };
+    let mut users = dependants(scene, secret);
+    users.retain(|user| scene.model.template_holder(*user).is_some_and(uses));
+    users
+}
+
+/// A claim, and the workload that mounts it.
+pub struct Volume<'a> {
+    pub user: View<'a, Workload>,
+    pub claim: &'a Meta,
+}
+
+impl std::fmt::Display for Volume<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} of {}", self.claim.id.local(), self.user.id().local())
+    }
+}
+
+/// The claims of `users` that existed at `time`.
+pub fn volumes<'a>(scene: &Scene<'a>, users: &[View<'a, Workload>], time: Timestamp) -> Vec<Volume<'a>> {
+    let mut volumes = Vec::new();
+    for &user in users {
+        let Some(holder) = scene.model.template_holder(user) else { continue };
+        let (kind, namespace) = (Kind::PersistentVolumeClaim, user.namespace());
+        let mut claims: Vec<&Object> =
+            holder.template.claims.iter().filter_map(|name| scene.model.find(kind, namespace, name)).collect();
+        for template in &user.claim_templates {
+            let prefix = format!("{template}-{}-", user.name());
+            let is_replica = |name: &str| name.strip_prefix(&prefix).is_some_and(|rest| rest.parse::<u32>().is_ok());
+            claims.extend(scene.model.objects(kind, namespace).filter(|claim| is_replica(&claim.meta.id.name)));
+        }
+        let older = claims.into_iter().filter(|claim| claim.meta.created <= time);
+        volumes.extend(older.map(|claim| Volume { user, claim: &claim.meta }));
+    }
+    volumes
+}
+
+/// Whether `user` has a claim, which cannot be read and so may be of any age.
+pub fn has_unseen_volume(scene: &Scene, user: View<Workload>) -> bool {
+    let mounts = scene.model.template_holder(user).is_some_and(|holder| !holder.template.claims.is_empty());
+    (mounts || !user.claim_templates.is_empty())
+        && !scene.model.coverage.get(Kind::PersistentVolumeClaim, user.namespace()).is_known()
+}
+
+/// The pods of `user` that are not on their way out.
+pub fn live_pods<'a>(scene: &Scene<'a>, user: View<'a, Workload>) -> impl Iterator<Item = View<'a, Pod>> + use<'a> {
+    scene.model.pods(user).into_iter().map(|member| member.pod).filter(|pod| !pod.meta.deleting)
+}
+
+/// When the pod last read its configuration.
+pub fn last_start(pod: View<Pod>) -> Timestamp {
+    pod.containers.iter().filter_map(|process| process.started).max().unwrap_or(pod.meta.created)
+}
+
+/// Between two back-offs a container is briefly running or terminated, and the pod is no better for it.
+pub fn crash_loops(pod: View<Pod>) -> bool {
+    pod.containers.iter().any(|process| process.waiting == "CrashLoopBackOff" || (process.restarts >= 2 && !pod.ready))
+}

@@ -1,0 +1,67 @@
+//! `HookSecretRecreated` and `HookVolumeRecreated`.
+
+use super::argocd::*;
+
+fn fires(annotations: &[(&str, &str)]) -> bool {
+    let hook = annotations.iter().fold(secret("db", &[("k", "v")]), |hook, (key, value)| hook.annotated(key, value));
+    let world = World::settled(&[], [hook, deployment("web").env_from("db"), application("shop", &["/Secret/db"])]);
+    world.codes("Application/shop").contains(&Code::HookSecretRecreated)
+}
+
+#[test]
+fn it_fires_where_a_sync_deletes_the_secret() {
+    const INSTALL: (&str, &str) = ("helm.sh/hook", "pre-install, pre-upgrade");
+    assert!(fires(&[INSTALL]));
+    assert!(fires(&[INSTALL, ("helm.sh/hook-delete-policy", "never")]));
+    assert!(fires(&[INSTALL, ("helm.sh/resource-policy", "keep")]));
+    assert!(fires(&[
+        ("argocd.argoproj.io/hook", "PostSync"),
+        ("argocd.argoproj.io/hook-delete-policy", "HookFailed,BeforeHookCreation")
+    ]));
+
+    assert!(!fires(&[]));
+    assert!(!fires(&[("helm.sh/hook", "test")]));
+    assert!(!fires(&[INSTALL, ("helm.sh/hook-delete-policy", "hook-failed")]));
+    assert!(!fires(&[INSTALL, ("argocd.argoproj.io/hook", "Skip")]));
+}
+
+#[test]
+fn it_says_what_is_at_stake_and_why_each_shortcut_fails() {
+    let world = World::synced(&[], &[hook(password("1"))], database().into_iter().chain([client()]));
+    let finding = world.finding(APP, Code::HookSecretRecreated);
+    let evidence = finding.evidence.join("\n");
+    for words in [
+        "Deployment/api and Deployment/postgres",
+        "PersistentVolumeClaim/data",
+        "ignoreDifferences is no",
+        "Self-heal is no",
+        "`helm upgrade`",
+    ] {
+        assert!(evidence.contains(words), "{words}: {evidence}");
+    }
+    assert!(finding.fix.contains("`syncproof pin -n argocd shop`"));
+}
+
+#[test]
+fn a_stable_render_lowers_it_to_info() {
+    let mut world = World::synced(&[], &[hook(password("1"))], [client()]);
+    world.put(world.get(APP).annotated("syncproof.dev/render-stable", "true"));
+    assert_eq!(world.finding(APP, Code::HookSecretRecreated).severity, Severity::Info);
+}
+
+#[test]
+fn a_hook_claim_fires_only_if_it_is_bound_and_used_beyond_the_sync() {
+    let [postgres, data] = database();
+    let found = |claim: Value, user: Value| {
+        let app = application("shop", &["/PersistentVolumeClaim/data"]);
+        let world = World::settled(&[], [claim, user, app, password("1")]);
+        world.findings(APP).iter().find(|finding| finding.code == Code::HookVolumeRecreated).cloned()
+    };
+    let finding = found(hook(data.clone()), postgres.clone()).unwrap();
+    assert_eq!(finding.severity, Severity::Critical);
+    assert!(finding.fix.contains("`kubectl annotate -n ns pvc/data helm.sh/hook-`"), "{}", finding.fix);
+
+    assert_eq!(found(data.clone(), postgres.clone()), None);
+    assert_eq!(found(hook(data.clone()).with(json!({ "status": { "phase": "Pending" } })), postgres.clone()), None);
+    assert_eq!(found(hook(data), postgres.with(json!({ "apiVersion": "batch/v1", "kind": "Job" }))), None);
+}

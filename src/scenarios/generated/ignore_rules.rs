@@ -1,0 +1,82 @@
+//! `IgnoreRuleIneffective`.
+
+use super::argocd::*;
+
+fn world(secret: Value, rule: Value) -> World {
+    let mut world = World::synced(&[], &[secret], []);
+    world.patch(APP, json!({ "spec": { "ignoreDifferences": [rule] } }));
+    world
+}
+
+fn found(world: &World) -> Vec<(Severity, &str)> {
+    let findings = world.findings(APP).iter().filter(|finding| finding.code == Code::IgnoreRuleIneffective);
+    findings.map(|finding| (finding.severity, finding.message.split_once("argocd/shop ").unwrap().1)).collect()
+}
+
+pub fn respect() -> Value {
+    json!({ "spec": { "syncPolicy": { "syncOptions": ["RespectIgnoreDifferences=true"] } } })
+}
+
+#[test]
+fn a_rule_on_data_that_a_sync_writes_fires_unless_it_is_respected() {
+    for rule in [
+        json!({ "kind": "Secret", "jsonPointers": ["/data"] }),
+        json!({ "group": "*", "kind": "*", "jsonPointers": ["/data/password"] }),
+        json!({ "kind": "Secret", "name": "db", "jqPathExpressions": [".data[\"password\"]"] }),
+    ] {
+        let mut world = world(password("1"), rule);
+        assert_eq!(found(&world), [(Severity::Warning, "hides data of Secret/db that each sync still writes.")]);
+        world.patch(APP, respect());
+        world.assert_silent();
+    }
+}
+
+#[test]
+fn a_rule_on_a_hook_fires_even_if_it_is_respected() {
+    let mut world = world(hook(password("1")), json!({ "kind": "Secret", "name": "db", "jsonPointers": ["/data"] }));
+    world.patch(APP, respect());
+    assert!(matches!(found(&world)[..], [(Severity::Warning, what)] if what.starts_with("has no effect on Secret/db")));
+}
+
+#[test]
+fn a_key_that_a_controller_adds_may_be_ignored_and_one_from_git_may_not() {
+    let rule = |key: &str| json!({ "kind": "Secret", "jsonPointers": [format!("/data/{key}")] });
+    let applied =
+        password("1").annotated("kubectl.kubernetes.io/last-applied-configuration", r#"{"data":{"password":"MQ=="}}"#);
+    for (key, findings) in [("ca.crt", 0), ("password", 1)] {
+        let mut world = world(applied.clone(), rule(key));
+        world.edit("Secret/db", key, "from elsewhere");
+        assert_eq!(found(&world).len(), findings, "{key}");
+    }
+}
+
+#[test]
+fn rules_for_nothing_and_for_server_metadata_fire() {
+    let severities =
+        |rule: Value| found(&world(password("1"), rule)).iter().map(|(severity, _)| *severity).collect::<Vec<_>>();
+    assert_eq!(
+        severities(json!({ "group": "core", "kind": "Secret", "jsonPointers": ["/data"] })),
+        [Severity::Warning]
+    );
+    assert_eq!(severities(json!({ "kind": "secret", "jsonPointers": ["/data"] })), [Severity::Warning]);
+    assert_eq!(severities(json!({ "kind": "Deployment", "jsonPointers": ["/spec/replicas"] })), [Severity::Info]);
+    assert_eq!(severities(json!({ "group": "apps", "kind": "Deployment" })), [Severity::Info]);
+    let pointers = ["/metadata/resourceVersion", "/metadata/uid", "/status"];
+    assert_eq!(
+        severities(json!({ "group": "spv.no", "kind": "AzureKeyVaultSecret", "jsonPointers": pointers })),
+        [Severity::Info]
+    );
+}
+
+#[test]
+fn ordinary_rules_are_quiet() {
+    for rule in [
+        json!({ "group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"] }),
+        json!({ "group": "*", "kind": "*", "managedFieldsManagers": ["kube-controller-manager"] }),
+        json!({ "kind": "Secret", "jsonPointers": ["/metadata/labels"] }),
+        json!({ "kind": "Secret", "name": "of-another-app", "jsonPointers": ["/data"] }),
+        json!({ "group": "secretsmanager.aws.upbound.io", "kind": "Secret", "jsonPointers": ["/spec"] }),
+    ] {
+        assert_eq!(found(&world(password("1"), rule.clone())), [], "{rule}");
+    }
+}
