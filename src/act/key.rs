@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 
 use super::Writer;
 use super::writer::tolerate;
-use crate::observe::{ApiError, HmacKey, collection_path, get, named_path};
+use crate::observe::{ApiError, HmacKey, get, named_path};
 
 const NAME: &str = "syncproof-key";
 const FIELD: &str = "key";
@@ -16,7 +16,7 @@ const FIELD: &str = "key";
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
     #[error(
-        "cannot read or create the Secret {0}/{NAME}: {1}. Allow get and create on Secrets there, or choose another \
+        "cannot read or create the Secret {0}/{NAME}: {1}. Allow get, create and patch on it, or choose another \
          namespace with --operator-namespace"
     )]
     Refused(String, ApiError),
@@ -41,10 +41,9 @@ pub async fn load_or_create_key(client: &Client, namespace: &str) -> Result<Hmac
                 "immutable": true,
                 "data": { FIELD: BASE64.encode(*HmacKey::generate().map_err(KeyError::NoRandomness)?) },
             });
-            let created =
-                Writer::unfenced(client.clone()).create(&collection_path("v1", "secrets", namespace), &secret).await;
-            // If another replica was first, its key is the one.
-            tolerate(created, &[409]).map_err(refused)?;
+            let created = Writer::unfenced(client.clone()).apply(&path, &secret).await;
+            // If another replica was first, its key is the one: being immutable, it refuses ours.
+            tolerate(created, &[409, 422]).map_err(refused)?;
             get(client, &path).await
         }
         answer => answer,

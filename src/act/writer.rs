@@ -101,6 +101,11 @@ impl Writer {
         self.send(Method::PUT, path, "application/json", object).await
     }
 
+    /// A server-side apply. Unlike a POST it names the object in its path, so RBAC can allow creating just that one.
+    pub(super) async fn apply(&self, path: &str, object: &Value) -> Result<Answer, ApiError> {
+        self.send(Method::PATCH, path, "application/apply-patch+yaml", object).await
+    }
+
     pub async fn merge_patch(&self, path: &str, patch: &Value) -> Result<Answer, ApiError> {
         self.send(Method::PATCH, path, "application/merge-patch+json", patch).await
     }
