@@ -18,6 +18,8 @@ const API_VERSION: &str = "coordination.k8s.io/v1";
 const NAME: &str = "syncproof";
 /// How soon a follower notices a released Lease.
 const FOLLOWER_POLL: Duration = Duration::from_millis(500);
+const LONGEST_RETRY: Duration = Duration::from_secs(2);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Elector {
     client: Client,
@@ -71,12 +73,12 @@ impl Elector {
             }
             led = leads;
             let pause = self.duration * 2 / 15;
-            sleep(if leads || failing {
+            sleep(if leads {
                 pause
-            } else if may_acquire {
-                pause.min(FOLLOWER_POLL)
+            } else if failing {
+                pause.min(LONGEST_RETRY)
             } else {
-                FOLLOWER_POLL / 5
+                pause.min(FOLLOWER_POLL)
             })
             .await;
         }
@@ -134,18 +136,27 @@ impl Elector {
     /// Lets another replica take over at once. Call it only after the last write.
     pub async fn release(self) {
         let release = async {
-            let mut lease = get(&self.client, &self.path()).await?.value();
-            if lease["spec"]["holderIdentity"] == self.identity.as_str() {
-                lease["spec"]["holderIdentity"] = "".into();
-                self.writer.replace(&self.path(), &lease).await?;
+            loop {
+                match self.attempt_release().await {
+                    // A renewal that was abandoned at shutdown can still arrive.
+                    Err(ApiError { code: 409, .. }) => {}
+                    Err(ApiError { code: 404, .. }) => return Ok(()),
+                    outcome => return outcome,
+                }
             }
-            Ok::<_, ApiError>(())
         };
-        if let Err(error) =
-            timeout(Duration::from_secs(2), release).await.unwrap_or_else(|_| Err(ApiError::timed_out()))
-        {
+        if let Err(error) = timeout(RELEASE_TIMEOUT, release).await.unwrap_or_else(|_| Err(ApiError::timed_out())) {
             tracing::warn!(%error, "cannot release the Lease; it will expire");
         }
+    }
+
+    async fn attempt_release(&self) -> Result<(), ApiError> {
+        let mut lease = get(&self.client, &self.path()).await?.value();
+        if lease["spec"]["holderIdentity"] == self.identity.as_str() {
+            lease["spec"]["holderIdentity"] = "".into();
+            self.writer.replace(&self.path(), &lease).await?;
+        }
+        Ok(())
     }
 
     fn path(&self) -> String {
