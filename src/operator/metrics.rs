@@ -1,5 +1,6 @@
 //! Prometheus metrics. Series grow with problems, and not with the cluster.
 
+use clap::ValueEnum;
 use prometheus::core::Collector;
 use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
 
@@ -7,6 +8,7 @@ use super::shared::Shared;
 use crate::api::{ConditionType, RESTARTING, Status, Truth};
 use crate::model::Id;
 use crate::plan::Topic;
+use crate::settings::Repair;
 
 pub struct Metrics {
     registry: Registry,
@@ -87,6 +89,13 @@ impl Metrics {
         // A counter that appears with its first increment shows no increase.
         for succeeded in [true, false] {
             metrics.reloads.with_label_values(&[succeeded.to_string()]).reset();
+            for object in ["report", "event"] {
+                metrics.writes.with_label_values(&[object, result(succeeded)]).reset();
+            }
+            for repair in Repair::value_variants() {
+                metrics.repairs.with_label_values(&[repair.into(), result(succeeded)]).reset();
+            }
+            metrics.notifications.with_label_values(&[result(succeeded)]).reset();
             for kind in crate::model::Kind::WORKLOADS {
                 metrics.restarts.with_label_values(&[kind.name(), result(succeeded)]).reset();
             }
