@@ -32,6 +32,7 @@ lint:
 # Built first, so that a compile error cannot empty the file.
 crds: build
 	$(SYNCPROOF) crd > crds/driftreports.yaml
+	cp crds/driftreports.yaml charts/syncproof/files/
 
 check-crds: build
 	@$(SYNCPROOF) crd | diff -u crds/driftreports.yaml - || { echo "crds/ is out of date: run 'make crds'"; exit 1; }

@@ -1,0 +1,9 @@
+apiVersion: v2
+name: syncproof
+description: Follows the chain from Git through Argo CD, vault and Secret to the pod, and names the broken link
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [argocd, gitops, secrets, reloader]
+annotations:
+  artifacthub.io/license: Apache-2.0

@@ -1,0 +1,181 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: driftreports.syncproof.dev
+spec:
+  group: syncproof.dev
+  names:
+    kind: DriftReport
+    plural: driftreports
+    shortNames:
+    - drift
+    singular: driftreport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.severity
+      name: Severity
+      type: string
+    - jsonPath: .status.application
+      name: App
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].lastTransitionTime
+      name: Since
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: What syncproof knows about one object on the chain from Git to the pod.
+        properties:
+          spec:
+            description: What syncproof knows about one object on the chain from Git to the pod.
+            properties:
+              subject:
+                description: The object that the report is about.
+                properties:
+                  apiVersion:
+                    type: string
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  uid:
+                    description: An object of the same name with another UID is seen for the first time.
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                - name
+                - uid
+                type: object
+            required:
+            - subject
+            type: object
+          status:
+            nullable: true
+            properties:
+              application:
+                description: The Argo CD Application that manages the subject.
+                type: string
+              conditions:
+                default: []
+                description: "`Ready`, and one condition for each link of the chain."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        Time is a wrapper around time.Time which supports correct marshaling to YAML
+                        and JSON.  Wrappers are provided for many of the factory methods that the time
+                        package offers.
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              findings:
+                description: Worst first.
+                items:
+                  description: One thing that is wrong, with its evidence and its fix.
+                  properties:
+                    code:
+                      description: A stable name for the fault.
+                      type: string
+                    evidence:
+                      items:
+                        type: string
+                      type: array
+                    fix:
+                      default: ""
+                      type: string
+                    inherited:
+                      description: >-
+                        It belongs to the report of a managed object, and an Application's report only
+                        repeats it.
+                      type: boolean
+                    message:
+                      type: string
+                    object:
+                      description: The object that a finding is about.
+                      properties:
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    severity:
+                      description: >-
+                        Critical is broken now or about to lose data, warning will bite, info never
+                        alerts.
+                      enum:
+                      - info
+                      - warning
+                      - critical
+                      type: string
+                    since:
+                      description: When it was first seen.
+                      format: date-time
+                      type: string
+                  required:
+                  - code
+                  - message
+                  - object
+                  - severity
+                  - since
+                  type: object
+                type: array
+              internal:
+                description: The operator's versioned bookkeeping. Not for users.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              omittedFindings:
+                description: How many findings did not fit.
+                format: int32
+                type: integer
+              severity:
+                description: The severity of the worst finding.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: DriftReport
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,87 @@
+{{/* One rule. Takes root, name, expr, summary and description. */}}
+{{- define "syncproof.alert" -}}
+{{- $rules := .root.Values.prometheusRule }}
+{{- $alert := get $rules.alerts .name | default dict }}
+{{- if $alert.enabled }}
+- alert: {{ .name }}
+  expr: |-
+    {{- .expr | trim | nindent 4 }}
+  for: {{ $alert.for }}
+  labels:
+    {{- merge (dict "severity" $alert.severity) $rules.alertLabels | toYaml | nindent 4 }}
+  annotations:
+    summary: {{ .summary | quote }}
+    description: {{ .description | quote }}
+    {{- if $rules.runbookUrl }}
+    runbook_url: {{ printf "%s#%s" $rules.runbookUrl (lower .name) | quote }}
+    {{- else }}
+    runbook: docs/metrics-and-alerts.md#{{ lower .name }}
+    {{- end }}
+{{- end }}
+{{- end }}
+
+{{/*
+One series per object, or one per kind where many objects share a reason. Neither the reason nor the replica is in
+the result, so their change does not reset `for`. The look back bridges the gap that a change of leader leaves.
+*/}}
+{{- define "syncproof.driftExpr" -}}
+{{- $objects := printf "max by (namespace, kind, name, app, reason) (\n    max_over_time(syncproof_condition{%s}[%s]))" .selector .lookBack }}
+{{- $crowds := printf "count by (kind, reason) (%s) > %d" $objects (int .groupAbove) }}
+max by (namespace, kind, name, app) (
+  {{ $objects }}
+  unless on (kind, reason)
+  {{ $crowds }}
+)
+or max by (kind) (
+  {{ $crowds }}
+)
+{{- end }}
+
+{{/* An outage of the API server fails every watch, but it also ends leadership, and is to page once. */}}
+{{- define "syncproof.watchExpr" -}}
+{{- $watches := printf "max by (resource, scope) (syncproof_watch_failing{%s} == 1 and on (instance) syncproof_leader{%s} == 1)" .job .job }}
+{{- $crowd := printf "count(%s) > %d" $watches (int .groupAbove) }}
+(
+  {{ $watches }}
+  unless on ()
+  {{ $crowd }}
+)
+or {{ $crowd }}
+{{- end }}
+
+{{- define "syncproof.alerts" -}}
+{{- $rules := .Values.prometheusRule }}
+{{- $job := printf "job=%q" (include "syncproof.fullname" .) }}
+{{- $drift := dict
+  "SyncBlocked" "Git cannot reach the cluster"
+  "SyncUnsafe" "the next sync would do harm"
+  "SecretDrifted" "a Secret is not what its source or its users need"
+  "PodsStale" "pods run with old values"
+  "RolloutUnproven" "pods may not run what was synced" }}
+{{- range $type, $meaning := $drift }}
+  {{- $name := print "Syncproof" $type }}
+  {{- $levels := eq (dig $name "findings" "" $rules.alerts) "critical" | ternary "critical" "warning|critical" }}
+  {{- $selector := printf "%s, type=%q, severity=~%q" $job $type $levels }}
+  {{- include "syncproof.alert" (dict "root" $ "name" $name
+    "expr" (include "syncproof.driftExpr" (dict "selector" $selector "groupAbove" $rules.groupAbove "lookBack" $rules.lookBack))
+    "summary" (print "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: " $meaning)
+    "description" "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}") }}
+{{- end }}
+{{- include "syncproof.alert" (dict "root" . "name" "SyncproofDown"
+  "expr" (printf "absent(up{%s} == 1)" $job)
+  "summary" (printf "No replica of %s can be scraped" (include "syncproof.fullname" .))
+  "description" "No drift alert can fire, and rotated values may not reach the pods.") }}
+{{- include "syncproof.alert" (dict "root" . "name" "SyncproofNoLeader"
+  "expr" (printf "max by (job) (syncproof_leader{%s}) == 0" $job)
+  "summary" "No replica of {{ $labels.job }} leads"
+  "description" "Nothing is checked or restarted until a replica holds the Lease. The log says why none does.") }}
+{{- include "syncproof.alert" (dict "root" . "name" "SyncproofWatchFailing"
+  "expr" (include "syncproof.watchExpr" (dict "job" $job "groupAbove" $rules.groupAbove))
+  "summary" "{{ if $labels.resource }}syncproof cannot watch {{ $labels.resource }}{{ with $labels.scope }} in {{ . }}{{ end }}{{ else }}{{ $value }} watches of syncproof are failing{{ end }}"
+  "description" "What depends on them is reported as Unknown, and raises no other alert.") }}
+{{- $writes := printf "sum by (job) (increase(syncproof_writes_total{%s, object=\"report\", result=%%q}[5m])) > 0" $job }}
+{{- include "syncproof.alert" (dict "root" . "name" "SyncproofReportsFailing"
+  "expr" (printf "%s\nunless\n%s" (printf $writes "failure") (printf $writes "success"))
+  "summary" "{{ $labels.job }} cannot store its reports"
+  "description" "Reports are out of date, and new baselines would not survive a change of leader.") }}
+{{- end }}

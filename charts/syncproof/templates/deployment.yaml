@@ -1,0 +1,82 @@
+{{- if and .Values.reportOnly .Values.repairs }}
+{{- fail "reportOnly allows no repair: empty repairs, or turn reportOnly off" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "syncproof.fullname" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "syncproof.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  # The old leader acts until its successor is ready, unless anti-affinity may leave no node for that one.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: {{ .Values.affinity | default dict | dig "podAntiAffinity" "requiredDuringSchedulingIgnoredDuringExecution" "" | empty | ternary 0 1 }}
+  selector:
+    matchLabels:
+      {{- include "syncproof.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "syncproof.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "syncproof.serviceAccountName" . | quote }}
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      containers:
+        - name: syncproof
+          image: {{ include "syncproof.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            {{- include "syncproof.args" . | nindent 12 }}
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            {{- if .Values.enableMetricsByNamespace }}
+            - name: METRICS_COUNT_BY_NAMESPACE
+              value: enabled
+            {{- end }}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - name: metrics
+              containerPort: 9090
+          {{- range $probe, $path := dict "livenessProbe" "/livez" "readinessProbe" "/readyz" }}
+          {{ $probe }}:
+            {{- merge (dict) (get $.Values $probe | default dict) (dict "httpGet" (dict "path" $path "port" "metrics")) | toYaml | nindent 12 }}
+          {{- end }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          {{- range $field, $value := dict "envFrom" .Values.envFrom "resources" .Values.resources "securityContext" .Values.securityContext "volumeMounts" .Values.extraVolumeMounts }}
+          {{- with $value }}
+          {{ $field }}:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- end }}
+      {{- $pod := pick .Values "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" "topologySpreadConstraints" }}
+      {{- range $field, $value := merge $pod (dict "securityContext" .Values.podSecurityContext "volumes" .Values.extraVolumes) }}
+      {{- with $value }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- if and (gt (int .Values.replicas) 1) (not .Values.topologySpreadConstraints) }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "syncproof.selectorLabels" $ | nindent 14 }}
+        {{- end }}
+      {{- end }}

@@ -1,0 +1,25 @@
+# A report is owned by its subject, so Argo CD draws it below that object. This gives it a health and a message.
+#
+#   kubectl -n argocd patch configmap argocd-cm --patch-file deploy/argocd/health.yaml
+data:
+  resource.customizations.health.syncproof.dev_DriftReport: |
+    local status = obj.status or {}
+    for _, condition in ipairs(status.conditions or {}) do
+      if condition.type == "Ready" then
+        if condition.status == "True" then
+          return { status = "Healthy", message = condition.message }
+        end
+        local message = condition.reason .. ": " .. (condition.message or "")
+        if condition.status == "False" then
+          local worst = (status.findings or {})[1] or {}
+          if worst.fix ~= nil and worst.fix ~= "" then
+            message = message .. " Fix: " .. worst.fix
+          end
+          return { status = "Degraded", message = message }
+        elseif condition.reason == "Restarting" then
+          return { status = "Progressing", message = message }
+        end
+        return { status = "Unknown", message = message }
+      end
+    end
+    return { status = "Progressing", message = "Not judged yet" }

@@ -1,0 +1,151 @@
+# Generated from the chart by hack/alert-rules. Scrape syncproof with honor_labels: true.
+groups:
+  - name: syncproof
+    rules:
+      - alert: SyncproofPodsStale
+        expr: |-
+          max by (namespace, kind, name, app) (
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))
+            unless on (kind, reason)
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))) > 5
+          )
+          or max by (kind) (
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))) > 5
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: pods run with old values"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          runbook: docs/metrics-and-alerts.md#syncproofpodsstale
+      - alert: SyncproofRolloutUnproven
+        expr: |-
+          max by (namespace, kind, name, app) (
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))
+            unless on (kind, reason)
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))) > 5
+          )
+          or max by (kind) (
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))) > 5
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: pods may not run what was synced"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          runbook: docs/metrics-and-alerts.md#syncproofrolloutunproven
+      - alert: SyncproofSecretDrifted
+        expr: |-
+          max by (namespace, kind, name, app) (
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))
+            unless on (kind, reason)
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))) > 5
+          )
+          or max by (kind) (
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))) > 5
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: a Secret is not what its source or its users need"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          runbook: docs/metrics-and-alerts.md#syncproofsecretdrifted
+      - alert: SyncproofSyncBlocked
+        expr: |-
+          max by (namespace, kind, name, app) (
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))
+            unless on (kind, reason)
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))) > 5
+          )
+          or max by (kind) (
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))) > 5
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: Git cannot reach the cluster"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          runbook: docs/metrics-and-alerts.md#syncproofsyncblocked
+      - alert: SyncproofSyncUnsafe
+        expr: |-
+          max by (namespace, kind, name, app) (
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))
+            unless on (kind, reason)
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))) > 5
+          )
+          or max by (kind) (
+            count by (kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))) > 5
+          )
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: the next sync would do harm"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          runbook: docs/metrics-and-alerts.md#syncproofsyncunsafe
+      - alert: SyncproofDown
+        expr: |-
+          absent(up{job="syncproof"} == 1)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No replica of syncproof can be scraped"
+          description: "No drift alert can fire, and rotated values may not reach the pods."
+          runbook: docs/metrics-and-alerts.md#syncproofdown
+      - alert: SyncproofNoLeader
+        expr: |-
+          max by (job) (syncproof_leader{job="syncproof"}) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No replica of {{ $labels.job }} leads"
+          description: "Nothing is checked or restarted until a replica holds the Lease. The log says why none does."
+          runbook: docs/metrics-and-alerts.md#syncproofnoleader
+      - alert: SyncproofWatchFailing
+        expr: |-
+          (
+            max by (resource, scope) (syncproof_watch_failing{job="syncproof"} == 1 and on (instance) syncproof_leader{job="syncproof"} == 1)
+            unless on ()
+            count(max by (resource, scope) (syncproof_watch_failing{job="syncproof"} == 1 and on (instance) syncproof_leader{job="syncproof"} == 1)) > 5
+          )
+          or count(max by (resource, scope) (syncproof_watch_failing{job="syncproof"} == 1 and on (instance) syncproof_leader{job="syncproof"} == 1)) > 5
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ if $labels.resource }}syncproof cannot watch {{ $labels.resource }}{{ with $labels.scope }} in {{ . }}{{ end }}{{ else }}{{ $value }} watches of syncproof are failing{{ end }}"
+          description: "What depends on them is reported as Unknown, and raises no other alert."
+          runbook: docs/metrics-and-alerts.md#syncproofwatchfailing
+      - alert: SyncproofReportsFailing
+        expr: |-
+          sum by (job) (increase(syncproof_writes_total{job="syncproof", object="report", result="failure"}[5m])) > 0
+          unless
+          sum by (job) (increase(syncproof_writes_total{job="syncproof", object="report", result="success"}[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} cannot store its reports"
+          description: "Reports are out of date, and new baselines would not survive a change of leader."
+          runbook: docs/metrics-and-alerts.md#syncproofreportsfailing
