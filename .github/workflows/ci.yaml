@@ -1,0 +1,37 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
+      # The tests with real pods need root.
+      - run: sudo env "PATH=$PATH" "HOME=$HOME" .ci/run
+
+  image:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: make image BUILDER=docker IMAGE=syncproof:ci
+      - run: docker run --rm --read-only syncproof:ci --help
+      - name: The image is under 15 MB compressed
+        run: test "$(docker save syncproof:ci | gzip | wc -c)" -lt 15000000
