@@ -7,6 +7,7 @@ mod downtime;
 mod e2e;
 mod endpoints;
 mod hook_secrets;
+mod install;
 mod last_applied;
 mod leaks;
 mod needless_restarts;

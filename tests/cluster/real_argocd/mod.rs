@@ -2,4 +2,5 @@
 
 mod harness;
 
+mod own_chart;
 mod restarts;

@@ -1,0 +1,33 @@
+//! Argo CD installs syncproof's own chart.
+
+use std::process::Command;
+
+use super::harness::{App, namespace};
+use crate::support::*;
+
+#[test]
+#[ignore = "needs Argo CD: make e2e-argocd"]
+fn it_stays_synced_when_rendered_again_and_its_crd_is_never_pruned() {
+    const CRD: &str = "customresourcedefinition/driftreports.syncproof.dev";
+    let ns = namespace();
+    let app = App::new(&ns, "syncproof");
+    let repository = app.source("app").text("/repoURL").replace("file://", "");
+    let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/syncproof");
+    Command::new("cp").args(["-r", chart, &format!("{repository}/app")]).run().ok();
+    let values =
+        json!({"image": {"repository": "registry.test/syncproof"}, "replicas": 0, "networkPolicy": {"enabled": true}});
+    app.create(|app| {
+        app.with("/spec/source/helm/valuesObject", values).with("/spec/syncPolicy/automated", json!({"prune": true}))
+    });
+    app.wait_phase("Succeeded");
+    app.wait_synced();
+    assert_eq!(app.refresh("hard").text("/status/sync/status"), "Synced");
+
+    let without = json!({"crds": {"install": false}, "networkPolicy": {"enabled": false}});
+    ns.patch(&app.id, json!({"spec": {"source": {"helm": {"valuesObject": without}}}}));
+    app.wait("to skip pruning the CRD", |app| {
+        let results = app.items("/status/operationState/syncResult/resources");
+        results.iter().any(|it| it["kind"] == "CustomResourceDefinition" && it["status"] == "PruneSkipped")
+    });
+    assert!(ns.get(CRD)["metadata"]["deletionTimestamp"].is_null());
+}
