@@ -4,14 +4,14 @@ use crate::show;
 use crate::support::*;
 
 pub fn poisoned_last_applied(ns: &Namespace) {
-    show::heading("Every app with a Key Vault secret stops syncing");
+    show::heading("1. Every app with a Key Vault secret stops syncing");
     let git = ns.vault_secret_from_git("api-token", "shop");
     let id = git.id();
     ns.apply(application("shop", ns).manages(&git));
 
     show::say("Someone exports a live AzureKeyVaultSecret and applies the export. Argo CD still says Synced, but:");
     ns.export_and_apply(&id);
-    show::syncproof(ns, &["scan"], 1);
+    show::findings(ns, &["LastAppliedPoisoned"]);
 
     show::say("The next sync would indeed fail. It does the same as:");
     show::command("kubectl apply -f manifest-from-git.yaml", &ns.kubectl_apply(&git).exits(1));
@@ -28,21 +28,45 @@ pub fn poisoned_last_applied(ns: &Namespace) {
 }
 
 pub fn hook_secret(ns: &Namespace) {
-    show::heading("A chart that invents its own secrets moves from Helm to Argo CD");
+    show::heading("2. A chart that invents its own secrets moves from Helm to Argo CD");
     show::say("The admin password is in a Secret that is a Helm hook. Nobody has pressed Sync again yet.");
     ns.app_with_hook_secret("scanner");
     let _operator = ns.operator();
     ns.wait_finding("application/scanner", "HookSecretRecreated");
-    show::syncproof(ns, &["scan"], 1);
+    show::findings(ns, &["HookSecretRecreated"]);
+}
+
+pub fn unproven_release(ns: &Namespace) {
+    show::heading("3. Synced is not proof");
+    show::say(
+        "Argo CD says Synced and Healthy. But a CronJob was pinned apart from its Deployment, a tag moved between\n\
+         two pulls, and anti-affinity puts a replica on each of the two nodes.",
+    );
+    let workloads = [
+        spread_deployment("api").image("registry.test/orders:2.4"),
+        deployment("worker").replicas(2).image("registry.test/worker:latest"),
+        cron_job("prune").image("registry.test/orders:1.9"),
+    ]
+    .map(|workload| ns.apply_as("argocd-controller", workload.tracked_by("orders", ns)));
+    ns.apply(workloads.iter().fold(application("orders", ns), Value::manages));
+    workloads[..2].iter().for_each(|workload| drop(ns.wait_rolled_out(&workload.id())));
+    ns.pull_moved_tag("deployment/worker");
+    show::findings(ns, &["ImageSkew", "ReplicaDigestsDiverge", "SurgeUnschedulable"]);
 }
 
 pub fn rotation(ns: &Namespace) {
-    show::heading("The vault rotates, the process keeps the old value");
-    show::say("Deployment web reads one key of Secret db, and has the annotation syncproof.dev/restart: \"true\".");
-    let _operator = ns.operate(web().replicas(2).opted_in(), &[]);
+    show::heading("4. The vault rotates, the process keeps the old value");
+    show::say(
+        "The CSI driver syncs Secret db. Deployment web reads it into a variable, and has Reloader's annotation.",
+    );
+    ns.apply(provider_class("db", &["password"]));
+    let web = mounting_class(web(), "db").replicas(2).annotation("reloader.stakater.com/auto", "true");
+    let _operator = ns.operate(web, &[]);
+    ns.report_mounts(WEB, "db", "1");
     ns.simulate(WEB, Pods::SlowToStop);
 
-    show::say("The password changes.");
+    show::say("The password is rotated.");
+    ns.report_mounts(WEB, "db", "2");
     ns.set_key(DB, "password", "second");
     show::event(ns, WEB, "Restarted");
     ns.wait_for(WEB, "to have its new pods", |web| web.number("/status/updatedReplicas") == 2);
@@ -52,6 +76,7 @@ pub fn rotation(ns: &Namespace) {
 
     ns.simulate(WEB, Pods::Healthy);
     ns.wait_restarted(WEB, 1);
-    show::say("The old pods are gone, after exactly one rollout:");
-    show::kubectl(ns, &["get", "replicasets,drift"]);
+    assert_eq!(ns.pod_env(WEB, "PASSWORD"), ["second", "second"]);
+    show::say("After exactly one rollout, the old pods are gone and the new ones have the new password:");
+    show::kubectl(ns, &["get", "drift"]);
 }

@@ -14,13 +14,16 @@ type Incident = fn(&Namespace);
 const INCIDENTS: &[(&str, Incident)] = &[
     ("shop", incidents::poisoned_last_applied),
     ("security", incidents::hook_secret),
+    ("orders", incidents::unproven_release),
     ("payments", incidents::rotation),
 ];
 
 fn main() {
     show::heading("A throw-away cluster");
     show::say("Real: etcd, kube-apiserver, kube-controller-manager, kubectl and syncproof.");
-    show::say("Simulated: the status of pods (nothing runs in them), and all that Argo CD and akv2k8s would write.");
+    show::say(
+        "Simulated: the status of pods (nothing runs in them), and all that Argo CD and the vaults' controllers would write.",
+    );
     let cluster = Cluster::private();
 
     let namespaces: Vec<_> = INCIDENTS.iter().map(|(name, _)| Namespace::named(&cluster, name)).collect();

@@ -21,6 +21,13 @@ pub fn kubectl(ns: &Namespace, args: &[&str]) {
     command(&format!("kubectl {}", args.join(" ")), &ns.kubectl(args).exits(0));
 }
 
+/// A scan, which must find those faults.
+pub fn findings(ns: &Namespace, codes: &[&str]) {
+    let output = ns.syncproof(&["scan"]).exits(1);
+    assert!(codes.iter().all(|code| output.stdout.contains(code)), "{codes:?} are not all in:\n{}", output.stdout);
+    command("syncproof scan", &output);
+}
+
 pub fn syncproof(ns: &Namespace, args: &[&str], expected_status: i32) {
     command(&format!("syncproof {}", args.join(" ")), &ns.syncproof(args).exits(expected_status));
 }

@@ -22,7 +22,10 @@ pub fn check(scene: &Scene, consumer: &Consumer, verdict: &mut Verdict) {
     if !consumer.is_observed() {
         return verdict.findings.extend(earlier.cloned());
     }
-    let (new, old): (Vec<&Member>, Vec<&Member>) = consumer.pods.iter().partition(|member| member.current);
+    // After a rollback, a DaemonSet keeps the pods of an earlier generation that had the same template.
+    let all_updated = workload.kind() == Kind::DaemonSet && progress.updated >= progress.total;
+    let is_new = |member: &Member| member.current || (all_updated && !member.pod.meta.deleting);
+    let (new, old): (Vec<&Member>, Vec<&Member>) = consumer.pods.iter().partition(|member| is_new(member));
     let unready: Vec<&Member> =
         new.iter().copied().filter(|member| !member.pod.ready && !member.pod.meta.deleting).collect();
     let mut by_pods = || {

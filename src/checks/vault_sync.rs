@@ -14,7 +14,7 @@ use crate::model::{
 const RECOVERY_POLL: SignedDuration = SignedDuration::from_secs(60);
 
 pub fn check_key_vault(scene: &Scene, source: View<KeyVaultSecret>, verdict: &mut Verdict) {
-    // Without an output akv2k8s never looks at it. An output that was added later starts the wait anew.
+    // Without an output akv2k8s never looks at it. Its first output starts the wait.
     let since = source.heartbeat.unwrap_or_else(|| last_edit(source.meta));
     let reported = source.heartbeat.is_none() && scene.earlier_finding(source.meta, Code::VaultSyncStale).is_some();
     if source.outputs.is_empty() || !(reported || verdict.reached(overdue_at(scene, since, poll(scene)))) {

@@ -16,6 +16,12 @@ pub fn dependents(scene: &Scene, old: Option<&Object>, new: Option<&Object>, sub
         subjects.insert(new.meta.id.clone());
         return;
     }
+    if let Some((_, new)) = old.zip(new).filter(|(old, new)| is_progress(old, new)) {
+        let watchers = [Relation::Manages, Relation::Reads, Relation::Describes];
+        let watchers = watchers.into_iter().flat_map(|relation| scene.model.related(relation, &new.meta.id));
+        subjects.extend(watchers.chain([new]).map(|subject| subject.meta.id.clone()));
+        return;
+    }
     old.into_iter().chain(new).for_each(|object| linked(scene, object, subjects));
     if old.map(pod_health) != new.map(pod_health) {
         let pod = new.or(old).filter(|pod| pod.meta.id.kind == Kind::Pod);
@@ -53,6 +59,12 @@ fn is_heartbeat(old: &Object, new: &Object) -> bool {
             }
             _ => false,
         }
+}
+
+/// Whether all that changed is the status of a long-lived workload, which none of its sources reads.
+fn is_progress(old: &Object, new: &Object) -> bool {
+    let Some((old, new)) = old.view::<Workload>().zip(new.view::<Workload>()) else { return false };
+    !new.kind().is_batch() && old.meta == new.meta && (old.replicas, &old.template) == (new.replicas, &new.template)
 }
 
 fn pod_health(object: &Object) -> Option<impl PartialEq> {

@@ -81,6 +81,21 @@ fn an_old_pod_gets_its_whole_grace_period_before_it_counts_as_stuck() {
 }
 
 #[test]
+fn a_daemon_set_that_was_rolled_back_has_no_old_pods() {
+    const AGENT: &str = "DaemonSet/agent";
+    let mut world = World::settled(&[], [workload("apps/v1", "DaemonSet", "agent")]);
+    world.controllers_run = false;
+    world.put(world.get(AGENT).annotated("deprecated.daemonset.template.generation", "3"));
+    for (updated, codes) in [(0, vec![Code::RolloutIncomplete]), (1, vec![])] {
+        let status =
+            json!({ "desiredNumberScheduled": 1, "currentNumberScheduled": 1, "updatedNumberScheduled": updated });
+        world.patch(AGENT, json!({ "status": status }));
+        world.skip(600);
+        assert_eq!(world.codes(AGENT), codes);
+    }
+}
+
+#[test]
 fn what_waits_by_design_stays_quiet_and_an_aborted_canary_does_not() {
     let canary = workload("argoproj.io/v1alpha1", "Rollout", "canary");
     let partition = json!({ "spec": { "updateStrategy": { "rollingUpdate": { "partition": 1 } } } });

@@ -1,0 +1,65 @@
+//! The findings on secret sources, with the API server's own schemas, Events and `managedFields`.
+
+use crate::support::*;
+
+const API: &str = "azurekeyvaultsecret/api";
+
+#[test]
+fn a_stopped_heartbeat_quotes_the_event_and_its_fix_finds_it() {
+    let ns = Namespace::new();
+    ns.vault_secret_from_git("api", "shop");
+    let _operator = ns.operator();
+    ns.wait_ready(API);
+
+    let message = "Failed to get secret for 'api' from Azure Key Vault 'vault': StatusCode=403";
+    let about = json!({"kind": "AzureKeyVaultSecret", "namespace": ns.name, "name": "api"});
+    let event = object("Event", "api.1").with("/type", "Warning").with("/reason", "ErrAzureVault");
+    ns.apply(event.with("/message", message).with("/involvedObject", about));
+    ns.patch(&format!("{API}/status"), json!({"status": {"lastAzureUpdate": seconds_ago(3600)}}));
+    let quotes = |report: &Value| report.text("/status/findings/0/evidence/0").ends_with(message);
+    let report = ns.wait_report(API, "to quote the Event", quotes);
+    assert_eq!(report.condition("SecretDrifted"), ("True", "VaultSyncStale"));
+    assert!(ns.paste_fix(report.finding("VaultSyncStale").unwrap()).contains(message));
+
+    ns.poll_key_vault("api", "from-the-vault");
+    ns.wait_ready(API);
+}
+
+#[test]
+fn an_edited_value_names_its_writer_and_the_report_holds_no_hash() {
+    let ns = Namespace::new();
+    ns.vault_secret_from_git("api", "shop");
+    let _operator = ns.operator_with(&["--vault-poll-period=1s"]);
+    ns.patch_as("kubectl-edit", "secret/api", json!({"data": {"token": base64("by-hand")}}));
+    let finding = ns.wait_finding(API, "VaultSecretMismatch");
+    assert_eq!(finding.text("/evidence/1"), "Last written by kubectl-edit.");
+    assert!(!ns.report(API).unwrap().to_string().contains(ns.get(API).text("/status/secretHash")));
+    assert!(ns.paste_fix(&finding).contains("kubectl-edit"));
+
+    ns.poll_key_vault("api", "from-the-vault");
+    ns.wait_ready(API);
+}
+
+#[test]
+fn an_external_secret_is_overdue_by_the_interval_that_its_schema_defaults() {
+    let ns = Namespace::new();
+    let id = ns.apply(external_secret("db")).id();
+    ns.refresh_external("db", "first", 7200);
+    let _operator = ns.operator();
+    assert!(ns.wait_finding(&id, "VaultSyncStale").text("/message").contains("is due every 1h"));
+    ns.refresh_external("db", "first", 0);
+    ns.wait_gone(&ns.report_id(&id));
+}
+
+#[test]
+fn a_key_that_a_mounted_class_never_delivers_is_named() {
+    let ns = Namespace::new();
+    ns.apply(db_secret());
+    let class = ns.apply(provider_class("db", &["password", "user"])).id();
+    ns.deploy(mounting_class(web(), "db"));
+    ns.report_mounts(WEB, "db", "1");
+    let _operator = ns.operator_with(&["--missing-grace=1s"]);
+    assert!(ns.wait_finding(&class, "SourceMissing").text("/message").contains("key user of Secret/db"));
+    ns.set_key(DB, "user", "app");
+    ns.wait_cleared(&class, "SourceMissing");
+}

@@ -1,0 +1,69 @@
+//! What akv2k8s, External Secrets and the Secrets Store CSI driver would write.
+
+use super::*;
+
+pub const AKV2K8S: &str = "azure-keyvault-controller";
+
+/// Writes the key `password` of the Secret with the same name.
+pub fn external_secret(name: &str) -> Value {
+    let data = json!([{"secretKey": "password", "remoteRef": {"key": name}}]);
+    object("ExternalSecret", name).with("/spec", json!({"secretStoreRef": {"name": "vault"}, "data": data}))
+}
+
+/// Syncs those keys of the Secret with the same name.
+pub fn provider_class(name: &str, keys: &[&str]) -> Value {
+    let data: Value = keys.iter().map(|key| json!({"objectName": key, "key": key})).collect();
+    let synced = json!([{"secretName": name, "type": "Opaque", "data": data}]);
+    object("SecretProviderClass", name).with("/spec", json!({"provider": "azure", "secretObjects": synced}))
+}
+
+pub fn mounting_class(workload: Value, class: &str) -> Value {
+    let csi = json!({"driver": "secrets-store.csi.k8s.io", "volumeAttributes": {"secretProviderClass": class}});
+    workload
+        .pod_spec_item("/volumes", json!({"name": "vault", "csi": csi}))
+        .pod_spec_item("/containers/0/volumeMounts", json!({"name": "vault", "mountPath": "/mnt/vault"}))
+}
+
+impl Namespace {
+    /// A poll of akv2k8s that finds `value` for the key `token`: the Secret is written first, and then the status.
+    #[track_caller]
+    pub fn poll_key_vault(&self, name: &str, value: &str) {
+        let id = format!("azurekeyvaultsecret/{name}");
+        self.apply_as(AKV2K8S, secret(name, &[("token", value)]).owned_by(&self.get(&id)));
+        self.patch_as(AKV2K8S, &format!("{id}/status"), json!({"status": polled_status(name, "token", value)}));
+    }
+
+    /// A refresh of an [`external_secret`] that found `value` that many seconds ago.
+    #[track_caller]
+    pub fn refresh_external(&self, name: &str, value: &str, age: i64) {
+        let id = format!("externalsecret/{name}");
+        self.apply_as("external-secrets", secret(name, &[("password", value)]).owned_by(&self.get(&id)));
+        let ready = json!({"type": "Ready", "status": "True", "reason": "SecretSynced", "message": "secret synced"});
+        let status = json!({"refreshTime": seconds_ago(age), "syncedResourceVersion": "1-abc", "conditions": [ready]});
+        self.patch_as("external-secrets", &format!("{id}/status"), json!({"status": status}));
+    }
+
+    /// The driver reports that each pod of a workload has mounted that version.
+    #[track_caller]
+    pub fn report_mounts(&self, workload: &str, class: &str, version: &str) {
+        for pod in self.pods(workload) {
+            let objects = json!([{"id": "secret/password", "version": version}]);
+            let status =
+                json!({"podName": pod.name(), "secretProviderClassName": class, "mounted": true, "objects": objects});
+            let name = format!("{}-{}-{class}", pod.name(), self.name);
+            self.apply_as(
+                "secrets-store-csi",
+                object("SecretProviderClassPodStatus", &name).owned_by(&pod).with("/status", status),
+            );
+        }
+    }
+
+    /// Runs the first kubectl command of a finding's fix as a user would paste it.
+    #[track_caller]
+    pub fn paste_fix(&self, finding: &Value) -> String {
+        let mut quoted = finding.text("/fix").split('`').skip(1).step_by(2);
+        let line = quoted.find(|text| text.starts_with("kubectl ")).expect("the fix has no kubectl command");
+        let words = shlex::split(line).expect("the fix is no shell command");
+        self.cluster.program("kubectl").args(&words[1..]).run().ok()
+    }
+}
