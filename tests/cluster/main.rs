@@ -2,6 +2,7 @@
 
 mod support;
 
+mod app_requests;
 mod bad_input;
 mod downtime;
 mod e2e;

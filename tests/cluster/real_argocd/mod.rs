@@ -1,6 +1,9 @@
 //! With the real Argo CD and real pods. Run by `make e2e-argocd`.
 
 mod harness;
+mod recording;
 
 mod own_chart;
+mod blocked;
 mod restarts;
+mod unproven;
