@@ -1,6 +1,6 @@
 //! Lists, parsed as they arrive.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http_body_util::BodyExt;
 use kube::Client;
@@ -8,19 +8,39 @@ use kube::api::ListParams;
 use kube::client::Body;
 
 use super::splitter::{BrokenList, Position, Splitter};
-use super::{ApiError, Json, Target};
+use super::{ApiError, Json, REQUEST_TIMEOUT, Target};
 
 pub const PAGE_SIZE: u32 = 500;
 
 /// The API server itself ends a list after a minute.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(90);
 
-/// Sends the request for one page, and hands over each item.
-pub async fn page(
-    client: &Client,
-    request: http::Request<Body>,
-    mut each: impl FnMut(&Json),
-) -> Result<Position, ApiError> {
+/// Hands over each item of one page. A passing fault costs that page another try, and not the whole list.
+pub async fn page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json)) -> Result<Position, ApiError> {
+    const RETRIES: u32 = 3;
+    let mut retries = 0;
+    loop {
+        let (started, mut has_begun) = (Instant::now(), false);
+        let note_and_hand_over = |item: &Json| {
+            has_begun = true;
+            each(item);
+        };
+        match try_page(client, uri, note_and_hand_over).await {
+            // No item is handed over twice, and a server that has kept us waiting is not asked again.
+            Err(ApiError { code: 0 | 429 | 500..=503, .. })
+                if retries < RETRIES && !has_begun && started.elapsed() < REQUEST_TIMEOUT / 3 =>
+            {
+                tokio::time::sleep(Duration::from_millis(250 << retries)).await;
+                retries += 1;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+async fn try_page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json)) -> Result<Position, ApiError> {
+    let mut request = http::Request::new(Body::empty());
+    request.uri_mut().clone_from(uri);
     let broken = |error: BrokenList| ApiError::unanswered(error.to_string());
     let read = async {
         let (head, mut body) = client.send(request).await?.into_parts();
@@ -52,20 +72,14 @@ pub async fn list_all(
     params: ListParams,
     mut each: impl FnMut(&Json),
 ) -> Result<(), ApiError> {
-    const ATTEMPTS: u32 = 4;
     let mut params = params.limit(PAGE_SIZE);
-    let mut throttled = 0;
     loop {
         let request = kube::core::Request::new(path).list(&params);
         let request = request.map_err(|error| ApiError::unanswered(error.to_string()))?;
-        match page(client, request.map(Body::from), &mut each).await {
-            Ok(position) if position.next.is_empty() => return Ok(()),
-            Ok(position) => params.continue_token = Some(position.next),
-            Err(ApiError { code: 429 | 503, .. }) if throttled < ATTEMPTS => {
-                tokio::time::sleep(Duration::from_millis(250 << throttled)).await;
-                throttled += 1;
-            }
-            Err(error) => return Err(error),
+        let position = page(client, request.uri(), &mut each).await?;
+        if position.next.is_empty() {
+            return Ok(());
         }
+        params.continue_token = Some(position.next);
     }
 }

@@ -1,6 +1,7 @@
 //! Fills the model from watches, lists or files. Values are digested while parsing and never kept.
 
 mod client;
+mod health;
 mod json;
 mod key;
 mod list;

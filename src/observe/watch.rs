@@ -7,22 +7,22 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use kube::api::{Api, ApiResource, ObjectMeta};
 use kube::client::Body;
 use kube::runtime::watcher;
 use kube::{Client, Resource};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{ApiError, Json, Target, coverage_after, list};
+use super::health::Health;
+use super::{ApiError, Json, Target, list};
 use crate::model::Coverage;
 
-/// How long lists may fail before the kind is given up for now, and decisions go on without it.
-const PATIENCE: Duration = Duration::from_secs(15);
-const FIRST_RETRY: Duration = Duration::from_millis(200);
-const LAST_RETRY: Duration = Duration::from_secs(15);
+/// A watch that resumes first replays what it missed, and the server does not say when that is over. It is taken
+/// to be once no event has come for this long, or after ten times that.
+const CATCH_UP: Duration = Duration::from_millis(200);
 
 /// Receives what a watch sees.
 pub trait Sink: Send + Sync + 'static {
@@ -30,6 +30,7 @@ pub trait Sink: Send + Sync + 'static {
     fn listing(&self);
     fn put(&self, version: &'static str, object: &Json);
     fn delete(&self, object: &Json);
+    /// All that exists has been `put`, and the watch is open.
     fn listed(&self);
     /// What was seen so far can no longer be relied on.
     fn lost(&self, coverage: Coverage);
@@ -39,67 +40,20 @@ pub trait Sink: Send + Sync + 'static {
 
 /// Never returns.
 pub async fn watch(client: Client, target: Target, discovery_interval: Duration, sink: Arc<dyn Sink>) {
-    let mut health = Health {
-        sink: sink.as_ref(),
-        failing_since: None,
-        failed_at: Instant::now(),
-        delay: FIRST_RETRY,
-        ever_listed: false,
-    };
+    let mut health = Health::new(&client, sink.as_ref());
     loop {
         match target.served_version(&client).await {
             Ok(Some(version)) => {
                 let error = follow(&client, &target, version, &sink, &mut health).await;
-                health.lose(&error).await;
+                health.fail(&error).await;
             }
             Ok(None) => {
                 health.recover();
                 sink.lost(Coverage::NotInstalled);
                 sleep(discovery_interval).await;
             }
-            Err(error) => health.lose(&error).await,
+            Err(error) => health.fail(&error).await,
         }
-    }
-}
-
-struct Health<'a> {
-    sink: &'a dyn Sink,
-    failing_since: Option<Instant>,
-    failed_at: Instant,
-    /// kube's own backoff starts over with each attempt to list, so a forbidden kind would be polled hotly.
-    delay: Duration,
-    ever_listed: bool,
-}
-
-impl Health<'_> {
-    fn recover(&mut self) {
-        if self.failing_since.take().is_some() {
-            self.sink.failing(None);
-        }
-        self.delay = FIRST_RETRY;
-    }
-
-    async fn back_off(&mut self, error: &ApiError) {
-        if self.failing_since.is_none() && self.failed_at.elapsed() > 2 * LAST_RETRY {
-            self.delay = FIRST_RETRY;
-        }
-        self.failed_at = Instant::now();
-        self.failing_since.get_or_insert(self.failed_at);
-        self.sink.failing(Some(error));
-        let jitter = f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX);
-        sleep(self.delay.mul_f64(0.75 + jitter / 4.0)).await;
-        self.delay = (self.delay * 2).min(LAST_RETRY);
-    }
-
-    fn is_out_of_patience(&self) -> bool {
-        self.failing_since.is_some_and(|since| since.elapsed() >= PATIENCE)
-    }
-
-    async fn lose(&mut self, error: &ApiError) {
-        // An API server that has just started can refuse for a moment what it allows.
-        let certain = error.code == 403 && !self.ever_listed;
-        self.sink.lost(if certain || self.is_out_of_patience() { coverage_after(error) } else { Coverage::Filling });
-        self.back_off(error).await;
     }
 }
 
@@ -126,16 +80,24 @@ async fn follow(
     };
     let config = watcher::Config { field_selector: target.fields.map(Into::into), ..Default::default() };
     let mut events = watcher(api, config.page_size(list::PAGE_SIZE)).boxed();
-    let mut watching = false;
+    let mut interrupted = false;
+    let mut resumed: Option<Instant> = None;
     loop {
+        let caught_up = async move { sleep_until((resumed? + 10 * CATCH_UP).min(Instant::now() + CATCH_UP)).map(Some).await };
         let event = tokio::select! {
             biased;
             // A list alone proves nothing: with permission to list but not to watch, the cache would go stale.
             Ok(()) = opened.changed() => {
-                health.sink.failing(None);
-                health.failing_since = None;
-                health.ever_listed = true;
-                watching = true;
+                health.recover();
+                if std::mem::take(&mut interrupted) {
+                    resumed = Some(Instant::now());
+                } else if resumed.is_none() {
+                    sink.listed();
+                }
+                continue;
+            }
+            Some(()) = caught_up => {
+                resumed = None;
                 sink.listed();
                 continue;
             }
@@ -143,7 +105,6 @@ async fn follow(
         };
         let error = match event {
             Some(Ok(watcher::Event::Apply(object))) => {
-                health.recover();
                 sink.put(version, &object.json());
                 continue;
             }
@@ -156,7 +117,11 @@ async fn follow(
                 continue;
             }
             Some(Ok(_)) => continue,
-            Some(Err(watcher::Error::InitialListFailed(error))) => return error.into(),
+            Some(Err(
+                watcher::Error::InitialListFailed(error)
+                // The stream would go on without that event.
+                | watcher::Error::WatchFailed(error @ kube::Error::SerdeError(_)),
+            )) => return error.into(),
             Some(Err(watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error))) => error.into(),
             Some(Err(watcher::Error::WatchError(status))) => ApiError::refused(status.code, &status.message),
             Some(Err(watcher::Error::NoResourceVersion)) | None => {
@@ -164,10 +129,11 @@ async fn follow(
             }
         };
         // Each of these calls for a new list. 504 is a resourceVersion from the future, as after restoring etcd.
-        if matches!(error.code, 403 | 404 | 410 | 504) || (!watching && health.is_out_of_patience()) {
+        if matches!(error.code, 403 | 404 | 410 | 504) {
             return error;
         }
-        health.back_off(&error).await;
+        (interrupted, resumed) = (true, None);
+        health.fail(&error).await;
     }
 }
 
@@ -188,7 +154,7 @@ fn diverting(
                 }
                 return Ok(response);
             }
-            let position = list::page(&client, request, |item| sink.put(version, item)).await?;
+            let position = list::page(&client, request.uri(), |item| sink.put(version, item)).await?;
             let metadata =
                 serde_json::json!({ "resourceVersion": position.resource_version, "continue": position.next });
             let empty_page = serde_json::json!({ "metadata": metadata, "items": [] });

@@ -136,7 +136,7 @@ impl Ledger {
 
     /// Takes in a report from the watch. Returns true if someone else wrote it, and so its status is now ours.
     pub fn observe(&mut self, report: StoredReport) -> bool {
-        let listing = self.is_filling();
+        let listing = self.filling.contains("") || self.filling.contains(&report.subject.namespace);
         let entry = self.entries.entry(report.subject.clone()).or_default();
         if listing {
             // A list is the truth even where versions have gone back, as after restoring etcd.

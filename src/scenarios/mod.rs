@@ -15,3 +15,5 @@ mod key_vault;
 mod missing_sources;
 mod restarts;
 mod unproven_rollouts;
+mod bounds;
+pub mod fuzz;

@@ -1,0 +1,222 @@
+//! The single measurements. Times are in seconds, and all are taken from outside.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+use crate::api::{Api, Patches, until};
+use crate::contender::{self, Contender};
+use crate::estate::{Estate, Service};
+use crate::lab;
+
+/// What syncproof lists. The CRDs that it would add are absent here.
+const COLLECTIONS: [&str; 16] = [
+    "/api/v1/secrets?fieldSelector=type!%3Dhelm.sh/release.v1",
+    "/api/v1/configmaps",
+    "/api/v1/pods",
+    "/api/v1/persistentvolumeclaims",
+    "/api/v1/events?fieldSelector=type%3DWarning,involvedObject.kind!%3DPod",
+    "/api/v1/namespaces",
+    "/api/v1/nodes",
+    "/apis/apps/v1/deployments",
+    "/apis/apps/v1/replicasets",
+    "/apis/apps/v1/statefulsets",
+    "/apis/apps/v1/daemonsets",
+    "/apis/batch/v1/jobs",
+    "/apis/batch/v1/cronjobs",
+    "/apis/spv.no/v2beta1/azurekeyvaultsecrets",
+    "/apis/argoproj.io/v1alpha1/applications",
+    "/apis/argoproj.io/v1alpha1/appprojects",
+];
+const REPORTS: &str = "/apis/syncproof.dev/v1alpha1/driftreports";
+/// As many as syncproof sends at once.
+const PARALLEL_PATCHES: usize = 8;
+const SAMPLE_SPACING: Duration = Duration::from_millis(50);
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub struct Lab {
+    pub api: Api,
+    pub folder: PathBuf,
+    pub estate: Estate,
+    pub program: PathBuf,
+    /// Makes each value new, and gives each sample another workload.
+    pub turn: usize,
+}
+
+pub fn percentile(samples: &[f64], percent: usize) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[(sorted.len() * percent).div_ceil(100) - 1]
+}
+
+impl Lab {
+    pub async fn start(&self, flags: &[&str]) -> (Contender, f64) {
+        // The Lease of a killed leader would have to run out first.
+        let lease = "/apis/coordination.k8s.io/v1/namespaces/syncproof/leases/syncproof";
+        let _ = self.api.try_send("DELETE", lease, String::new()).await;
+        let (operator, took) = Contender::syncproof(&self.program, &self.folder, flags).await;
+        (operator, took.as_secs_f64())
+    }
+
+    /// It has no readiness, so this rotates a Secret until it reacts.
+    pub async fn start_reloader(&mut self, program: &Path) -> Contender {
+        let (reloader, service) = (Contender::reloader(program, &self.folder), self.next_service());
+        let mut patches = self.api.watch_patches().await;
+        let reacts = async || {
+            self.rotate(&service.secret("credentials")).await;
+            timeout(Duration::from_secs(3), patches.recv()).await.is_ok()
+        };
+        until("Reloader to react", Duration::ZERO, reacts).await;
+        while timeout(Duration::from_secs(3), patches.recv()).await.is_ok() {}
+        reloader
+    }
+
+    /// Until the API server's caches have caught up with etcd.
+    pub async fn wait_for_api_server(&self) {
+        for path in COLLECTIONS.iter().chain([&REPORTS]) {
+            let path = format!("{}?limit=1&resourceVersion=", path.split('?').next().unwrap());
+            let answers = async || self.api.try_send("GET", &path, String::new()).await.is_ok();
+            until("the API server", Duration::from_millis(250), answers).await;
+        }
+    }
+
+    /// All kinds at once. `scan` reads no reports.
+    pub async fn bare_lists(&self, with_reports: bool) -> f64 {
+        let started = Instant::now();
+        let paths = COLLECTIONS.iter().chain(with_reports.then_some(&REPORTS));
+        futures::future::try_join_all(paths.map(|path| self.api.list(path, |_| ()))).await.unwrap();
+        started.elapsed().as_secs_f64()
+    }
+
+    pub async fn scan(&self) -> f64 {
+        let mut scan = tokio::process::Command::from(contender::command(&self.program, &self.folder));
+        let started = Instant::now();
+        let status = scan.args(["scan", "-A"]).stdout(Stdio::null()).status().await.unwrap();
+        assert!(matches!(status.code(), Some(0 | 1)), "scan ended with {status}");
+        started.elapsed().as_secs_f64()
+    }
+
+    /// One patch like a restart's, from the request to its answer.
+    async fn bare_patch(&self, service: &Service) -> f64 {
+        let marker = json!({ "bench": format!("{:?}", Instant::now()) });
+        let patch = json!([{ "op": "add", "path": "/spec/template/metadata/annotations", "value": marker }]);
+        let started = Instant::now();
+        self.api.try_send("PATCH", &service.deployment(), patch.to_string()).await.unwrap();
+        started.elapsed().as_secs_f64()
+    }
+
+    pub async fn bare_patches(&mut self, count: usize) -> Vec<f64> {
+        let mut samples = Vec::new();
+        for _ in 0..count {
+            let service = self.next_service();
+            samples.push(self.bare_patch(&service).await);
+            sleep(SAMPLE_SPACING).await;
+        }
+        samples
+    }
+
+    pub async fn bare_fan_out(&self) -> f64 {
+        let (crowd, started) = (self.estate.crowd(), Instant::now());
+        let patches = futures::stream::iter(&crowd).map(|service| self.bare_patch(service));
+        patches.buffer_unordered(PARALLEL_PATCHES).count().await;
+        started.elapsed().as_secs_f64()
+    }
+
+    fn next_service(&mut self) -> Service {
+        let mut services = self.estate.others();
+        self.turn += 1;
+        services.swap_remove(self.turn % services.len())
+    }
+
+    /// Returns when the API server confirmed it.
+    async fn rotate(&mut self, secret: &str) -> Instant {
+        self.turn += 1;
+        let patch = json!({ "stringData": { "password": format!("{:?}", Instant::now()) } });
+        self.api.try_send("PATCH", secret, patch.to_string()).await.unwrap();
+        Instant::now()
+    }
+
+    /// From the answer to a Secret's write until a watch shows its workload patched.
+    pub async fn latencies(&mut self, count: usize, spacing: Option<Duration>) -> Vec<f64> {
+        let (mut patches, mut samples) = (self.api.watch_patches().await, Vec::new());
+        for _ in 0..count {
+            let service = self.next_service();
+            let written = self.rotate(&service.secret("credentials")).await;
+            samples.push(last_patched(&mut patches, vec![service]).await.duration_since(written).as_secs_f64());
+            sleep(spacing.unwrap_or(SAMPLE_SPACING)).await;
+        }
+        samples
+    }
+
+    pub async fn fan_out(&mut self) -> f64 {
+        let mut patches = self.api.watch_patches().await;
+        let written = self.rotate("/api/v1/namespaces/team-000/secrets/shared").await;
+        last_patched(&mut patches, self.estate.crowd()).await.duration_since(written).as_secs_f64()
+    }
+
+    /// Restarts the API server, which expires every watch. A Secret changes meanwhile, and since only a new list
+    /// can show that, the restart of its workload proves one.
+    pub async fn force_relist(&mut self) {
+        let service = self.next_service();
+        let generation = async |api: &Api| {
+            let body = api.try_send("GET", &service.deployment(), String::new()).await.ok()?;
+            serde_json::from_slice::<Value>(&body).unwrap()["metadata"]["generation"].as_i64()
+        };
+        let before = generation(&self.api).await;
+        let start_again = lab::stop_api_server(&self.folder);
+        self.estate.rotate_unseen(&service, &format!("{:?}", Instant::now())).await;
+        start_again();
+        self.wait_for_api_server().await;
+        until("the relist", Duration::from_millis(250), async || generation(&self.api).await > before).await;
+    }
+
+    /// The product's writes but those of its Lease, counted by the second in which the API server got them.
+    pub fn writes(&self) -> BTreeMap<String, usize> {
+        let mut writes = BTreeMap::new();
+        let log = std::fs::read_to_string(self.folder.join("audit.log")).unwrap();
+        for line in log.lines().filter(|line| !line.contains(r#""resource":"leases""#)) {
+            if let Some(second) = line.split_once(r#""requestReceivedTimestamp":""#).and_then(|(_, at)| at.get(..19)) {
+                *writes.entry(second.to_owned()).or_default() += 1;
+            }
+        }
+        writes
+    }
+
+    pub fn write_count(&self) -> usize {
+        self.writes().values().sum()
+    }
+
+    /// Until the product has written nothing for three seconds.
+    pub async fn wait_for_silence(&self) {
+        let mut last = None;
+        until("the writes to end", Duration::from_secs(3), async || last.replace(self.write_count()) == last).await;
+    }
+
+    /// How many of the reports are Ready, of how many.
+    pub async fn ready_reports(&self) -> (usize, usize) {
+        let mut counts = (0, 0);
+        let count = |page: &[u8]| {
+            counts.0 += memchr::memmem::find_iter(page, r#""reason":"NoDrift""#).count();
+            counts.1 += memchr::memmem::find_iter(page, r#""subject":"#).count();
+        };
+        self.api.list(REPORTS, count).await.unwrap();
+        counts
+    }
+}
+
+/// When the last of `services` was written.
+async fn last_patched(patches: &mut Patches, mut services: Vec<Service>) -> Instant {
+    loop {
+        let patched = timeout(PATIENCE, patches.recv()).await.ok().flatten();
+        let (name, at) = patched.unwrap_or_else(|| panic!("{} was not restarted", services[0].name));
+        services.retain(|service| service.name != name);
+        if services.is_empty() {
+            return at;
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What the benchmark and the soak share: a client, processes as `/proc` shows them, and the API server's own.
+
+// Each of the two uses a part of it.
+#![allow(dead_code)]
+
+use std::fs::{self, OpenOptions};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+
+pub async fn client(kubeconfig: &Path, adjust: impl FnOnce(&mut kube::Config)) -> kube::Client {
+    let file = Kubeconfig::read_from(kubeconfig).unwrap();
+    let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap();
+    (config.proxy_url, config.default_retry, config.read_timeout) = (None, false, None);
+    adjust(&mut config);
+    config.try_into().unwrap()
+}
+
+#[derive(Clone, Copy)]
+pub struct Process(pub u32);
+
+impl Process {
+    /// One that `hack/cluster` started.
+    pub fn of_cluster(folder: &Path, name: &str) -> Self {
+        Self(fs::read_to_string(folder.join(format!("{name}.pid"))).unwrap().trim().parse().unwrap())
+    }
+
+    /// A field of its status, such as `VmHWM`, in MiB.
+    pub fn memory(self, field: &str) -> f64 {
+        let status = self.read("status");
+        let line = status.lines().find_map(|line| line.strip_prefix(field)).expect("the process has ended");
+        line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0
+    }
+
+    /// Of the threads that are alive.
+    pub fn cpu_time(self) -> Duration {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.0)).unwrap();
+        let stats = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+        stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
+    }
+
+    pub fn arguments(self) -> Vec<String> {
+        self.read("cmdline").split_terminator('\0').map(str::to_owned).collect()
+    }
+
+    /// Returns once it has let go of its ports.
+    pub fn kill(self) {
+        assert!(Command::new("sh").args(["-c", &format!("kill -s KILL {}", self.0)]).status().unwrap().success());
+        let threads = || fs::read_dir(format!("/proc/{}/task", self.0)).map_or(0, Iterator::count);
+        while threads() > 1 || !self.arguments().is_empty() {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    fn read(self, file: &str) -> String {
+        fs::read_to_string(format!("/proc/{}/{file}", self.0)).unwrap_or_default()
+    }
+}
+
+/// Kills the API server of the cluster in `folder`. The result starts it again, without waiting until it is ready.
+pub fn stop_api_server(folder: &Path) -> impl FnOnce() + use<> {
+    let (server, folder) = (Process::of_cluster(folder, "kube-apiserver"), folder.to_owned());
+    let (program, arguments) = (fs::read_link(format!("/proc/{}/exe", server.0)).unwrap(), server.arguments());
+    server.kill();
+    move || {
+        let log = OpenOptions::new().append(true).open(folder.join("kube-apiserver.log")).unwrap();
+        let mut command = Command::new(program);
+        command.args(&arguments[1..]).env_clear().stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+        let mut server = command.spawn().unwrap();
+        // `hack/cluster` ends whichever process this file names.
+        fs::write(folder.join("kube-apiserver.pid"), format!("{}\n", server.id())).unwrap();
+        std::thread::spawn(move || server.wait());
+    }
+}

@@ -1,0 +1,18 @@
+.PHONY: bench soak soak-short fuzz
+
+# `make bench ARGS='memory --scale 0.1'`; see docs/performance.md, or ARGS=--help.
+bench:
+	cargo bench --locked --bench estate --config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/bench"]' -- $(ARGS)
+
+# On the debug build, where an arithmetic overflow is a crash.
+soak:
+	cargo test --locked --bench soak -- $(ARGS)
+
+soak-short:
+	cargo test --locked --bench soak -- --workloads 24 --rotations 72 $(ARGS)
+
+# `make test` runs the same properties on a few cases of one seed.
+CASES ?= 20000
+SEED ?= $(shell date +%s)
+fuzz:
+	SYNCPROOF_FUZZ_CASES=$(CASES) SYNCPROOF_FUZZ_SEED=$(SEED) cargo test --locked --lib fuzz::

@@ -1,0 +1,103 @@
+//! Small edits of valid input, which reach further into a parser than noise does.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use serde_json::{Value, json};
+
+/// Separators of our formats, and what tends to break arithmetic or slicing.
+#[rustfmt::skip]
+const SPLINTERS: &[&str] = &[
+    "", " ", "\n", "\0", "\u{1b}[2J", "/", ":", "_", "-", ".", ",", ";", "|", "=", "!", "*", "?", "@", "#", "%", "$(", "'", "\"",
+    "\\", "(", ")", "[", "]", "{", "}", "{9999}", "å", "µ", "İ", "🦀", "0", "-1", "1e999", "255", "4294967295", "999999999999",
+    "9223372036854775807", "h", "ns", "L", "W", "null", "true", "---\n", "&a ", "*a", "!!binary ", "<<: ",
+];
+
+fn splinter() -> impl Strategy<Value = String> {
+    prop_oneof![8 => select(SPLINTERS).prop_map(str::to_owned), 1 => any::<char>().prop_map(String::from)]
+}
+
+type Splice = (Index, usize, String, usize);
+
+fn splices() -> impl Strategy<Value = Vec<Splice>> {
+    vec((any::<Index>(), select(&[0, 0, 1, 2, 9999][..]), splinter(), select(&[1, 1, 1, 1, 3, 300][..])), 0..4)
+}
+
+fn splice(mut bytes: Vec<u8>, splices: &[Splice]) -> Vec<u8> {
+    for (at, removed, splinter, times) in splices {
+        let at = at.index(bytes.len() + 1);
+        bytes.splice(at..(at + removed).min(bytes.len()), splinter.repeat(*times).into_bytes());
+    }
+    bytes
+}
+
+fn splice_text(text: &str, splices: &[Splice]) -> String {
+    String::from_utf8_lossy(&splice(text.into(), splices)).into_owned()
+}
+
+pub fn mangled_bytes(samples: Vec<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
+    (select(samples), splices()).prop_map(|(sample, splices)| splice(sample, &splices))
+}
+
+pub fn mangled_text(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
+    (select(samples), splices()).prop_map(|(sample, splices)| splice_text(sample, &splices))
+}
+
+/// A few changes to whichever document it is applied to.
+#[derive(Clone, Debug)]
+pub struct Edits(Vec<(Index, Edit)>);
+
+#[derive(Clone, Debug)]
+enum Edit {
+    Replace(Value),
+    /// With another part of the same document.
+    Copy(Index),
+    /// Keeps the type, and so gets past the first checks.
+    Strain(Vec<Splice>, i64),
+}
+
+pub fn mangled_json() -> impl Strategy<Value = Edits> {
+    let times = ["0000-01-01T00:00:00Z", "1970-01-01T00:00:00Z", "8999-12-31T23:59:59Z", "9999-12-30T00:00:00Z"];
+    let mut values = vec![json!(null), json!(true), json!(1.5), json!(u64::MAX), json!([]), json!([null]), json!({})];
+    values.extend(times.into_iter().chain(["", "100%", "4294967295%", "-1"]).map(Value::from));
+    let numbers = vec![0, -1, i32::MAX.into(), u32::MAX.into(), i64::MAX, i64::MIN];
+    let edit = prop_oneof![
+        2 => select(values).prop_map(Edit::Replace),
+        1 => any::<Index>().prop_map(Edit::Copy),
+        4 => (splices(), select(numbers)).prop_map(|(splices, number)| Edit::Strain(splices, number)),
+    ];
+    vec((any::<Index>(), edit), 1..8).prop_map(Edits)
+}
+
+impl Edits {
+    pub fn apply(&self, document: &mut Value) {
+        for (place, edit) in &self.0 {
+            let places = pointers(document, String::new());
+            if places.is_empty() {
+                return;
+            }
+            let place = place.get(&places).as_str();
+            let new = match (edit, document.pointer(place).unwrap()) {
+                (Edit::Replace(value), _) => value.clone(),
+                (Edit::Copy(other), _) => document.pointer(other.get(&places).as_str()).unwrap().clone(),
+                (Edit::Strain(splices, _), Value::String(text)) => splice_text(text, splices).into(),
+                (Edit::Strain(_, number), Value::Number(_)) => (*number).into(),
+                (Edit::Strain(..), Value::Bool(flag)) => (!flag).into(),
+                (Edit::Strain(..), Value::Array(items)) => items.iter().chain(items).cloned().collect(),
+                (Edit::Strain(..), other) => other.clone(),
+            };
+            *document.pointer_mut(place).unwrap() = new;
+        }
+    }
+}
+
+/// Of all that is within `value`.
+fn pointers(value: &Value, at: String) -> Vec<String> {
+    let children: Vec<(String, &Value)> = match value {
+        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        Value::Object(map) => map.iter().map(|(key, item)| (key.replace('~', "~0").replace('/', "~1"), item)).collect(),
+        _ => Vec::new(),
+    };
+    let within = |(step, child)| [vec![format!("{at}/{step}")], pointers(child, format!("{at}/{step}"))];
+    children.into_iter().flat_map(within).flatten().collect()
+}
