@@ -8,6 +8,7 @@ mod memory;
 #[cfg(test)]
 mod reference;
 mod report;
+mod shortcuts;
 mod status;
 pub mod text;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::Client;
+use kube::config::Kubeconfig;
 
 use super::live::{self, Reader};
 use super::look::Look;
@@ -47,6 +48,26 @@ pub struct App {
     pub parser: Parser,
 }
 
+impl Destination {
+    pub async fn connect(&self, globals: &Globals) -> Result<Option<Client>, Failure> {
+        let Some(context) = &self.destination_context else { return Ok(None) };
+        let connection = Connection { context: Some(context.clone()), ..globals.connection.clone() };
+        Ok(Some(connection.connect().await.map_err(|error| format!("--destination-context: {error}"))?))
+    }
+
+    /// What `argocd cluster add` would call that cluster: the context's name, and its server's URL.
+    pub fn names(&self, globals: &Globals) -> Vec<String> {
+        let server = || {
+            let file =
+                globals.connection.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from).ok()?;
+            let context =
+                file.contexts.into_iter().find(|it| Some(&it.name) == self.destination_context.as_ref())?.context?;
+            file.clusters.into_iter().find(|it| it.name == context.cluster)?.cluster?.server
+        };
+        self.destination_context.iter().cloned().chain(server()).collect()
+    }
+}
+
 impl AppArgs {
     pub async fn find(self, globals: &Globals) -> Result<App, Failure> {
         let settings = Arc::new(Settings::for_single_look(self.judging)?);
@@ -63,13 +84,7 @@ impl App {
     ) -> Result<App, Failure> {
         let hub = globals.connection.connect().await?;
         let id = locate(&hub, &settings, typed, globals.namespace.as_deref()).await?;
-        let spoke = match &destination.destination_context {
-            Some(context) => {
-                let connection = Connection { context: Some(context.clone()), ..globals.connection.clone() };
-                Some(connection.connect().await.map_err(|error| format!("--destination-context: {error}"))?)
-            }
-            None => None,
-        };
+        let spoke = destination.connect(globals).await?;
         Ok(App { id, hub, spoke, parser: live::throwaway_parser(&settings)?, settings })
     }
 
@@ -175,5 +190,14 @@ async fn locate(client: &Client, settings: &Settings, typed: &str, namespace: Op
             let names = text::list(several.iter().map(qualified));
             Err(format!("{name:?} is ambiguous: there are {names}. Name one as NAMESPACE/NAME").into())
         }
+    }
+}
+
+/// A commit's hash as Git abbreviates it. A chart's version stays whole.
+pub fn short_revision(revision: &str) -> &str {
+    if revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        &revision[..7]
+    } else {
+        revision
     }
 }

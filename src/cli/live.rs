@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::StreamExt;
+use jiff::{SignedDuration, Timestamp};
 use kube::Client;
+use kube::api::ListParams;
 
 use super::look::Gathered;
 use super::progress::Progress;
 use super::{Failure, Globals};
-use crate::model::{Application, Coverage, Kind, Name, View};
+use crate::api::text;
+use crate::model::{Application, Coverage, Facts, Id, Kind, Name, View};
 use crate::observe::{self, ApiError, Gap, HmacKey, Parser, Target};
 use crate::settings::Settings;
 
@@ -33,23 +36,60 @@ pub fn throwaway_parser(settings: &Arc<Settings>) -> Result<Parser, Failure> {
 pub async fn read(client: &Client, settings: &Arc<Settings>, namespace: Option<&str>) -> Result<Gathered, Failure> {
     let parser = throwaway_parser(settings)?;
     let mut reader = Reader::new(&parser, settings);
-    reader.everything(client, namespace.as_slice()).await;
-    if !reader.gathered.model.coverage.iter().any(|(.., coverage)| coverage == Coverage::Complete) {
-        let cause = reader.gaps.first().map(|gap| gap.error.to_string()).unwrap_or_default();
-        return Err(
-            format!("nothing could be read: {cause}. Ask for permission to list, or name a namespace with -n").into()
-        );
-    }
+    reader.scope(client, namespace).await?;
     if let Some(namespace) = namespace {
-        if reader.namespace_object(client, namespace).await.is_err_and(|error| error.code == 404) {
-            return Err(format!("there is no namespace {namespace:?}").into());
-        }
         let apps = reader.gathered.model.list::<Application>(Kind::Application, namespace);
         let others = apps.flat_map(|app| destinations(settings, app)).filter(|other| other != namespace).collect();
         reader.namespaces(client, &others).await;
         reader.homes(client, []).await;
     }
     Ok(reader.finish())
+}
+
+/// Everything in `namespace` (or in all) of a spoke, and those of the hub's Applications that deploy to one of `names`.
+pub async fn read_spoke(
+    hub: &Client,
+    spoke: &Client,
+    names: &[String],
+    settings: &Arc<Settings>,
+    namespace: Option<&str>,
+) -> Result<Gathered, Failure> {
+    let parser = throwaway_parser(settings)?;
+    let mut reader = Reader::new(&parser, settings);
+    reader.scope(spoke, namespace).await?;
+    if namespace.is_some() {
+        reader.namespaces(spoke, &BTreeSet::new()).await;
+    }
+    reader.forget(&[Kind::Application, Kind::AppProject]);
+    reader.homes(hub, []).await;
+    let mut gathered = reader.finish();
+
+    let model = &mut gathered.model;
+    let apps: Vec<Id> = model
+        .namespaces()
+        .flat_map(|home| model.objects(Kind::Application, home))
+        .map(|app| app.meta.id.clone())
+        .collect();
+    let names = || names.iter().chain(&settings.judging.local_cluster).map(|name| name.trim_end_matches('/'));
+    let (mut elsewhere, mut matched) = (BTreeSet::new(), false);
+    for id in &apps {
+        let Some(mut object) = model.remove(id) else { continue };
+        let Facts::Application(app) = &mut object.facts else { continue };
+        app.destination.local = names().any(|name| app.destination.cluster == name);
+        if app.destination.local {
+            matched = true;
+            model.put(*object);
+        } else {
+            elsewhere.insert(app.destination.cluster.clone());
+        }
+    }
+    if !matched {
+        let seen = if elsewhere.is_empty() { String::new() } else { format!(", only to {}", text::list(elsewhere)) };
+        return Err(format!(
+            "no Application that can be read deploys to {}{seen}. Say with --local-cluster what Argo CD calls that cluster, \
+             or with --argocd-namespaces where the Applications are", names().collect::<Vec<_>>().join(" or ")).into());
+    }
+    Ok(gathered)
 }
 
 /// The namespaces of this cluster that `app` deploys to.
@@ -126,11 +166,38 @@ impl<'a> Reader<'a> {
         gathered
     }
 
+    /// What was asked for, of which at least something must be readable.
+    async fn scope(&mut self, client: &Client, namespace: Option<&str>) -> Result<(), Failure> {
+        self.everything(client, namespace.as_slice()).await;
+        let is_read = |coverage| coverage == Coverage::Complete;
+        if !self.gathered.model.coverage.iter().any(|(.., coverage)| is_read(coverage)) {
+            let cause = self.gaps.first().map(|gap| gap.error.to_string()).unwrap_or_default();
+            return Err(format!(
+                "nothing could be read: {cause}. Ask for permission to list, or name a namespace with -n"
+            )
+            .into());
+        }
+        match namespace {
+            Some(name) if self.namespace_object(client, name).await.is_err_and(|error| error.code == 404) => {
+                Err(format!("there is no namespace {name:?}").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// No namespaces stand for all.
     async fn everything(&mut self, client: &Client, namespaces: &[&str]) {
         let gaps = self.load(client, &observe::scopes(&self.settings.selection, namespaces)).await;
         self.gaps.extend(gaps);
+        let known = self.gathered.stored.len();
         self.reports(client, if namespaces.is_empty() { &[""] } else { namespaces }).await;
+        let statuses = self.gathered.stored[known..].iter_mut().filter_map(|report| report.status.as_mut());
+        let tracked: Vec<_> = statuses.filter(|status| status.internal.workload.is_some()).collect();
+        if !tracked.is_empty() && operator_has_stopped(client).await {
+            // Its silence about a workload no longer means that nothing has changed.
+            tracked.into_iter().for_each(|status| status.internal.workload = None);
+            self.gathered.gaps.push("the operator is not running, so its reports may be out of date".into());
+        }
     }
 
     /// These only add evidence, and each report says what it lacked.
@@ -144,7 +211,7 @@ impl<'a> Reader<'a> {
         let mut gaps = Vec::new();
         for batch in scopes.chunks(BATCH) {
             let kinds: BTreeSet<&str> = batch.iter().map(|(kind, _)| kind.endpoint().plural).collect();
-            self.progress.say(format!("Reading {}", crate::api::text::list(kinds)));
+            self.progress.say(format!("Reading {}", text::list(kinds)));
             gaps.extend(observe::load(client, self.parser, batch, &mut self.gathered.model).await);
         }
         gaps
@@ -177,4 +244,14 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+/// Whether its Lease has lapsed. Without one that can be read, it is taken to be running.
+async fn operator_has_stopped(client: &Client) -> bool {
+    const LAPSE: SignedDuration = SignedDuration::from_mins(2);
+    let mut renewed = None;
+    let note = |lease: &observe::Json| renewed = renewed.max(lease.at("spec.renewTime").time());
+    let named = ListParams::default().fields("metadata.name=syncproof");
+    let listed = observe::list_all(client, "/apis/coordination.k8s.io/v1/leases", named, note).await;
+    listed.is_ok() && renewed.is_some_and(|at| at + LAPSE < Timestamp::now())
 }

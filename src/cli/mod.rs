@@ -1,32 +1,40 @@
 //! Arguments, one file per command, and rendering.
 
-#[allow(dead_code, reason = "shared by the commands about one Application")]
 mod app;
+mod completions;
 mod crd;
+mod explain;
 mod live;
 mod logging;
-#[allow(dead_code, reason = "shared by the commands about one Application")]
 mod look;
 mod output;
+mod page;
 mod progress;
 mod refresh;
-mod render;
 mod request;
+mod repair;
 mod run;
 mod scan;
+mod source;
 mod suggest;
 mod sync;
+mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::observe::Connection;
 
 /// Argo CD says Synced. Are the pods really running it?
 #[derive(Parser)]
 #[command(name = "syncproof", version, args_override_self = true, max_term_width = 120)]
-#[command(after_help = "Exit status: 0 fine; 1 findings, refused or not proven; 2 could not run.")]
+#[command(after_help = "Examples:
+  syncproof scan -A                          What is wrong, worst first
+  syncproof explain app/shop                 Why, and what to do
+  syncproof verify shop --image shop:1.4.2   Wait until the pods run it
+
+Exit status: 0 fine; 1 findings, refused or not proven; 2 could not run.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -54,14 +62,22 @@ struct Globals {
 enum Command {
     /// Run the operator
     Run(Box<run::Args>),
-    /// Check a cluster once, with reads only
+    /// Check a cluster or a dump of one, with reads only
     Scan(scan::Args),
     /// Have Argo CD render an Application anew, if that is safe
     Refresh(refresh::Args),
     /// Start a full sync of an Application, hooks included, if that is safe
     Sync(sync::Args),
+    /// Show the chain around an object and its broken link, or what a finding means
+    Explain(explain::Args),
+    /// Wait until the pods prove that an Application is rolled out
+    Verify(verify::Args),
+    /// Clean poisoned last-applied annotations
+    Repair(repair::Args),
     /// Print the DriftReport CRD
     Crd,
+    /// Print the completion script for a shell
+    Completions(completions::Args),
 }
 
 /// How a command that could run has ended.
@@ -77,7 +93,7 @@ type Failure = Box<dyn std::error::Error>;
 
 /// Runs the `syncproof` command with the arguments of this process.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = parse();
     // This fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it builds statically without CMake")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -93,12 +109,24 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// kubectl runs a plugin through a link named `kubectl-syncproof`.
+fn parse() -> Cli {
+    let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-syncproof");
+    let command = Cli::command().bin_name(if is_plugin { "kubectl syncproof" } else { "syncproof" });
+    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+}
+
 async fn dispatch(Cli { command, globals }: Cli) -> Result<Outcome, Failure> {
     match command {
         Command::Run(args) => run::run(*args, &globals).await,
         Command::Scan(args) => scan::run(args, &globals).await,
         Command::Refresh(args) => refresh::run(args, &globals).await,
         Command::Sync(args) => sync::run(args, &globals).await,
+        Command::Explain(args) => explain::run(args, &globals).await,
+        Command::Verify(args) => verify::run(args, &globals).await,
+        Command::Repair(args) => repair::run(args, &globals).await,
+        Command::Completions(args) => completions::run(&args),
         Command::Crd => crd::run(),
     }
 }

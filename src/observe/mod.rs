@@ -2,6 +2,8 @@
 
 mod client;
 mod health;
+mod discovery;
+mod dump;
 mod json;
 mod key;
 mod list;
@@ -13,8 +15,11 @@ mod target;
 mod watch;
 
 pub use client::*;
+pub use discovery::*;
+pub use dump::read_dump;
 pub use json::Json;
 pub use key::HmacKey;
+pub use list::list_all;
 pub use parse::{Parser, SERVER_FIELDS, StoredReport, parse_report};
 pub use snapshot::*;
 pub use target::*;

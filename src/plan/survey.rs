@@ -61,7 +61,7 @@ fn with_memory(fresh: Status, stored: &Status, settings: &Settings, now: Timesta
     for known in stored.own_findings().filter(|finding| REMEMBERED.contains(&finding.code)) {
         let chosen = settings.judging.severities.iter().rfind(|(code, _)| *code == known.code);
         let severity = chosen.map_or(known.severity, |(_, severity)| *severity);
-        let is_guess = known.code == Code::PodsRunOldConfig && stored.internal.workload.is_none();
+        let is_guess = known.code == Code::PodsRunOldConfig && !known.alerts() && stored.internal.workload.is_none();
         if is_guess || findings.iter().any(|seen| seen.is_same_fault(known) && seen.severity >= severity) {
             continue;
         }

@@ -2,6 +2,9 @@
 
 use crate::support::*;
 
+/// No controller polls here, and a slow machine must not make that a finding.
+const PATIENT: &str = "--vault-poll-period=1h";
+
 fn stage_two_incidents(ns: &Namespace) {
     let git = ns.vault_secret_from_git("token", "shop");
     ns.export_and_apply(&git.id());
@@ -88,4 +91,100 @@ fn all_namespaces_are_read_only_on_request_and_nothing_need_be_installed() {
 fn an_unknown_format_exits_2() {
     let output = syncproof().args(["scan", "-o", "xml"]).run().exits(2);
     assert!(output.stdout.is_empty() && output.stderr.contains("xml"), "{output:?}");
+}
+
+#[test]
+fn the_table_and_markdown_show_cause_evidence_and_fix() {
+    let ns = Namespace::new();
+    let git = ns.vault_secret_from_git("token", "shop");
+    ns.export_and_apply(&git.id());
+    ns.apply(application("shop", &ns).failed_on(&git, POISONED_SYNC));
+    ns.app_with_hook_secret("scanner");
+    insta::assert_snapshot!("table", ns.steady(&ns.syncproof(&["scan", PATIENT]).exits(1).stdout));
+    insta::assert_snapshot!("markdown", ns.steady(&ns.syncproof(&["scan", PATIENT, "-o", "markdown"]).exits(1).stdout));
+
+    let yaml: Value = serde_saphyr::from_str(&ns.syncproof(&["scan", PATIENT, "-o", "yaml"]).exits(1).stdout).unwrap();
+    let json = ns.syncproof(&["scan", PATIENT, "-o", "json"]).exits(1).json();
+    assert_eq!(ns.steady(&yaml.to_string()), ns.steady(&json.to_string()));
+}
+
+#[test]
+fn forty_apps_broken_by_one_export_are_one_problem() {
+    let ns = Namespace::new();
+    for app in (0..40).map(|number| format!("app-{number:02}")) {
+        let git = azure_key_vault_secret(&app, "token").with("/spec/output", json!({})).tracked_by(&app, &ns);
+        let export = git.clone().with("/metadata/resourceVersion", "1").to_string();
+        ns.apply(git.clone().annotation(LAST_APPLIED, &export));
+        ns.apply(application(&app, &ns).with("/spec/syncPolicy/automated", json!({})).failed_on(&git, POISONED_SYNC));
+    }
+    let table = ns.syncproof(&["scan"]).exits(1).stdout;
+    assert!(table.starts_with("CRITICAL LastAppliedPoisoned: 40 objects in 40 apps\n"), "{table}");
+    assert!(
+        table.contains("1 problem (1 critical)") && table.lines().count() < 45 && !table.contains("app-39"),
+        "{table}"
+    );
+    assert!(ns.syncproof(&["scan", "-o", "wide"]).exits(1).stdout.contains("app-39"));
+}
+
+#[test]
+fn a_dump_and_its_cluster_agree() {
+    let ns = Namespace::new();
+    stage_two_incidents(&ns);
+    ns.apply(db_secret());
+    ns.deploy(web().image("registry.test/busybox:latest").annotation("syncproof.dev/restart", "yes"));
+    ns.deploy(deployment("orphan").volume("secret/absent"));
+    let flags = ["scan", PATIENT, "--missing-grace=0s", "-o", "json"];
+    let findings = |output: Output| {
+        let list = output.exits(1).json();
+        let reports =
+            list.items("/items").iter().map(|report| (report.name().to_owned(), report["status"]["findings"].clone()));
+        ns.steady(&format!("{:#}", reports.collect::<Value>()))
+    };
+    let live = findings(ns.syncproof(&flags));
+    for code in ["LastAppliedPoisoned", "HookSecretRecreated", "AnnotationInvalid", "SourceMissing"] {
+        assert!(live.contains(code), "{code} is missing from {live}");
+    }
+    for format in ["yaml", "json"] {
+        let mut offline = syncproof();
+        offline.args(flags).args(["-f", "-", "--argocd-namespaces", &ns.name]);
+        assert_eq!(findings(offline.run_with_input(ns.dump(format).as_bytes())), live, "{format}");
+    }
+}
+
+#[test]
+fn narrow_rights_give_what_can_be_seen_and_name_the_rest() {
+    let ns = Namespace::new();
+    ns.apply(db_secret());
+    ns.deploy(web());
+    let folder = ns.cluster.scratch();
+    let reader = ns.reader_of(&["deployments", "replicasets", "pods"], folder.path());
+    let output = ns.syncproof_as(&reader, &["scan", "--missing-grace=0s"]).exits(0);
+    assert!(output.stderr.contains("could not check secrets"), "{output:?}");
+    insta::assert_snapshot!("narrow_rights", ns.steady(&output.stdout));
+}
+
+#[test]
+fn what_only_the_operator_saw_comes_from_its_report() {
+    let ns = Namespace::new();
+    let _operator = ns.operate(web().annotation("syncproof.dev/restart", "report"), &[]);
+    ns.set_key(DB, "password", "second");
+    ns.wait_finding(WEB, "PodsRunOldConfig");
+    let table = ns.syncproof(&["scan"]).exits(1).stdout;
+    assert!(table.contains("WARNING PodsRunOldConfig") && table.contains("from the operator's report"), "{table}");
+}
+
+#[test]
+fn a_namespace_comes_with_the_apps_that_deploy_to_it() {
+    let (home, ns) = (Namespace::new(), Namespace::new());
+    let git = ns.vault_secret_from_git("token", "shop");
+    ns.export_and_apply(&git.id());
+    home.apply(application("shop", &ns).failed_on(&git, POISONED_SYNC));
+    home.apply(application("other", &home));
+    let believe = format!("--argocd-namespaces={}", home.name);
+    for from in [&home, &ns] {
+        let list = from.syncproof(&["scan", &believe, "-o", "json"]).exits(1).json();
+        let names: Vec<_> = list.items("/items").iter().map(Json::name).collect();
+        assert!(names.contains(&"application-shop") && names.contains(&"azurekeyvaultsecret-token"), "{names:?}");
+        assert_eq!(names.contains(&"application-other"), from.name == home.name);
+    }
 }

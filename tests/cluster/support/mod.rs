@@ -5,6 +5,7 @@
 
 mod api;
 mod argocd;
+mod cli;
 mod cluster;
 mod command;
 mod fixtures;
@@ -22,6 +23,7 @@ mod workloads;
 
 pub use api::{Api, ApiError};
 pub use argocd::*;
+pub use cli::kubeconfig_of;
 pub use cluster::{Cluster, neighbour_crd};
 pub use command::{Output, Run, syncproof};
 pub use fixtures::*;

@@ -1,0 +1,77 @@
+//! Whether an expected image is what the app runs.
+
+use std::collections::BTreeSet;
+
+use super::proof::Claim;
+use crate::api::text;
+use crate::inputs::Consumer;
+use crate::model::{Content, Image, Pod, Process, View};
+
+/// `latest` reads the same in an old render and in a new one.
+pub fn tells_versions_apart(image: &str) -> bool {
+    Image::parse(image).is_some_and(|image| !image.follows_latest())
+}
+
+/// The claims about `text`. An app may hold a repository at several versions if `all` names each.
+pub fn claims(text: &str, all: &[String], consumers: &[Consumer], bare: &[View<Pod>]) -> Vec<Claim> {
+    let Some(wanted) = Image::parse(text) else { return Vec::new() };
+    let allowed: Vec<Image> =
+        all.iter().filter_map(|it| Image::parse(it)).filter(|it| it.same_repository(&wanted)).collect();
+    let related = |image| Image::parse(image).filter(|image| image.same_repository(&wanted));
+
+    let mut faults = BTreeSet::new();
+    let (mut in_services, mut in_jobs, mut ready) = (false, Vec::new(), 0);
+    let mut count = |pod: View<Pod>| {
+        ready += usize::from(pod.ready && pod.containers.iter().any(|process| runs(process, &wanted)));
+    };
+    for consumer in consumers {
+        let (name, is_batch) = (consumer.workload.id().local(), consumer.workload.kind().is_batch());
+        for container in &consumer.template().containers {
+            let Some(image) = related(&container.image) else { continue };
+            // Whether a tag stands for a digest shows only in a pod.
+            let fits =
+                |expected: &Image| image.same_version(expected).unwrap_or(!is_batch && expected.digest.is_some());
+            if !allowed.iter().any(fits) {
+                faults.insert(format!("{name} has {}, and not {text}.", container.image));
+            } else if fits(&wanted) && is_batch {
+                in_jobs.push(name.clone());
+            } else {
+                in_services |= fits(&wanted);
+            }
+        }
+        consumer.live_pods().filter(|_| !is_batch).for_each(|member| count(member.pod));
+    }
+    bare.iter().copied().for_each(count);
+
+    // A pod's image can be edited in place, or replaced at admission.
+    let services = consumers.iter().filter(|consumer| !consumer.workload.kind().is_batch());
+    let pods =
+        services.flat_map(Consumer::live_pods).filter(|member| member.current).map(|member| &member.pod).chain(bare);
+    if faults.is_empty() {
+        for (pod, process) in pods.flat_map(|pod| pod.facts.containers.iter().map(move |process| (pod, process))) {
+            if pod.ready && related(&process.image).is_some() && !allowed.iter().any(|image| runs(process, image)) {
+                let actual = if wanted.digest.is_some() { &process.image_id } else { &process.image };
+                faults.insert(format!("{} runs {actual}, and not {text}.", pod.id().local()));
+            }
+        }
+    }
+
+    let claim = |holds, text| Claim { holds, text };
+    if !faults.is_empty() {
+        return faults.into_iter().map(|fault| claim(false, fault)).collect();
+    }
+    vec![match ready {
+        0 if in_services => claim(false, format!("No ready pod runs {text}.")),
+        0 if in_jobs.is_empty() => claim(false, format!("Nothing in the app uses {text}.")),
+        0 => claim(true, format!("{text} is the image of {}.", text::list(&in_jobs))),
+        _ => claim(true, format!("{text} is in {}.", text::count(ready, "ready pod"))),
+    }]
+}
+
+fn runs(process: &Process, wanted: &Image) -> bool {
+    let Some(image) = Image::parse(&process.image).filter(|image| image.same_repository(wanted)) else { return false };
+    match wanted.digest {
+        Some(digest) => process.content() == Some(Content::Manifest(digest)),
+        None => image.tag == wanted.tag,
+    }
+}

@@ -1,0 +1,87 @@
+//! The custom kinds of a cluster, from discovery, which needs no permission.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use futures::StreamExt;
+use kube::Client;
+use sha2::{Digest, Sha256};
+
+use super::{ApiError, Json, get};
+
+/// Kubernetes's own groups under `k8s.io`. Others there, such as the Gateway API's, come from CRDs.
+const BUILT_IN: [&str; 16] = [
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "authentication",
+    "authorization",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+];
+
+pub struct CustomKind {
+    pub group: String,
+    /// The stored one if that is served. A write through another drops the fields that its schema lacks.
+    pub version: String,
+    pub plural: String,
+    pub namespaced: bool,
+}
+
+impl CustomKind {
+    pub fn api_version(&self) -> String {
+        format!("{}/{}", self.group, self.version)
+    }
+
+    pub fn resource(&self) -> String {
+        format!("{}.{}", self.plural, self.group)
+    }
+}
+
+/// The kinds that can be listed and patched, and the API versions that did not answer.
+pub async fn custom_kinds(client: &Client) -> Result<(Vec<CustomKind>, Vec<(String, ApiError)>), ApiError> {
+    let answer = get(client, "/apis").await?;
+    let root = answer.json();
+    let is_custom = |group: &&Json| {
+        let name = group["name"].str();
+        name.contains('.') && !name.strip_suffix(".k8s.io").is_some_and(|stem| BUILT_IN.contains(&stem))
+    };
+    let groups = root["groups"].items().iter().filter(is_custom);
+    let versions =
+        groups.flat_map(|group| group["versions"].items().iter().map(|it| (group["name"].str(), it["version"].str())));
+    let ask = async |(group, version)| (group, version, get(client, &format!("/apis/{group}/{version}")).await);
+    let answers: Vec<(&str, &str, _)> = futures::stream::iter(versions).map(ask).buffered(8).collect().await;
+
+    let (mut kinds, mut gaps) = (BTreeMap::new(), Vec::new());
+    for (group, version, answer) in answers {
+        let Ok(answer) = answer.map_err(|error| gaps.push((format!("{group}/{version}"), error))) else { continue };
+        for resource in answer.json()["resources"].items() {
+            let allows = |verb| resource["verbs"].items().iter().any(|allowed| allowed.str() == verb);
+            if !allows("list") || !allows("patch") {
+                continue;
+            }
+            let (plural, namespaced) = (resource["name"].str().to_owned(), resource["namespaced"].is_true());
+            let kind = CustomKind { group: group.into(), version: version.into(), plural, namespaced };
+            let is_stored =
+                resource["storageVersionHash"].str() == storage_hash(group, version, resource["kind"].str());
+            if is_stored || !kinds.contains_key(&kind.resource()) {
+                kinds.insert(kind.resource(), kind);
+            }
+        }
+    }
+    Ok((kinds.into_values().collect(), gaps))
+}
+
+/// How discovery names the version that a kind is stored in.
+fn storage_hash(group: &str, version: &str, kind: &str) -> String {
+    base64::engine::general_purpose::STANDARD.encode(&Sha256::digest(format!("{group}/{version}/{kind}"))[..8])
+}

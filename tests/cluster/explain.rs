@@ -1,0 +1,98 @@
+//! `syncproof explain`.
+
+use crate::support::*;
+
+/// No controller polls here, and a slow machine must not make that a finding.
+const PATIENT: &str = "--vault-poll-period=1h";
+
+fn stage_shop(ns: &Namespace) -> (Value, Value) {
+    let git = ns.vault_secret_from_git("token", "shop");
+    let workload = ns.deploy(deployment("web").env_key("TOKEN", "secret/token", "token").tracked_by("shop", ns));
+    ns.apply(application("shop", ns).manages(&git).manages(&workload));
+    (git, workload)
+}
+
+#[test]
+fn the_tree_runs_from_git_to_the_pods_and_marks_the_broken_link() {
+    let ns = Namespace::new();
+    let (git, workload) = stage_shop(&ns);
+    let healthy = ns.syncproof(&["explain", "app/shop", PATIENT]).ok();
+    insta::assert_snapshot!("healthy_app", ns.steady(&healthy));
+
+    ns.export_and_apply(&git.id());
+    ns.apply(application("shop", &ns).failed_on(&git, POISONED_SYNC).manages(&workload));
+    let broken = ns.syncproof(&["explain", "app/shop", PATIENT]).exits(1).stdout;
+    insta::assert_snapshot!("poisoned_app", ns.steady(&broken));
+
+    let pod = ns.pods(WEB)[0].id();
+    for link in [&["akvs/token"][..], &["deploy", "web"], &["deployments.apps/web"], &[&pod]] {
+        assert_eq!(ns.syncproof(&[&["explain", PATIENT], link].concat()).exits(1).stdout, broken, "{link:?}");
+    }
+    let mut offline = syncproof();
+    offline.args(["explain", "app/shop", PATIENT, "-f", "-", "--argocd-namespaces", &ns.name]);
+    let offline = offline.run_with_input(ns.dump("yaml").as_bytes()).exits(1).stdout;
+    assert!(offline.starts_with(broken.trim_end()), "{offline}");
+    assert!(ns.writes().is_empty(), "{:?}", ns.writes());
+}
+
+#[test]
+fn a_secret_shows_its_writers_its_readers_and_what_would_restart() {
+    let ns = Namespace::new();
+    ns.apply_as("helm", secret("db", &[("password", "hunter2")]));
+    ns.apply_as("rotator", secret("db", &[("user", "hunter2")]));
+    ns.deploy(web().opted_in());
+    ns.deploy(deployment("legacy").env_from(DB));
+    ns.deploy(deployment("files").volume(DB));
+    ns.apply(cron_job("backup").env_key("USER", DB, "user"));
+    insta::assert_snapshot!("secret", ns.steady(&ns.syncproof(&["explain", DB]).ok()));
+}
+
+#[test]
+fn an_absent_source_is_a_link_too() {
+    let ns = Namespace::new();
+    ns.deploy(deployment("web").volume(DB));
+    let tree = ns.syncproof(&["explain", DB, "--missing-grace=0s"]).exits(1).stdout;
+    assert!(tree.contains("/db  absent") && tree.contains("✗ SourceMissing"), "{tree}");
+}
+
+#[test]
+fn an_unknown_name_gets_the_near_ones() {
+    let ns = Namespace::new();
+    ns.apply(db_secret());
+    ns.apply(application("storefront", &ns));
+    let error = |target| ns.syncproof(&["explain", target]).exits(2).stderr;
+    assert!(error("app/storfront").contains(&format!("{}/storefront", ns.name)));
+    assert!(error("secret/dbs").contains("Did you mean db?"));
+    assert!(error("secert/db").contains("Did you mean secret?"));
+    assert!(error("ImageSkw").contains("Did you mean ImageSkew?"));
+}
+
+#[test]
+fn a_code_needs_no_cluster() {
+    insta::assert_snapshot!(
+        "code",
+        syncproof().args(["explain", "lastappliedpoisoned"]).env("COLUMNS", "100").run().ok()
+    );
+    let index = syncproof().arg("explain").run().ok();
+    let codes: Vec<&str> = index.lines().filter_map(|line| line.strip_prefix("  ")).collect();
+    assert!(codes.contains(&"RevisionUnconfirmed"), "{index}");
+    for code in codes {
+        assert!(syncproof().args(["explain", code]).run().ok().contains("Fix: "), "{code}");
+    }
+}
+
+#[test]
+fn kubectl_runs_it_as_a_plugin() {
+    let ns = Namespace::new();
+    ns.apply(db_secret());
+    let folder = ns.cluster.scratch();
+    std::os::unix::fs::symlink(syncproof().get_program(), folder.path().join("kubectl-syncproof")).unwrap();
+    let plugin = |arguments: &str| {
+        let line = format!("PATH=\"$PATH:{}\" kubectl syncproof {arguments}", folder.path().display());
+        let kubectl = ns.cluster.program("kubectl");
+        let variables = kubectl.get_envs().filter_map(|(name, value)| Some((name, value?)));
+        std::process::Command::new("/bin/sh").args(["-c", &line]).env_clear().envs(variables).run().ok()
+    };
+    assert!(plugin("scan --help").contains("Usage: kubectl syncproof scan"));
+    assert!(plugin(&format!("explain {DB} -n {}", ns.name)).contains("2 keys"));
+}
