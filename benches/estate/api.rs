@@ -67,7 +67,8 @@ impl Api {
     pub async fn watch_patches(&self) -> Patches {
         const PATH: &str = "/apis/apps/v1/deployments";
         let now = self.send("GET", &format!("{PATH}?limit=1"), &Value::Null).await;
-        let path = format!("{PATH}?watch=true&resourceVersion={}", now["metadata"]["resourceVersion"].as_str().unwrap());
+        let path =
+            format!("{PATH}?watch=true&resourceVersion={}", now["metadata"]["resourceVersion"].as_str().unwrap());
         let metadata_only = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
         let request = http::Request::get(path).header("accept", metadata_only).body(Vec::new()).unwrap();
         let (client, (sender, patches)) = (self.0.clone(), unbounded_channel());

@@ -90,7 +90,8 @@ impl Estate {
         let count = self.block.0 * 350 / 500;
         let create = async |number: usize| {
             let type_ = if number % 7 == 0 { "Opaque" } else { "helm.sh/release.v1" };
-            let secret = format!(r#"{{"metadata":{{"name":"large-{number}"}},"type":"{type_}","data":{{"release":"{data}"}}}}"#);
+            let secret =
+                format!(r#"{{"metadata":{{"name":"large-{number}"}},"type":"{type_}","data":{{"release":"{data}"}}}}"#);
             self.api.try_send("POST", "/api/v1/namespaces/team-001/secrets", secret).await.unwrap();
         };
         futures::stream::iter(0..count).for_each_concurrent(2, create).await;
@@ -220,7 +221,11 @@ fn plural(object: &Value) -> String {
 fn collection(object: &Value) -> String {
     let (api_version, default) = (object["apiVersion"].as_str().unwrap(), format!("team-{TEAM}"));
     let namespace = object["metadata"]["namespace"].as_str().unwrap_or(&default);
-    format!("/{}/{api_version}/namespaces/{namespace}/{}", if api_version == "v1" { "api" } else { "apis" }, plural(object))
+    format!(
+        "/{}/{api_version}/namespaces/{namespace}/{}",
+        if api_version == "v1" { "api" } else { "apis" },
+        plural(object)
+    )
 }
 
 /// The key and the value in etcd. The end of each UID gives way to `placeholder`, so that copies get their own.
@@ -232,6 +237,7 @@ fn stored(mut object: Value, placeholder: &str) -> (String, String) {
     let group = Some(manifests::group_version(&object).0).filter(|group| group.contains('.'));
     let folder = group.map_or(plural(&object), |group| format!("{group}/{}", plural(&object)));
     let key = format!("/registry/{folder}/{}/{}", object["metadata"]["namespace"].as_str().unwrap(), name(&object));
-    let renumber = |text: String, uid: &String| text.replace(uid, &format!("{}{placeholder}", &uid[..36 - placeholder.len()]));
+    let renumber =
+        |text: String, uid: &String| text.replace(uid, &format!("{}{placeholder}", &uid[..36 - placeholder.len()]));
     (key, uids.iter().fold(object.to_string(), renumber))
 }

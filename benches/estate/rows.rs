@@ -105,7 +105,11 @@ async fn first_process(lab: &mut Lab, args: &Args) {
     lab.wait_for_silence().await;
     let (busiest, (ready, reports)) = (lab.writes().into_values().max().unwrap_or(0), lab.ready_reports().await);
     let took = started.elapsed().as_secs();
-    say("first install", "syncproof", format!("{reports} reports ({ready} Ready) in {took} s, {busiest} writes/s at most"));
+    say(
+        "first install",
+        "syncproof",
+        format!("{reports} reports ({ready} Ready) in {took} s, {busiest} writes/s at most"),
+    );
     say("peak, first install", "syncproof", mebibytes(operator.peak_memory()));
 
     if args.wants(Row::Settled) {

@@ -50,7 +50,8 @@ pub fn install(ns: &Namespace, name: &str) {
 impl Fleet {
     pub fn new(cluster: &Arc<Cluster>, size: usize) -> Self {
         let namespaces: Vec<_> = (0..NAMESPACES).map(|_| Namespace::on(cluster)).collect();
-        let workload = |number| Workload { name: format!("web-{number}"), value: "first".into(), generation: 1, rotations: 0 };
+        let workload =
+            |number| Workload { name: format!("web-{number}"), value: "first".into(), generation: 1, rotations: 0 };
         let fleet = Self { namespaces, workloads: (0..size).map(workload).collect(), turn: 0, tally: Tally::default() };
         fleet.each().for_each(|(ns, workload)| install(ns, &workload.name));
         fleet.each().for_each(|(ns, workload)| drop(ns.wait_rolled_out(&format!("deployment/{}", workload.name))));
@@ -96,7 +97,9 @@ impl Fleet {
     pub fn behind(&self) -> Vec<(&Namespace, String)> {
         let changed = self.each().filter(|(_, workload)| workload.rotations > 0);
         let ids = changed.map(|(ns, workload)| (ns, format!("deployment/{}", workload.name), &workload.value));
-        ids.filter(|(ns, id, value)| ns.pod_env(id, "PASSWORD") != [value.as_str()]).map(|(ns, id, _)| (ns, id)).collect()
+        ids.filter(|(ns, id, value)| ns.pod_env(id, "PASSWORD") != [value.as_str()])
+            .map(|(ns, id, _)| (ns, id))
+            .collect()
     }
 
     /// Waits for the values to arrive, and counts the restarts since the last count.

@@ -95,7 +95,12 @@ impl Soak {
         let Tally { missed, needless, double, .. } = self.fleet.tally;
         // A replica prints the end of its log when this fails.
         assert_eq!((missed, needless, double), (0, 0, 0), "missed, needless and double restarts after: {description}");
-        println!("{description:<46} {:>3} s {:>5.1} MiB  {:?}", started.elapsed().as_secs(), self.memory(), self.fleet.tally);
+        println!(
+            "{description:<46} {:>3} s {:>5.1} MiB  {:?}",
+            started.elapsed().as_secs(),
+            self.memory(),
+            self.fleet.tally
+        );
     }
 }
 
@@ -142,7 +147,9 @@ fn main() {
         *injected.entry(fault).or_default() += count;
     }
     println!("\nSeed {}: {:?}\nInjected: {injected:?}", args.seed, soak.fleet.tally);
-    println!("Most repeated: {repeats} times in {WINDOW:?}, {request}\nMemory: {warm:.1} MiB when warm, {last:.1} at the end");
+    println!(
+        "Most repeated: {repeats} times in {WINDOW:?}, {request}\nMemory: {warm:.1} MiB when warm, {last:.1} at the end"
+    );
     let Tally { missed, needless, double, .. } = soak.fleet.tally;
     assert_eq!((missed, needless, double), (0, 0, 0), "missed, needless and double restarts");
     assert!(repeats <= MOST_REPEATS, "a hot loop");

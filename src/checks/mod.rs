@@ -1,6 +1,7 @@
 //! Model and time in, findings out. No I/O and no clock.
 
 mod annotations;
+pub mod chart;
 mod comparisons;
 mod contested;
 mod coverage;

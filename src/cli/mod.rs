@@ -9,10 +9,12 @@ mod logging;
 mod look;
 mod output;
 mod page;
+mod pin;
+mod preflight;
 mod progress;
 mod refresh;
-mod request;
 mod repair;
+mod request;
 mod run;
 mod scan;
 mod source;
@@ -74,6 +76,10 @@ enum Command {
     Verify(verify::Args),
     /// Clean poisoned last-applied annotations
     Repair(repair::Args),
+    /// Find what a Helm chart regenerates, before it reaches Argo CD
+    Preflight(Box<preflight::Args>),
+    /// Recover a chart's original secrets, and move them to a vault
+    Pin(Box<pin::Args>),
     /// Print the DriftReport CRD
     Crd,
     /// Print the completion script for a shell
@@ -127,6 +133,8 @@ async fn dispatch(Cli { command, globals }: Cli) -> Result<Outcome, Failure> {
         Command::Verify(args) => verify::run(args, &globals).await,
         Command::Repair(args) => repair::run(args, &globals).await,
         Command::Completions(args) => completions::run(&args),
+        Command::Preflight(args) => preflight::run(*args, &globals).await,
+        Command::Pin(args) => pin::run(*args, &globals).await,
         Command::Crd => crd::run(),
     }
 }

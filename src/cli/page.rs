@@ -59,6 +59,24 @@ impl Page {
         self.line([(style_of(severity), &severity.to_string().to_uppercase()), (BOLD, &format!(" {title}"))]);
     }
 
+    pub fn section(&mut self, title: &str) {
+        self.gap();
+        self.line([(BOLD, &title)]);
+    }
+
+    /// A paragraph that stands alone.
+    pub fn prose(&mut self, body: &str) {
+        self.gap();
+        self.paragraph("", body);
+    }
+
+    /// Lines that are to be copied as they are.
+    pub fn verbatim(&mut self, indent: usize, lines: &str) {
+        for line in lines.lines() {
+            self.line([(Style::new(), &format!("{:indent$}{line}", "").trim_end())]);
+        }
+    }
+
     /// `body` after `label`, with further lines indented as far.
     pub fn paragraph(&mut self, label: &str, body: &str) {
         let indent = label.chars().count();

@@ -5,7 +5,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::{Digest, Id, Kind, Meta, Name};
+use super::{Digest, Id, Kind, Meta, Name, Pairs};
 
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
@@ -298,20 +298,10 @@ pub struct Hook {
     pub deleted_by_sync: bool,
 }
 
-impl Meta {
-    /// The instance name in the tracking annotation, unless that was copied from another object.
-    pub fn tracked_instance(&self) -> Option<&str> {
-        let (instance, rest) = self.annotations.get(TRACKING_ID)?.split_once(':')?;
-        let (group_kind, path) = rest.split_once(':')?;
-        let (group, kind) = group_kind.split_once('/')?;
-        let names_self = Kind::find(group, kind) == Some(self.id.kind)
-            && path.split_once('/') == Some((&self.id.namespace, &self.id.name));
-        (names_self && !instance.is_empty()).then_some(instance)
-    }
-
-    /// Whether it is a hook that runs during a sync, in Argo CD's spelling or in Helm's.
-    pub fn hook(&self) -> Option<Hook> {
-        let has = |key: &str, words: &[&str]| self.annotations.list(key).any(|word| words.contains(&word));
+impl Hook {
+    /// Whether an object so annotated is a hook that runs during a sync, in Argo CD's spelling or in Helm's.
+    pub fn of(annotations: &Pairs) -> Option<Hook> {
+        let has = |key: &str, words: &[&str]| annotations.list(key).any(|word| words.contains(&word));
         const PHASES: [&str; 7] = ["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"];
         // A valid annotation of Argo CD's own overrides Helm's.
         let runs = if has("argocd.argoproj.io/hook", &PHASES) {
@@ -328,6 +318,22 @@ impl Meta {
                 || policy("HookSucceeded", "hook-succeeded")
                 || !policy("HookFailed", "hook-failed"),
         })
+    }
+}
+
+impl Meta {
+    /// The instance name in the tracking annotation, unless that was copied from another object.
+    pub fn tracked_instance(&self) -> Option<&str> {
+        let (instance, rest) = self.annotations.get(TRACKING_ID)?.split_once(':')?;
+        let (group_kind, path) = rest.split_once(':')?;
+        let (group, kind) = group_kind.split_once('/')?;
+        let names_self = Kind::find(group, kind) == Some(self.id.kind)
+            && path.split_once('/') == Some((&self.id.namespace, &self.id.name));
+        (names_self && !instance.is_empty()).then_some(instance)
+    }
+
+    pub fn hook(&self) -> Option<Hook> {
+        Hook::of(&self.annotations)
     }
 
     pub fn has_sync_option(&self, option: &str) -> bool {

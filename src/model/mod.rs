@@ -3,6 +3,7 @@
 //! Nothing here can hold a Secret's value: content is present only as a [`Digest`].
 
 mod argocd;
+mod chart;
 mod cluster;
 mod coverage;
 mod digest;
@@ -19,6 +20,7 @@ mod vault;
 mod workload;
 
 pub use argocd::*;
+pub use chart::*;
 pub use cluster::*;
 pub use coverage::*;
 pub use digest::*;

@@ -1,9 +1,10 @@
 //! Fills the model from watches, lists or files. Values are digested while parsing and never kept.
 
+pub mod chart;
 mod client;
-mod health;
 mod discovery;
 mod dump;
+mod health;
 mod json;
 mod key;
 mod list;

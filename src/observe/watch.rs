@@ -83,7 +83,8 @@ async fn follow(
     let mut interrupted = false;
     let mut resumed: Option<Instant> = None;
     loop {
-        let caught_up = async move { sleep_until((resumed? + 10 * CATCH_UP).min(Instant::now() + CATCH_UP)).map(Some).await };
+        let caught_up =
+            async move { sleep_until((resumed? + 10 * CATCH_UP).min(Instant::now() + CATCH_UP)).map(Some).await };
         let event = tokio::select! {
             biased;
             // A list alone proves nothing: with permission to list but not to watch, the cache would go stale.

@@ -2,6 +2,7 @@
 
 mod action;
 mod judge;
+pub mod pin;
 mod refusal;
 mod repair;
 mod restart;

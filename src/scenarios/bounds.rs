@@ -33,7 +33,8 @@ fn world_of(objects: impl IntoIterator<Item = Value>) -> World {
 }
 
 fn five_thousand_variables() -> Value {
-    let variable = |key| json!({ "name": "V", "valueFrom": { "secretKeyRef": { "name": "db", "key": long_name(key) } } });
+    let variable =
+        |key| json!({ "name": "V", "valueFrom": { "secretKeyRef": { "name": "db", "key": long_name(key) } } });
     deployment_with_env("env", (0..5000).map(variable))
 }
 
@@ -56,7 +57,10 @@ fn five_thousand_missing_keys_are_summed_up() {
 
 #[test]
 fn the_last_of_five_thousand_sources_still_restarts() {
-    let web = deployment_with_env("envFrom", (0..5000).map(|n| json!({ "secretRef": { "name": long_name(n), "optional": true } })));
+    let web = deployment_with_env(
+        "envFrom",
+        (0..5000).map(|n| json!({ "secretRef": { "name": long_name(n), "optional": true } })),
+    );
     let mut world = world_of([secret(&long_name(4999), &[("password", "first")]), web]);
     world.set(&format!("Secret/{}", long_name(4999)), "password", "second");
     assert_eq!(world.restarts("Deployment/web"), 1);
@@ -65,7 +69,8 @@ fn the_last_of_five_thousand_sources_still_restarts() {
 
 #[test]
 fn five_thousand_missing_sources_are_summed_up() {
-    let mut world = world_of([deployment_with_env("envFrom", (0..5000).map(|n| json!({ "secretRef": { "name": long_name(n) } })))]);
+    let mut world =
+        world_of([deployment_with_env("envFrom", (0..5000).map(|n| json!({ "secretRef": { "name": long_name(n) } })))]);
     world.skip(600);
     world.finding("Deployment/web", Code::SourceMissing);
     assert_bounded(&world);
@@ -74,9 +79,15 @@ fn five_thousand_missing_sources_are_summed_up() {
 #[test]
 fn values_and_annotations_at_the_size_limit_are_not_copied() {
     let (value, annotation) = ("v".repeat(1 << 20), "(".repeat(1 << 16));
-    let keys = ["syncproof.dev/quiet-period", "syncproof.dev/restart-window", "syncproof.dev/mute", "secret.reloader.stakater.com/reload"];
+    let keys = [
+        "syncproof.dev/quiet-period",
+        "syncproof.dev/restart-window",
+        "syncproof.dev/mute",
+        "secret.reloader.stakater.com/reload",
+    ];
     let web = keys.iter().fold(deployment("web").env_from("db").opted_in(), |web, key| web.annotated(key, &annotation));
-    let tracked = web.annotated("argocd.argoproj.io/tracking-id", &format!("{}:apps/Deployment:ns/web", "a".repeat(200_000)));
+    let tracked =
+        web.annotated("argocd.argoproj.io/tracking-id", &format!("{}:apps/Deployment:ns/web", "a".repeat(200_000)));
     let world = world_of([secret("db", &[("password", &value)]), tracked]);
     world.finding("Deployment/web", Code::AnnotationInvalid);
     assert_bounded(&world);
@@ -87,7 +98,8 @@ fn an_app_with_ten_thousand_faulty_resources_counts_the_rest() {
     let names: Vec<String> = (0..10_000).map(|number| format!("resource-{number}")).collect();
     let paths: Vec<String> = names.iter().map(|name| format!("/Secret/{name}")).collect();
     let app = application("shop", &paths.iter().map(String::as_str).collect::<Vec<_>>());
-    let secrets = names.iter().map(|name| secret(name, &[("password", "first")]).annotated("syncproof.dev/mute", "Typo"));
+    let secrets =
+        names.iter().map(|name| secret(name, &[("password", "first")]).annotated("syncproof.dev/mute", "Typo"));
     let world = world_of(secrets.chain([app]));
     let report = &world.reports[&id("Application/shop")];
     assert_eq!((report.findings.len(), report.omitted_findings), (MAX_FINDINGS, 10_000 - MAX_FINDINGS));

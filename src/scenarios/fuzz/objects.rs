@@ -81,7 +81,8 @@ impl Operator {
 fn the_sample_cluster_is_readable_and_has_every_kind() {
     let operator = Operator::new(&cluster());
     for kind in Kind::VARIANTS {
-        let objects: Vec<_> = operator.model.namespaces().flat_map(|space| operator.model.objects(*kind, space)).collect();
+        let objects: Vec<_> =
+            operator.model.namespaces().flat_map(|space| operator.model.objects(*kind, space)).collect();
         assert!(!objects.is_empty(), "cluster.yaml has no {kind}");
         assert!(objects.iter().all(|object| !matches!(object.facts, crate::model::Facts::Unreadable(_))), "{kind}");
     }

@@ -20,7 +20,8 @@ fn a_duration_is_an_error_or_at_most_a_year() {
 
 #[test]
 fn a_window_never_opens_in_the_past() {
-    let samples = &["0 2 * * 1-5 2h Europe/Oslo", "@daily; 1h", "*/15 0-6/2 L JAN,FEB MON#2 30m", "0 0 15W * 5L 1h UTC"];
+    let samples =
+        &["0 2 * * 1-5 2h Europe/Oslo", "@daily; 1h", "*/15 0-6/2 L JAN,FEB MON#2 30m", "0 0 15W * 5L 1h UTC"];
     check(2, mangled_text(samples), |text| {
         let now: Timestamp = "2026-03-29T00:59:59.5Z".parse().unwrap();
         assert!(Window::parse(&text).ok().and_then(|window| window.next_open(now)).is_none_or(|opens| opens >= now));
@@ -37,11 +38,11 @@ fn a_marker_reads_back_as_it_was_written() {
 
 #[test]
 fn a_selector_that_is_refused_says_why() {
-    check(1, mangled_text(&["a=b,c!=d", "tier in (web, db),!legacy", "x notin (y),z==*"]), |text| {
-        match text.parse::<LabelSelector>() {
-            Ok(selector) => drop(selector.matches(|_| Some("b"))),
-            Err(error) => assert!(!error.is_empty()),
-        }
+    check(1, mangled_text(&["a=b,c!=d", "tier in (web, db),!legacy", "x notin (y),z==*"]), |text| match text
+        .parse::<LabelSelector>(
+    ) {
+        Ok(selector) => drop(selector.matches(|_| Some("b"))),
+        Err(error) => assert!(!error.is_empty()),
     });
 }
 
@@ -53,7 +54,8 @@ fn last_applied_is_poisoned_exactly_if_it_holds_a_resource_version() {
     ];
     check(1, mangled_text(samples), |text| {
         let metadata = json!({ "annotations": { LAST_APPLIED: text } }).to_string();
-        let expected = serde_json::from_str::<Value>(&text).is_ok_and(|applied| applied["metadata"].get("resourceVersion").is_some());
+        let expected = serde_json::from_str::<Value>(&text)
+            .is_ok_and(|applied| applied["metadata"].get("resourceVersion").is_some());
         assert_eq!(Parser::poison(&Json::parse(&metadata).unwrap()).is_some(), expected);
     });
 }
@@ -86,7 +88,8 @@ fn no_annotation_restarts_a_workload_without_a_change_or_twice_for_one() {
         "deployment.reloader.stakater.com/paused-at",
         "syncproof.dev/restrat",
     ];
-    let values = mangled_text(&["true", "db,api-.*", "d(b|x)+", "2s", "* * * * * 1h", "RestartHeld,x", "2026-03-02T12:00:00Z"]);
+    let values =
+        mangled_text(&["true", "db,api-.*", "d(b|x)+", "2s", "* * * * * 1h", "RestartHeld,x", "2026-03-02T12:00:00Z"]);
     check(5, proptest::collection::vec((proptest::sample::select(keys), values), 1..4), |pairs| {
         let web = deployment("web").env_from("db").annotated(AUTO, "true");
         let mut world = World::new(&["--quiet-period=1s"]);

@@ -3,7 +3,7 @@
 mod harness;
 mod recording;
 
-mod own_chart;
 mod blocked;
+mod own_chart;
 mod restarts;
 mod unproven;

@@ -1,0 +1,124 @@
+//! Reads the Application, its chart, its Secrets and what Helm has left of them.
+
+use std::collections::BTreeSet;
+
+use super::Args;
+use crate::api::text;
+use crate::cli::app::App;
+use crate::cli::preflight::{Examination, examine};
+use crate::cli::{Failure, output};
+use crate::model::{Application, HelmRevision, Id, ObjectName};
+use crate::observe::chart::{AppHelm, Chart, Originals};
+use crate::observe::{get, path_of};
+use crate::plan::pin::{Copies, Wanted};
+
+pub struct Case {
+    pub id: Id,
+    pub app: Application,
+    /// With `--chart`.
+    pub examined: Option<Examination>,
+    pub wanted: Wanted,
+    pub copies: Copies,
+    /// A sentence for each release record that could not be read.
+    pub unreadable: Vec<String>,
+}
+
+pub async fn gather(args: &Args, app: &App, originals: &Originals<'_>) -> Result<Case, Failure> {
+    let look = app.look().await?;
+    let (scene, view) = (look.scene(), app.within(&look)?);
+    let (destination, namespace) = (&view.facts.destination, &view.facts.destination.namespace);
+    if !destination.local {
+        let cluster = &destination.cluster;
+        return Err(format!("{} deploys to {cluster}. Name that cluster with --destination-context", app.id).into());
+    }
+    if namespace.is_empty() {
+        return Err(format!("{} has no spec.destination.namespace, in which to look for a release", app.id).into());
+    }
+    let examined = match &args.chart {
+        Some(chart) => Some(examine_chart(args, app, chart).await?),
+        None => {
+            look.gaps.iter().for_each(|gap| output::note(&format!("warning: {gap}")));
+            None
+        }
+    };
+
+    let by_chart = examined.as_ref().map(|found| Wanted::by_chart(&found.hazards, &found.chosen));
+    let named: Vec<_> = args.secret.iter().map(|name| ObjectName::new("Secret", namespace, name)).collect();
+    let mut secrets: BTreeSet<ObjectName> = match &by_chart {
+        Some(wanted) => wanted.old_keys().map(|(secret, _)| secret.clone()).collect(),
+        None => Wanted::secrets_of(&scene, view).into_iter().map(|(secret, _)| secret).collect(),
+    };
+    secrets.extend(named.iter().cloned());
+
+    let (revisions, unreadable) = revisions(args, originals, namespace, &secrets).await?;
+    let mut copies = Copies { revisions, take_live: args.live.clone(), ..Copies::default() };
+    read_live(originals, &secrets, &mut copies).await?;
+    let mut wanted = by_chart.unwrap_or_else(|| Wanted::by_cluster(&scene, view, &copies));
+    for secret in &named {
+        if copies.keys(secret).next().is_none() {
+            return Err(format!("--secret: neither {namespace} nor a Helm release has a {secret} with keys").into());
+        }
+        wanted.copy_whole(secret, &copies);
+    }
+    if let Some(named) = copies.unmatched(&wanted) {
+        return Err(format!("--live: {named:?} is no live Secret or SECRET/KEY among those to pin").into());
+    }
+    read_live(originals, wanted.secrets.keys(), &mut copies).await?;
+    Ok(Case { id: app.id.clone(), app: view.facts.clone(), examined, wanted, copies, unreadable })
+}
+
+async fn examine_chart(args: &Args, app: &App, chart: &str) -> Result<Examination, Failure> {
+    let answer = get(&app.hub, &path_of(&app.id)).await.map_err(|error| format!("cannot read {}: {error}", app.id))?;
+    let AppHelm { request, inline, absent_files } = AppHelm::of(&answer.json(), chart)?;
+    if !absent_files.is_empty() && !args.helm.has_values_files() {
+        let files = text::list(absent_files);
+        return Err(
+            format!("{} takes values from {files}, not found beside the chart. Pass them with -f", app.id).into()
+        );
+    }
+    let mut request = args.helm.added_to(request);
+    request.values.extend(inline);
+    Ok(examine(&Chart::open(request).await?, args.helm.renders).await?)
+}
+
+/// Those of the named release, or else of the one that applied these Secrets, whatever it was called.
+async fn revisions(
+    args: &Args,
+    originals: &Originals<'_>,
+    namespace: &str,
+    secrets: &BTreeSet<ObjectName>,
+) -> Result<(Vec<HelmRevision>, Vec<String>), Failure> {
+    if secrets.is_empty() {
+        return Ok(Default::default());
+    }
+    let (mut revisions, unreadable) = originals.revisions(namespace, args.release.as_deref()).await?;
+    if let Some(release) = args.release.as_ref().filter(|_| revisions.is_empty() && unreadable.is_empty()) {
+        return Err(format!("--release: no Secret of a Helm release {release:?} is left in {namespace}").into());
+    }
+    revisions.retain(|revision| secrets.iter().any(|secret| revision.secrets.contains_key(secret)));
+    let releases: BTreeSet<_> = revisions.iter().map(|revision| &revision.release).collect();
+    if releases.len() > 1 {
+        let releases = text::list(releases);
+        return Err(format!("the Helm releases {releases} all applied these Secrets. Choose one with --release").into());
+    }
+    if let Some(last) = args.release_revision {
+        if !revisions.iter().any(|revision| revision.number == last) {
+            return Err(format!("--release-revision: no revision {last} with these Secrets is left").into());
+        }
+        revisions.retain(|revision| revision.number <= last);
+        // The user knows better than Helm whether it worked.
+        revisions.iter_mut().for_each(|revision| revision.succeeded |= revision.number == last);
+    }
+    Ok((revisions, unreadable))
+}
+
+async fn read_live<'a>(
+    originals: &Originals<'_>,
+    secrets: impl IntoIterator<Item = &'a ObjectName>,
+    copies: &mut Copies,
+) -> Result<(), Failure> {
+    for secret in secrets {
+        copies.live.extend(originals.live(secret).await?.map(|copy| (secret.clone(), copy)));
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! The way from a chart that regenerates to one that does not. No step can lose a value or start a pod without one.
+
+use std::collections::BTreeMap;
+
+use super::deliver::{MANIFESTS_FILE, VALUES_FILE};
+use super::{PLACEHOLDER, Plan};
+use crate::api::annotations::RENDER_STABLE;
+use crate::api::text::{self, shell};
+use crate::cli::page::Page;
+
+/// What to do, and the lines to copy for it.
+type Step = (String, Vec<String>);
+
+pub fn write(page: &mut Page, plan: &Plan) {
+    let mut steps = vec![freeze(plan)];
+    if !plan.secrets.is_empty() {
+        steps.extend([load(plan), create(plan)]);
+    }
+    steps.extend([commit(plan), sync(plan), tidy(plan)]);
+    for (index, (words, lines)) in steps.iter().enumerate() {
+        page.paragraph(&format!("  {}. ", index + 1), words);
+        lines.iter().for_each(|lines| page.verbatim(7, lines));
+    }
+}
+
+fn freeze(plan: &Plan) -> Step {
+    let keep = "Until the sync below, do not sync or hard-refresh the app, and do not restart its pods. Never run \
+                `helm uninstall`: it deletes the workloads and the record of the originals.";
+    match (&plan.case.app.auto_sync, &plan.case.app.application_set) {
+        (None, _) => (keep.into(), Vec::new()),
+        (Some(_), Some(set)) => (format!("Turn auto-sync off in the ApplicationSet {set}. {keep}"), Vec::new()),
+        (Some(_), None) => {
+            let patch = r#"patch --type merge -p '{"spec":{"syncPolicy":{"automated":null}}}'"#;
+            (
+                format!("Turn auto-sync off, also in Git if the Application is kept there. {keep}"),
+                vec![on_app(plan, patch)],
+            )
+        }
+    }
+}
+
+fn load(plan: &Plan) -> Step {
+    if plan.args.pipe_to.is_some() {
+        return ("Done: the originals were piped to your command.".into(), Vec::new());
+    }
+    let example = match plan.args.key_vault.as_deref() {
+        Some(vault) => {
+            format!(
+                r#"az keyvault secret set --vault-name {} --name "$SYNCPROOF_VAULT_KEY" --file /dev/stdin"#,
+                shell(vault)
+            )
+        }
+        None => r#"gcloud secrets create "$SYNCPROOF_VAULT_KEY" --data-file=-"#.into(),
+    };
+    let words = "Load the originals into the vault: run this again with --pipe-to and a command that stores its \
+                 standard input, such as";
+    (words.into(), vec![format!("--pipe-to {}", shell(&example))])
+}
+
+fn create(plan: &Plan) -> Step {
+    let mut words = String::from("Create the new Secrets with kubectl, because a sync would replace the old ones.");
+    let file = match &plan.args.output_dir {
+        Some(folder) => folder.join(MANIFESTS_FILE).display().to_string(),
+        None => {
+            words += &format!(" Save the manifests below as {MANIFESTS_FILE}, or have --output-dir do so.");
+            MANIFESTS_FILE.into()
+        }
+    };
+    if plan.has_placeholder {
+        words +=
+            &format!(" Replace {PLACEHOLDER} there, or pass --secret-store, --cluster-secret-store or --key-vault.");
+    }
+    words += " Then run `syncproof pin` as before until it shows each new Secret as ready.";
+    (words, vec![format!("{} apply -f {}", kubectl_at_destination(plan), shell(&file))])
+}
+
+fn commit(plan: &Plan) -> Step {
+    if let Some(values) = &plan.values {
+        let file = plan.args.output_dir.as_ref().map(|folder| format!(" ({})", folder.join(VALUES_FILE).display()));
+        let words =
+            format!("Commit the manifests, and add these to the app's Helm values{}:", file.unwrap_or_default());
+        return (words, vec![values.clone()]);
+    }
+    let mut words = String::from("Commit the manifests, with Helm values that make the chart use the new Secrets.");
+    let latest = plan.case.copies.revisions.iter().max_by_key(|revision| revision.number);
+    if plan.case.examined.is_some() {
+        words += " No such value was found, so the chart itself may have to change.";
+        return (words, Vec::new());
+    }
+    if let Some(unset) = latest.map(|revision| &revision.unset).filter(|unset| !unset.is_empty()) {
+        words += &format!(" The release left {} unset.", text::list(unset));
+    }
+    words += " To have the right values found and proven, and the keys named as the chart wants them, start over with:";
+    let source = plan.case.app.sources.iter().find(|source| !source.path.is_empty());
+    let hint = source.map(|source| format!("   # {} at {}", source.path, source.target_revision));
+    (words, vec![format!("{} --chart CHART{}", syncproof(plan, "pin"), text::printable(&hint.unwrap_or_default()))])
+}
+
+fn sync(plan: &Plan) -> Step {
+    let words = "Wait until Argo CD shows that commit, then sync once, without pruning. The pods roll onto the \
+                 original values. The override is needed because the old Secrets are still in use.";
+    (words.into(), vec![format!("{} --allow-unsafe", syncproof(plan, "sync"))])
+}
+
+fn tidy(plan: &Plan) -> Step {
+    let mut dropped: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let secrets = plan.case.examined.iter().flat_map(|found| &found.dropped);
+    for secret in secrets.filter(|secret| plan.case.copies.live.contains_key(secret)) {
+        dropped.entry(&secret.namespace).or_default().push(shell(&secret.name));
+    }
+    let kubectl = kubectl_at_destination(plan);
+    let delete = |(namespace, names): (&crate::model::Name, Vec<String>)| {
+        format!("{kubectl} -n {} delete secret {}", shell(namespace), names.join(" "))
+    };
+    let mut lines: Vec<_> = dropped.into_iter().map(delete).collect();
+    let mut words = String::from(
+        "When the app works, delete the Secrets that the chart no longer renders: Argo CD never prunes a hook. Remove \
+         the ignoreDifferences rules for them, and only then turn auto-sync on, if you want it.",
+    );
+    if plan.case.examined.as_ref().is_some_and(|found| found.remaining.as_ref().is_ok_and(|left| left.is_empty())) {
+        words += " The annotation tells syncproof that the app is safe to refresh.";
+        lines.push(on_app(plan, &format!("annotate --overwrite {RENDER_STABLE}=true")));
+    }
+    (words, lines)
+}
+
+/// A kubectl verb and its arguments, aimed at the Application.
+fn on_app(plan: &Plan, command: &str) -> String {
+    let (verb, arguments) = command.split_once(' ').unwrap_or((command, ""));
+    let (id, cluster) = (&plan.case.id, cluster_flags(plan, plan.globals.connection.context.as_ref()));
+    format!(
+        "kubectl{cluster} -n {} {verb} applications.argoproj.io {} {arguments}",
+        shell(&id.namespace),
+        shell(&id.name)
+    )
+}
+
+fn kubectl_at_destination(plan: &Plan) -> String {
+    let context = plan.args.app.destination.destination_context.as_ref().or(plan.globals.connection.context.as_ref());
+    format!("kubectl{}", cluster_flags(plan, context))
+}
+
+fn syncproof(plan: &Plan, command: &str) -> String {
+    let (id, cluster) = (&plan.case.id, cluster_flags(plan, plan.globals.connection.context.as_ref()));
+    let spoke = flag("--destination-context", plan.args.app.destination.destination_context.as_ref());
+    format!("syncproof {command} {}{cluster}{spoke}", shell(&format!("{}/{}", id.namespace, id.name)))
+}
+
+/// A copied command must reach the cluster that was read.
+fn cluster_flags(plan: &Plan, context: Option<&String>) -> String {
+    let file = plan.globals.connection.kubeconfig.as_ref().map(|path| path.display().to_string());
+    flag("--kubeconfig", file.as_ref()) + &flag("--context", context)
+}
+
+fn flag(name: &str, value: Option<&String>) -> String {
+    value.map(|value| format!(" {name} {}", shell(value))).unwrap_or_default()
+}

@@ -1,0 +1,197 @@
+//! Which copy of each value is the original.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Wanted;
+use crate::checks::chart::KeyOf;
+use crate::model::{Digest, HelmRevision, KeyContent, Name, ObjectName, SecretCopy};
+
+/// Azure Key Vault's limit, the tightest of the usual vaults.
+const MAX_VAULT_KEY: usize = 127;
+
+/// All that is left of the values.
+#[derive(Default)]
+pub struct Copies {
+    pub live: BTreeMap<ObjectName, SecretCopy>,
+    pub revisions: Vec<HelmRevision>,
+    /// `SECRET` or `SECRET/KEY`: values that someone changed on purpose.
+    pub take_live: Vec<String>,
+}
+
+/// A Secret to create.
+pub struct Pinned<'a> {
+    pub object: ObjectName,
+    /// Empty for `Opaque`.
+    pub secret_type: Name,
+    pub entries: Vec<Entry<'a>>,
+    /// How a Secret of this name compares with the originals.
+    pub standing: Standing,
+}
+
+pub struct Entry<'a> {
+    pub key: Name,
+    pub vault_key: String,
+    /// The key that has held the value so far.
+    pub old: Option<KeyOf>,
+    pub original: Option<(Origin<'a>, KeyContent)>,
+    /// How that key compares with the original today.
+    pub live: Standing,
+    /// Other revisions that applied another value.
+    pub dissent: Vec<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin<'a> {
+    Release(&'a HelmRevision),
+    Live,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Absent,
+    Same,
+    Differs,
+}
+
+impl Copies {
+    /// What Helm applied last is what worked when Argo CD took over. A failed revision counts only for want of another.
+    fn applied(&self, secret: &ObjectName) -> Option<(&HelmRevision, &SecretCopy)> {
+        let all = self.revisions.iter().filter_map(|revision| Some((revision, revision.secrets.get(secret)?)));
+        all.max_by_key(|(revision, _)| (revision.succeeded, revision.number))
+    }
+
+    /// The keys of the live Secret, or else those that Helm applied.
+    pub fn keys(&self, secret: &ObjectName) -> impl Iterator<Item = &Name> + use<'_> {
+        self.either(secret).into_iter().flat_map(|copy| copy.keys.keys())
+    }
+
+    fn either(&self, secret: &ObjectName) -> Option<&SecretCopy> {
+        self.live.get(secret).or(self.applied(secret).map(|(_, copy)| copy))
+    }
+
+    pub fn live_differs(&self, secret: &ObjectName) -> bool {
+        let (Some(live), Some((_, applied))) = (self.live.get(secret), self.applied(secret)) else { return false };
+        live.keys.iter().any(|(key, content)| applied.keys.get(key).is_some_and(|original| original != content))
+    }
+
+    fn live_content(&self, secret: &ObjectName, key: &str) -> Option<KeyContent> {
+        self.live.get(secret)?.keys.get(key).copied()
+    }
+
+    fn original(&self, old @ (secret, key): &KeyOf, wanted: &Wanted) -> Option<(Origin<'_>, KeyContent)> {
+        let live = self.live_content(secret, key).map(|content| (Origin::Live, content));
+        let applied =
+            self.applied(secret).and_then(|(revision, copy)| Some((Origin::Release(revision), *copy.keys.get(key)?)));
+        // A key that the chart does not generate follows Git, which has moved on since the release.
+        let is_fixed = wanted.generated.as_ref().is_some_and(|generated| !generated.contains(old));
+        if is_fixed || self.take_live.iter().any(|named| names(named, old)) {
+            live.or(applied)
+        } else {
+            applied.or(live)
+        }
+    }
+
+    fn dissent(&self, (secret, key): &KeyOf, original: KeyContent) -> Vec<u32> {
+        let content = |revision: &HelmRevision| revision.secrets.get(secret)?.keys.get(key).copied();
+        let others = self.revisions.iter().filter(|revision| content(revision).is_some_and(|other| other != original));
+        others.map(|revision| revision.number).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The first of `take_live` that names no live key to be pinned, and so is probably mistyped.
+    pub fn unmatched(&self, wanted: &Wanted) -> Option<&String> {
+        let is_live = |(secret, key): &&KeyOf| self.live_content(secret, key).is_some();
+        self.take_live.iter().find(|named| !wanted.old_keys().filter(is_live).any(|old| names(named, old)))
+    }
+}
+
+fn names(named: &str, (secret, key): &KeyOf) -> bool {
+    named.split_once('/').map_or(secret.name == named, |parts| parts == (&secret.name, key))
+}
+
+/// Vault keys start with `prefix`, or else with the namespace.
+pub fn recover<'a>(wanted: &Wanted, copies: &'a Copies, prefix: Option<&str>) -> Vec<Pinned<'a>> {
+    let mut vault_keys = VaultKeys::default();
+    let mut pin = |(object, keys): (&ObjectName, &BTreeMap<Name, Option<KeyOf>>)| {
+        let mut entry = |(key, old): (&Name, &Option<KeyOf>)| {
+            let original = old.as_ref().and_then(|old| copies.original(old, wanted));
+            let found = old.as_ref().zip(original.map(|(_, content)| content));
+            let live = old.as_ref().and_then(|(secret, key)| copies.live_content(secret, key));
+            let (secret, name) = old.as_ref().map_or((object, key), |(secret, key)| (secret, key));
+            Entry {
+                key: key.clone(),
+                vault_key: vault_keys.name(prefix.unwrap_or(&secret.namespace), secret, name),
+                old: old.clone(),
+                original,
+                live: standing(live, original),
+                dissent: found.map(|(old, content)| copies.dissent(old, content)).unwrap_or_default(),
+            }
+        };
+        let entries: Vec<Entry> = keys.iter().map(&mut entry).collect();
+        let holds = |entry: &Entry| standing(copies.live_content(object, &entry.key), entry.original) == Standing::Same;
+        let standing = match copies.live.get(object) {
+            None => Standing::Absent,
+            Some(_) if entries.iter().all(holds) => Standing::Same,
+            Some(_) => Standing::Differs,
+        };
+        Pinned { object: object.clone(), secret_type: secret_type(keys, copies), entries, standing }
+    };
+    wanted.secrets.iter().filter(|(_, keys)| !keys.is_empty()).map(&mut pin).collect()
+}
+
+fn standing(content: Option<KeyContent>, original: Option<(Origin, KeyContent)>) -> Standing {
+    match (content, original) {
+        (None, _) => Standing::Absent,
+        (Some(content), Some((_, original))) if content != original => Standing::Differs,
+        _ => Standing::Same,
+    }
+}
+
+/// A type demands certain keys, so only a Secret that has all of the old one's keeps it.
+fn secret_type(keys: &BTreeMap<Name, Option<KeyOf>>, copies: &Copies) -> Name {
+    let mut olds = keys.values().flatten().filter_map(|(secret, _)| copies.either(secret));
+    let whole = olds.find(|old| old.keys.keys().all(|key| keys.contains_key(key)));
+    whole.map(|old| old.secret_type.clone()).unwrap_or_default()
+}
+
+/// Names of letters, digits and hyphens, which every vault takes, and never one name for two values.
+#[derive(Default)]
+struct VaultKeys(BTreeMap<String, KeyOf>);
+
+impl VaultKeys {
+    fn name(&mut self, prefix: &str, secret: &ObjectName, key: &str) -> String {
+        let plain = slug(&format!("{prefix}-{}-{key}", secret.name), MAX_VAULT_KEY);
+        let this = (secret.clone(), Name::from(key));
+        if *self.0.entry(plain.clone()).or_insert_with(|| this.clone()) == this {
+            return plain;
+        }
+        let hash = Digest::of_public([secret.namespace.as_str(), &secret.name, key]).short();
+        format!("{}-{hash}", slug(&plain, MAX_VAULT_KEY - hash.len() - 1))
+    }
+}
+
+/// Lower-case letters and digits with single hyphens between. If that is too long, a hash ends it.
+pub(super) fn slug(text: &str, max: usize) -> String {
+    let words: Vec<_> = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug = words.join("-").to_lowercase();
+    if slug.len() <= max {
+        return slug;
+    }
+    let hash = Digest::of_public([text]).short();
+    format!("{}-{hash}", slug[..max - hash.len() - 1].trim_end_matches('-'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vault_keys_are_valid_and_distinct() {
+        let (mut keys, long) = (VaultKeys::default(), "k".repeat(200));
+        let secret = ObjectName::new("Secret", "shop", "tls");
+        let names =
+            ["ca.crt", "CA_CRT", "ca.crt", &long, &format!("{long}2")].map(|key| keys.name("shop", &secret, key));
+        assert_eq!((names[0].as_str(), names[2].as_str()), ("shop-tls-ca-crt", "shop-tls-ca-crt"));
+        assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), 4);
+        assert!(names.iter().all(|name| *name == slug(name, MAX_VAULT_KEY)), "{names:?}");
+    }
+}

@@ -1,0 +1,150 @@
+//! Incident 2 on a real API server: real Helm installs the chart, and the tests then do what Argo CD would.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
+use crate::preflight::{HELM, SCANNER};
+use crate::support::*;
+
+/// Stores each value in a file of its name, which stands in for a vault, and repeats it as real commands do.
+pub const STORE: &str = r#"tee "vault/$SYNCPROOF_VAULT_KEY" /dev/stderr"#;
+
+/// The values of Secrets by `secret/key`.
+pub type Values = BTreeMap<String, Vec<u8>>;
+
+pub struct Stage {
+    pub ns: Namespace,
+    pub chart: PathBuf,
+    /// The user's working directory, with `vault` and `tmp` in it.
+    pub home: tempfile::TempDir,
+}
+
+impl Stage {
+    pub fn new() -> Self {
+        Self::with_chart(Path::new(SCANNER))
+    }
+
+    pub fn with_chart(chart: &Path) -> Self {
+        Self::in_namespace(Namespace::new(), chart)
+    }
+
+    pub fn in_namespace(ns: Namespace, chart: &Path) -> Self {
+        let home = ns.cluster.scratch();
+        for folder in ["vault", "tmp"] {
+            std::fs::create_dir(home.path().join(folder)).unwrap();
+        }
+        Self { ns, chart: chart.into(), home }
+    }
+
+    /// Runs `install`, `upgrade` or `template` for the release `scanner`.
+    pub fn helm(&self, verb: &str, args: &[&str]) -> String {
+        let mut helm = Command::new(&*HELM);
+        helm.env_clear().env("HOME", self.home.path()).env("KUBECONFIG", self.ns.cluster.kubeconfig());
+        helm.args([verb, "scanner"]).arg(&self.chart).args(["-n", &self.ns.name]).args(args).run().ok()
+    }
+
+    /// A full sync: renders without a cluster, deletes the hooks, applies everything, and lists it in the Application.
+    pub fn sync(&self, values: Value) {
+        let file = self.home.path().join("app-values.json");
+        std::fs::write(&file, values.to_string()).unwrap();
+        let objects: Vec<Value> =
+            serde_saphyr::from_multiple(&self.helm("template", &["-f", file.to_str().unwrap()])).unwrap();
+        let mut app = application("scanner", &self.ns).with("/spec/source/helm/valuesObject", values);
+        for object in objects {
+            let is_hook = !object.text("/metadata/annotations/helm.sh~1hook").is_empty();
+            if is_hook && self.ns.find(&object.id()).is_some() {
+                self.ns.delete(&object.id());
+            }
+            let object = self.ns.apply_as("argocd-controller", object.tracked_by("scanner", &self.ns));
+            app = if is_hook { app.runs_hook(&object) } else { app.manages(&object) };
+        }
+        self.ns.apply(app.with("/status/sourceType", "Helm"));
+    }
+
+    /// Without those of Helm's own records.
+    pub fn values(&self) -> Values {
+        let secrets = self.ns.list("secret").into_iter().filter(|secret| secret["type"] != "helm.sh/release.v1");
+        let entries = secrets.flat_map(|secret| {
+            let entry = |(key, value): (&String, &Value)| {
+                (format!("{}/{key}", secret.name()), BASE64.decode(value.as_str().unwrap()).unwrap())
+            };
+            secret["data"].as_object().unwrap().iter().map(entry).collect::<Vec<_>>()
+        });
+        entries.collect()
+    }
+
+    pub fn in_vault(&self, name: &str) -> Vec<u8> {
+        let name = name.strip_prefix(&format!("{}-", self.ns.name)).unwrap_or(name);
+        std::fs::read(self.home.path().join(format!("vault/{}-{name}", self.ns.name))).unwrap()
+    }
+
+    /// Does for the applied ExternalSecrets and AzureKeyVaultSecrets what their controllers would.
+    pub fn run_vault_controllers(&self) {
+        let write = |name: &str, key: &str, vault_key: &str, is_encoded: bool| {
+            let stored = self.in_vault(vault_key);
+            let value = if is_encoded { String::from_utf8(stored).unwrap() } else { base64(stored) };
+            self.ns.apply_as(vault_key, object("Secret", name).with("/data", json!({key: value})));
+        };
+        for external in self.ns.list("externalsecret") {
+            for item in external.items("/spec/data") {
+                let is_encoded = item.text("/remoteRef/decodingStrategy") == "Base64";
+                write(
+                    external.text("/spec/target/name"),
+                    item.text("/secretKey"),
+                    item.text("/remoteRef/key"),
+                    is_encoded,
+                );
+            }
+        }
+        for spec in self.ns.list("azurekeyvaultsecret").iter().map(|object| &object["spec"]) {
+            let (output, is_encoded) =
+                (&spec["output"]["secret"], spec["output"]["transform"] == json!(["base64decode"]));
+            write(output.text("/name"), output.text("/dataKey"), spec.text("/vault/object/name"), is_encoded);
+        }
+    }
+
+    pub fn pin(&self, args: &[&str]) -> Output {
+        let mut command = syncproof();
+        command.current_dir(&self.home).env("TMPDIR", self.home.path().join("tmp"));
+        command.env("KUBECONFIG", self.ns.cluster.product_kubeconfig());
+        command.args(["pin", "scanner", "--argocd-namespaces", &self.ns.name]).args(args).run()
+    }
+
+    pub fn pin_with_chart(&self, args: &[&str]) -> Output {
+        self.pin(&[&["--chart", self.chart.to_str().unwrap(), "--helm", &HELM], args].concat())
+    }
+
+    /// Runs the one printed kubectl command that contains `word`.
+    #[track_caller]
+    pub fn follow(&self, printed: &str, word: &str) {
+        let lines: Vec<_> =
+            printed.lines().filter(|line| line.starts_with("       kubectl ") && line.contains(word)).collect();
+        assert_eq!(lines.len(), 1, "{printed}");
+        self.ns
+            .cluster
+            .program("kubectl")
+            .current_dir(&self.home)
+            .args(&shlex::split(lines[0]).unwrap()[1..])
+            .run()
+            .ok();
+    }
+
+    /// The same in every run.
+    pub fn masked(&self, printed: &str) -> String {
+        let time = regex_lite::Regex::new(r"\d{4}-\d\d-\d\dT[\d:]{8}Z").unwrap();
+        time.replace_all(&printed.replace(&self.ns.name, "namespace"), "[time]").into_owned()
+    }
+}
+
+#[track_caller]
+pub fn assert_shows_none(text: &str, values: &Values) {
+    for (name, value) in values.iter().filter(|(name, _)| !name.ends_with("/issuer")) {
+        let plain = String::from_utf8_lossy(value);
+        let longest_line = plain.lines().max_by_key(|line| line.len()).unwrap();
+        assert!(!text.contains(longest_line) && !text.contains(&base64(value)), "{name} is in:\n{text}");
+    }
+}
