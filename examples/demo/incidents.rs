@@ -34,6 +34,9 @@ pub fn hook_secret(ns: &Namespace) {
     let _operator = ns.operator();
     ns.wait_finding("application/scanner", "HookSecretRecreated");
     show::findings(ns, &["HookSecretRecreated"]);
+
+    show::say("A forced sync is the usual cure for the next incident. Here it would do the harm, so:");
+    show::command("syncproof sync scanner", &ns.syncproof(&["sync", "scanner"]).exits(1));
 }
 
 pub fn unproven_release(ns: &Namespace) {

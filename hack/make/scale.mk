@@ -15,4 +15,4 @@ soak-short:
 CASES ?= 20000
 SEED ?= $(shell date +%s)
 fuzz:
-	SYNCPROOF_FUZZ_CASES=$(CASES) SYNCPROOF_FUZZ_SEED=$(SEED) cargo test --locked --lib fuzz::
+	SYNCPROOF_FUZZ_CASES=$(CASES) SYNCPROOF_FUZZ_SEED=$(SEED) cargo test --locked --lib fuzz

@@ -37,7 +37,6 @@ pub async fn run(Args { flags, app }: Args, globals: &Globals) -> Result<Outcome
 }
 
 /// Refreshes the app and waits for the comparison. Why that was refused or has failed goes to stderr.
-#[allow(dead_code)]
 pub async fn hard_refresh(app: &App, allow_unsafe: bool, deadline: Instant) -> Result<Outcome, Failure> {
     let done = request(allow_unsafe).send(app).await?.is_some() && answer(app, deadline).await?.is_some();
     Ok(if done { Outcome::Fine } else { Outcome::NotFine })

@@ -1,5 +1,4 @@
 //! Argo CD's objects, and the marks that it leaves on others.
-#![allow(dead_code)]
 
 use std::fmt;
 

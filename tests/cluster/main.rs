@@ -26,8 +26,6 @@ mod scan;
 mod scan_files;
 mod secret_sources;
 mod simulator;
-mod simulator;
-mod startup;
 mod startup;
 mod unproven_rollouts;
 mod verify;

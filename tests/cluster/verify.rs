@@ -64,6 +64,32 @@ fn synced_at_a_revision_with_a_stale_render_is_no_proof() {
 }
 
 #[test]
+fn a_hard_refresh_is_proof_once_argo_cd_has_answered_it() {
+    const REFRESH: &str = "argocd.argoproj.io/refresh";
+    let ns = Namespace::new();
+    ns.apply(stage(&ns, &[web()]).with("/status/sync/revision", NEW_REVISION));
+    let verify = |timeout: &str| ns.syncproof(&["verify", "shop", "--hard-refresh", timeout]);
+    assert!(verify("--timeout=1s").exits(1).stderr.contains("has not refreshed"));
+    ns.annotate("application/shop", REFRESH, Value::Null);
+
+    let proven = std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| verify("--timeout=2m"));
+        ns.wait_for("application/shop", "to be asked", |app| app["metadata"]["annotations"][REFRESH] == "hard");
+        ns.annotate("application/shop", REFRESH, Value::Null);
+        waiting.join().unwrap().ok()
+    });
+    assert!(proven.contains("A hard refresh rendered 9b1e22c anew."), "{proven}");
+}
+
+#[test]
+fn its_hard_refresh_obeys_the_interlock() {
+    let ns = Namespace::new();
+    ns.app_with_hook_secret("shop");
+    assert!(look_once(&ns, &["--hard-refresh"]).exits(1).stderr.contains("HookSecretRecreated"));
+    assert_eq!(ns.writes(), [""; 0]);
+}
+
+#[test]
 fn it_says_what_it_waits_for_until_the_old_pods_are_gone() {
     let ns = Namespace::new();
     stage(&ns, &[web()]);

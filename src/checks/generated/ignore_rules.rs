@@ -4,7 +4,7 @@ use super::advice::pin_command;
 use crate::api::{Code, Finding, Severity, text};
 use crate::checks::Verdict;
 use crate::inputs::generated::{matches_rule, remembered};
-use crate::inputs::{Scene, glob};
+use crate::inputs::{Scene, matches_glob};
 use crate::model::{Application, IgnoreRule, Key, Kind, Managed, Source, View};
 
 const RESPECT: &str = "RespectIgnoreDifferences=true";
@@ -81,7 +81,10 @@ fn matches_nothing(rule: &IgnoreRule, matched: &[&Managed]) -> Option<Fault> {
         _ if paths(rule).next().is_none() && rule.managers.is_empty() => {
             ("it names no field".into(), "Give it jsonPointers, jqPathExpressions or managedFieldsManagers.".into())
         }
-        Some(kind) if matched.is_empty() && (rule.kind != kind.name() || !glob(&rule.group, kind.endpoint().group)) => {
+        Some(kind)
+            if matched.is_empty()
+                && (rule.kind != kind.name() || !matches_glob(&rule.group, kind.endpoint().group)) =>
+        {
             (
                 format!("there is no kind {:?} in the group {:?}", rule.kind.as_str(), rule.group.as_str()),
                 format!("Write `kind: {kind}` and `group: {:?}`, or remove the rule.", kind.endpoint().group),

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use self::gather::Case;
 use super::app::AppArgs;
 use super::preflight::{HelmFlags, values_yaml};
-use super::{Failure, Globals, Outcome, output};
+use super::{Failure, Globals, Outcome};
 use crate::model::{Kind, Vault};
 use crate::observe::chart::Originals;
 use crate::plan::pin::{Pinned, manifests, recover};

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::app::{App, AppArgs};
 use super::page::{BAD, GOOD, Page};
-use super::{Failure, Globals, Outcome, output};
+use super::{Failure, Globals, Outcome, output, refresh};
 use crate::api::text;
 use crate::model::{Application, Image, Render};
 use crate::settings::parse_duration;
@@ -82,9 +82,7 @@ pub async fn run(
         // The expected commit may reach Argo CD only after the first refresh.
         let is_due = refreshed.as_ref().is_none_or(|done| *done != render && expected.is_in(&render));
         if hard_refresh && is_due {
-            if allow_unsafe
-            /*TEMP*/
-            {
+            if matches!(refresh::hard_refresh(&app, allow_unsafe, deadline).await?, Outcome::NotFine) {
                 return Ok(Outcome::NotFine);
             }
             render = current_render(&app).await?;

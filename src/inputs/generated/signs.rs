@@ -5,7 +5,7 @@ use compact_str::format_compact;
 use super::remembered;
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{SecretMemory, Sign};
-use crate::inputs::{Scene, glob};
+use crate::inputs::{Scene, matches_glob};
 use crate::model::{
     Application, Digest, INSTANCE_LABEL, IgnoreRule, Kind, Managed, Name, Operation, Render, Source, SyncPhase,
     SyncState, Tool, View,
@@ -119,8 +119,8 @@ pub fn is_compared(app: &Application, entry: &Managed) -> bool {
 }
 
 pub fn matches_rule(rule: &IgnoreRule, entry: &Managed) -> bool {
-    glob(&rule.group, &entry.group)
-        && glob(&rule.kind, &entry.kind)
+    matches_glob(&rule.group, &entry.group)
+        && matches_glob(&rule.kind, &entry.kind)
         && (rule.name.is_empty() || rule.name == entry.name)
         && (rule.namespace.is_empty() || rule.namespace == entry.namespace)
 }

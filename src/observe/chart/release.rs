@@ -97,12 +97,10 @@ impl Digester {
 mod tests {
     use std::io::Write;
 
-    use proptest::prelude::*;
-    use proptest::sample::Index;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
+    use crate::scenarios::fuzz;
 
     const VALUE: &str = "hunter2";
 
@@ -152,37 +150,15 @@ mod tests {
         assert!(read(BASE64.encode(bomb).as_bytes()).unwrap_err().contains("limit of 32 MiB"));
     }
 
-    /// At a place, cut some bytes and insert others.
-    type Edit = (Index, usize, Vec<u8>);
-
-    fn edits() -> impl Strategy<Value = Vec<Edit>> {
-        let syntax = prop::sample::select(&["\n", "\n---", ": ", "\"", "[", "{", "*meta", "*", "!!binary ", "\t", "é"]);
-        let inserted = prop_oneof![syntax.prop_map(Vec::from), prop::collection::vec(any::<u8>(), 0..4)];
-        prop::collection::vec((any::<Index>(), 0..8_usize, inserted), 1..4)
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 1000,
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn damage_at_any_layer_causes_no_panic_and_no_error_that_quotes_a_value(layer in 0..4, edits in edits()) {
-            let damage = |this: i32, mut bytes: Vec<u8>| {
-                for (at, cut, inserted) in edits.iter().filter(|_| this == layer) {
-                    let at = at.index(bytes.len());
-                    bytes.splice(at..bytes.len().min(at + cut), inserted.iter().copied());
-                }
-                bytes
-            };
+    #[test]
+    fn fuzz_damage_at_any_layer_causes_no_panic_and_no_error_that_quotes_a_value() {
+        fuzz::check(1, (0..4, fuzz::splices()), |(layer, splices)| {
+            let damage = |this: i32, bytes: Vec<u8>| if this == layer { fuzz::splice(bytes, &splices) } else { bytes };
             let manifest = damage(0, manifest().into());
             let packed = damage(2, gzip(&damage(1, release(&String::from_utf8_lossy(&manifest)))));
             if let Err(cause) = read(&damage(3, BASE64.encode(packed).into())) {
-                prop_assert!(!cause.is_empty() && !cause.contains(VALUE), "{cause}");
+                assert!(!cause.is_empty() && !cause.contains(VALUE), "{cause}");
             }
-        }
+        });
     }
 }

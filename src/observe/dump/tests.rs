@@ -3,6 +3,7 @@ use std::sync::Arc;
 use super::*;
 use crate::model::{Coverage, Id, Kind, Source};
 use crate::observe::HmacKey;
+use crate::scenarios::fuzz;
 use crate::settings::Settings;
 
 const SECRET: &str =
@@ -127,4 +128,23 @@ fn no_list_that_lost_an_item_passes_for_whole() {
     for end in 0..text.find("kind: List").unwrap() {
         assert!(load(&text[..end]).is_err(), "{}", &text[..end]);
     }
+}
+
+#[test]
+fn fuzz_a_damaged_dump_is_read_or_refused_and_never_quoted() {
+    let anchored = format!("{}---\n{}", SECRET.replace("data:\n  p", "data: &a\n  p"), list(&[SECRET, MAP]));
+    let json = format!(r#"{{"apiVersion":"v1","items":[{SECRET_JSON},{SECRET_JSON}],"kind":"List"}}"#);
+    let utf16 = format!("\u{feff}{SECRET}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let samples = vec![anchored.into_bytes(), json.into_bytes(), utf16, list(&[SECRET, MAP]).into_bytes()];
+    let parser = Parser::new(HmacKey::new(&[1; 32]), Arc::new(Settings::from_flags([]).unwrap()));
+    fuzz::check(1, (proptest::sample::select(samples), fuzz::splices()), |(sample, splices)| {
+        let mut collector = Collector::new(&parser, "default");
+        let said = match read_bytes(fuzz::splice(sample, &splices), &mut collector) {
+            Ok(()) => {
+                collector.finish().map_or_else(|cause| cause, |dump| [dump.malformed, dump.warnings].concat().concat())
+            }
+            Err(fault) => fault.cause,
+        };
+        assert!(!said.contains("aHVudGVy") && !said.contains("hunter2"), "{said}");
+    });
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 const SPLINTERS: &[&str] = &[
     "", " ", "\n", "\0", "\u{1b}[2J", "/", ":", "_", "-", ".", ",", ";", "|", "=", "!", "*", "?", "@", "#", "%", "$(", "'", "\"",
     "\\", "(", ")", "[", "]", "{", "}", "{9999}", "å", "µ", "İ", "🦀", "0", "-1", "1e999", "255", "4294967295", "999999999999",
-    "9223372036854775807", "h", "ns", "L", "W", "null", "true", "---\n", "&a ", "*a", "!!binary ", "<<: ",
+    "9223372036854775807", "h", "ns", "L", "W", "null", "true", "---\n", "&a ", "*a", "*meta", "\t", "!!binary ", "<<: ",
 ];
 
 fn splinter() -> impl Strategy<Value = String> {
@@ -19,11 +19,11 @@ fn splinter() -> impl Strategy<Value = String> {
 
 type Splice = (Index, usize, String, usize);
 
-fn splices() -> impl Strategy<Value = Vec<Splice>> {
+pub fn splices() -> impl Strategy<Value = Vec<Splice>> {
     vec((any::<Index>(), select(&[0, 0, 1, 2, 9999][..]), splinter(), select(&[1, 1, 1, 1, 3, 300][..])), 0..4)
 }
 
-fn splice(mut bytes: Vec<u8>, splices: &[Splice]) -> Vec<u8> {
+pub fn splice(mut bytes: Vec<u8>, splices: &[Splice]) -> Vec<u8> {
     for (at, removed, splinter, times) in splices {
         let at = at.index(bytes.len() + 1);
         bytes.splice(at..(at + removed).min(bytes.len()), splinter.repeat(*times).into_bytes());
@@ -33,10 +33,6 @@ fn splice(mut bytes: Vec<u8>, splices: &[Splice]) -> Vec<u8> {
 
 fn splice_text(text: &str, splices: &[Splice]) -> String {
     String::from_utf8_lossy(&splice(text.into(), splices)).into_owned()
-}
-
-pub fn mangled_bytes(samples: Vec<Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
-    (select(samples), splices()).prop_map(|(sample, splices)| splice(sample, &splices))
 }
 
 pub fn mangled_text(samples: &'static [&'static str]) -> impl Strategy<Value = String> {

@@ -7,7 +7,7 @@ mod texts;
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-pub use mangle::{mangled_bytes, mangled_json, mangled_text};
+pub use mangle::{mangled_json, mangled_text, splice, splices};
 
 /// Fails, with the smallest input that it can find, if `property` panics. It gets the usual number of cases divided
 /// by its `cost`.

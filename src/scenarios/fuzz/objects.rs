@@ -51,7 +51,7 @@ impl Operator {
 
     fn see(&mut self, object: &Value) {
         if let Some(object) = self.parser.parse_any(&Json::parse(&object.to_string()).unwrap()) {
-            dependents(&self.scene(), &object, &mut Default::default());
+            dependents(&self.scene(), self.model.object(&object.meta.id), Some(&object), &mut Default::default());
             self.model.put(object);
         }
     }

@@ -1,7 +1,5 @@
 //! A Git repository, and an Application that the real Argo CD syncs from it.
 
-#![allow(dead_code)]
-
 use std::path::Path;
 use std::process::Command;
 
@@ -51,9 +49,9 @@ impl<'a> App<'a> {
         self.write(&format!("app/{}.yaml", object.id().replace('/', "-")), object)
     }
 
-    /// Copies a chart of `tests/charts` into the folder `app`.
-    pub fn chart(&self, name: &str) -> &Self {
-        let chart = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/charts").join(name);
+    /// Copies a chart of this repository into the folder `app`.
+    pub fn chart(&self, path: &str) -> &Self {
+        let chart = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
         Command::new("cp").arg("-r").arg(chart).arg(self.repository.path().join("app")).run().ok();
         self
     }

@@ -4,6 +4,7 @@ mod harness;
 mod recording;
 
 mod blocked;
+mod generated;
 mod own_chart;
 mod restarts;
 mod unproven;

@@ -1,7 +1,5 @@
 //! Argo CD installs syncproof's own chart.
 
-use std::process::Command;
-
 use super::harness::{App, namespace};
 use crate::support::*;
 
@@ -11,9 +9,7 @@ fn it_stays_synced_when_rendered_again_and_its_crd_is_never_pruned() {
     const CRD: &str = "customresourcedefinition/driftreports.syncproof.dev";
     let ns = namespace();
     let app = App::new(&ns, "syncproof");
-    let repository = app.source("app").text("/repoURL").replace("file://", "");
-    let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/syncproof");
-    Command::new("cp").args(["-r", chart, &format!("{repository}/app")]).run().ok();
+    app.chart("charts/syncproof");
     let values =
         json!({"image": {"repository": "registry.test/syncproof"}, "replicas": 0, "networkPolicy": {"enabled": true}});
     app.create(|app| {

@@ -1,5 +1,6 @@
 //! Keeps what Argo CD has written in `tests/recorded`, where `make test` replays it.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use crate::support::*;
@@ -20,6 +21,20 @@ pub fn record(ns: &Namespace, name: &str, ids: &[&str]) {
 }
 
 fn trimmed(mut object: Value) -> Value {
-    object["metadata"].as_object_mut().unwrap().retain(|key, _| key != "managedFields" && key != "resourceVersion");
+    let is_secret = object["kind"] == "Secret";
+    let metadata = object["metadata"].as_object_mut().unwrap();
+    metadata.retain(|key, _| key != "resourceVersion" && (is_secret || key != "managedFields"));
+    if is_secret {
+        metadata.get_mut("annotations").and_then(Value::as_object_mut).map(|all| all.remove(LAST_APPLIED));
+        let private = object["data"].as_object_mut().unwrap().iter_mut().filter(|(key, _)| !key.ends_with(".crt"));
+        private.for_each(|(_, value)| *value = stand_in(value));
+    }
     object
+}
+
+/// Equal for equal values, so that no private key is committed.
+fn stand_in(value: &Value) -> Value {
+    let mut hasher = DefaultHasher::new();
+    value.to_string().hash(&mut hasher);
+    base64(format!("stand-in-{:x}", hasher.finish())).into()
 }

@@ -110,6 +110,21 @@ fn a_hard_refresh_reveals_what_the_cached_render_hides() {
     record(&ns, "broken-render", &[&app.id]);
 }
 
+#[test]
+#[ignore = "needs Argo CD: make e2e-argocd"]
+fn verify_takes_a_full_sync_or_a_hard_refresh_and_never_the_revision_alone() {
+    let ns = namespace();
+    let app = App::new(&ns, "shop");
+    app.manifest(&deployment("web")).create(self_healing);
+    ns.syncproof(&["verify", "shop"]).ok();
+
+    let revision = app.write("README", "Nothing that is rendered.").commit();
+    assert_eq!(app.refresh("normal").text("/status/sync/revision"), revision);
+    let verify = |more: &str| ns.syncproof(&["verify", "shop", "--revision", &revision, more]);
+    assert!(verify("--timeout=0s").exits(1).stdout.contains("the render may be stale"));
+    assert!(verify("--hard-refresh").ok().contains("A hard refresh rendered"));
+}
+
 /// Publishes BusyBox under that name, with a file that tells one build from another.
 fn push(ns: &Namespace, image: &str, build: &str) -> String {
     let root = ns.cluster.scratch();

@@ -1,0 +1,114 @@
+//! A chart that invents its own secrets moves from Helm to Argo CD.
+
+use std::collections::BTreeSet;
+
+use super::harness::*;
+use super::recording::record;
+use crate::pin::stage::{STORE, Stage, Values};
+use crate::preflight::SCANNER;
+use crate::support::*;
+
+const WORKLOADS: [&str; 2] = ["deployment/scanner-api", "deployment/scanner-db"];
+const OBJECTS: [&str; 8] = [
+    "application/scanner",
+    "secret/scanner-db",
+    "secret/scanner-htpasswd",
+    "secret/scanner-tls",
+    "secret/scanner-token",
+    "persistentvolumeclaim/scanner-db",
+    WORKLOADS[0],
+    WORKLOADS[1],
+];
+
+/// Installs the chart with Helm, beside a volume, and returns the values that it was given.
+fn install(stage: &Stage) -> Value {
+    let (ns, volume) = (&stage.ns, stage.home.path().join("volume"));
+    let spec = json!({
+        "accessModes": ["ReadWriteOnce"],
+        "capacity": {"storage": "1Mi"},
+        "hostPath": {"path": volume, "type": "DirectoryOrCreate"},
+    });
+    let manifest = json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": ns.name}, "spec": spec});
+    ns.kubectl_apply(manifest).ok();
+    stage.helm("install", &["--set=restart=true", &format!("--set=persistence.volumeName={}", ns.name)]);
+    WORKLOADS.iter().for_each(|workload| drop(ns.wait_rolled_out(workload)));
+    json!({"restart": true, "persistence": {"volumeName": ns.name}})
+}
+
+fn pods(ns: &Namespace) -> BTreeSet<String> {
+    WORKLOADS.iter().flat_map(|workload| ns.pods(workload)).map(|pod| pod.uid().to_owned()).collect()
+}
+
+/// Waits until the app's report has these findings on these Secrets.
+#[track_caller]
+fn wait_flagged(ns: &Namespace, app: &App, code: &str, secrets: &[&str]) -> Value {
+    ns.wait_report(&app.id, &format!("to show {code} on {secrets:?}"), |report| {
+        let found = report.items("/status/findings").iter().filter(|finding| finding["code"] == code);
+        found.map(|finding| finding.text("/object/name")).collect::<BTreeSet<_>>().iter().eq(secrets)
+    })
+}
+
+#[test]
+#[ignore = "needs Argo CD: make e2e-argocd"]
+fn it_is_flagged_before_the_sync_and_after_a_forced_one_nothing_is_restarted_until_it_is_pinned() {
+    let stage = Stage::in_namespace(namespace(), SCANNER.as_ref());
+    let (ns, values) = (&stage.ns, install(&stage));
+    let (originals, first_pods) = (stage.values(), pods(ns));
+    let _operator = operator(ns, &["--sync-settle=2s"]);
+    WORKLOADS.iter().for_each(|workload| drop(ns.wait_ready(workload)));
+    let app = App::new(ns, "scanner");
+    app.chart(SCANNER).create(|app| app.with("/spec/source/helm/valuesObject", values.clone()));
+
+    wait_flagged(ns, &app, "HookSecretRecreated", &["scanner-db", "scanner-tls"]);
+    wait_flagged(ns, &app, "SecretRegenerated", &["scanner-htpasswd", "scanner-token"]);
+    record(ns, "installed-by-helm", &OBJECTS);
+    for command in ["sync", "refresh"] {
+        let refusal = ns.syncproof(&[command, "scanner"]).exits(1).stderr;
+        assert!(refusal.contains("SecretRegenerated") && refusal.contains("syncproof pin"), "{refusal}");
+    }
+    assert!(app.get()["status"]["operationState"].is_null());
+    assert!(stage.values() == originals);
+
+    ns.syncproof(&["sync", "scanner", "--allow-unsafe"]).ok();
+    assert_ne!(stage.values()["scanner-db/password"], originals["scanner-db/password"]);
+    wait_flagged(ns, &app, "CertificateAuthorityReplaced", &["scanner-tls"]);
+    let report = wait_flagged(ns, &app, "CredentialNewerThanVolume", &["scanner-db"]);
+    assert_eq!(report.finding("CredentialNewerThanVolume").unwrap()["severity"], "warning");
+    for workload in WORKLOADS {
+        let is_held = |report: &Value| report.warnings().contains(&"RestartHeld");
+        ns.wait_report(workload, "to be held for good", is_held);
+    }
+    ns.barrier();
+    assert_eq!(pods(ns), first_pods);
+    record(ns, "forced-sync", &OBJECTS);
+
+    // What a restart would have done.
+    ns.delete(&ns.pods(WORKLOADS[1])[0].id());
+    ns.wait_report(&app.id, "to show the crash loop", |report| {
+        report.finding("CredentialNewerThanVolume").is_some_and(|finding| finding["severity"] == "critical")
+    });
+    assert_eq!(WORKLOADS.map(|workload| ns.restarts(workload)), [0, 0]);
+
+    follow_pin(&stage, &app, &originals);
+    assert_eq!(app.refresh("hard").text("/status/sync/status"), "Synced");
+    ns.wait_report(&app.id, "to be free of warnings", |report| report.warnings().is_empty());
+    ns.syncproof(&["sync", "scanner"]).ok();
+}
+
+fn follow_pin(stage: &Stage, app: &App, originals: &Values) {
+    let flags = ["--secret-store", "vault", "--output-dir", "out", "--pipe-to", STORE];
+    let plan = stage.pin_with_chart(&flags).ok();
+    stage.follow(&plan, "apply");
+    stage.run_vault_controllers();
+    let written = std::fs::read_to_string(stage.home.path().join("out/pinned-values.yaml")).unwrap();
+    let pinned: Value = serde_saphyr::from_str(&written).unwrap();
+    stage.ns.patch(&app.id, json!({"spec": {"source": {"helm": {"valuesObject": pinned}}}}));
+    app.refresh("normal");
+    app.sync();
+    stage.follow(&plan, "delete");
+    stage.follow(&plan, "annotate");
+
+    WORKLOADS.iter().for_each(|workload| drop(stage.ns.wait_rolled_out(workload)));
+    let password = String::from_utf8_lossy(&originals["scanner-db/password"]);
+    assert_eq!(stage.ns.pod_env(WORKLOADS[1], "PASSWORD"), [password]);
+}
