@@ -2,6 +2,7 @@
 
 mod api;
 mod contender;
+mod dump;
 mod estate;
 #[path = "../lab/mod.rs"]
 mod lab;
@@ -16,6 +17,8 @@ use clap::Parser;
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Row {
     Scan,
+    /// `scan -f` on 200 MB of the estate
+    Dump,
     Start,
     Settled,
     Latency,

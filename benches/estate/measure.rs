@@ -15,7 +15,7 @@ use crate::estate::{Estate, Service};
 use crate::lab;
 
 /// What syncproof lists. The CRDs that it would add are absent here.
-const COLLECTIONS: [&str; 16] = [
+pub const COLLECTIONS: [&str; 16] = [
     "/api/v1/secrets?fieldSelector=type!%3Dhelm.sh/release.v1",
     "/api/v1/configmaps",
     "/api/v1/pods",

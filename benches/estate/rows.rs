@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use crate::measure::{Lab, percentile};
-use crate::{Args, Row};
+use crate::{Args, Row, dump};
 
 const RUNS: usize = 3;
 const SAMPLES: usize = 200;
@@ -45,11 +45,17 @@ async fn seed(lab: &mut Lab, blocks: usize) {
 
 pub async fn reference(lab: &mut Lab, args: &Args) {
     seed(lab, 1).await;
+    if args.wants(Row::Dump) {
+        for (format, file) in dump::save(lab, (200e6 * args.scale) as usize).await {
+            let (size, (took, peak)) = (file.metadata().unwrap().len() / 1_000_000, dump::scan(lab, &file));
+            say(&format!("scan -f, {size} MB of {format}"), "syncproof", format!("{took:.2} s, {}", mebibytes(peak)));
+        }
+    }
     tokio::spawn(lab.estate.heartbeats());
     if args.wants(Row::Scan) {
         scan(lab, RUNS).await;
     }
-    if args.rows == [Row::Scan] {
+    if !args.rows.is_empty() && args.rows.iter().all(|row| matches!(row, Row::Scan | Row::Dump)) {
         return;
     }
     first_process(lab, args).await;

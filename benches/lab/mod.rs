@@ -29,9 +29,13 @@ impl Process {
 
     /// A field of its status, such as `VmHWM`, in MiB.
     pub fn memory(self, field: &str) -> f64 {
+        self.memory_if_alive(field).expect("the process has ended")
+    }
+
+    pub fn memory_if_alive(self, field: &str) -> Option<f64> {
         let status = self.read("status");
-        let line = status.lines().find_map(|line| line.strip_prefix(field)).expect("the process has ended");
-        line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0
+        let line = status.lines().find_map(|line| line.strip_prefix(field))?;
+        Some(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0)
     }
 
     /// Of the threads that are alive.

@@ -36,7 +36,7 @@ pub fn hook_secret(ns: &Namespace) {
     show::findings(ns, &["HookSecretRecreated"]);
 
     show::say("A forced sync is the usual cure for the next incident. Here it would do the harm, so:");
-    show::command("syncproof sync scanner", &ns.syncproof(&["sync", "scanner"]).exits(1));
+    show::syncproof(ns, &["sync", "scanner"], 1);
 }
 
 pub fn unproven_release(ns: &Namespace) {
@@ -55,6 +55,9 @@ pub fn unproven_release(ns: &Namespace) {
     workloads[..2].iter().for_each(|workload| drop(ns.wait_rolled_out(&workload.id())));
     ns.pull_moved_tag("deployment/worker");
     show::findings(ns, &["ImageSkew", "ReplicaDigestsDiverge", "SurgeUnschedulable"]);
+
+    show::say("So a pipeline gets no proof:");
+    show::syncproof(ns, &["verify", "orders", "--image=registry.test/orders:2.4", "--timeout=0s"], 1);
 }
 
 pub fn rotation(ns: &Namespace) {

@@ -69,7 +69,7 @@ fn is_progress(old: &Object, new: &Object) -> bool {
 
 fn pod_health(object: &Object) -> Option<impl PartialEq> {
     let pod = object.view::<Pod>()?;
-    let processes = pod.containers.iter().map(|process| (process.restarts, process.waiting == "CrashLoopBackOff"));
+    let processes = pod.containers.iter().map(|it| (it.restarts, it.started, it.waiting == "CrashLoopBackOff"));
     Some((pod.ready, pod.meta.deleting, processes.max()))
 }
 

@@ -15,6 +15,8 @@ pub const ABSENT: &str = "absent";
 const NO_KEY: &str = "none";
 /// More keys of one source than this share a fingerprint, which bounds the report.
 const MAX_KEYS: usize = 32;
+/// So do the inputs beyond this many.
+const MAX_INPUTS: usize = 256;
 
 #[derive(Debug)]
 pub struct Input {
@@ -86,7 +88,28 @@ pub fn read_inputs(scene: &Scene, consumer: &Consumer, policy: &Policy, memory: 
         }
     }
     inputs.sort_by(|a, b| a.id.cmp(&b.id));
+    let rest = inputs.split_off(MAX_INPUTS.min(inputs.len()));
+    inputs.extend(folded(rest));
     inputs
+}
+
+/// One input for many, which sorts last. Its id changes with the set, so that a new member is a first sight.
+fn folded(mut inputs: Vec<Input>) -> Option<Input> {
+    inputs.retain(|input| input.armed);
+    let values = inputs.iter().map(|input| match &input.reading {
+        Reading::Value(value) => Some(value.as_str()),
+        Reading::Absent if !input.required => Some(ABSENT),
+        _ => None,
+    });
+    let reading = values.collect::<Option<Vec<_>>>().map(|values| Digest::of_public(values).to_compact_string());
+    let members = Digest::of_public(inputs.iter().map(|input| &input.id)).short();
+    Some(Input {
+        id: format_compact!("one of {} further sources ({members})", inputs.len()),
+        reading: reading.map_or(Reading::Unknown, Reading::Value),
+        env_only: inputs.iter().all(|input| input.env_only),
+        written: None,
+        ..inputs.into_iter().next()?
+    })
 }
 
 fn usages<'a>(

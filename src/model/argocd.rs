@@ -328,7 +328,8 @@ impl Meta {
         let (group, kind) = group_kind.split_once('/')?;
         let names_self = Kind::find(group, kind) == Some(self.id.kind)
             && path.split_once('/') == Some((&self.id.namespace, &self.id.name));
-        (names_self && !instance.is_empty()).then_some(instance)
+        // At most a namespace, an underscore and a name.
+        (names_self && (1..=63 + 1 + 253).contains(&instance.len())).then_some(instance)
     }
 
     pub fn hook(&self) -> Option<Hook> {

@@ -24,6 +24,8 @@ use crate::plan::{self, Action, Slots, Target, Topic};
 const PARALLEL_ACTIONS: usize = 8;
 /// Timers run on the monotonic clock and deadlines on the wall clock. This bounds the harm if that one steps.
 const LONGEST_SLEEP: Duration = Duration::from_secs(300);
+/// An app is judged once for many of its objects' findings, as each time costs as much as it has objects.
+const APP_DELAY: Duration = Duration::from_millis(100);
 
 pub async fn run(shared: Arc<Shared>, requests: Requests) {
     let mut scheduler = pin!(scheduler(requests));
@@ -136,7 +138,10 @@ fn judge(shared: &Shared, id: &Id) -> Option<(Target, Action)> {
         shared.judge_after(id.clone(), wake.duration_since(now).unsigned_abs().min(LONGEST_SLEEP));
     }
     if let Some(earlier) = state.ledger.record(&subject.meta, judgement.status, judgement.reported) {
-        shared.judge_soon(affected_by_judgement(&state.scene(&shared.settings), subject, &earlier));
+        for affected in affected_by_judgement(&state.scene(&shared.settings), subject, &earlier) {
+            let delay = if affected.kind == Kind::Application { APP_DELAY } else { Duration::ZERO };
+            shared.judge_after(affected, delay);
+        }
     }
     reporter::enqueue(shared, &mut state.ledger, id);
     update_slots(shared, state, id, taken_until, waiting_since, now);

@@ -41,7 +41,9 @@ pub fn page(chart: &Chart, found: &Examination) -> Page {
         advise(&mut page, chart, found);
     }
     if drift.is_empty() && found.baseline.keys().any(ObjectName::is_secret) {
-        page.prose(&format!("With these values, the Application may be annotated {RENDER_STABLE}: \"true\"."));
+        page.prose(&format!(
+            "The render is stable as it is, so the Application may be annotated {RENDER_STABLE}: \"true\"."
+        ));
     }
     page
 }

@@ -65,7 +65,8 @@ fn a_tracking_id_counts_only_on_the_object_that_it_names() {
     check(1, mangled_text(&["shop:/Secret:ns/db", "team_shop:/Secret:ns/db", "shop:apps/Deployment:ns/db"]), |text| {
         let mut world = World::new(&[]);
         world.put(secret("db", &[]).annotated("argocd.argoproj.io/tracking-id", &text));
-        let expected = text.strip_suffix(":/Secret:ns/db").filter(|app| !app.is_empty() && !app.contains(':'));
+        let expected =
+            text.strip_suffix(":/Secret:ns/db").filter(|app| (1..=317).contains(&app.len()) && !app.contains(':'));
         assert_eq!(world.model.object(&id("Secret/db")).unwrap().meta.tracked_instance(), expected);
     });
 }

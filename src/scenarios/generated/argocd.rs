@@ -76,6 +76,7 @@ impl World {
         let mut world = World::with_chart(flags, objects);
         world.sync("a", secrets, Order::SecretFirst);
         world.skip(86_400);
+        world.compare("a", secrets);
         world
     }
 

@@ -102,7 +102,7 @@ fn stackrox_forgets_its_admin_password() {
     world.write("helm", hook(password("1")));
     world.compare("a", &[hook(password("2"))]);
     world.wait(SETTLE);
-    assert_eq!(world.codes(APP), [Code::HookSecretRecreated]);
+    assert_eq!(world.codes(APP), [Code::HookSecretRecreated, Code::RevisionUnconfirmed]);
     world.sync("a", &[hook(password("2"))], Order::SecretFirst);
     assert_eq!(world.codes(APP), [Code::HookSecretRecreated, Code::SecretRegenerated, Code::CredentialNewerThanVolume]);
 }

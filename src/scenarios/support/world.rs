@@ -172,7 +172,7 @@ impl World {
     fn touch(&mut self, id: &Id, old: Option<&Object>) {
         let mut subjects = BTreeSet::new();
         dependents(&self.scene(), old, self.model.object(id), &mut subjects);
-        self.due.append(&mut subjects);
+        self.due.extend(subjects);
     }
 
     /// Lets time pass, a second at a time.
@@ -219,15 +219,19 @@ impl World {
         }
         let now = self.now + self.skew;
         self.due.extend(self.wakes.extract_if(.., |_, at| *at <= now).map(|(id, _)| id));
-        for _ in 0..10_000 {
-            let Some(subject) = self.due.pop_first() else { return };
+        // As in the operator, an app repeats its objects' findings only after a moment.
+        let mut apps = BTreeSet::new();
+        for _ in 0..10_000 + 5 * self.objects.len() {
+            let Some(subject) = self.due.pop_first().or_else(|| apps.pop_first()) else { return };
             let Some(object) = self.model.object(&subject).filter(|_| self.scene().in_scope(&subject.namespace)) else {
                 continue;
             };
             let judgement = judge(&self.scene(), object, &|| true);
             self.wakes.extend(judgement.wake.map(|at| (subject.clone(), at)));
             let earlier = self.reports.insert(subject.clone(), judgement.status).unwrap_or_default();
-            self.due.append(&mut affected_by_judgement(&self.scene(), object, &earlier));
+            for affected in affected_by_judgement(&self.scene(), object, &earlier) {
+                if affected.kind == Kind::Application { &mut apps } else { &mut self.due }.insert(affected);
+            }
             if let Some(action) = judgement.action {
                 self.reports.get_mut(&subject).unwrap().internal = action.then.clone();
                 self.perform(&action);

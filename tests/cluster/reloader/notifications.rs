@@ -105,7 +105,7 @@ fn a_dead_receiver_delays_no_restart_is_given_up_on_and_its_url_is_never_logged(
     ns.wait_restarts(WEB, 2);
     assert_eq!(
         operator.metric("syncproof_notifications_total", &[("result", "failure")]),
-        None,
+        Some(0.0),
         "the first is still being tried"
     );
 
