@@ -9,17 +9,29 @@ groups:
               max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            unless on (namespace, kind, reason)
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            or
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofPodsStale"}
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofPodsStale"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+          )
+          or max by (namespace, kind) (
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
           )
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: pods run with old values"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: pods run with old values"
           description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofpodsstale
       - alert: SyncproofRolloutUnproven
@@ -29,17 +41,29 @@ groups:
               max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            unless on (namespace, kind, reason)
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            or
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofRolloutUnproven"}
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofRolloutUnproven"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+          )
+          or max by (namespace, kind) (
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
           )
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: pods may not run what was synced"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: pods may not run what was synced"
           description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofrolloutunproven
       - alert: SyncproofSecretDrifted
@@ -49,17 +73,29 @@ groups:
               max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            unless on (namespace, kind, reason)
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            or
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofSecretDrifted"}
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofSecretDrifted"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+          )
+          or max by (namespace, kind) (
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
           )
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: a Secret is not what its source or its users need"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: a Secret is not what its source or its users need"
           description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsecretdrifted
       - alert: SyncproofSyncBlocked
@@ -69,17 +105,29 @@ groups:
               max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            unless on (namespace, kind, reason)
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            or
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofSyncBlocked"}
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofSyncBlocked"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+          )
+          or max by (namespace, kind) (
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
           )
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: Git cannot reach the cluster"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: Git cannot reach the cluster"
           description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsyncblocked
       - alert: SyncproofSyncUnsafe
@@ -89,17 +137,29 @@ groups:
               max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            unless on (namespace, kind, reason)
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+            or
+            max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofSyncUnsafe"}
+            and on (namespace, kind, name) ALERTS{alertname="SyncproofSyncUnsafe"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+          )
+          or max by (namespace, kind) (
+            count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
           )
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: the next sync would do harm"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: the next sync would do harm"
           description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsyncunsafe
       - alert: SyncproofDown

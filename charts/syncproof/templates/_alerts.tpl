@@ -8,7 +8,7 @@
     {{- .expr | trim | nindent 4 }}
   for: {{ $alert.for }}
   labels:
-    {{- merge (dict "severity" $alert.severity) $rules.alertLabels | toYaml | nindent 4 }}
+    {{- merge (dict "severity" $alert.severity) ($rules.alertLabels | default dict) | toYaml | nindent 4 }}
   annotations:
     summary: {{ .summary | quote }}
     description: {{ .description | quote }}
@@ -21,19 +21,34 @@
 {{- end }}
 
 {{/*
-One series per object, or one per kind where many objects share a reason. Neither the reason nor the replica is in
-the result, so their change does not reset `for`. The look back bridges the gap that a change of leader leaves.
+One series per object, or one for a crowd of one kind with one reason: in the whole cluster where that reason tends to
+have one cause, and otherwise in a namespace. An object whose own alert had a head start keeps it beside a crowd.
+Neither the reason nor the replica is in the result, so their change does not reset `for`. The look back bridges the
+gap that a change of leader leaves.
 */}}
 {{- define "syncproof.driftExpr" -}}
-{{- $objects := printf "max by (namespace, kind, name, app, reason) (\n    max_over_time(syncproof_condition{%s}[%s]))" .selector .lookBack }}
-{{- $crowds := printf "count by (kind, reason) (%s) > %d" $objects (int .groupAbove) }}
+{{- $series := printf "max by (namespace, kind, name, app, reason) (\n    max_over_time(syncproof_condition{%s%%s}[%s]))" .selector .lookBack }}
+{{- $objects := printf $series "" }}
+{{- $shared := "LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale" }}
+{{- $wide := printf "count by (kind, reason) (%s) > %d" (printf $series (printf ", reason=~%q" $shared)) (int .groupAbove) }}
+{{- $local := printf "count by (namespace, kind, reason) (%s) > %d" (printf $series (printf ", reason!~%q" $shared)) (int .groupAbove) }}
+{{- $own := printf "ALERTS{alertname=%q}" .name }}
 max by (namespace, kind, name, app) (
   {{ $objects }}
   unless on (kind, reason)
-  {{ $crowds }}
+  {{ $wide }}
+  unless on (namespace, kind, reason)
+  {{ $local }}
+  or
+  {{ $objects }}
+  and on (namespace, kind, name) {{ $own }}
+  and on (namespace, kind, name) {{ $own }} offset {{ .lookBack }}
 )
 or max by (kind) (
-  {{ $crowds }}
+  {{ $wide }}
+)
+or max by (namespace, kind) (
+  {{ $local }}
 )
 {{- end }}
 
@@ -63,8 +78,8 @@ or {{ $crowd }}
   {{- $levels := eq (dig $name "findings" "" $rules.alerts) "critical" | ternary "critical" "warning|critical" }}
   {{- $selector := printf "%s, type=%q, severity=~%q" $job $type $levels }}
   {{- include "syncproof.alert" (dict "root" $ "name" $name
-    "expr" (include "syncproof.driftExpr" (dict "selector" $selector "groupAbove" $rules.groupAbove "lookBack" $rules.lookBack))
-    "summary" (print "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects at once{{ end }}: " $meaning)
+    "expr" (include "syncproof.driftExpr" (dict "name" $name "selector" $selector "groupAbove" $rules.groupAbove "lookBack" $rules.lookBack))
+    "summary" (print "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: " $meaning)
     "description" "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}") }}
 {{- end }}
 {{- include "syncproof.alert" (dict "root" . "name" "SyncproofDown"

@@ -48,5 +48,5 @@
     {{- $args = append $args (printf "--%s=%s" $flag (join "," $value)) }}
   {{- end }}
 {{- end }}
-{{- concat $args $values.extraArgs | toYaml }}
+{{- concat $args ($values.extraArgs | default list) | toYaml }}
 {{- end }}

@@ -27,12 +27,12 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   "app.kubernetes.io/version" .Chart.AppVersion
   "app.kubernetes.io/managed-by" .Release.Service
   "helm.sh/chart" (printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63) }}
-{{- merge (include "syncproof.selectorLabels" . | fromYaml) .Values.commonLabels $own | toYaml }}
+{{- merge (include "syncproof.selectorLabels" . | fromYaml) (.Values.commonLabels | default dict) $own | toYaml }}
 {{- end }}
 
 {{/* Takes the root and more labels. */}}
 {{- define "syncproof.labelsWith" -}}
-{{ merge (dict) (last .) (include "syncproof.labels" (first .) | fromYaml) | toYaml }}
+{{ merge (dict) (last . | default dict) (include "syncproof.labels" (first .) | fromYaml) | toYaml }}
 {{- end }}
 
 {{- define "syncproof.image" -}}

@@ -38,7 +38,7 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
-{{- if $acts }}
+{{- if and $acts (not $values.webhookUrl) }}
 # Restarts.
 - apiGroups: [apps]
   resources: [daemonsets, deployments, statefulsets]
@@ -56,8 +56,9 @@
   resources: [jobs]
   verbs: [create{{ if not $values.ignoreJobs }}, delete{{ end }}]
 {{- end }}
+{{- end }}
 {{- if has "last-applied" $values.repairs }}
-# The last-applied repair.
+# The last-applied repair. Not on AppProjects: whoever can patch one can lift all its limits.
 - apiGroups: [spv.no]
   resources: [azurekeyvaultsecrets]
   verbs: [patch]
@@ -67,16 +68,12 @@
 - apiGroups: [secrets-store.csi.x-k8s.io]
   resources: [secretproviderclasses]
   verbs: [patch]
-- apiGroups: [argoproj.io]
-  resources: [appprojects]
-  verbs: [patch]
 {{- end }}
 {{- if $values.repairs }}
 # Refreshing or syncing an Application, or cleaning its own last-applied annotation.
 - apiGroups: [argoproj.io]
   resources: [applications]
   verbs: [patch]
-{{- end }}
 {{- end }}
 {{- with $values.rbac.extraRules }}
 {{ toYaml . }}

@@ -1,6 +1,12 @@
 {{- if and .Values.reportOnly .Values.repairs }}
 {{- fail "reportOnly allows no repair: empty repairs, or turn reportOnly off" }}
 {{- end }}
+{{- if and .Values.reportOnly .Values.webhookUrl }}
+{{- fail "reportOnly sends no notification: webhookUrl alone already restarts nothing" }}
+{{- end }}
+{{- if and .Values.namespaces (or .Values.ignoreNamespaces .Values.namespaceSelector) }}
+{{- fail "ignoreNamespaces and namespaceSelector have no effect beside namespaces: set only one or the other" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -22,7 +28,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "syncproof.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "syncproof.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -53,8 +59,10 @@ spec:
             - name: metrics
               containerPort: 9090
           {{- range $probe, $path := dict "livenessProbe" "/livez" "readinessProbe" "/readyz" }}
+          {{- $given := get $.Values $probe | default dict }}
+          {{- $handler := empty (pick $given "exec" "grpc" "tcpSocket") | ternary (dict "httpGet" (dict "path" $path "port" "metrics")) dict }}
           {{ $probe }}:
-            {{- merge (dict) (get $.Values $probe | default dict) (dict "httpGet" (dict "path" $path "port" "metrics")) | toYaml | nindent 12 }}
+            {{- merge (dict) $given $handler | toYaml | nindent 12 }}
           {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
           {{- range $field, $value := dict "envFrom" .Values.envFrom "resources" .Values.resources "securityContext" .Values.securityContext "volumeMounts" .Values.extraVolumeMounts }}

@@ -137,6 +137,32 @@ fn three_hundred_stale_vault_secrets_are_one_alert_that_hides_no_other() {
         .check();
 }
 
+fn held(case: Case, namespace: &str, names: std::ops::Range<u32>, values: &str) -> Case {
+    names.fold(case, |case, n| {
+        let subject = format!(r#"namespace="{namespace}", kind="Deployment", name="d{n}""#);
+        case.condition("a", &subject, ["PodsStale", "RestartHeld", "warning"], values)
+    })
+}
+
+#[test]
+fn a_crowd_neither_resolves_nor_delays_the_alert_of_an_earlier_object() {
+    let first = ("PodsStale", r#"namespace="shop", kind="Deployment", name="d0""#);
+    held(held(Case::healthy(), "shop", 0..1, "1x50"), "shop", 1..7, "_x10 1x40")
+        .fires(15, &[first])
+        .fires(30, &[first, ("PodsStale", r#"namespace="shop", kind="Deployment""#)])
+        .check();
+}
+
+#[test]
+fn a_crowd_in_one_namespace_hides_nothing_in_another() {
+    let crowd = ("PodsStale", r#"namespace="dev", kind="Deployment""#);
+    let case = held(held(Case::healthy(), "dev", 0..1, "1x50"), "dev", 1..7, "_ 1x50");
+    held(case, "prod", 0..1, "_x20 1x30")
+        .fires(30, &[crowd])
+        .fires(35, &[crowd, ("PodsStale", r#"namespace="prod", kind="Deployment", name="d0""#)])
+        .check();
+}
+
 #[test]
 fn down_needs_every_replica_to_be_down_or_gone() {
     let case = Case::default().series("up", "a", "", "0x14 stale").series("up", "b", "", "1x9 0x4 stale _x9 1x9");

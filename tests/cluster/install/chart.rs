@@ -28,10 +28,36 @@ fn bad_values_are_refused_by_name() {
         (json!({"quietPeriod": "soon"}), "quietPeriod"),
         (json!({"prometheusRule": {"alerts": {"SyncproofDwn": {"enabled": false}}}}), "SyncproofDwn"),
         (json!({"reportOnly": true, "repairs": ["last-applied"]}), "reportOnly"),
+        (json!({"reportOnly": true, "webhookUrl": "http://receiver.test"}), "webhookUrl"),
+        (json!({"namespaces": ["shop"], "ignoreNamespaces": "shop"}), "ignoreNamespaces"),
+        (json!({"severities": {"Nope": "info"}}), "Nope"),
     ] {
         let refusal = template(&values).exits(1).stderr;
         assert!(refusal.contains(named), "{refusal}");
     }
+}
+
+#[test]
+fn every_finding_can_be_given_a_severity() {
+    let codes = syncproof().arg("explain").run().ok();
+    let severities: Value = codes.lines().filter_map(|line| Some((line.strip_prefix("  ")?, "info"))).collect();
+    assert!(severities["ImageSkew"].is_string());
+    template(&json!({"severities": severities})).ok();
+}
+
+#[test]
+fn a_key_left_empty_counts_as_absent() {
+    let monitoring = json!({"enabled": true, "labels": null});
+    let empty = json!({"podLabels": null, "commonLabels": null, "extraArgs": null, "serviceMonitor": monitoring});
+    template(&empty.with("/prometheusRule", monitoring.with("/alertLabels", Value::Null))).ok();
+}
+
+#[test]
+fn a_probe_has_one_handler() {
+    let deployment = rendered("Deployment", &json!({"livenessProbe": {"tcpSocket": {"port": 9090}}}));
+    let container = &deployment["spec"]["template"]["spec"]["containers"][0];
+    assert!(container["livenessProbe"]["httpGet"].is_null());
+    assert_eq!(container.text("/readinessProbe/httpGet/path"), "/readyz");
 }
 
 #[test]

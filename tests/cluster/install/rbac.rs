@@ -10,7 +10,8 @@ const OPTIONAL: [&str; 3] = ["POST pod/x/eviction", "POST job", "DELETE job/x"];
 const CLEANING: [&str; 3] = ["PATCH azurekeyvaultsecret/x", "PATCH externalsecret/x", "PATCH secretproviderclass/x"];
 const SYNCING: [&str; 1] = ["PATCH application/x"];
 const CLUSTER_WIDE: [&str; 2] = ["GET node", "GET namespace"];
-const NEVER: [&str; 16] = [
+const NEVER: [&str; 17] = [
+    "PATCH appproject/x",
     "POST secret",
     "APPLY secret/x",
     "PATCH secret/x",
@@ -126,6 +127,8 @@ fn each_value_gives_or_takes_only_its_own_rights() {
     let values = only(&ns).with("/rbac", json!({"evictions": false, "runJobs": false}));
     Release::install(&ns, values.clone().with("/ignoreSecrets", true))
         .assert_may_only(&ns, &[&READS[1..], &REPORTS, &RESTARTS]);
+    Release::install(&ns, only(&ns).with("/webhookUrl", "http://receiver.test"))
+        .assert_may_only(&ns, &[&READS, &REPORTS]);
     Release::install(&ns, values.clone().with("/repairs", json!(["hard-refresh"])))
         .assert_may_only(&ns, &[&READS, &REPORTS, &RESTARTS, &SYNCING]);
 
