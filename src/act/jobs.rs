@@ -44,7 +44,12 @@ impl Writer {
     pub(super) async fn restore_job(&self, stand_in: &Target) -> Result<(), ApiError> {
         let Some(live) = self.read(stand_in).await? else { return Ok(()) };
         let notes = &live["metadata"]["annotations"];
-        let original: Value = serde_json::from_str(notes[ORIGINAL].as_str().unwrap_or_default()).unwrap_or_default();
+        let mut original: Value =
+            serde_json::from_str(notes[ORIGINAL].as_str().unwrap_or_default()).unwrap_or_default();
+        // Where owner references are enforced, as on OpenShift, this field takes a right on the owner.
+        for owner in original.get_mut("ownerReferences").and_then(Value::as_array_mut).into_iter().flatten() {
+            owner.as_object_mut().map(|owner| owner.remove("blockOwnerDeletion"));
+        }
         let metadata = json!({
             "name": notes[STANDS_IN_FOR],
             "labels": original["labels"],

@@ -22,6 +22,11 @@ pub fn check(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdi
             verdict.needs(scene, Kind::ReplicaSet, &id.namespace);
         }
     }
+    // It may pause the restarts.
+    let is_hidden = scene.model.coverage.get(Kind::Namespace, &id.namespace) == Coverage::Forbidden;
+    if is_hidden && consumer.is_some() && !scene.settings.single_look {
+        verdict.unknown(PodsStale, "Forbidden", format!("Cannot read Namespace {}: that is forbidden.", id.namespace));
+    }
     if id.kind != Kind::Application {
         let used =
             subject.edges().into_iter().filter(|(relation, _)| matches!(relation, Relation::Reads | Relation::Writes));

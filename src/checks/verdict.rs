@@ -66,6 +66,12 @@ impl Verdict {
         self.timers.insert(state, since);
         self.reached(since + grace)
     }
+
+    /// Lets the timers of those states run on, although it cannot be told just now whether they hold.
+    pub fn keep_timers(&mut self, states: &[&str]) {
+        let kept = states.iter().filter_map(|state| self.earlier_timers.get_key_value(*state));
+        self.timers.extend(kept.map(|(state, since)| (state.clone(), *since)));
+    }
 }
 
 impl Finding {

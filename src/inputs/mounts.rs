@@ -47,31 +47,39 @@ pub fn follow_mounts(scene: &Scene, consumer: &Consumer, policy: &Policy, memory
 
     let mut mounts = BTreeMap::new();
     for class in classes {
-        let report = |(pod, versions): (&Meta, Digest)| {
+        let mounted = mounted_versions(scene, consumer, &class);
+        let report = |(pod, versions): &(&Meta, Digest)| -> (Name, Name) {
             (Digest::of_public([&pod.uid]).short().into(), versions.to_compact_string())
         };
-        let reports: Vec<(Name, Name)> = mounted_versions(scene, consumer, &class).into_iter().map(report).collect();
+        let reports: Vec<_> = mounted.iter().map(report).collect();
+        let is_current = |pod: &Meta| consumer.pods.iter().any(|it| it.current && it.pod.meta.uid == pod.uid);
+        let first_current = mounted.iter().find(|(pod, _)| is_current(pod)).map(report);
         let known = memory.mounts.remove(&class);
         let Some((_, oldest)) = reports.first() else {
             mounts.extend(known.map(|known| (class, known)));
             continue;
         };
         let known = known.unwrap_or_default();
-        let rotated =
-            reports.iter().find(|(pod, versions)| known.witnesses.get(pod).is_some_and(|before| before != versions));
+        let has_rotated = |(pod, versions): &(Name, Name)| known.witnesses.get(pod).is_some_and(|it| it != versions);
+        let rotated = reports.iter().find(|report| has_rotated(report)).map(|(_, versions)| versions);
+        let started_with = first_current.as_ref().filter(|it| !has_rotated(it)).map(|(_, versions)| versions);
         let input = format!("{KIND}/{class}");
         let delivered = memory.baseline.get(&input).is_none_or(|baseline| *baseline == known.versions);
-        let versions = match rotated {
-            Some((_, versions)) => versions.clone(),
+        let (versions, is_news) = match rotated {
+            // An old pod that is about to go has caught up with those that replace it.
+            Some(versions) => (versions.clone(), !delivered || started_with != Some(versions)),
             // The pods that held the old versions were replaced before they could rotate.
             None if delivered && reports.iter().all(|(_, versions)| *versions != known.versions) => {
-                let rest = memory.baseline.iter().map(|(id, fingerprint)| (id.clone(), fingerprint.clone()));
-                memory.baseline = rest.chain([(input.into(), oldest.clone())]).collect();
-                oldest.clone()
+                (oldest.clone(), false)
             }
-            None => known.versions,
+            None => (known.versions.clone(), true),
         };
-        mounts.insert(class, Mount { versions, witnesses: reports.into_iter().take(WITNESSES).collect() });
+        if !is_news {
+            let rest = memory.baseline.iter().map(|(id, fingerprint)| (id.clone(), fingerprint.clone()));
+            memory.baseline = rest.chain([(input.into(), versions.clone())]).collect();
+        }
+        let witnesses = reports.into_iter().take(WITNESSES).chain(first_current).collect();
+        mounts.insert(class, Mount { versions, witnesses });
     }
     memory.mounts = mounts;
 }

@@ -6,13 +6,15 @@ use compact_str::{ToCompactString, format_compact};
 use jiff::Timestamp;
 
 use super::{Consumer, Policy, SOURCE_KINDS, Scene, rotation_proxy};
-use crate::api::WorkloadMemory;
+use crate::api::{Fingerprints, WorkloadMemory};
 use crate::model::{Delivery, Digest, Kind, LocalId, Lookup, Name, ProviderClass, Source, View};
 
 /// The fingerprint of a source that does not exist.
 pub const ABSENT: &str = "absent";
 /// The fingerprint of an optional key that its source lacks.
-const NO_KEY: &str = "none";
+pub const NO_KEY: &str = "none";
+/// Goes before the fingerprint of a source whose deletion must not count, as only the source itself can say so.
+pub const UNARMED: char = '~';
 /// More keys of one source than this share a fingerprint, which bounds the report.
 const MAX_KEYS: usize = 32;
 /// So do the inputs beyond this many.
@@ -26,6 +28,8 @@ pub struct Input {
     pub reading: Reading,
     /// Pods cannot start without it.
     pub required: bool,
+    /// Pods cannot start without its source, whichever key they need of it.
+    pub source_required: bool,
     /// The template refers to it; otherwise only a named list does.
     pub referenced: bool,
     pub env_only: bool,
@@ -71,7 +75,8 @@ pub fn read_inputs(scene: &Scene, consumer: &Consumer, policy: &Policy, memory: 
         let armed = !has(&keys.ignore) && !unselected && (usage.named || rule.auto || searched);
         let mut add = |id: Name, reading: Reading, required: bool, written: Option<Timestamp>| {
             let (referenced, env_only) = (usage.referenced, !usage.has_files && !usage.named);
-            inputs.push(Input { id, source: source.clone(), reading, required, referenced, env_only, armed, written });
+            let (source, source_required) = (source.clone(), usage.required);
+            inputs.push(Input { id, source, reading, required, source_required, referenced, env_only, armed, written });
         };
         match source.kind {
             Kind::AzureKeyVaultSecret => {
@@ -128,6 +133,9 @@ fn usages<'a>(
         usage.referenced = true;
         usage.required |= !reference.optional;
         usage.has_files |= reference.delivery != Delivery::Env;
+    }
+    for volume in consumer.template().references.iter().filter(|to| to.delivery == Delivery::Setup && !to.optional) {
+        usages.entry(volume.source.clone()).and_modify(|usage| usage.required = true);
     }
     for kind in SOURCE_KINDS {
         for name in named_sources(scene, consumer.workload.namespace(), kind, policy, memory) {
@@ -198,6 +206,19 @@ fn combined(source: View<Source>, used: impl Fn(&str) -> bool) -> Name {
 }
 
 impl Input {
+    /// Whether `baseline` holds other values for it under another id, as when a named list has come or gone.
+    pub fn is_behind_under_another_id(&self, source: View<Source>, baseline: &Fingerprints) -> bool {
+        let whole = self.source.to_compact_string();
+        let differs = |before: &Name, now: Name| before != ABSENT && !before.starts_with(UNARMED) && *before != now;
+        if self.id != whole {
+            return baseline.get(&whole).is_some_and(|before| differs(before, combined(source, |_| true)));
+        }
+        baseline.iter().any(|(id, before)| {
+            let key = id.strip_prefix(whole.as_str()).and_then(|rest| source.key(rest.strip_prefix('/')?));
+            key.is_some_and(|key| differs(before, key.digest.to_compact_string()))
+        })
+    }
+
     /// When the change from `before` was written at the latest. Removing a key moves no time, so where one may
     /// have been removed there is no answer.
     pub fn changed_by(&self, before: &str) -> Option<Timestamp> {

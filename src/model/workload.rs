@@ -18,6 +18,8 @@ pub struct Workload {
     pub update: Update,
     /// `spec.paused`, or `spec.suspend` of a Job or CronJob.
     pub paused: bool,
+    /// `spec.paused` was last set with kubectl or in Argo CD.
+    pub paused_by_hand: bool,
     /// A Rollout's `spec.restartAt`.
     pub restart_at: Option<Timestamp>,
     /// Its last-applied manifest has null or empty template annotations, so the next apply removes ours.
@@ -68,6 +70,7 @@ pub struct Progress {
     pub awaiting_promotion: bool,
     /// When a Job completed or failed.
     pub finished: Option<Timestamp>,
+    pub failed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

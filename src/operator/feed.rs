@@ -224,16 +224,21 @@ fn call_webhook(shared: &Shared, state: &State, object: &Object) {
 }
 
 async fn poll_namespace(shared: Arc<Shared>, client: Client, name: String) {
+    let mut failing = false;
     loop {
-        let coverage = match observe::namespace(&client, &shared.parser, &name).await {
+        let answer = observe::namespace(&client, &shared.parser, &name).await;
+        if std::mem::replace(&mut failing, answer.is_err()) != failing {
+            shared.metrics.set_watch_failing("namespaces", &name, failing);
+            if let Err(error) = &answer {
+                tracing::warn!(namespace = name, %error, "cannot read the Namespace, so a pause or mute on it is not seen");
+            }
+        }
+        let coverage = match answer {
             Ok(object) => {
                 object.into_iter().for_each(|object| put(&shared, object));
                 Coverage::Complete
             }
-            Err(error) => {
-                tracing::debug!(namespace = name, %error, "cannot read the Namespace, so its annotations are not seen");
-                observe::coverage_after(&error)
-            }
+            Err(error) => observe::coverage_after(&error),
         };
         {
             let mut state = shared.state.lock();

@@ -48,6 +48,10 @@ impl Parser {
             placement: must_surge.then(|| placement(&meta.id.namespace, &spec["template"])).flatten().map(Box::new),
             driver_rotates: (kind == Kind::DaemonSet).then(|| driver_rotates(spec.at("template.spec"))).flatten(),
             paused: spec["paused"].is_true() || spec["suspend"].is_true(),
+            paused_by_hand: json["metadata"]["managedFields"].items().iter().any(|entry| {
+                let is_person = ["kubectl", "argocd"].iter().any(|tool| entry["manager"].str().starts_with(tool));
+                is_person && entry["fieldsV1"]["f:spec"]["f:paused"].exists()
+            }),
             restart_at: spec["restartAt"].time(),
             apply_wipes_annotations: apply_wipes_annotations(json["metadata"]["annotations"][LAST_APPLIED].str()),
             progress_deadline: spec["progressDeadlineSeconds"]
@@ -119,6 +123,7 @@ fn progress(kind: Kind, json: &Json) -> Progress {
             .non_empty()
             .is_some_and(|current| current != status["updateRevision"].str()),
         awaiting_promotion: !status["pauseConditions"].items().is_empty(),
+        failed: ended.is_some_and(|end| end["type"].str() == "Failed"),
         finished: ended.map(|end| end["lastTransitionTime"].time().unwrap_or_default()),
     }
 }

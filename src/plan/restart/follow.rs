@@ -15,6 +15,8 @@ use crate::plan::{Action, News, Target, Topic, Write};
 const MAX_RETRIES: u32 = 2;
 /// Gives whatever removed the marker the time to finish.
 const RETRY_DELAY: SignedDuration = SignedDuration::from_secs(2);
+/// If our write has not shown by then, an admission webhook has taken the marker out of it.
+const ECHO: SignedDuration = SignedDuration::from_secs(30);
 
 pub fn follow(case: &Case, memory: &mut WorkloadMemory, plan: &mut Plan) {
     let Some(rollout) = memory.rollout.as_deref() else { return };
@@ -25,7 +27,8 @@ pub fn follow(case: &Case, memory: &mut WorkloadMemory, plan: &mut Plan) {
     }
     let progress = format!("Restarting for {what}.");
     // The cache has not caught up with our own write.
-    if rollout.method == Method::Template && consumer.holder.meta.generation < rollout.generation {
+    let is_unseen = rollout.method == Method::Template && consumer.holder.meta.generation < rollout.generation;
+    if is_unseen && !plan.verdict.lasted(format_compact!("echo {}", memory.sequence), ECHO, case.scene.now) {
         return case.in_progress(plan, progress);
     }
 
@@ -178,7 +181,7 @@ fn interruption(case: &Case) -> Option<holds::Hold> {
     holds::source_missing(case).filter(|_| case.policy.honours_holds).or_else(|| holds::paused(case))
 }
 
-fn is_interrupted(case: &Case) -> bool {
+pub fn is_interrupted(case: &Case) -> bool {
     case.policy.report_only || interruption(case).is_some()
 }
 

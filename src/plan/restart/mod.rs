@@ -28,7 +28,7 @@ struct Case<'a> {
 }
 
 pub(super) fn plan<'a>(scene: &'a Scene<'a>, consumer: &'a Consumer<'a>, plan: &mut Plan) {
-    let earlier = plan.memory.workload.take();
+    let (earlier, mut is_held) = (plan.memory.workload.take(), false);
     if let Some(policy) = &consumer.policy {
         let case = Case { scene, consumer, policy };
         let (mut memory, current) = track::track(&case, earlier.map(|memory| *memory));
@@ -36,12 +36,13 @@ pub(super) fn plan<'a>(scene: &'a Scene<'a>, consumer: &'a Consumer<'a>, plan: &
         if plan.action.is_none() {
             pending::decide(&case, &current, &mut memory, plan);
         }
+        is_held = consumer.workload.paused && follow::is_interrupted(&case);
         plan.memory.key_id = scene.model.key_id.clone();
         plan.memory.workload = Some(Box::new(memory));
     } else {
         plan.memory.key_id = Default::default();
     }
-    resume::plan(scene, consumer.workload, plan);
+    resume::plan(scene, consumer.workload, is_held, plan);
 }
 
 impl Case<'_> {

@@ -37,6 +37,10 @@ pub fn begin(case: &Case, current: &Current, memory: &mut WorkloadMemory, method
         inputs.filter_map(|input| source_of(input)).map(|(kind, name)| LocalId::new(kind, name)).collect();
     sources.dedup();
     memory.baseline = current.fingerprints.clone();
+    // The pods that an unfinished rollout has not reached lack its change too.
+    let env_only = memory.rollout.as_ref().is_none_or(|unfinished| unfinished.change.env_only);
+    let mut change = pending.as_ref().map_or_else(|| case.consumer.change(now, None, false), |it| it.change.clone());
+    change.env_only &= env_only;
     memory.rollout = Some(Box::new(Rollout {
         method,
         // Argo Rollouts replaces the pods from before this second, so it must lie after all of them.
@@ -44,7 +48,7 @@ pub fn begin(case: &Case, current: &Current, memory: &mut WorkloadMemory, method
         token: current.token.clone(),
         inputs: pending.iter().flat_map(|pending| &pending.inputs).take(MAX_CAUSES).cloned().collect(),
         causes: sources.iter().take(MAX_CAUSES).map(|source| cause(case, current, source)).collect(),
-        change: pending.map_or_else(|| case.consumer.change(now, None, false), |pending| pending.change),
+        change,
         newest_pod: case.consumer.newest_pod(),
         generation,
         remaining: case.consumer.pods.len().try_into().unwrap_or(u32::MAX),

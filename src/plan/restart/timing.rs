@@ -88,7 +88,7 @@ pub fn awaits_rollout(case: &Case, pending: &Pending, memory: &WorkloadMemory, v
     let (scene, consumer, workload) = (case.scene, case.consumer, case.consumer.workload);
     let patience = scene.settings.restarts.rollout_wait;
     let failing = |kind| scene.model.coverage.get(kind, workload.namespace()) == Coverage::Unavailable;
-    if [Kind::Pod, Kind::ReplicaSet, Kind::Application].into_iter().any(failing) {
+    if [Kind::Pod, Kind::ReplicaSet, Kind::Application, Kind::Namespace].into_iter().any(failing) {
         return !verdict.lasted("caches", patience, scene.now);
     }
     if workload.kind().is_batch() || workload.progress.observed_generation == 0 {
@@ -97,7 +97,10 @@ pub fn awaits_rollout(case: &Case, pending: &Pending, memory: &WorkloadMemory, v
     let generation = consumer.holder.meta.generation;
     if !consumer.is_observed() {
         let ours = memory.rollout.as_ref().is_some_and(|rollout| rollout.generation == generation);
-        return !ours && !verdict.lasted("unobserved", CONTROLLER_LAG.min(patience), scene.now);
+        let waits = !ours && !verdict.lasted("unobserved", CONTROLLER_LAG.min(patience), scene.now);
+        // Or an autoscaler would make each longer wait start over.
+        verdict.keep_timers(&["rollout", "sync"]);
+        return waits;
     }
     let advances = !workload.paused
         && !workload.progress.deadline_exceeded

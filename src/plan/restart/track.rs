@@ -1,14 +1,16 @@
 //! Compares a workload's inputs with its baseline, and keeps the record of what is pending.
 
-use compact_str::ToCompactString;
+use compact_str::{ToCompactString, format_compact};
 
 use super::{Case, backoff, start};
 use crate::api::{Fingerprints, Method, Pending, WorkloadMemory};
-use crate::inputs::{ABSENT, Input, Reading, SOURCE_KINDS, follow_mounts, read_inputs};
+use crate::inputs::{ABSENT, Input, NO_KEY, Reading, SOURCE_KINDS, UNARMED, follow_mounts, read_inputs};
 use crate::model::{Digest, Name};
 
 /// Bounds the report. The baseline, not this list, decides whether a restart is due.
 const MAX_PENDING_INPUTS: usize = 64;
+/// The baseline of an input whose pods are known to hold something else, but not what.
+const OUTDATED: &str = "outdated";
 
 /// The inputs as they are now.
 pub struct Current {
@@ -58,7 +60,18 @@ fn compare(case: &Case, memory: &mut WorkloadMemory) -> Current {
     for input in &inputs {
         // A source that starts to match an unchanged pattern has been created.
         let created = !input.referenced && input.source.kind.is_source() && memory.lists == lists;
-        let before = memory.baseline.get(&input.id).cloned().or(created.then(|| ABSENT.into()));
+        let stored = memory.baseline.get(&input.id);
+        let was_unarmed = stored.is_some_and(|stored| stored.starts_with(UNARMED));
+        let armed = input.armed && !(was_unarmed && input.reading == Reading::Absent);
+        let is_behind = || {
+            let source = case.scene.model.get(&input.source.within(case.consumer.workload.namespace()));
+            source.is_some_and(|source| input.is_behind_under_another_id(source, &memory.baseline))
+        };
+        let before: Option<Name> = match stored {
+            Some(stored) => Some(stored.trim_start_matches(UNARMED).into()),
+            None if is_behind() => Some(OUTDATED.into()),
+            None => created.then(|| ABSENT.into()),
+        };
         let now = match (&input.reading, &before) {
             (Reading::Value(value), _) => value.clone(),
             (Reading::Absent, None) => ABSENT.into(),
@@ -68,14 +81,16 @@ fn compare(case: &Case, memory: &mut WorkloadMemory) -> Current {
             (Reading::Unknown, None) => continue,
         };
         // Pods that lacked a required source could not start, but those that lacked an optional one run without it.
-        let creation_counts = selection.reload_on_create || (case.policy.own && input.referenced && !input.required);
-        let before =
-            before.filter(|before| input.armed && (before != ABSENT || creation_counts)).unwrap_or_else(|| now.clone());
+        let ran_without = case.policy.own && input.referenced && !input.source_required && now != NO_KEY;
+        let counts = |before: &Name| armed && (before != ABSENT || selection.reload_on_create || ran_without);
+        let before = before.filter(counts).unwrap_or_else(|| now.clone());
         if before != now {
             changed.push(input.id.clone());
         }
-        baseline.push((input.id.clone(), before));
-        fingerprints.push((input.id.clone(), now));
+        let marked =
+            |it: Name| if selection.reload_on_delete && !armed { format_compact!("{UNARMED}{it}") } else { it };
+        baseline.push((input.id.clone(), marked(before)));
+        fingerprints.push((input.id.clone(), marked(now)));
     }
     memory.baseline = baseline.into_iter().collect();
     // Until all sources could be read, one that is new to the baseline may not be new to the cluster.

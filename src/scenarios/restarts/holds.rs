@@ -94,3 +94,45 @@ fn a_running_sync_holds_for_five_minutes_unless_it_waits_for_a_window() {
         assert_eq!(world.restarts(WEB), 1);
     }
 }
+
+#[test]
+fn a_pause_by_hand_and_our_own_brakes_outlast_reloaders_note() {
+    let by_hand = json!([{ "manager": "kubectl-rollout", "fieldsV1": { "f:spec": { "f:paused": {} } } }]);
+    for metadata in [
+        json!({ "managedFields": by_hand }),
+        json!({ "annotations": { PAUSE: "true" } }),
+        json!({ "annotations": { "syncproof.dev/restart": "report" } }),
+    ] {
+        let paused = web().annotated(PAUSED_AT, "2020-01-01T00:00:00Z");
+        let world = shop(&[], paused.with(json!({ "metadata": metadata, "spec": { "paused": true } })));
+        assert_eq!(world.writes(WEB), [""; 0]);
+    }
+}
+
+#[test]
+fn a_namespace_that_cannot_be_read_may_be_paused() {
+    use crate::model::{Coverage, Kind};
+    let mut world = shop(&[], web());
+    world.model.coverage.set(Kind::Namespace, "", Coverage::Unavailable);
+    world.set(DB, "password", "b");
+    world.wait(60);
+    assert_eq!(world.restarts(WEB), 0);
+
+    world.model.coverage.set(Kind::Namespace, "", Coverage::Forbidden);
+    world.restart_operator();
+    world.wait(60);
+    assert_eq!((world.restarts(WEB), world.ready(WEB)), (1, (crate::api::Truth::Unknown, "Forbidden")));
+}
+
+#[test]
+fn scaling_does_not_start_the_wait_for_a_sync_anew() {
+    let mut world = shop(&[], web());
+    let running = json!({ "status": { "operationState": { "phase": "Running", "startedAt": world.time(0) } } });
+    world.put(application("shop", &["apps/Deployment/web"]).with(running));
+    world.set(DB, "password", "b");
+    for replicas in [3, 2, 3, 2] {
+        world.wait(100);
+        world.put(world.get(WEB).replicas(replicas));
+    }
+    assert_eq!(world.restarts(WEB), 1);
+}

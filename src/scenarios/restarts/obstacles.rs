@@ -121,3 +121,24 @@ fn a_marker_removed_by_a_release_or_after_the_rollout_is_no_revert() {
         assert_eq!((world.restarts(WEB), world.codes(WEB)), (1, vec![]));
     }
 }
+
+#[test]
+fn a_marker_that_admission_strips_ends_in_a_finding() {
+    let mut world = shop(&[], web());
+    world.strips_markers = true;
+    world.set(DB, "password", "b");
+    world.wait(200);
+    assert_eq!((world.restarts(WEB), world.codes(WEB).contains(&Code::RestartReverted)), (3, true));
+}
+
+#[test]
+fn a_later_change_to_the_environment_does_not_excuse_pods_from_an_earlier_one_to_files() {
+    let files = web().mounting("v", json!({ "secret": { "secretName": "db" } }));
+    let mut world = shop(&[], files.annotated("syncproof.dev/restart-strategy", "evict"));
+    world.pods_start = false;
+    world.set(DB, "password", "b");
+    world.wait(20);
+    world.set("ConfigMap/app", "k", "b");
+    world.wait(20);
+    assert!(!world.reports[&id(WEB)].internal.rollout().unwrap().change.env_only);
+}

@@ -108,3 +108,47 @@ fn a_kind_that_cannot_be_read_is_no_change_and_stops_no_other() {
     world.wait(30);
     assert_eq!((world.restarts(WEB), world.ready(WEB).1), (1, "NoDrift"));
 }
+
+#[test]
+fn a_source_that_arrives_late_restarts_only_pods_that_ran_without_something() {
+    let optional = |key: &str| json!({ "name": "O", "valueFrom": { "secretKeyRef": { "name": "late", "key": key, "optional": true } } });
+    let volume = deployment("web").pushing("volumes", json!({ "name": "v", "secret": { "secretName": "late" } }));
+    for (workload, restarts) in [
+        (volume.pushing("containers/0/volumeMounts", json!({ "name": "v", "subPath": "a" })), 0),
+        (deployment("web").env_key("late", "a").pushing("containers/0/env", optional("b")), 0),
+        (deployment("web").pushing("containers/0/env", optional("other")), 0),
+        (deployment("web").pushing("containers/0/env", optional("b")), 1),
+    ] {
+        let mut world = shop(&[], workload.opted_in());
+        world.put(secret("late", &[("a", "1"), ("b", "1")]));
+        world.wait(30);
+        assert_eq!(world.restarts(WEB), restarts);
+    }
+}
+
+#[test]
+fn a_pending_change_survives_a_named_list_coming_or_going() {
+    const LIST: &str = "secret.reloader.stakater.com/reload";
+    for (before, after) in [("", "db"), ("db", "")] {
+        for (value, restarts) in [("b", 1), ("a", 0)] {
+            let mut world = shop(&[], web().annotated(LIST, before).annotated("syncproof.dev/pause", "true"));
+            world.set(DB, "password", value);
+            world.wait(10);
+            world.put(world.get(WEB).annotated(LIST, after).annotated("syncproof.dev/pause", "false"));
+            world.wait(60);
+            assert_eq!((world.restarts(WEB), passwords(&world, WEB)), (restarts, vec![value.to_owned(); 2]));
+        }
+    }
+}
+
+#[test]
+fn deleting_an_ignored_source_restarts_nothing() {
+    for (ignored, restarts) in [("true", 0), ("false", 1)] {
+        let named = deployment("web").annotated("secret.reloader.stakater.com/reload", "db");
+        let mut world = shop(&["--reload-on-delete"], named);
+        world.put(world.get(DB).annotated("reloader.stakater.com/ignore", ignored));
+        world.delete(DB);
+        world.wait(30);
+        assert_eq!(world.restarts(WEB), restarts);
+    }
+}

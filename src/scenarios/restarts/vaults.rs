@@ -145,3 +145,16 @@ fn a_synced_secret_that_goes_back_and_forth_until_all_pods_agree_gives_one_resta
         assert_eq!((world.restarts(WEB), passwords(&world, WEB)), (1, vec!["b".to_owned(); 6]));
     }
 }
+
+#[test]
+fn an_old_pod_that_rotates_during_the_rollout_causes_no_second_one() {
+    let mut world = with_class(CSI_ON, deployment("web").env_key("db", "password"));
+    // The pods of another workload rotated first, and wrote the Secret.
+    world.set(DB, "password", "b");
+    mount_for(&mut world, 7, "2");
+    let old = world.pods(WEB).remove(0);
+    assert_eq!((world.restarts(WEB), &old["saw"][DB]["password"]), (1, &json!("a")));
+    report_version(&mut world, &old, "2");
+    mount_for(&mut world, 120, "2");
+    assert_eq!(world.restarts(WEB), 1);
+}

@@ -34,6 +34,8 @@ pub struct World {
     pub controllers_run: bool,
     /// Whether the pods that they create become ready.
     pub pods_start: bool,
+    /// Whether an admission webhook takes our marker out of each patch.
+    pub strips_markers: bool,
     /// The operator's clock less the cluster's.
     pub skew: SignedDuration,
     settings: Arc<Settings>,
@@ -73,6 +75,7 @@ impl World {
             operator_runs: true,
             controllers_run: true,
             pods_start: true,
+            strips_markers: false,
             skew: SignedDuration::ZERO,
             due: BTreeSet::new(),
             wakes: BTreeMap::new(),
@@ -247,6 +250,7 @@ impl World {
         let target = self.objects[&action.target.id].clone();
         assert_eq!(target["metadata"]["generation"], action.target.generation, "judged on a stale object");
         match &action.write {
+            Write::Mark { .. } if self.strips_markers => {}
             Write::Mark { marker, .. } => self.store(target.template_annotated(INPUTS, &marker.to_string())),
             Write::RestartAt(at) => self.store(target.with(json!({ "spec": { "restartAt": at } }))),
             Write::Resume(key) => self.store(
