@@ -74,9 +74,11 @@ fn refused(promise: &Promise) -> Option<Finding> {
 
 fn declared_in_git(scene: &Scene, promise: &Promise, target: View<Source>) -> Option<Finding> {
     let id = &promise.source.meta.id;
-    let by_argocd = |key: Option<&str>| target.key_writers(key).any(|writer| is_argocd(&writer.manager));
     let listed =
         scene.apps_of(target.meta).iter().any(|app| app.resource(target.id()).is_some_and(|it| !it.requires_pruning));
+    // Argo CD goes on owning the keys of a Secret that has left Git.
+    let has_left = !listed && !scene.apps_of(&promise.source.meta).is_empty();
+    let by_argocd = |key: Option<&str>| !has_left && target.key_writers(key).any(|writer| is_argocd(&writer.manager));
     let erases = promise
         .source
         .view::<ExternalSecret>()

@@ -23,7 +23,7 @@ mod vault_hash;
 mod vault_sync;
 mod verdict;
 
-pub use generated::{follow_secrets, interlock};
+pub use generated::{follow_secrets, interlock, loses_volume};
 pub use restartable::obstacle;
 pub use verdict::Verdict;
 

@@ -35,7 +35,11 @@ pub fn check(scene: &Scene, consumer: &Consumer, verdict: &mut Verdict) {
     let lagging = helpers.iter().filter_map(|(container, image)| {
         let mut related = anchors.iter().filter(|anchor| anchor.image.same_repository(image));
         let differs = |anchor: &Anchor| anchor.image.same_version(image) == Some(false) && !awaits_sync(anchor);
-        let skewed = related.clone().all(differs) && !is_superseded(scene, workload, container, &siblings);
+        // One repository can hold variants, such as 1.4-nginx beside 1.4-fpm.
+        let is_twin = |it: &Container| !it.init && it.image == container.image;
+        let runs_beside = related.clone().any(|anchor| anchor.workload.template.containers.iter().any(is_twin));
+        let skewed =
+            !runs_beside && related.clone().all(differs) && !is_superseded(scene, workload, container, &siblings);
         Some((*container, related.next().filter(|_| skewed)?))
     });
     let lagging: Vec<(&Container, &Anchor)> = lagging.collect();

@@ -7,6 +7,10 @@ use crate::api::{Code, Finding, Severity, text};
 use crate::inputs::{Consumer, Scene};
 use crate::model::{Kind, Name, Node, Placement, View};
 
+/// Node pools that an autoscaler may grow.
+const CLOUD_POOLS: [&str; 3] =
+    ["cloud.google.com/gke-nodepool", "eks.amazonaws.com/nodegroup", "kubernetes.azure.com/agentpool"];
+
 pub fn check(scene: &Scene, consumer: &Consumer, verdict: &mut Verdict) {
     let workload = consumer.workload;
     let Some(placement) = workload.placement.as_deref().filter(|_| workload.replicas > 0) else { return };
@@ -64,6 +68,9 @@ fn full_topology<'a>(placement: &'a Placement, nodes: &[View<Node>], replicas: u
 }
 
 fn is_autoscaled(scene: &Scene, nodes: &[View<Node>]) -> bool {
-    nodes.iter().any(|node| node.meta.labels.get("karpenter.sh/nodepool").is_some())
+    let labelled = |key: &str| nodes.iter().any(|node| node.meta.labels.get(key).is_some());
+    let is_unseen = !scene.model.coverage.get(Kind::ConfigMap, "kube-system").is_known();
+    labelled("karpenter.sh/nodepool")
+        || (is_unseen && CLOUD_POOLS.into_iter().any(labelled))
         || scene.model.find(Kind::ConfigMap, "kube-system", "cluster-autoscaler-status").is_some()
 }

@@ -85,7 +85,26 @@ impl App {
         let hub = globals.connection.connect().await?;
         let id = locate(&hub, &settings, typed, globals.namespace.as_deref()).await?;
         let spoke = destination.connect(globals).await?;
-        Ok(App { id, hub, spoke, parser: live::throwaway_parser(&settings)?, settings })
+        let app = App { id, hub, spoke, parser: live::throwaway_parser(&settings)?, settings };
+        if app.spoke.is_some() {
+            app.ensure_deploys_to(&destination.names(globals)).await?;
+        }
+        Ok(app)
+    }
+
+    /// Another cluster may well run an app of the same name, whose pods and Secrets would pass for this one's.
+    async fn ensure_deploys_to(&self, names: &[String]) -> Result<(), Failure> {
+        let object = self.fetch().await?;
+        let Some(app) = object.view::<Application>() else { return Ok(()) };
+        let (id, cluster) = (&self.id, &app.destination.cluster);
+        if names.iter().chain(&self.settings.judging.local_cluster).any(|name| name.trim_end_matches('/') == cluster) {
+            return Ok(());
+        }
+        let (named, flag) = (names.join(" at "), text::shell(cluster));
+        Err(format!(
+            "{id} deploys to {cluster}, and not to {named}. If those are one cluster, add --local-cluster {flag}"
+        )
+        .into())
     }
 
     /// The cluster that holds the app's objects, provided that its destination is local in a [`Look`].

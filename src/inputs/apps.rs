@@ -43,7 +43,7 @@ impl<'a> Scene<'a> {
         }
         let local = self.apps_of(object).first().map(|app| app.id().name.clone());
         local.or_else(|| {
-            object.tracked_instance().map(|instance| instance.rsplit('_').next().unwrap_or(instance).into())
+            super::tracking_mark(object).map(|instance| instance.rsplit('_').next().unwrap_or(instance).into())
         })
     }
 

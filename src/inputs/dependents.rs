@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::generated::is_replica_claim;
 use super::{Policy, Scene, is_scheduled_run, siblings};
 use crate::api::Status;
 use crate::model::{
@@ -139,7 +140,11 @@ fn linked(scene: &Scene, object: &Object, subjects: &mut BTreeSet<Id>) {
     }
 
     match &object.facts {
-        Facts::Workload(_) => {
+        Facts::Workload(workload) => {
+            if !workload.claim_templates.is_empty() {
+                let claims = model.objects(Kind::PersistentVolumeClaim, &id.namespace).map(|claim| &claim.meta);
+                subjects.extend(claims.filter(|claim| claim.hook().is_some()).map(|claim| claim.id.clone()));
+            }
             subjects.extend(ids(Relation::Describes, id));
             // An app does not list a hook until it has run.
             subjects.extend(scene.apps_of(&object.meta).iter().map(|app| app.id().clone()));
@@ -164,11 +169,7 @@ fn linked(scene: &Scene, object: &Object, subjects: &mut BTreeSet<Id>) {
             subjects.extend(mounts.map(|mount| Id::new(Kind::SecretProviderClass, &id.namespace, &mount.class)));
         }
         Facts::Claim(_) => {
-            let sets = model.list::<Workload>(Kind::StatefulSet, &id.namespace).filter(|set| {
-                let suffix =
-                    |template: &str| id.name.strip_prefix(template)?.strip_prefix('-')?.strip_prefix(set.name());
-                set.claim_templates.iter().any(|template| suffix(template).is_some())
-            });
+            let sets = model.list(Kind::StatefulSet, &id.namespace).filter(|set| is_replica_claim(*set, &id.name));
             for workload in sets.chain(model.readers(id)) {
                 deployed_secrets(scene, workload, subjects);
                 subjects.insert(workload.id().clone());

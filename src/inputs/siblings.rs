@@ -9,7 +9,7 @@ pub fn is_argocd(manager: &str) -> bool {
 }
 
 /// Helm sets the label too, so it counts only on what Argo CD has written.
-fn tracking_mark(object: &Meta) -> Option<&str> {
+pub fn tracking_mark(object: &Meta) -> Option<&str> {
     let by_label = || object.labels.get(INSTANCE_LABEL);
     let written = || object.writers.iter().any(|writer| is_argocd(&writer.manager));
     object.tracked_instance().or_else(|| by_label().filter(|_| written()))

@@ -12,6 +12,8 @@ pub struct Source {
     pub selected: bool,
     /// What akv2k8s would publish for each set of keys that it might write. Empty unless it owns the object.
     pub vault_hashes: Box<[(KeySet, Digest)]>,
+    /// Argo CD's last client-side apply had a key that is gone.
+    pub lost_key: bool,
     /// Its manifest has `stringData`, which the API server turns into `data`.
     pub from_string_data: bool,
     /// Only for a Secret that Argo CD or Helm deploys, and only if it holds a CA.

@@ -8,8 +8,10 @@ const GAP: &str = "…";
 /// `message` without structured data, quotations and opaque tokens. Those for which `is_name` holds are kept.
 pub fn redact(message: &str, is_name: impl Fn(&str) -> bool) -> Box<str> {
     let message = &message[..message.floor_char_boundary(8 * MAX_LENGTH)];
-    // A dumped object has no reliable end, and what follows these words is the offending value itself.
-    let cut = ["{", "map[", "[]byte", "-----BEGIN", "\n", "value:", "got:", "data:"].iter().filter_map(|mark| {
+    // A dumped object has no reliable end, and what follows these words is the offending value itself. After an exit
+    // status comes whatever Helm or a plugin printed.
+    let marks = ["{", "map[", "[]byte", "-----BEGIN", "\n", "value:", "got:", "data:", "exit status"];
+    let cut = marks.iter().filter_map(|mark| {
         let at = message.find(mark)?;
         Some(if mark.ends_with(':') { at + mark.len() } else { at })
     });
@@ -43,7 +45,8 @@ fn without_tokens(plain: &str, is_name: &impl Fn(&str) -> bool) -> String {
     let is_opaque = |word: &str| {
         let mixed = |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit());
         let assigns = word.contains('=') && !word.starts_with("StatusCode=") && !word.starts_with("Status=");
-        assigns || word.contains('@') || word.split(|c: char| !c.is_ascii_alphanumeric()).any(mixed)
+        let shuffled = word.len() >= 24 && word.chars().filter(char::is_ascii_uppercase).count() * 4 > word.len();
+        assigns || shuffled || word.contains('@') || word.split(|c: char| !c.is_ascii_alphanumeric()).any(mixed)
     };
     let words = plain.split(' ').map(|word| if is_opaque(word) && !is_name(word) { GAP } else { word });
     words.collect::<Vec<_>>().join(" ")
@@ -64,6 +67,8 @@ mod tests {
             "dial postgres://app:hunter2@db failed",
             "bad option password=hunter2",
             "token hunter2hunter2hunter2 expired",
+            "`helm template .` failed exit status 1: warning: Ignoring non-table value (hunter2)",
+            "cannot use wJalrXUtnFEMI/K7MDENG/hunter2/EXAMPLEKEY here",
         ] {
             let redacted = redact(message, |word| word == "db");
             assert!(!redacted.contains("hunter2"), "{redacted}");

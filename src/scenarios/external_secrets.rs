@@ -135,6 +135,8 @@ fn merging_into_a_secret_from_git_is_healthy_unless_git_sets_the_same_key() {
         world.patch("Secret/db", json!({ "metadata": { "managedFields": [entry] } }));
         assert_eq!(world.codes(DB), codes);
     }
+    world.put(application("shop", &["external-secrets.io/ExternalSecret/db"]));
+    assert_eq!(world.codes(DB), [], "the Secret has left Git");
 }
 
 #[test]

@@ -154,8 +154,11 @@ fn without_the_application_tracking_marks_group_the_workloads() {
 #[test]
 fn sidecars_utilities_and_a_digest_added_at_admission_are_no_skew() {
     let sidecar = web("r.test/shop:2").pushing("containers", json!({ "name": "proxy", "image": "r.test/proxy:2" }));
+    let variants =
+        web("r.test/shop:2-nginx").pushing("containers", json!({ "name": "php", "image": "r.test/shop:2-fpm" }));
     for (web, image) in [
         (sidecar, "r.test/proxy:1"),
+        (variants, "r.test/shop:2-fpm"),
         (web("postgres:17"), "postgres:16"),
         (web(&format!("r.test/shop:2@{}", digest('a'))), "r.test/shop:2"),
         (web(&format!("r.test/shop@{}", digest('a'))), "r.test/shop:2"),

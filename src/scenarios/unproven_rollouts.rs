@@ -183,6 +183,18 @@ fn look_alikes_of_a_full_cluster_stay_quiet() {
 }
 
 #[test]
+fn a_cloud_pool_may_grow_unless_the_autoscaler_is_known_to_be_absent() {
+    for (coverage, severity) in [(Coverage::Complete, Severity::Warning), (Coverage::Forbidden, Severity::Info)] {
+        let mut world = World::new(&[]);
+        world.model.coverage.set(Kind::ConfigMap, "", coverage);
+        world.put(node("a"));
+        world.put(node("b").with(json!({ "metadata": { "labels": { "eks.amazonaws.com/nodegroup": "main" } } })));
+        world.put(spread(json!({})));
+        assert_eq!(world.finding(WEB, Code::SurgeUnschedulable).severity, severity);
+    }
+}
+
+#[test]
 fn a_pending_surge_pod_is_proof_even_where_nodes_cannot_be_read() {
     let mut world = World::new(&[]);
     world.model.coverage.set(Kind::Node, "", Coverage::Forbidden);

@@ -188,3 +188,23 @@ fn a_namespace_comes_with_the_apps_that_deploy_to_it() {
         assert_eq!(names.contains(&"application-other"), from.name == home.name);
     }
 }
+
+#[test]
+fn a_kind_that_the_server_fails_to_list_is_no_clean_result() {
+    let ns = Namespace::on(&Cluster::bare());
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let version = |name: &str| json!({"name": name, "served": true, "storage": name == "v0", "schema": schema});
+    let absent = json!({"service": {"namespace": ns.name, "name": "absent"}});
+    let spec = json!({
+        "group": "external-secrets.io", "scope": "Namespaced",
+        "names": {"kind": "ExternalSecret", "plural": "externalsecrets"},
+        "versions": [version("v0"), version("v1")],
+        "conversion": {"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": absent}},
+    });
+    let crd = object("CustomResourceDefinition", "externalsecrets.external-secrets.io").with("/spec", spec);
+    ns.cluster.install_crd(crd.to_string().as_bytes());
+    let stored = json!({"apiVersion": "external-secrets.io/v0", "kind": "ExternalSecret", "metadata": {"name": "db"}});
+    let path = ns.path("externalsecret").replace("/v1/", "/v0/");
+    ns.cluster.api.send("POST", &path, "application/json", &stored).unwrap();
+    assert!(ns.syncproof(&["scan"]).exits(2).stderr.contains("not complete"));
+}

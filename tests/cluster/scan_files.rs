@@ -53,6 +53,13 @@ fn a_folder_is_read_to_the_bottom_and_each_broken_file_is_named() {
     let output = scan_path(folder.path()).exits(1);
     assert!(output.stdout.contains("SourceMissing") && output.stderr.contains("values.yaml"), "{output:?}");
 
+    for failure in ["", "error: You must be logged in to the server (Unauthorized)\n"] {
+        write("a.yaml", failure);
+        assert!(scan_path(folder.path()).exits(2).stderr.contains("a.yaml"));
+    }
+    write("a.yaml", &saved(cron_job("prune").with("/spec/jobTemplate", "oops")).to_string());
+    assert!(scan_path(folder.path()).exits(2).stderr.contains("spec.jobTemplate is not an object"));
+
     write("a.yaml", "kind: Secret\nstringData:\n  password: \"hunter2\n");
     write("b.json", "{\"data\": {\n\"password\": hunter2}}");
     let output = scan_path(folder.path()).exits(2);

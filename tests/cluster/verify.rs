@@ -54,7 +54,9 @@ fn synced_at_a_revision_with_a_stale_render_is_no_proof() {
     let app = stage(&ns, &[web()]);
     ns.apply(app.with("/status/sync/revision", NEW_REVISION));
     lacks(&ns, &["--revision", NEW_REVISION], "No full sync has deployed 9b1e22c");
-    lacks(&ns, &["--image", "registry.test/busybox:latest"], "No full sync has deployed");
+    for moving in ["latest", "main"] {
+        lacks(&ns, &["--image", &format!("registry.test/busybox:{moving}")], "No full sync has deployed");
+    }
     let expected = ["--revision", NEW_REVISION, "--image", NEW_IMAGE];
     insta::assert_snapshot!("stale_render", ns.steady(&look_once(&ns, &expected).exits(1).stdout));
 
@@ -126,6 +128,14 @@ fn a_cron_job_that_lags_is_no_proof_with_or_without_an_image() {
     stage(&ns, &[web().image("registry.test/shop:2"), cron_job("prune").image("registry.test/shop:1")]);
     lacks(&ns, &[], "prune uses registry.test/shop:1");
     lacks(&ns, &["--image", "registry.test/shop:2"], "CronJob/prune has registry.test/shop:1");
+}
+
+#[test]
+fn a_failed_job_is_no_proof() {
+    let ns = Namespace::new();
+    stage(&ns, &[web(), job("migrate").with("/spec/parallelism", 0).with("/spec/activeDeadlineSeconds", 1)]);
+    ns.wait_for("job/migrate", "to fail", |job| job.condition("Failed").0 == "True");
+    lacks(&ns, &[], "Job/migrate has failed");
 }
 
 #[test]
@@ -202,6 +212,8 @@ fn a_hub_is_proven_by_the_pods_of_its_spoke() {
     set_image(&spoke, WEB);
     spoke.wait_rolled_out(WEB);
     run(&verify).ok();
+    let elsewhere = run(&["verify", "shop", "--image", NEW_IMAGE, "--destination-context=hub"]).exits(2).stderr;
+    assert!(elsewhere.contains("deploys to spoke, and not to hub"), "{elsewhere}");
 
     assert!(run(&["scan"]).ok().contains("name it with --destination-context"));
     assert!(run(&["scan", "--destination-context=spoke"]).exits(1).stdout.contains("/web in app shop"));

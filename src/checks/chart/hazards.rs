@@ -65,7 +65,12 @@ pub fn hazards(first: &Rendering, others: &[Rendering]) -> BTreeSet<Hazard> {
 }
 
 pub fn long_lived_users<'a>(rendering: &'a Rendering, target: &'a ObjectName) -> impl Iterator<Item = &'a ObjectName> {
-    users(rendering, target).filter(|(name, user)| name.kind != "Job" && user.hook.is_none()).map(|(name, _)| name)
+    // A database that is itself a hook still outlives the sync.
+    let serves = |kind: &str| ["Deployment", "StatefulSet", "DaemonSet", "Rollout"].contains(&kind);
+    let lasting = move |(name, user): &(&ObjectName, &Rendered)| {
+        serves(&name.kind) || (name.kind != "Job" && user.hook.is_none())
+    };
+    users(rendering, target).filter(lasting).map(|(name, _)| name)
 }
 
 fn users<'a>(rendering: &'a Rendering, target: &'a ObjectName) -> impl Iterator<Item = (&'a ObjectName, &'a Rendered)> {

@@ -152,7 +152,8 @@ fn sync_writes_data<'a>(
         what: format!("hides data of {} that {effect}", names(&written)),
         evidence,
         fix: take_out_of_render(app),
-        on_secrets: true,
+        // In another cluster it may be an empty Secret that a controller fills.
+        on_secrets: app.destination.local,
     })
 }
 

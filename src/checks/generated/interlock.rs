@@ -9,7 +9,7 @@ use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Status, text};
 use crate::inputs::Scene;
 use crate::inputs::generated::{dependants, suspicion};
-use crate::model::{Application, Claim, Id, Kind, Managed, Object, Source, Tool, View};
+use crate::model::{Application, Claim, Id, Kind, Managed, Object, Source, SyncState, Tool, View};
 
 #[derive(Debug, PartialEq)]
 pub struct Interlock {
@@ -29,11 +29,15 @@ pub fn interlock<'a>(scene: &Scene<'a>, app: View<'a, Application>) -> Option<In
         .or_else(|| may_regenerate(app, &managed).filter(|_| !vouched_for))
 }
 
+fn is_compared(app: &Application) -> bool {
+    app.sync != SyncState::Unknown && app.comparison_error().is_none()
+}
+
 fn is_recreated(scene: &Scene, object: &Object) -> bool {
     object.meta.hook().is_some_and(|hook| hook.deleted_by_sync) && !dependants(scene, &object.meta.id).is_empty()
 }
 
-fn loses_volume(scene: &Scene, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
+pub fn loses_volume(scene: &Scene, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
     let objects = managed.iter().map(|(_, object)| *object);
     let claims = objects.filter(|object| object.view::<Claim>().is_some_and(|claim| claim.bound));
     let lost: Vec<_> = claims.filter(|claim| is_recreated(scene, claim)).map(|claim| claim.meta.id.local()).collect();
@@ -93,7 +97,7 @@ fn unchecked(scene: &Scene, app: View<Application>, managed: &[(&Managed, &Objec
             "Give the command --destination-context, or name this cluster with --local-cluster.",
         );
     }
-    if app.resources.is_empty() && app.compared.revisions.is_empty() {
+    if app.resources.is_empty() && (app.compared.revisions.is_empty() || !is_compared(&app)) {
         return refuse("Argo CD has not listed its resources".into(), "Wait for a comparison that succeeds.");
     }
     let at_stake = app.resources.iter().filter_map(|entry| {
@@ -124,7 +128,9 @@ fn unchecked(scene: &Scene, app: View<Application>, managed: &[(&Managed, &Objec
 
 /// Argo CD caches a render for a day, so having seen no regeneration proves nothing.
 fn may_regenerate(app: View<Application>, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
-    let rendered = app.resources.iter().filter(|entry| !entry.requires_pruning).filter_map(Managed::id);
+    // After a failed render Argo CD lists all that is live as no longer rendered.
+    let is_rendered = |entry: &&Managed| !entry.requires_pruning || !is_compared(&app);
+    let rendered = app.resources.iter().filter(is_rendered).filter_map(Managed::id);
     let secrets: Vec<_> = rendered.filter(|id| id.kind == Kind::Secret).map(|id| id.local()).collect();
     let uses = |tools: &[Tool]| app.sources.iter().any(|source| tools.contains(&source.tool));
     // Kustomize can inflate a chart.

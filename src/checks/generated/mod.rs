@@ -9,7 +9,7 @@ mod interlock;
 mod regenerated;
 mod remember;
 
-pub use interlock::interlock;
+pub use interlock::{interlock, loses_volume};
 
 use super::Verdict;
 use crate::api::Memory;

@@ -13,9 +13,10 @@ use zeroize::Zeroizing;
 
 use super::Plan;
 use crate::api::text;
+use crate::checks::chart::KeyOf;
 use crate::cli::{Failure, output};
 use crate::observe::chart::Originals;
-use crate::plan::pin::{Origin, Pinned};
+use crate::plan::pin::{Origin, Pinned, Standing};
 
 pub const MANIFESTS_FILE: &str = "pinned-secrets.yaml";
 pub const VALUES_FILE: &str = "pinned-values.yaml";
@@ -41,6 +42,29 @@ pub fn write_files(folder: &Path, plan: &Plan) -> Result<(), Failure> {
     for (path, text) in files {
         let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
         written.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    Ok(())
+}
+
+/// A live value may have been regenerated, and must not take the place of an original in the vault by accident.
+pub fn ensure_no_original_is_at_risk(plan: &Plan) -> Result<(), Failure> {
+    for secret in &plan.secrets {
+        let doubt = match plan.case.unreadable.first() {
+            Some(fault) => fault.clone(),
+            None if secret.standing == Standing::Differs => format!("{} holds other values", secret.object.name),
+            None => continue,
+        };
+        let live = secret.entries.iter().filter(|entry| matches!(entry.original, Some((Origin::Live, _))));
+        let may_be_generated = |old: &&KeyOf| plan.case.wanted.generated.as_ref().is_none_or(|all| all.contains(old));
+        let mut olds = live.filter_map(|entry| entry.old.as_ref()).filter(may_be_generated);
+        if let Some((old, key)) = olds.find(|old| !plan.case.copies.is_taken_live(old)) {
+            let name = text::shell(&format!("{}/{key}", old.name));
+            return Err(format!(
+                "nothing was piped: the live value of {name} may not be the original, as {doubt}. To store it \
+                 regardless, pass --live {name}"
+            )
+            .into());
+        }
     }
     Ok(())
 }

@@ -1,13 +1,15 @@
 //! Reads the Application, its chart, its Secrets and what Helm has left of them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Args;
 use crate::api::text;
+use crate::checks::loses_volume;
 use crate::cli::app::App;
+use crate::cli::look::Look;
 use crate::cli::preflight::{Examination, examine};
 use crate::cli::{Failure, output};
-use crate::model::{Application, HelmRevision, Id, ObjectName};
+use crate::model::{Application, HelmRevision, Id, Kind, LocalId, ObjectName, View};
 use crate::observe::chart::{AppHelm, Chart, Originals};
 use crate::observe::{get, path_of};
 use crate::plan::pin::{Copies, Wanted};
@@ -21,6 +23,10 @@ pub struct Case {
     pub copies: Copies,
     /// A sentence for each release record that could not be read.
     pub unreadable: Vec<String>,
+    /// The same for what the cluster shows to be in the way.
+    pub obstacles: Vec<String>,
+    /// The old Secrets that workloads of others read, with those.
+    pub shared: BTreeMap<ObjectName, Vec<LocalId>>,
 }
 
 pub async fn gather(args: &Args, app: &App, originals: &Originals<'_>) -> Result<Case, Failure> {
@@ -64,16 +70,40 @@ pub async fn gather(args: &Args, app: &App, originals: &Originals<'_>) -> Result
         return Err(format!("--live: {named:?} is no live Secret or SECRET/KEY among those to pin").into());
     }
     read_live(originals, wanted.secrets.keys(), &mut copies).await?;
-    Ok(Case { id: app.id.clone(), app: view.facts.clone(), examined, wanted, copies, unreadable })
+    let obstacles = obstacles(&look, view, examined.as_ref());
+    let outsiders = |secret: &ObjectName| {
+        let readers = scene.model.readers(&Id::new(Kind::Secret, &secret.namespace, &secret.name));
+        let others =
+            readers.iter().filter(|reader| view.resource(reader.id()).is_none() && reader.meta.owners.is_empty());
+        Some((secret.clone(), others.map(|reader| reader.id().local()).collect::<Vec<_>>()))
+            .filter(|it| !it.1.is_empty())
+    };
+    let shared = secrets.iter().filter_map(outsiders).collect();
+    Ok(Case { id: app.id.clone(), app: view.facts.clone(), examined, wanted, copies, unreadable, obstacles, shared })
+}
+
+fn obstacles(look: &Look, app: View<Application>, examined: Option<&Examination>) -> Vec<String> {
+    let (scene, namespace) = (look.scene(), &app.destination.namespace);
+    let is_unread = |kind: &Kind| !scene.model.coverage.get(*kind, namespace).is_known();
+    let unread = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::PersistentVolumeClaim];
+    let unread = text::list(unread.into_iter().filter(is_unread).map(|kind| kind.endpoint().plural));
+    let unread = (!unread.is_empty()).then(|| {
+        format!("The {unread} in {namespace} could not be listed, so it is not known what a sync would break.")
+    });
+    // Where the new values take a claim out of the render, the sync leaves it alone.
+    let remaining = examined.and_then(|found| found.remaining.as_ref().ok());
+    let is_cured = remaining.is_some_and(|left| left.iter().all(|hazard| !hazard.object.is_claim()));
+    let lost = loses_volume(&scene, &scene.managed(app)).filter(|_| !is_cured);
+    unread.into_iter().chain(lost.map(|lock| format!("As things are, {}. {}", lock.why, lock.way_out))).collect()
 }
 
 async fn examine_chart(args: &Args, app: &App, chart: &str) -> Result<Examination, Failure> {
     let answer = get(&app.hub, &path_of(&app.id)).await.map_err(|error| format!("cannot read {}: {error}", app.id))?;
     let AppHelm { request, inline, absent_files } = AppHelm::of(&answer.json(), chart)?;
-    if !absent_files.is_empty() && !args.helm.has_values_files() {
+    if absent_files.len() > args.helm.values_files() {
         let files = text::list(absent_files);
         return Err(
-            format!("{} takes values from {files}, not found beside the chart. Pass them with -f", app.id).into()
+            format!("{} takes values from {files}, not found beside the chart. Pass each with -f", app.id).into()
         );
     }
     let mut request = args.helm.added_to(request);

@@ -123,6 +123,7 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
         deliver::write_files(folder, &plan)?;
     }
     if let Some(command) = &args.pipe_to {
+        deliver::ensure_no_original_is_at_risk(&plan)?;
         deliver::pipe_values(command, &plan.secrets, &originals).await?;
     }
     report::page(&plan).show()?;

@@ -129,6 +129,7 @@ fn new_secrets(page: &mut Page, plan: &Plan) {
 pub fn gaps(plan: &Plan) -> Vec<String> {
     let mut gaps: Vec<_> =
         plan.case.unreadable.iter().map(|fault| format!("{fault}. It may hold originals.")).collect();
+    gaps.extend(plan.case.obstacles.iter().cloned());
     for secret in &plan.secrets {
         let name = &secret.object.name;
         for entry in secret.entries.iter().filter(|entry| entry.original.is_none()) {

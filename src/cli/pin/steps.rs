@@ -16,7 +16,13 @@ pub fn write(page: &mut Page, plan: &Plan) {
     if !plan.secrets.is_empty() {
         steps.extend([load(plan), create(plan)]);
     }
-    steps.extend([commit(plan), sync(plan), tidy(plan)]);
+    steps.push(commit(plan));
+    match super::report::gaps(plan).is_empty() {
+        true => steps.extend([sync(plan), tidy(plan)]),
+        false => {
+            steps.push(("Do not sync. Close the gaps above, and run this again for the last steps.".into(), Vec::new()))
+        }
+    }
     for (index, (words, lines)) in steps.iter().enumerate() {
         page.paragraph(&format!("  {}. ", index + 1), words);
         lines.iter().for_each(|lines| page.verbatim(7, lines));
@@ -70,7 +76,8 @@ fn create(plan: &Plan) -> Step {
         words +=
             &format!(" Replace {PLACEHOLDER} there, or pass --secret-store, --cluster-secret-store or --key-vault.");
     }
-    words += " Then run `syncproof pin` as before until it shows each new Secret as ready.";
+    words +=
+        " Then run `syncproof pin` again, without --output-dir and --pipe-to, until it shows each new Secret as ready.";
     (words, vec![format!("{} apply -f {}", kubectl_at_destination(plan), shell(&file))])
 }
 
@@ -105,7 +112,7 @@ fn sync(plan: &Plan) -> Step {
 fn tidy(plan: &Plan) -> Step {
     let mut dropped: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let secrets = plan.case.examined.iter().flat_map(|found| &found.dropped);
-    for secret in secrets.filter(|secret| plan.case.copies.live.contains_key(secret)) {
+    for secret in secrets.filter(|it| plan.case.copies.live.contains_key(it) && !plan.case.shared.contains_key(it)) {
         dropped.entry(&secret.namespace).or_default().push(shell(&secret.name));
     }
     let kubectl = kubectl_at_destination(plan);
@@ -117,6 +124,9 @@ fn tidy(plan: &Plan) -> Step {
         "When the app works, delete the Secrets that the chart no longer renders: Argo CD never prunes a hook. Remove \
          the ignoreDifferences rules for them, and only then turn auto-sync on, if you want it.",
     );
+    for (secret, readers) in &plan.case.shared {
+        words += &format!(" Keep {secret} until {} can do without it.", text::list(readers));
+    }
     if plan.case.examined.as_ref().is_some_and(|found| found.remaining.as_ref().is_ok_and(|left| left.is_empty())) {
         words += " The annotation tells syncproof that the app is safe to refresh.";
         lines.push(on_app(plan, &format!("annotate --overwrite {RENDER_STABLE}=true")));

@@ -54,8 +54,8 @@ pub struct HelmFlags {
 }
 
 impl HelmFlags {
-    pub fn has_values_files(&self) -> bool {
-        !self.values.is_empty()
+    pub fn values_files(&self) -> usize {
+        self.values.len()
     }
 
     /// These flags override what `request` holds.

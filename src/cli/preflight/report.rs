@@ -60,7 +60,11 @@ fn summary(found: &Examination, drift: &[&Hazard], hooks: &[&Hazard]) -> String 
         parts.push(format!("{} in {}", text::count(others.len(), other), text::count(objects(&others), "object")));
     }
     let renders = match drift.len() {
-        0 => format!("{} renders of {} are the same.", found.renders, text::count(found.baseline.len(), "object")),
+        0 => {
+            let has_hooks = found.baseline.values().any(|rendered| rendered.hook.is_some());
+            let aside = if has_hooks { ", leaving aside hooks that serve only the sync" } else { "" };
+            format!("{} renders of {} are the same{aside}.", found.renders, text::count(found.baseline.len(), "object"))
+        }
         count => format!("{} differ{} between renders.", text::list(parts), if count == 1 { "s" } else { "" }),
     };
     match hooks.len() {

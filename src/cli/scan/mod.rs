@@ -9,7 +9,7 @@ mod unchecked;
 use super::source::{Reading, Source};
 use super::{Failure, Globals, Outcome, output};
 use crate::api::{Severity, Status, text};
-use crate::model::{Application, Id, Kind};
+use crate::model::{Application, Coverage, Id, Kind};
 use problems::Problem;
 
 #[derive(clap::Args)]
@@ -85,6 +85,9 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
         }
     }
     reading.ensure_whole()?;
+    if reading.look.model.coverage.iter().any(|(.., coverage)| coverage == Coverage::Unavailable) {
+        return Err("the scan is not complete, as the API server failed to list some kinds".into());
+    }
     Ok(if failed { Outcome::NotFine } else { Outcome::Fine })
 }
 

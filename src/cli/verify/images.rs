@@ -7,9 +7,10 @@ use crate::api::text;
 use crate::inputs::Consumer;
 use crate::model::{Content, Image, Pod, Process, View};
 
-/// `latest` reads the same in an old render and in a new one.
+/// A tag such as `latest` or `main` reads the same in an old render and in a new one. Versions and commits have digits.
 pub fn tells_versions_apart(image: &str) -> bool {
-    Image::parse(image).is_some_and(|image| !image.follows_latest())
+    let names_a_build = |tag: &str| tag.contains(|c: char| c.is_ascii_digit());
+    Image::parse(image).is_some_and(|image| image.digest.is_some() || image.tag.is_some_and(names_a_build))
 }
 
 /// The claims about `text`. An app may hold a repository at several versions if `all` names each.

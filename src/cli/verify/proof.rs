@@ -107,8 +107,8 @@ impl Proof {
             self.settle(None, format!("A full sync deployed {revision}."));
         } else if !expected.images.iter().any(|image| images::tells_versions_apart(image)) {
             self.lacks(format!(
-                "No full sync has deployed {revision}, so the render may be stale. Pass --image with a tag that never \
-                 moves or --hard-refresh, or run `syncproof sync {}`.",
+                "No full sync has deployed {revision}, so the render may be stale. Pass --image with the tag of one \
+                 build or --hard-refresh, or run `syncproof sync {}`.",
                 text::shell(app.name())
             ));
         }
@@ -264,6 +264,9 @@ fn job_faults(look: &Look, consumers: &[Consumer]) -> Vec<String> {
     for workload in consumers.iter().map(|consumer| consumer.workload) {
         if is_running(&workload) {
             faults.push(format!("{} has not finished.", workload.id().local()));
+        }
+        if workload.progress.failed {
+            faults.push(format!("{} has failed.", workload.id().local()));
         }
         let runs = look.model.children(workload.meta).filter_map(|child| child.view::<Workload>()).filter(is_running);
         let old_runs = runs.filter(|run| images(*run) != images(workload));

@@ -73,7 +73,8 @@ pub fn suspicion(scene: &Scene, app: View<Application>, secret: View<Source>) ->
     });
     // Removing a key leaves no writer behind.
     let remembered = remembered(scene, app, secret.id()).into_iter().flat_map(|memory| memory.values.iter());
-    let lost_key = remembered.into_iter().any(|(key, _)| key != super::OTHER_KEYS && secret.key(key).is_none());
+    let lost_key =
+        secret.lost_key || remembered.into_iter().any(|(key, _)| key != super::OTHER_KEYS && secret.key(key).is_none());
     (!edited && !lost_key && was_synced_as_compared(&app, entry)).then_some(Sign::Differs)
 }
 

@@ -8,8 +8,19 @@ use crate::model::{Id, Kind, Meta, Name, Object, Pod, View, Workload};
 /// The workloads that use `object` and outlive a sync.
 pub fn dependants<'a>(scene: &Scene<'a>, object: &Id) -> Vec<View<'a, Workload>> {
     let mut readers = scene.model.readers(object);
-    readers.retain(|reader| reader.kind() != Kind::Job && reader.meta.hook().is_none());
+    if object.kind == Kind::PersistentVolumeClaim {
+        let sets = scene.model.list::<Workload>(Kind::StatefulSet, &object.namespace);
+        readers.extend(sets.filter(|set| is_replica_claim(*set, &object.name)));
+    }
+    readers.retain(|reader| reader.kind() != Kind::Job && !(reader.kind().is_batch() && reader.meta.hook().is_some()));
     readers
+}
+
+/// Whether a claim of that name is one that the StatefulSet makes, or adopts, for a replica.
+pub fn is_replica_claim(set: View<Workload>, claim: &str) -> bool {
+    let stem = claim.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok()).map(|(stem, _)| stem);
+    let template = stem.and_then(|stem| stem.strip_suffix(set.name())?.strip_suffix('-'));
+    template.is_some_and(|template| set.claim_templates.iter().any(|name| name == template))
 }
 
 /// Those that use one of `keys`, or any key if none is given.
@@ -44,10 +55,8 @@ pub fn volumes<'a>(scene: &Scene<'a>, users: &[View<'a, Workload>], time: Timest
         let (kind, namespace) = (Kind::PersistentVolumeClaim, user.namespace());
         let mut claims: Vec<&Object> =
             holder.template.claims.iter().filter_map(|name| scene.model.find(kind, namespace, name)).collect();
-        for template in &user.claim_templates {
-            let prefix = format!("{template}-{}-", user.name());
-            let is_replica = |name: &str| name.strip_prefix(&prefix).is_some_and(|rest| rest.parse::<u32>().is_ok());
-            claims.extend(scene.model.objects(kind, namespace).filter(|claim| is_replica(&claim.meta.id.name)));
+        if !user.claim_templates.is_empty() {
+            claims.extend(scene.model.objects(kind, namespace).filter(|it| is_replica_claim(user, &it.meta.id.name)));
         }
         let older = claims.into_iter().filter(|claim| claim.meta.created <= time);
         volumes.extend(older.map(|claim| Volume { user, claim: &claim.meta }));

@@ -150,6 +150,7 @@ impl Walk<'_> {
         let (kind, name) = match path.rsplit('.').next().unwrap_or_default() {
             _ if reference["secretName"].is_string() => ("Secret", "secretName"),
             "secretKeyRef" | "secretRef" | "secret" => ("Secret", "name"),
+            field if field.ends_with("Secret") || field.ends_with("SecretRef") => ("Secret", "name"),
             field if field.starts_with("imagePullSecrets[") => ("Secret", "name"),
             "configMapKeyRef" | "configMapRef" | "configMap" => ("ConfigMap", "name"),
             "persistentVolumeClaim" => ("PersistentVolumeClaim", "claimName"),

@@ -56,7 +56,8 @@ impl<'a> Collector<'a> {
             None if self.file.recognised => return Ok(()),
             None => Fault::whole("it holds no objects. Check the command that wrote it"),
         };
-        if !self.file.found || self.file.recognised {
+        // An empty file is what a failed command leaves behind.
+        if !self.file.found || self.file.recognised || self.file.stranger.is_none() {
             return Err(fault);
         }
         self.dump.warnings.push(format!("skipped {}, which holds no Kubernetes objects", self.file.name));
@@ -98,6 +99,9 @@ impl<'a> Collector<'a> {
             (None, Some(_)) => return Err(Fault::at(line, "this object has no apiVersion")),
             (_, None) if ["metadata", "items", "spec", "data"].iter().any(|field| json.get(field).is_some()) => {
                 return Err(Fault::at(line, "this object has no kind"));
+            }
+            (_, None) if json.entries().any(|(key, _)| key == "error" || key.starts_with("Error from server")) => {
+                return Err(Fault::at(line, "this is an error from kubectl, and not an object"));
             }
             (_, None) => {
                 self.file.stranger.get_or_insert(line);

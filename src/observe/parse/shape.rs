@@ -45,6 +45,15 @@ pub fn fault(kind: Kind, json: &Json) -> Option<String> {
         Kind::SecretProviderClass => &[("spec", Object), ("spec.secretObjects", ListOfObjects)],
         Kind::SecretProviderClassPodStatus => &[("status", Object), ("status.objects", ListOfObjects)],
         Kind::AppProject => &[("spec", Object), ("spec.syncWindows", ListOfObjects)],
+        Kind::Pod => &[("spec", Object), ("spec.containers", ListOfObjects), ("status", Object)],
+        Kind::CronJob => &[
+            ("spec", Object),
+            ("spec.jobTemplate", Object),
+            ("spec.jobTemplate.spec", Object),
+            ("spec.jobTemplate.spec.template", Object),
+            ("spec.jobTemplate.spec.template.spec", Object),
+            ("spec.jobTemplate.spec.template.spec.containers", ListOfObjects),
+        ],
         kind if kind.is_workload() => &[
             ("spec", Object),
             ("spec.template", Object),

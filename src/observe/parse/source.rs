@@ -2,7 +2,7 @@
 
 mod certificate;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -54,8 +54,10 @@ impl Parser {
             encoded.chain(json[plain].entries().map(|(key, value)| (key, Value::Plain(value.str())))).collect();
 
         let synced = meta.id.kind == Kind::Secret && meta.synced().is_some();
-        // It holds values, so it is searched in place and not parsed into copies.
         let last_applied = if synced { json["metadata"]["annotations"][LAST_APPLIED].str() } else { "" };
+        let last_applied = Json::parse(last_applied).unwrap_or(Json::Null);
+        let applied: BTreeSet<&str> =
+            ["data", "stringData"].iter().flat_map(|map| last_applied[*map].entries()).map(|(key, _)| key).collect();
         let key = |(name, value): (&&str, &Value)| {
             // The API server's base64 is canonical, so a Secret's values need not even be decoded.
             let digest = match (meta.id.kind, *value) {
@@ -65,8 +67,7 @@ impl Parser {
                 (Kind::ConfigMap, Value::Base64(_)) => self.key.digest(&meta.id, name, &value.bytes()),
                 (_, Value::Base64(text) | Value::Plain(text)) => self.key.digest(&meta.id, name, text.as_bytes()),
             };
-            let applied = !last_applied.is_empty() && last_applied.contains(&format!("\"{name}\":"));
-            Key { name: (*name).into(), digest, owners: 0, applied }
+            Key { name: (*name).into(), digest, owners: 0, applied: applied.contains(name) }
         };
         let mut keys: Box<[Key]> = values.iter().map(key).collect();
         note_owners(&mut keys, &json["metadata"]);
@@ -78,7 +79,8 @@ impl Parser {
             keys,
             selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
             vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { Box::default() },
-            from_string_data: last_applied.contains("\"stringData\":")
+            lost_key: applied.iter().any(|key| !values.contains_key(key)),
+            from_string_data: last_applied["stringData"].exists()
                 || (synced
                     && managed_fields(&json["metadata"]).any(|entry| entry["fieldsV1"]["f:stringData"].exists())),
             certificates: certificates(meta, &values),

@@ -84,11 +84,11 @@ impl Copies {
             self.applied(secret).and_then(|(revision, copy)| Some((Origin::Release(revision), *copy.keys.get(key)?)));
         // A key that the chart does not generate follows Git, which has moved on since the release.
         let is_fixed = wanted.generated.as_ref().is_some_and(|generated| !generated.contains(old));
-        if is_fixed || self.take_live.iter().any(|named| names(named, old)) {
-            live.or(applied)
-        } else {
-            applied.or(live)
-        }
+        if is_fixed || self.is_taken_live(old) { live.or(applied) } else { applied.or(live) }
+    }
+
+    pub fn is_taken_live(&self, old: &KeyOf) -> bool {
+        self.take_live.iter().any(|named| names(named, old))
     }
 
     fn dissent(&self, (secret, key): &KeyOf, original: KeyContent) -> Vec<u32> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Copies;
 use crate::checks::chart::{Cure, Fault, Hazard, KeyOf, pinned_name};
 use crate::inputs::Scene;
+use crate::inputs::generated::dependants;
 use crate::model::{Application, Field, Id, Kind, Managed, Name, ObjectName, View};
 
 #[derive(Default)]
@@ -40,9 +41,7 @@ impl Wanted {
         for (name, entry) in Self::secrets_of(scene, app) {
             let id = |name: &str| Id::new(Kind::Secret, &entry.namespace, name);
             let meta = scene.model.object(&id(&name.name)).map(|secret| &secret.meta);
-            let is_used = |name: &str| {
-                scene.model.readers(&id(name)).iter().any(|user| user.kind() != Kind::Job && user.meta.hook().is_none())
-            };
+            let is_used = |name: &str| !dependants(scene, &id(name)).is_empty();
             let is_retired = !is_used(&name.name) && is_used(&pinned_name(&name.name, 1));
             let is_someone_elses = meta.is_some_and(|meta| !meta.owners.is_empty());
             let is_suspect = (entry.hook && is_used(&name.name))

@@ -61,7 +61,30 @@ fn a_hook_claim_fires_only_if_it_is_bound_and_used_beyond_the_sync() {
     assert_eq!(finding.severity, Severity::Critical);
     assert!(finding.fix.contains("`kubectl annotate -n ns pvc/data helm.sh/hook-`"), "{}", finding.fix);
 
+    assert!(found(hook(data.clone()), hook(postgres.clone())).is_some(), "a database that is a hook too");
+
     assert_eq!(found(data.clone(), postgres.clone()), None);
     assert_eq!(found(hook(data.clone()).with(json!({ "status": { "phase": "Pending" } })), postgres.clone()), None);
     assert_eq!(found(hook(data), postgres.with(json!({ "apiVersion": "batch/v1", "kind": "Job" }))), None);
+}
+
+#[test]
+fn a_hook_claim_that_a_stateful_set_adopts_fires() {
+    for (name, fires) in [("data-db-0", true), ("data-db-x", false), ("data-other-0", false)] {
+        let app = application("shop", &[&format!("/PersistentVolumeClaim/{name}")]);
+        let mut world = World::settled(&[], [hook(claim(name)), app]);
+        let templates = json!({ "spec": { "volumeClaimTemplates": [{ "metadata": { "name": "data" } }] } });
+        world.put(workload("apps/v1", "StatefulSet", "db").with(templates));
+        assert_eq!(world.has(APP, Code::HookVolumeRecreated), fires, "{name}");
+    }
+}
+
+#[test]
+fn the_label_names_an_app_in_another_cluster_only_on_what_argo_cd_wrote() {
+    for (manager, fires) in [(ARGOCD, true), ("helm", false)] {
+        let mut world = World::settled(&[], [client()]);
+        let label = json!({ "metadata": { "labels": { "app.kubernetes.io/instance": "far" } } });
+        world.write(manager, hook(password("1")).with(label));
+        assert_eq!(world.has("Secret/db", Code::HookSecretRecreated), fires);
+    }
 }

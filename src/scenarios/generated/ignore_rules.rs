@@ -80,3 +80,10 @@ fn ordinary_rules_are_quiet() {
         assert_eq!(found(&world(password("1"), rule.clone())), [], "{rule}");
     }
 }
+
+#[test]
+fn a_rule_on_a_secret_that_cannot_be_seen_is_only_a_hint() {
+    let mut world = world(password("1"), json!({ "kind": "Secret", "jsonPointers": ["/data"] }));
+    world.patch(APP, json!({ "spec": { "destination": { "server": "https://far.example.com" } } }));
+    assert_eq!(found(&world)[0].0, Severity::Info);
+}

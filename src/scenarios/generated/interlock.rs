@@ -91,3 +91,15 @@ fn a_forged_app_learns_nothing_and_holds_nothing() {
     world.delete("Secret/db");
     assert!(while_present.is_some() && while_present == world.interlock_of(FORGED));
 }
+
+#[test]
+fn a_failed_render_that_lists_everything_for_pruning_stays_locked() {
+    let mut world = World::synced(&[], &[password("1")], [client()]);
+    let pruned = world.get(APP)["status"]["resources"][0].clone().with(json!({ "requiresPruning": true }));
+    world.patch(APP, json!({ "status": { "resources": [pruned] } }));
+    assert_eq!(world.interlock(), None);
+    world.patch(APP, json!({ "status": { "sync": { "status": "Unknown" } } }));
+    assert!(why(&world).contains("Secret/db"));
+    world.patch(APP, json!({ "status": { "resources": [] } }));
+    assert!(why(&world).contains("has not listed"));
+}

@@ -205,3 +205,13 @@ fn the_memory_is_bounded_holds_no_value_and_is_dropped_with_its_key() {
     world.wait(SETTLE);
     world.assert_silent();
 }
+
+#[test]
+fn a_single_look_tells_a_removed_key_by_last_applied() {
+    for (applied, fires) in [(r#"{"data":{"password":"","gone":""}}"#, false), (r#"{"data":{"password":""}}"#, true)] {
+        let secret = password("1").annotated("kubectl.kubernetes.io/last-applied-configuration", applied);
+        let mut world = World::synced(&[], &[secret], []);
+        world.compare("a", &[password("2")]);
+        assert_eq!(world.scanned().iter().any(|finding| finding.code == CODE), fires);
+    }
+}

@@ -45,3 +45,38 @@ fn mistakes_exit_2_with_their_cause() {
     stage.ns.patch("application/scanner", json!({"spec": {"destination": {"server": "https://spoke.example.com"}}}));
     assert_refused(stage.pin(&[]), "--destination-context");
 }
+
+#[test]
+fn no_step_deletes_a_volume_or_a_secret_that_others_read() {
+    let stage = Stage::new();
+    stage.helm("install", &[]);
+    stage.sync(json!({}));
+    stage.ns.apply(deployment("backup").env_from("secret/scanner-db"));
+    let plan = stage.pin_with_chart(&[]).ok();
+    assert!(plan.contains("Keep Secret/scanner-db until Deployment/backup"), "{plan}");
+    assert!(plan.contains("delete secret scanner-htpasswd scanner-tls scanner-token\n"), "{plan}");
+
+    let claim = "persistentvolumeclaim/scanner-db";
+    stage.ns.annotate(claim, "helm.sh/hook", "pre-install");
+    let volume =
+        json!({"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Mi"}, "hostPath": {"path": "/none"}});
+    let reserved = volume.with("/claimRef", json!({"namespace": stage.ns.name, "name": "scanner-db"}));
+    stage.ns.apply(object("PersistentVolume", &stage.ns.name).with("/spec", reserved));
+    stage.ns.patch(&format!("{claim}/status"), json!({"status": {"phase": "Bound"}}));
+    let plan = stage.pin(&[]).exits(1).stdout;
+    assert!(plan.contains("deletes PersistentVolumeClaim/scanner-db") && !plan.contains("--allow-unsafe"), "{plan}");
+}
+
+#[test]
+fn a_regenerated_value_does_not_replace_the_original_in_the_vault() {
+    let stage = Stage::new();
+    stage.sync(json!({}));
+    let pipe = ["--secret-store", "vault", "--output-dir", "out", "--pipe-to", STORE];
+    stage.follow(&stage.pin(&pipe).ok(), "apply");
+    stage.run_vault_controllers();
+    let original = stage.in_vault("scanner-db-password");
+
+    stage.sync(json!({}));
+    assert_refused(stage.pin(&pipe), "--live scanner-db/password");
+    assert!(stage.in_vault("scanner-db-password") == original);
+}

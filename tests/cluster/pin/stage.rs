@@ -65,9 +65,11 @@ impl Stage {
         self.ns.apply(app.with("/status/sourceType", "Helm"));
     }
 
-    /// Without those of Helm's own records.
+    /// Without Helm's records, and those of the operator and its barriers.
     pub fn values(&self) -> Values {
-        let secrets = self.ns.list("secret").into_iter().filter(|secret| secret["type"] != "helm.sh/release.v1");
+        let is_other =
+            |name: &str| ["sh.helm.", "syncproof-key", "barrier-"].iter().any(|start| name.starts_with(start));
+        let secrets = self.ns.list("secret").into_iter().filter(|secret| !is_other(secret.name()));
         let entries = secrets.flat_map(|secret| {
             let entry = |(key, value): (&String, &Value)| {
                 (format!("{}/{key}", secret.name()), BASE64.decode(value.as_str().unwrap()).unwrap())

@@ -88,3 +88,20 @@ spec:
 "#;
     insta::assert_snapshot!(preflight(&chart(&[("templates/all.yaml", template)]), &[]).run().exits(1).stdout);
 }
+
+#[test]
+fn a_hook_secret_counts_if_a_custom_resource_or_a_lasting_hook_uses_it() {
+    let common = r#"
+{apiVersion: v1, kind: Secret, metadata: {name: db, annotations: {helm.sh/hook: pre-install}}, stringData: {a: {{ randAlpha 20 }} }}
+---
+{apiVersion: batch/v1, kind: Job, metadata: {name: setup}, spec: {secretRef: {name: db}}}
+---
+"#;
+    for user in [
+        "{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: db}, spec: {superuserSecret: {name: db}}}",
+        "{apiVersion: apps/v1, kind: Deployment, metadata: {name: db, annotations: {helm.sh/hook: pre-install}}, \
+          spec: {secretRef: {name: db}}}",
+    ] {
+        assert_eq!(found_in(&format!("{common}{user}"), 1).text("/findings/0/code"), "SecretRegenerated");
+    }
+}

@@ -21,9 +21,7 @@ fn it_stays_synced_when_rendered_again_and_its_crd_is_never_pruned() {
 
     let without = json!({"crds": {"install": false}, "networkPolicy": {"enabled": false}});
     ns.patch(&app.id, json!({"spec": {"source": {"helm": {"valuesObject": without}}}}));
-    app.wait("to skip pruning the CRD", |app| {
-        let results = app.items("/status/operationState/syncResult/resources");
-        results.iter().any(|it| it["kind"] == "CustomResourceDefinition" && it["status"] == "PruneSkipped")
-    });
+    app.wait("to prune", |app| app["status"]["operationState"].to_string().contains(r#""Pruned""#));
+    app.wait_phase("Succeeded");
     assert!(ns.get(CRD)["metadata"]["deletionTimestamp"].is_null());
 }
