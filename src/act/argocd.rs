@@ -26,7 +26,7 @@ impl Writer {
     async fn patch_as_judged(&self, app: &Target, patch: impl FnOnce(&Value) -> Value) -> Result<(), ApiError> {
         let live = get(&self.client, &path(app)).await?.value();
         let metadata = &live["metadata"];
-        if metadata["uid"] != app.uid.as_str() || metadata["generation"] != app.generation {
+        if metadata["uid"] != app.uid.to_string() || metadata["generation"] != app.generation {
             return Err(ApiError::refused(409, "the Application has changed meanwhile"));
         }
         let mut patch = patch(&live);

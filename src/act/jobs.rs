@@ -64,7 +64,7 @@ impl Writer {
         match get(&self.client, &path(target)).await {
             Ok(answer) => {
                 let live: Value = answer.value();
-                Ok((live["metadata"]["uid"] == target.uid.as_str()).then_some(live))
+                Ok((live["metadata"]["uid"] == target.uid.to_string()).then_some(live))
             }
             Err(ApiError { code: 404, .. }) => Ok(None),
             Err(error) => Err(error),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Writer;
 use crate::api::{self, Status, report_name};
-use crate::model::{Id, Name};
+use crate::model::{Id, Uid};
 use crate::observe::{Answer, ApiError, collection_path, named_path};
 use crate::plan::Target;
 
@@ -13,7 +13,7 @@ const API_VERSION: &str = "syncproof.dev/v1alpha1";
 /// One stored state of a report.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Version {
-    pub uid: Name,
+    pub uid: Uid,
     pub resource_version: u64,
 }
 
@@ -64,5 +64,8 @@ fn report(subject: &Target) -> Value {
 
 fn version(answer: Answer) -> Version {
     let metadata = &answer.json()["metadata"];
-    Version { uid: metadata["uid"].name(), resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0) }
+    Version {
+        uid: metadata["uid"].str().into(),
+        resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0),
+    }
 }

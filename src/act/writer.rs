@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::api::FIELD_MANAGER;
+use crate::model::Uid;
 use crate::observe::{Answer, ApiError, named_path, send};
 use crate::plan::Target;
 
@@ -126,7 +127,7 @@ impl Writer {
     }
 
     /// Deletes the object with that UID. It is no error if that one is gone already.
-    pub async fn delete(&self, path: &str, uid: &str) -> Result<(), ApiError> {
+    pub async fn delete(&self, path: &str, uid: &Uid) -> Result<(), ApiError> {
         let options = json!({ "propagationPolicy": "Background", "preconditions": { "uid": uid } });
         tolerate(self.send(Method::DELETE, path, "application/json", &options).await, &[404, 409])
     }

@@ -3,7 +3,7 @@
 //! Each replica reports a rotation by itself, and a restart brings new pods with new reports. So only a change
 //! within one pod counts, and a second pod that arrives at the same versions changes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use compact_str::ToCompactString;
 
@@ -20,12 +20,11 @@ const WITNESSES: usize = 4;
 pub fn mounted_versions<'a>(scene: &Scene<'a>, consumer: &Consumer<'a>, class: &str) -> Vec<(&'a Meta, Digest)> {
     let class = Id::new(Kind::SecretProviderClass, consumer.workload.namespace(), class);
     let mounts_itself = consumer.template().references.iter().any(|to| to.source == class.local());
-    let own: std::collections::BTreeSet<&str> =
-        consumer.pods.iter().map(|member| member.pod.meta.uid.as_str()).collect();
+    let own: BTreeSet<_> = consumer.pods.iter().map(|member| &member.pod.meta.uid).collect();
     let statuses = scene.model.related(Relation::Describes, &class).filter_map(Object::view::<MountStatus>);
     let reports = statuses.filter_map(|status| Some((&scene.model.parent(status.meta)?.meta, status.versions?)));
     let mut reports: Vec<_> =
-        reports.filter(|(pod, _)| !pod.deleting && (!mounts_itself || own.contains(pod.uid.as_str()))).collect();
+        reports.filter(|(pod, _)| !pod.deleting && (!mounts_itself || own.contains(&pod.uid))).collect();
     reports.sort_by_key(|(pod, _)| (pod.created, &pod.uid));
     reports
 }
@@ -49,7 +48,7 @@ pub fn follow_mounts(scene: &Scene, consumer: &Consumer, policy: &Policy, memory
     for class in classes {
         let mounted = mounted_versions(scene, consumer, &class);
         let report = |(pod, versions): &(&Meta, Digest)| -> (Name, Name) {
-            (Digest::of_public([&pod.uid]).short().into(), versions.to_compact_string())
+            (Digest::of_public([pod.uid.to_string()]).short().into(), versions.to_compact_string())
         };
         let reports: Vec<_> = mounted.iter().map(report).collect();
         let is_current = |pod: &Meta| consumer.pods.iter().any(|it| it.current && it.pod.meta.uid == pod.uid);

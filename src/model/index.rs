@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use strum::EnumCount;
 
+use super::slot::Slot;
 use super::*;
 
 /// How many rewrites of one source are remembered.
@@ -19,19 +20,12 @@ pub struct Model {
 
 #[derive(Debug, Default)]
 struct Space {
-    objects: [BTreeMap<Name, Slot>; Kind::COUNT],
+    objects: [BTreeSet<Slot>; Kind::COUNT],
     /// From an object, which need not exist, to those that point at it.
     edges: BTreeMap<LocalId, Vec<(Relation, Id)>>,
     /// Workloads that name sources by pattern.
     pattern_readers: BTreeSet<LocalId>,
     rewrites: HashMap<LocalId, VecDeque<Rewrite>>,
-}
-
-#[derive(Debug)]
-struct Slot {
-    object: Box<Object>,
-    /// Cleared when a list starts, so that what the list lacks can be found.
-    listed: bool,
 }
 
 /// How one object points at another.
@@ -65,8 +59,8 @@ impl Model {
         let id = object.meta.id.clone();
         let space = self.spaces.entry(id.namespace.clone()).or_default();
         let objects = &mut space.objects[id.kind as usize];
-        if let Some(slot) = objects.get_mut(&id.name).filter(|slot| *slot.object == object) {
-            slot.listed = true;
+        if let Some(slot) = objects.get(id.name.as_str()).filter(|slot| *slot.object == object) {
+            slot.listed.set(true);
             return None;
         }
         let edges = object.edges();
@@ -75,7 +69,7 @@ impl Model {
         } else if id.kind.is_workload() {
             space.pattern_readers.remove(&id.local());
         }
-        let old = objects.insert(id.name.clone(), Slot { object: Box::new(object), listed: true });
+        let old = objects.replace(Slot { object: Box::new(object), listed: true.into() });
         let old = old.map(|slot| slot.object);
         self.relink(&id, &old.as_ref().map(|old| old.edges()).unwrap_or_default(), &edges);
         Some(old)
@@ -83,7 +77,7 @@ impl Model {
 
     pub fn remove(&mut self, id: &Id) -> Option<Box<Object>> {
         let space = self.spaces.get_mut(&id.namespace)?;
-        let old = space.objects[id.kind as usize].remove(&id.name)?.object;
+        let old = space.objects[id.kind as usize].take(id.name.as_str())?.object;
         space.pattern_readers.remove(&id.local());
         space.rewrites.remove(&id.local());
         self.relink(id, &old.edges(), &BTreeSet::new());
@@ -110,7 +104,7 @@ impl Model {
     }
 
     fn drop_if_empty(&mut self, namespace: &str) {
-        let empty = |space: &Space| space.edges.is_empty() && space.objects.iter().all(BTreeMap::is_empty);
+        let empty = |space: &Space| space.edges.is_empty() && space.objects.iter().all(BTreeSet::is_empty);
         if self.spaces.get(namespace).is_some_and(empty) {
             self.spaces.remove(namespace);
         }
@@ -118,16 +112,16 @@ impl Model {
 
     /// Starts a list of `kind` in `scope`, which is empty for all namespaces.
     pub fn begin_list(&mut self, kind: Kind, scope: &str) {
-        for (_, space) in self.spaces.iter_mut().filter(|(name, _)| scope.is_empty() || *name == scope) {
-            space.objects[kind as usize].values_mut().for_each(|slot| slot.listed = false);
+        for (_, space) in self.spaces.iter().filter(|(name, _)| scope.is_empty() || *name == scope) {
+            space.objects[kind as usize].iter().for_each(|slot| slot.listed.set(false));
         }
     }
 
     /// What has not been stored since [`Model::begin_list`].
     pub fn unlisted(&self, kind: Kind, scope: &str) -> Vec<Id> {
         let spaces = self.spaces.iter().filter(|(name, _)| scope.is_empty() || *name == scope);
-        let slots = spaces.flat_map(|(_, space)| space.objects[kind as usize].values());
-        slots.filter(|slot| !slot.listed).map(|slot| slot.object.meta.id.clone()).collect()
+        let slots = spaces.flat_map(|(_, space)| space.objects[kind as usize].iter());
+        slots.filter(|slot| !slot.listed.get()).map(|slot| slot.object.meta.id.clone()).collect()
     }
 
     pub fn note_rewrite(&mut self, source: &Id, rewrite: Rewrite) {
@@ -169,7 +163,7 @@ impl Model {
     }
 
     pub fn objects(&self, kind: Kind, namespace: &str) -> impl Iterator<Item = &Object> + use<'_> {
-        let slots = self.spaces.get(namespace).map(|space| space.objects[kind as usize].values());
+        let slots = self.spaces.get(namespace).map(|space| space.objects[kind as usize].iter());
         slots.into_iter().flatten().map(|slot| &*slot.object)
     }
 
@@ -188,7 +182,10 @@ impl Model {
 
     pub fn pattern_readers(&self, namespace: &str) -> impl Iterator<Item = View<'_, Workload>> + use<'_> {
         self.spaces.get(namespace).into_iter().flat_map(|space| {
-            space.pattern_readers.iter().filter_map(|id| space.objects[id.kind as usize].get(&id.name)?.object.view())
+            space
+                .pattern_readers
+                .iter()
+                .filter_map(|id| space.objects[id.kind as usize].get(id.name.as_str())?.object.view())
         })
     }
 }

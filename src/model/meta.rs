@@ -2,14 +2,14 @@
 
 use jiff::Timestamp;
 
-use super::{Id, Kind, Name};
+use super::{Id, Kind, Name, Uid};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meta {
     pub id: Id,
-    /// The API version it was read in.
-    pub version: &'static str,
-    pub uid: Name,
+    /// The API version it was read in, as an index into those of its kind.
+    pub version: u8,
+    pub uid: Uid,
     pub generation: i64,
     /// The Unix epoch if the object does not say.
     pub created: Timestamp,
@@ -24,8 +24,12 @@ pub struct Meta {
 }
 
 impl Meta {
+    pub fn version(&self) -> &'static str {
+        self.id.kind.endpoint().versions.get(usize::from(self.version)).unwrap_or(&"")
+    }
+
     pub fn api_version(&self) -> String {
-        self.id.kind.endpoint().api_version(self.version)
+        self.id.kind.endpoint().api_version(self.version())
     }
 
     pub fn controller(&self) -> Option<&Owner> {
@@ -38,7 +42,7 @@ pub struct Owner {
     /// `None` for a kind that is not watched.
     pub kind: Option<Kind>,
     pub name: Name,
-    pub uid: Name,
+    pub uid: Uid,
     pub controller: bool,
 }
 

@@ -15,7 +15,9 @@ mod meta;
 mod object;
 mod placement;
 mod pod;
+mod slot;
 mod source;
+mod uid;
 mod vault;
 mod workload;
 
@@ -33,6 +35,7 @@ pub use object::*;
 pub use placement::*;
 pub use pod::*;
 pub use source::*;
+pub use uid::*;
 pub use vault::*;
 pub use workload::*;
 

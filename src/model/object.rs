@@ -23,7 +23,7 @@ macro_rules! facts {
             /// The kind has nothing of interest beyond its metadata.
             None,
             /// The object is not shaped like its kind. The text names the field and never its content.
-            Unreadable(Box<str>),
+            Unreadable(Box<Name>),
         }
 
         $(

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use crate::act::Version;
 use crate::api::{Code, Memory, ObjectRef, Rollout, Severity, Status};
 use crate::inputs::Reports;
-use crate::model::{Id, Meta, Name};
+use crate::model::{Id, Meta, Name, Uid};
 use crate::observe::StoredReport;
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Ledger {
 
 #[derive(Default)]
 pub struct Entry {
-    pub subject_uid: Name,
+    pub subject_uid: Uid,
     pub status: Status,
     /// Whether there is to be a report. Without one the entry holds only timers.
     pub wanted: bool,
@@ -41,7 +41,7 @@ pub struct Entry {
 #[derive(Clone)]
 pub struct Stored {
     pub version: Version,
-    pub subject_uid: Name,
+    pub subject_uid: Uid,
     /// Of its status, if it has one.
     pub hash: Option<u64>,
     listed: bool,
@@ -66,7 +66,7 @@ pub fn hash(status: &Status) -> u64 {
 }
 
 impl Entry {
-    pub fn store(&mut self, version: Version, subject_uid: Name, hash: Option<u64>) {
+    pub fn store(&mut self, version: Version, subject_uid: Uid, hash: Option<u64>) {
         if version.resource_version >= self.newest_version {
             self.newest_version = version.resource_version;
             self.stored = Some(Stored { version, subject_uid, hash, listed: true });
@@ -100,8 +100,8 @@ impl Ledger {
         changed.then_some(earlier)
     }
 
-    pub fn update_memory(&mut self, subject: &Id, uid: &str, update: impl FnOnce(&mut Memory)) {
-        if let Some(entry) = self.entry(subject).filter(|entry| entry.subject_uid == uid) {
+    pub fn update_memory(&mut self, subject: &Id, uid: &Uid, update: impl FnOnce(&mut Memory)) {
+        if let Some(entry) = self.entry(subject).filter(|entry| entry.subject_uid == *uid) {
             update(&mut entry.status.internal);
             entry.dirty = true;
             self.reindex(subject);
@@ -164,9 +164,9 @@ impl Ledger {
     }
 
     /// The report with that UID is gone. If someone deleted it, its baseline goes too.
-    pub fn observe_deletion(&mut self, subject: &Id, uid: &str) {
+    pub fn observe_deletion(&mut self, subject: &Id, uid: &Uid) {
         let Some(entry) = self.entry(subject) else { return };
-        let Some(stored) = entry.stored.take_if(|stored| stored.version.uid == uid) else { return };
+        let Some(stored) = entry.stored.take_if(|stored| stored.version.uid == *uid) else { return };
         entry.dirty = true;
         if !entry.flush.deleting && stored.subject_uid == entry.subject_uid {
             entry.status.internal = Memory::default();

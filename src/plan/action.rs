@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::api::Memory;
-use crate::model::{Id, LocalId, Managed, Marker, Meta, Name, TemplateShape};
+use crate::model::{Id, LocalId, Managed, Marker, Meta, Name, TemplateShape, Uid};
 
 #[derive(Clone, Debug)]
 pub struct Action {
@@ -22,13 +22,13 @@ pub struct Action {
 pub struct Target {
     pub id: Id,
     pub version: &'static str,
-    pub uid: Name,
+    pub uid: Uid,
     pub generation: i64,
 }
 
 impl From<&Meta> for Target {
     fn from(meta: &Meta) -> Self {
-        Self { id: meta.id.clone(), version: meta.version, uid: meta.uid.clone(), generation: meta.generation }
+        Self { id: meta.id.clone(), version: meta.version(), uid: meta.uid.clone(), generation: meta.generation }
     }
 }
 

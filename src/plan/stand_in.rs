@@ -21,7 +21,7 @@ pub(super) fn plan(scene: &Scene, stand_in: View<Workload>, plan: &mut Plan) {
     let write = match scene.model.lookup::<Workload>(&Id::new(Kind::Job, stand_in.namespace(), name)) {
         _ if stand_in.meta.deleting => return,
         Lookup::Absent => Write::RestoreJob,
-        Lookup::Found(job) if job.meta.uid != uid => Write::DiscardStandIn,
+        Lookup::Found(job) if job.meta.uid != uid.into() => Write::DiscardStandIn,
         Lookup::Found(job) => {
             let intended = job.meta.deleting || scene.memory(job.meta).is_some_and(|memory| memory.rollout().is_some());
             if intended || !plan.verdict.reached(stand_in.meta.created + ABANDONED_AFTER) {

@@ -15,5 +15,6 @@ mod generated;
 mod images;
 mod key_vault;
 mod missing_sources;
+mod recorded;
 mod restarts;
 mod unproven_rollouts;

@@ -1,14 +1,14 @@
 # Recorded by `make e2e-argocd`.
-at: "2026-12-25T11:58:42Z"
+at: "2026-12-25T12:12:39Z"
 objects:
 - apiVersion: argoproj.io/v1alpha1
   kind: Application
   metadata:
-    creationTimestamp: "2026-12-25T11:58:40Z"
+    creationTimestamp: "2026-12-25T12:12:38Z"
     generation: 2
     name: scanner
     namespace: ns
-    uid: aaf59edd-2ef2-4716-856a-2fe3c5383769
+    uid: 8526ac8f-7282-4336-a339-b47dbe777021
   spec:
     destination:
       namespace: ns
@@ -26,9 +26,9 @@ objects:
   status:
     controllerNamespace: argocd
     health:
-      lastTransitionTime: "2026-12-25T11:58:42Z"
+      lastTransitionTime: "2026-12-25T12:12:39Z"
       status: Healthy
-    reconciledAt: "2026-12-25T11:58:40Z"
+    reconciledAt: "2026-12-25T12:12:38Z"
     resourceHealthSource: appTree
     resources:
     - kind: PersistentVolumeClaim
@@ -88,16 +88,16 @@ objects:
           path: app
           repoURL: https://git.example.com/shop.git
           targetRevision: main
-      revision: 824066c43dbbdc866a05c98b75de279781ec9aa4
+      revision: 0e2f294d347a0ecad346421c2fc6024f45d2fde7
       status: OutOfSync
 - apiVersion: v1
   data:
-    password: c3RhbmQtaW4tMjhhOWQ0M2I1YTVlYjExYg==
+    password: c3RhbmQtaW4tM2M3MmZjYzEyNDUyMDMzNQ==
   kind: Secret
   metadata:
     annotations:
       helm.sh/hook: pre-install,pre-upgrade
-    creationTimestamp: "2026-12-25T11:58:35Z"
+    creationTimestamp: "2026-12-25T12:12:35Z"
     labels:
       app.kubernetes.io/instance: scanner
       app.kubernetes.io/managed-by: Helm
@@ -115,20 +115,20 @@ objects:
             "f:app.kubernetes.io/managed-by": {}
       manager: helm
       operation: Apply
-      time: "2026-12-25T11:58:35Z"
+      time: "2026-12-25T12:12:35Z"
     name: scanner-db
     namespace: ns
-    uid: 87e3032b-ecc4-42d4-a929-48b2e035287e
+    uid: d9dddb09-35ba-421c-a760-bd79e8951f5e
   type: Opaque
 - apiVersion: v1
   data:
-    htpasswd: c3RhbmQtaW4tZmI1ODVmMjg4OTFhNjY3MQ==
+    htpasswd: c3RhbmQtaW4tZDQ5ZjQ5YTlkZTBhMmVjNw==
   kind: Secret
   metadata:
     annotations:
       meta.helm.sh/release-name: scanner
       meta.helm.sh/release-namespace: ns
-    creationTimestamp: "2026-12-25T11:58:36Z"
+    creationTimestamp: "2026-12-25T12:12:35Z"
     labels:
       app.kubernetes.io/instance: scanner
       app.kubernetes.io/managed-by: Helm
@@ -147,24 +147,24 @@ objects:
             "f:app.kubernetes.io/managed-by": {}
       manager: helm
       operation: Apply
-      time: "2026-12-25T11:58:36Z"
+      time: "2026-12-25T12:12:35Z"
     name: scanner-htpasswd
     namespace: ns
-    uid: b4d6a3ad-ee90-4f20-b773-f0912ff13647
+    uid: 1d22090f-73c5-47b1-b581-b1bcdace83b7
   type: Opaque
 - apiVersion: v1
   data:
     ca.crt: >-
-      LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSURGakNDQWY2Z0F3SUJBZ0lSQU5ML0RpNzd0T0lQdTM0L2dMaHc2dUF3RFFZSktvWklodmNOQVFFTEJRQXcKRlRFVE1CRUdBMVVFQXhNS2MyTmhibTVsY2kxallUQWVGdzB5TmpFeU1qVXhNVFU0TXpOYUZ3MHpOakV5TWpJeApNVFU0TXpOYU1CVXhFekFSQmdOVkJBTVRDbk5qWVc1dVpYSXRZMkV3Z2dFaU1BMEdDU3FHU0liM0RRRUJBUVVBCkE0SUJEd0F3Z2dFS0FvSUJBUUMxSk1IbzRHSkFSeDNPbi9WSTBEaUNlWXFpNnB0SVlNcG9iQ0FmcG83L2lhenoKc0lOYzlza1pQU015L3hyZ3ZyM0wwOUFGZDZoZEovdEcxYWhBL2xrUGNDejRlclc1dzFrY2tuQ2o2MG50QTZtNgp6ZTRESVFwWU1pazZIcGl3T3lRNzM3NjJYLzc5ZVU2UjhTaW5MUXFpbEgwOHMxYkd1Ri9EbkFuckFoN0ZLMmlDClVxai9xSC9HbWN3bkJUZXFkM2xNbk9CbTBobmVsTzBqU2I1UlhWa3lIMHpyd3EzNjZhVVJZbDRJVWIzNTlrdUcKRDBvMEFEaklhR2MvTWErZUhDWms3WTBCY3EzazIzSmdtc0pOK0ZCNVp6VC96Q0hpeXBsZHRaMTNkNThZSHpFWQpqbzNHSnVIcGM1MTV6UFh5ZnNoN2Y1SndZWlBxVDd3VUJCRWV1N0V4QWdNQkFBR2pZVEJmTUE0R0ExVWREd0VCCi93UUVBd0lDcERBZEJnTlZIU1VFRmpBVUJnZ3JCZ0VGQlFjREFRWUlLd1lCQlFVSEF3SXdEd1lEVlIwVEFRSC8KQkFVd0F3RUIvekFkQmdOVkhRNEVGZ1FVTjBKUmo0TDBJWU8wc1dhZUMrVEpLMTFSTmU0d0RRWUpLb1pJaHZjTgpBUUVMQlFBRGdnRUJBQW91RUpJZ1ExV0hmSmxKY3QreEFVdCthYnNOanlWSUdWeUR5bjhOQ2RnYVlYQ0xMWlduCnNBSnlwNVB0MXVmYkMveUEvbFR5WGliT3dqM2JPSmNtNXI0b2pKZHYvM3NhdW4yaTNTbnZ6Z3IxWUJNc0hqV3MKUlBCbkxKU2Q2czBqZ2luZnl4YjBSeTd0VnNOWFcyanBjemNGNVR1RXc0Ry94ZHRrOEVZV1VYZ0dZdHd1akIxcgp5OHRWL1RFaVZYV2EwT2cvOXpGTTlzY2RhYjNSNnl5L2NGWTZ4YVdLQjVQY1lDV0FhZGJ4bWs4QkJsUnNSZXVMCi9xUm9IY3hQZHFkS0F6TExUT3VtdnQzT0c1MnBQd2R3aitmdzZQazFWU0pEdmpjV3pjandpVmRqbWgvRGtVTkEKQXVaeUU0cEk4SlFrL09oOXZVa1Eycnl5WTRxTmRlN29tU0E9Ci0tLS0tRU5EIENFUlRJRklDQVRFLS0tLS0K
-    ca.key: c3RhbmQtaW4tZTZkYzQ1YWYwZTQ3NWZmZg==
+      LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSURGVENDQWYyZ0F3SUJBZ0lRSWtTZEVSOWRsRjM4Q2VXNFF0M2hxVEFOQmdrcWhraUc5dzBCQVFzRkFEQVYKTVJNd0VRWURWUVFERXdwelkyRnVibVZ5TFdOaE1CNFhEVEkyTVRJeU5URXlNVEl6TkZvWERUTTJNVEl5TWpFeQpNVEl6TkZvd0ZURVRNQkVHQTFVRUF4TUtjMk5oYm01bGNpMWpZVENDQVNJd0RRWUpLb1pJaHZjTkFRRUJCUUFECmdnRVBBRENDQVFvQ2dnRUJBTW05azlEMzhTd2RaWDBuTGgrVGJtRmNDUGl0WGxqRHZxeHNDeS9RYXRTUGtPdFQKckk3bXJGNUZSMlBXUTExTXNWcXJzRVNHT09nTkxiazZIQlBLV2o1ekg2SGVuaUFXa2VFcHV5ckl0Z1BWVVlPTQpFYnBHc0VBdUJMNHcrMDVDVHJwQy90REJwL3U5RjlBZEhiMmtFZThDampLeHlIRjk2R0Z6MWdBMWcrcC93ZTNMCjlPaitnSGpEcWhvNWlySmdvRjhRVkladlRENlUxYURSWjJwazVPRDdDZzZnRzlwUjk2a3JBZ3VrKzcvK3JUZzUKMUg1MS9BbytNYmlPVTVzT2pETU8zVzFDSGF3YUVvbkRhYlk4MEVYcW00L0dSYytzMnllVjQ0OW9iRlV1M0dyRwpTazNUaHdodktYYVFYM3NIYUdiVStoYUs1anhzUzdERE01Y0N6N2tDQXdFQUFhTmhNRjh3RGdZRFZSMFBBUUgvCkJBUURBZ0trTUIwR0ExVWRKUVFXTUJRR0NDc0dBUVVGQndNQkJnZ3JCZ0VGQlFjREFqQVBCZ05WSFJNQkFmOEUKQlRBREFRSC9NQjBHQTFVZERnUVdCQlRpN3dTUE1uTk1lUkVxQjVnamtzQzBvWE1aRlRBTkJna3Foa2lHOXcwQgpBUXNGQUFPQ0FRRUFpYnh2UGh5RVRSR2pLdmNDamltZnBkM1BCMStpODA2OTB6VStlSVZmUmxaMXplbXM0SW54CkZTZ1h6VVZ1U1kwSFlNcGxyUCtUTnF5aG16VS92bWl0SW9LTm85VE4zTGdVS05aMGd4bnpidHJNdDJSQlljUXYKbzNraG1DR2hHUjhtSU5KbVZWNTNBSE5YalRqdUpodXhQQnc4UkdDRUt4S0IrVnVuVnlZaHdIa20rdVZEZzQ3KwpTMmZTZ096OXcwU3BTMlZ3dGEwYjVWbGdqRDZGWjQ4ZlFtWFZwNHVURnZKemRFT1FBK2VqaS9WT0p4QkV4LzV6CkNRYnB1KzZYZFhFL3ZscFpRYXlpdUhNbnUyTm14WGxVZGg2aDFzamJhd3dOY0hTcjRwcDdjeEJ2UGRXNG1DSzcKY3RQc2cweWR3R2JrTDdjN3BMS1A4L2sxMEprVzZnWDE5UT09Ci0tLS0tRU5EIENFUlRJRklDQVRFLS0tLS0K
+    ca.key: c3RhbmQtaW4tOGY5YTMzOWQ2NmYwNDA4NA==
     tls.crt: >-
-      LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSURLakNDQWhLZ0F3SUJBZ0lSQU9YNTJ5TUVucVVhY2dENnM0K1Q3STR3RFFZSktvWklodmNOQVFFTEJRQXcKRlRFVE1CRUdBMVVFQXhNS2MyTmhibTVsY2kxallUQWVGdzB5TmpFeU1qVXhNVFU0TXpSYUZ3MHlOekV5TWpVeApNVFU0TXpSYU1CSXhFREFPQmdOVkJBTVRCM05qWVc1dVpYSXdnZ0VpTUEwR0NTcUdTSWIzRFFFQkFRVUFBNElCCkR3QXdnZ0VLQW9JQkFRRGFlSnFLQi9rMm9uY21UejlPZ0NjZk12NUYxVXA4aUNzMzc4L2lRVEpEaXNEMG5nOE4KVVJYY05BaE9pZGQ5c2s2M3NBZ2N4TFJ2bVhLY3lodEhLV2RIVGhIOGllandVWFBhb0JIVC9STTltMFkxTy96Kwp2ZGVxWjloemI3Tk5EZmVNb1hKa1FwaU0vV3lZVTdoMWhwVXFkRHR0NHNjM3M2a3dGQ0wvdGhyVGJFRVkrbzdPCjUzZUMyR2lIZDhPTVlVTEh1WCtkZjRjN2h3dlVVdEhxTlluUHd4Sk5qa21TMnBQdUpBS2tXSFNsTUlDTkxkUXQKWGU3QTNlK1F3M2R3VmwzdGYrdlJZNXIxeElMMlRxMHFhcUJZY0s0UWhpNWtoSkhzczRSVGt0c1cvc0s5Y3AyNgpZVUFLSUNTazY2T2hNWmNWTTYyOUdsSVgwWjltNUtQUVpzai9BZ01CQUFHamVEQjJNQTRHQTFVZER3RUIvd1FFCkF3SUZvREFkQmdOVkhTVUVGakFVQmdnckJnRUZCUWNEQVFZSUt3WUJCUVVIQXdJd0RBWURWUjBUQVFIL0JBSXcKQURBZkJnTlZIU01FR0RBV2dCUTNRbEdQZ3ZRaGc3U3hacDRMNU1rclhWRTE3akFXQmdOVkhSRUVEekFOZ2d0egpZMkZ1Ym1WeUxXRndhVEFOQmdrcWhraUc5dzBCQVFzRkFBT0NBUUVBakEvSUFHWmVZcS8yRm9UTjNSMHNGYTB1CklmYklBOHI4Y0hBS2Nyb1hnSVRQQ3puQkRxV0k5dDFsaU1ybU9LSkxjcTJBMUQrbHZaSUgyeU4ycEUwTEtxdzIKY0hqN0poQXplZW52aFJ2b3g3NWpSS0VxcHA4Qmp2WHRrTnU3MUZiR0x1L0dnWENhcWY4UmdJaXduYVR4M2ZiMApEOFhveGp4K0JOL1VQWHJESG9IRlp1alRuM1dRWjdMSGdIcFNHNVlJOEZnQzVTb2tJdm94NmNZM3QwcDlEZ2FICnpsZGRxTlFIS08wZWVSR0tKRE14aUlpa09CcW9XV1NZOUgxaE9FeUs2YXpSWUVPYVpzRi9WWTNnVmllalN0b2oKb1NsaXQzTzRWOGVEZkcxQ3ltNVU0eFIrbDI2bnBOVXNrNzViMjJicUYrbjI4dGV5dlFvaFdic3paUkVvN1E9PQotLS0tLUVORCBDRVJUSUZJQ0FURS0tLS0tCg==
-    tls.key: c3RhbmQtaW4tYmU5OTgzNGRiNjZmNzRhMg==
+      LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSURLVENDQWhHZ0F3SUJBZ0lRUG5tUUNhcGNRVm5RSWtONVNGdm9nVEFOQmdrcWhraUc5dzBCQVFzRkFEQVYKTVJNd0VRWURWUVFERXdwelkyRnVibVZ5TFdOaE1CNFhEVEkyTVRJeU5URXlNVEl6TkZvWERUSTNNVEl5TlRFeQpNVEl6TkZvd0VqRVFNQTRHQTFVRUF4TUhjMk5oYm01bGNqQ0NBU0l3RFFZSktvWklodmNOQVFFQkJRQURnZ0VQCkFEQ0NBUW9DZ2dFQkFNdHhrblg3SGZpaThIM0NaNzZSUXlhekFuVHhPOTdCdDZubFZDOE1lV2ZTV2pyWkVqcFAKUnVRdWlBdVhGVExHZVZkZERVNU8rSUVmOGRvaFpjWEJtVkpSM2JaNU5DRi9QOCtDUWZsNE9zcGRFSFF5TGhXbwpVVXJtTm50NnpxYWdnMjRuOStyaEcvdFhHdGh4RzZkOEhKaUlqb2tDNCsvcnBZVWVadDNnQ0dnWlB0andxUWRjCnJHc2JyRmlhYUlHajBmbTZzMFM4MEFqT25RVUFralI2VnBpbXFNVzdXZDROS0tDaTZNNVZudDZSd3FkeEx5TGcKczVCQnZ0MjJlbURBOFI1WUhlOWtpWEluRUdmWGRyS2Npb2t3V2FWUEZQODJyM2xpSG1SOUtQM2l4Sy9rR3VvNgpMSk94cHY1UnJuVFZmTzBiYko1elg3M3lkVmxxUVcva0tTOENBd0VBQWFONE1IWXdEZ1lEVlIwUEFRSC9CQVFECkFnV2dNQjBHQTFVZEpRUVdNQlFHQ0NzR0FRVUZCd01CQmdnckJnRUZCUWNEQWpBTUJnTlZIUk1CQWY4RUFqQUEKTUI4R0ExVWRJd1FZTUJhQUZPTHZCSTh5YzB4NUVTb0htQ09Td0xTaGN4a1ZNQllHQTFVZEVRUVBNQTJDQzNOagpZVzV1WlhJdFlYQnBNQTBHQ1NxR1NJYjNEUUVCQ3dVQUE0SUJBUUNvTkx5Zm51ZERxSjF3cVFJTzFHdCtJK0wrCkoyNXNKTHVONzdzb01vN0xNeVNjWVdiTmhwQkMvZ2Q4SlFVdTZFd2pPdklsSVNxa0tPNjJmL2Y2UWg5bXBSdTAKTmhNVVZoRTNoN3FhZ0F4Q3RiTUpxUTZYWit3aDFSZ3VZNWhtSExNUnVudGdWSTE2WFZab0crOERiZFA0c0tmaQovQnJ0b25haFFpa2plRW9PSzlOZmdpTHMrRHJweFFyb21ETHZWT2lKZTMvQkRkVHB0ZWpyd3dZMHpoVkNXclg2CjkrNUo1S3lzazhJZS9aRzd4dklRUWx4cHVYc0dNZDlJWTZvWjY1Y21oSFoyYjBWVkJyUDVkL0t3MGs2dFVCdHkKWUFXT1NXbklWdGpHdE8zNTk2R2ZteVUrNFcra1psUCt5R29Vc1E5SzdXUkc1enh4clVibzdtQzZzWTg1Ci0tLS0tRU5EIENFUlRJRklDQVRFLS0tLS0K
+    tls.key: c3RhbmQtaW4tNWYwNmRiYmQxOGRhMWQ0ZQ==
   kind: Secret
   metadata:
     annotations:
       helm.sh/hook: pre-install,pre-upgrade
-    creationTimestamp: "2026-12-25T11:58:35Z"
+    creationTimestamp: "2026-12-25T12:12:35Z"
     labels:
       app.kubernetes.io/instance: scanner
       app.kubernetes.io/managed-by: Helm
@@ -185,21 +185,21 @@ objects:
             "f:app.kubernetes.io/managed-by": {}
       manager: helm
       operation: Apply
-      time: "2026-12-25T11:58:35Z"
+      time: "2026-12-25T12:12:35Z"
     name: scanner-tls
     namespace: ns
-    uid: 9ed2ece0-651f-4340-b3ad-bbe69ca66bbe
+    uid: 6b9e2160-4804-4fd2-8df3-c6314b1051c2
   type: Opaque
 - apiVersion: v1
   data:
     issuer: c3RhbmQtaW4tODYxOGI2MjE0NzE0ODI3Ng==
-    token: c3RhbmQtaW4tNjZlODUxNWE4Nzg4MDM2OQ==
+    token: c3RhbmQtaW4tN2NhM2NjMzUzZTNmYmNkOQ==
   kind: Secret
   metadata:
     annotations:
       meta.helm.sh/release-name: scanner
       meta.helm.sh/release-namespace: ns
-    creationTimestamp: "2026-12-25T11:58:36Z"
+    creationTimestamp: "2026-12-25T12:12:35Z"
     labels:
       app.kubernetes.io/instance: scanner
       app.kubernetes.io/managed-by: Helm
@@ -219,10 +219,10 @@ objects:
             "f:app.kubernetes.io/managed-by": {}
       manager: helm
       operation: Apply
-      time: "2026-12-25T11:58:36Z"
+      time: "2026-12-25T12:12:35Z"
     name: scanner-token
     namespace: ns
-    uid: 03ccb3a5-3b6d-4f47-9694-47a5d9157bcc
+    uid: 718b5d60-0a36-44ec-b00a-39fc5b2c4fea
   type: Opaque
 - apiVersion: v1
   kind: PersistentVolumeClaim
@@ -231,7 +231,7 @@ objects:
       meta.helm.sh/release-name: scanner
       meta.helm.sh/release-namespace: ns
       pv.kubernetes.io/bind-completed: "yes"
-    creationTimestamp: "2026-12-25T11:58:36Z"
+    creationTimestamp: "2026-12-25T12:12:35Z"
     finalizers:
     - kubernetes.io/pvc-protection
     labels:
@@ -239,7 +239,7 @@ objects:
       app.kubernetes.io/managed-by: Helm
     name: scanner-db
     namespace: ns
-    uid: 1e1aee85-d0f4-444d-a888-46933222bf3d
+    uid: 7a4fdef9-d7f1-4e88-98a4-5fe19fb2cd5f
   spec:
     accessModes:
     - ReadWriteOnce
@@ -263,14 +263,14 @@ objects:
       meta.helm.sh/release-name: scanner
       meta.helm.sh/release-namespace: ns
       syncproof.dev/restart: "true"
-    creationTimestamp: "2026-12-25T11:58:36Z"
+    creationTimestamp: "2026-12-25T12:12:35Z"
     generation: 1
     labels:
       app.kubernetes.io/instance: scanner
       app.kubernetes.io/managed-by: Helm
     name: scanner-api
     namespace: ns
-    uid: 16f57898-a83d-4c87-82a7-e24023d29cb6
+    uid: 969a52d7-eda8-44d2-b142-193e8708bcc6
   spec:
     progressDeadlineSeconds: 600
     replicas: 1
@@ -331,14 +331,14 @@ objects:
   status:
     availableReplicas: 1
     conditions:
-    - lastTransitionTime: "2026-12-25T11:58:38Z"
-      lastUpdateTime: "2026-12-25T11:58:38Z"
+    - lastTransitionTime: "2026-12-25T12:12:38Z"
+      lastUpdateTime: "2026-12-25T12:12:38Z"
       message: Deployment has minimum availability.
       reason: MinimumReplicasAvailable
       status: "True"
       type: Available
-    - lastTransitionTime: "2026-12-25T11:58:36Z"
-      lastUpdateTime: "2026-12-25T11:58:38Z"
+    - lastTransitionTime: "2026-12-25T12:12:35Z"
+      lastUpdateTime: "2026-12-25T12:12:38Z"
       message: ReplicaSet "scanner-api-b68fc764c" has successfully progressed.
       reason: NewReplicaSetAvailable
       status: "True"
@@ -355,14 +355,14 @@ objects:
       meta.helm.sh/release-name: scanner
       meta.helm.sh/release-namespace: ns
       syncproof.dev/restart: "true"
-    creationTimestamp: "2026-12-25T11:58:36Z"
+    creationTimestamp: "2026-12-25T12:12:35Z"
     generation: 1
     labels:
       app.kubernetes.io/instance: scanner
       app.kubernetes.io/managed-by: Helm
     name: scanner-db
     namespace: ns
-    uid: 6dc35565-28b9-43f1-b986-66e16ae052e6
+    uid: cb505e65-e294-4ec5-bc55-bc03932b59b1
   spec:
     progressDeadlineSeconds: 600
     replicas: 1
@@ -412,14 +412,14 @@ objects:
   status:
     availableReplicas: 1
     conditions:
-    - lastTransitionTime: "2026-12-25T11:58:38Z"
-      lastUpdateTime: "2026-12-25T11:58:38Z"
+    - lastTransitionTime: "2026-12-25T12:12:38Z"
+      lastUpdateTime: "2026-12-25T12:12:38Z"
       message: Deployment has minimum availability.
       reason: MinimumReplicasAvailable
       status: "True"
       type: Available
-    - lastTransitionTime: "2026-12-25T11:58:36Z"
-      lastUpdateTime: "2026-12-25T11:58:38Z"
+    - lastTransitionTime: "2026-12-25T12:12:35Z"
+      lastUpdateTime: "2026-12-25T12:12:38Z"
       message: ReplicaSet "scanner-db-749fb8f966" has successfully progressed.
       reason: NewReplicaSetAvailable
       status: "True"

@@ -21,8 +21,8 @@ impl Parser {
         });
         Some(Meta {
             id: Id::new(kind, metadata["namespace"].str(), metadata["name"].non_empty()?),
-            version,
-            uid: metadata["uid"].name(),
+            version: kind.endpoint().versions.iter().position(|known| *known == version)?.try_into().ok()?,
+            uid: metadata["uid"].str().into(),
             generation: metadata["generation"].int().unwrap_or_default(),
             created: metadata["creationTimestamp"].time().unwrap_or_default(),
             deleting: metadata["deletionTimestamp"].exists(),
@@ -82,7 +82,7 @@ fn owner(reference: &Json) -> Owner {
     Owner {
         kind: Kind::from_api_version(reference["apiVersion"].str(), reference["kind"].str()),
         name: reference["name"].name(),
-        uid: reference["uid"].name(),
+        uid: reference["uid"].str().into(),
         controller: reference["controller"].is_true(),
     }
 }

@@ -40,7 +40,7 @@ impl Parser {
     pub fn parse(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Object> {
         let meta = self.meta(kind, version, json)?;
         if let Some(fault) = shape::fault(kind, json) {
-            return Some(Object { meta, facts: Facts::Unreadable(fault.into()) });
+            return Some(Object { meta, facts: Facts::Unreadable(Box::new(fault.into())) });
         }
         let facts = match kind {
             Kind::Secret | Kind::ConfigMap => self.source(&meta, json).into(),

@@ -3,13 +3,13 @@
 use serde::Deserialize;
 
 use crate::api::{MEMORY_VERSION, Memory, Status};
-use crate::model::{Id, Kind, Name};
+use crate::model::{Id, Kind, Uid};
 use crate::observe::Json;
 
 pub struct StoredReport {
     pub subject: Id,
-    pub subject_uid: Name,
-    pub uid: Name,
+    pub subject_uid: Uid,
+    pub uid: Uid,
     pub resource_version: u64,
     /// `None` between creating the report and writing its status.
     pub status: Option<Status>,
@@ -22,8 +22,8 @@ pub fn parse_report(json: &Json) -> Option<StoredReport> {
     let name = subject["name"].str();
     (metadata["name"].str() == crate::api::report_name(kind.name(), name, None)).then(|| StoredReport {
         subject: Id::new(kind, metadata["namespace"].str(), name),
-        subject_uid: subject["uid"].name(),
-        uid: metadata["uid"].name(),
+        subject_uid: subject["uid"].str().into(),
+        uid: metadata["uid"].str().into(),
         resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0),
         status: json["status"].exists().then(|| status(&json["status"])),
     })

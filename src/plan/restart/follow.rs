@@ -195,7 +195,8 @@ fn evict(case: &Case, memory: &WorkloadMemory, old: &[&Member], what: &str, plan
         return true;
     }
     let is_old = |member: &Member| old.iter().any(|old| old.pod.meta.uid == member.pod.meta.uid);
-    let leaving = consumer.pods.iter().any(|member| member.pod.meta.deleting || member.pod.meta.uid == rollout.evicted);
+    let evicted = rollout.evicted.as_str().into();
+    let leaving = consumer.pods.iter().any(|member| member.pod.meta.deleting || member.pod.meta.uid == evicted);
     let replaced = consumer.live_pods().count() >= consumer.workload.replicas as usize
         && consumer.live_pods().all(|member| member.pod.ready || is_old(member));
     // A replacement from the same second as the newest old pod could not be told from it.
@@ -213,7 +214,7 @@ fn evict(case: &Case, memory: &WorkloadMemory, old: &[&Member], what: &str, plan
         }
     };
     step(case, memory, plan, next.pod.meta.into(), Write::Evict, news, |rollout| {
-        rollout.evicted = next.pod.meta.uid.clone()
+        rollout.evicted = next.pod.meta.uid.to_string().into()
     });
     false
 }
@@ -237,7 +238,7 @@ fn step(
 fn run_job(case: &Case, memory: &WorkloadMemory, plan: &mut Plan) {
     let (workload, Some(rollout)) = (case.consumer.workload, memory.rollout.as_deref()) else { return };
     // The same intent gives the same name, so repeating it creates nothing twice.
-    let suffix = Digest::of_public([workload.meta.uid.as_str(), &rollout.started.to_string()]).short();
+    let suffix = Digest::of_public([workload.meta.uid.to_string(), rollout.started.to_string()]).short();
     let stem = workload.name()[..workload.name().floor_char_boundary(52)].trim_end_matches(['.', '-']);
     let name: Name = format_compact!("{stem}-{suffix}");
     plan.action = Some(Action {

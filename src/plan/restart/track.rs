@@ -103,7 +103,8 @@ fn compare(case: &Case, memory: &mut WorkloadMemory) -> Current {
     let fingerprints: Fingerprints = fingerprints.into_iter().collect();
     let armed =
         inputs.iter().filter(|input| input.armed).filter_map(|input| Some([&input.id, fingerprints.get(&input.id)?]));
-    let token = Digest::of_public(armed.flatten().chain([&case.consumer.holder.meta.uid])).to_compact_string();
+    let holder = case.consumer.holder.meta.uid.to_compact_string();
+    let token = Digest::of_public(armed.flatten().chain([&holder])).to_compact_string();
     Current { inputs, fingerprints, token, changed }
 }
 

@@ -127,9 +127,7 @@ impl World {
             parsed.filter(|_| !self.settings.selection.ignores(kind)).and_then(|parsed| self.model.put(parsed))
         {
             if self.reports.contains_key(&id)
-                && old
-                    .as_ref()
-                    .is_some_and(|old| old.meta.uid != self.objects[&id]["metadata"]["uid"].as_str().unwrap())
+                && old.as_ref().is_some_and(|old| self.objects[&id]["metadata"]["uid"] != old.meta.uid.to_string())
             {
                 self.reports.remove(&id);
             }
