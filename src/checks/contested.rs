@@ -127,7 +127,7 @@ fn disowned(scene: &Scene, promise: &Promise, target: View<Source>, verdict: &mu
         return None;
     }
     let warning = latest_warning(scene, source.id(), None).filter(|warning| warning.reason == "ErrResourceExists");
-    let managers: BTreeSet<&str> = target.meta.writers.iter().map(|writer| writer.manager.as_str()).collect();
+    let managers: BTreeSet<&str> = target.meta.writers.iter().map(|writer| &*writer.manager).collect();
     let others: Vec<&str> = managers.iter().copied().filter(|manager| *manager != AKV2K8S_MANAGER).collect();
     let controller = target.meta.controller().map(|owner| format!("It is controlled by {}.", owner.name));
     let has_rival = warning.is_some() || controller.is_some() || (!others.is_empty() && others.len() < managers.len());

@@ -74,7 +74,7 @@ impl super::Process {
     /// content under another name reports that name and its digest, which proves nothing either way.
     pub fn content(&self) -> Option<Content<'_>> {
         let wanted = Image::parse(&self.image)?;
-        let id = self.image_id.split_once("://").map_or(self.image_id.as_str(), |(_, id)| id);
+        let id = self.image_id.split_once("://").map_or(&*self.image_id, |(_, id)| id);
         match wanted.digest {
             _ if id.is_empty() => None,
             Some(pinned) => Some(Content::Manifest(pinned)),

@@ -88,8 +88,8 @@ impl Model {
     fn relink(&mut self, from: &Id, old: &BTreeSet<(Relation, Id)>, new: &BTreeSet<(Relation, Id)>) {
         for (relation, to) in new.difference(old) {
             let edges = self.spaces.entry(to.namespace.clone()).or_default().edges.entry(to.local()).or_default();
-            // Most objects have one edge, and the default would make room for four.
-            edges.reserve_exact(usize::from(edges.is_empty()));
+            // Most objects have a few edges, for which doubling would waste the most.
+            edges.reserve_exact(usize::from(edges.len() < 8));
             edges.push((*relation, from.clone()));
         }
         for (relation, to) in old.difference(new) {

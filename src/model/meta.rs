@@ -1,9 +1,13 @@
 //! The metadata that every kind shares.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
+use thin_vec::ThinVec;
 
 use super::{Id, Kind, Name, Uid};
 
+/// Every object has one, so the lists that are mostly empty take a single word.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meta {
     pub id: Id,
@@ -14,7 +18,7 @@ pub struct Meta {
     /// The Unix epoch if the object does not say.
     pub created: Timestamp,
     pub deleting: bool,
-    pub owners: Box<[Owner]>,
+    pub owners: ThinVec<Owner>,
     /// Only the labels and annotations that some rule reads.
     pub labels: Pairs,
     pub annotations: Pairs,
@@ -48,7 +52,7 @@ pub struct Owner {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Writer {
-    pub manager: Name,
+    pub manager: Arc<str>,
     /// When it last changed any field of its own, to the second.
     pub at: Option<Timestamp>,
 }
@@ -63,7 +67,7 @@ pub struct Poison {
 
 /// A small map of labels or annotations.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pairs(Box<[(Name, Name)]>);
+pub struct Pairs(ThinVec<(Name, Name)>);
 
 impl Pairs {
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -86,6 +90,10 @@ impl Pairs {
 
 impl<'a> FromIterator<(&'a str, &'a str)> for Pairs {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        // Counted first, so that the list has no room to spare.
+        let pairs = Vec::from_iter(pairs);
+        let mut exact = ThinVec::with_capacity(pairs.len());
+        exact.extend(pairs.into_iter().map(|(key, value)| (key.into(), value.into())));
+        Self(exact)
     }
 }

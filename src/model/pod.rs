@@ -1,5 +1,7 @@
 //! Pods: what really runs.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::Name;
@@ -29,8 +31,8 @@ pub struct Process {
     pub name: Name,
     pub init: bool,
     /// From the pod's spec, so after any rewriting at admission.
-    pub image: Name,
-    pub image_id: Name,
+    pub image: Arc<str>,
+    pub image_id: Arc<str>,
     /// Its latest start, by the node's clock.
     pub started: Option<Timestamp>,
     pub running: bool,

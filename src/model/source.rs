@@ -1,6 +1,7 @@
 //! Secrets and ConfigMaps.
 
 use jiff::Timestamp;
+use thin_vec::ThinVec;
 
 use super::{Digest, Meta, Name, View, Writer};
 
@@ -11,7 +12,7 @@ pub struct Source {
     /// It matches `--resource-label-selector`, or there is none.
     pub selected: bool,
     /// What akv2k8s would publish for each set of keys that it might write. Empty unless it owns the object.
-    pub vault_hashes: Box<[(KeySet, Digest)]>,
+    pub vault_hashes: ThinVec<(KeySet, Digest)>,
     /// Argo CD's last client-side apply had a key that is gone.
     pub lost_key: bool,
     /// Its manifest has `stringData`, which the API server turns into `data`.
@@ -71,12 +72,12 @@ impl Source {
 impl Writer {
     /// Whether it is a sync. An edit in Argo CD's web interface is `argocd-server`, and is not.
     pub fn is_sync(&self) -> bool {
-        matches!(self.manager.as_str(), "argocd-controller" | "argocd-application-controller" | "argocd")
+        matches!(&*self.manager, "argocd-controller" | "argocd-application-controller" | "argocd")
     }
 
     /// Helm itself, or a program built on it.
     pub fn is_helm(&self) -> bool {
-        let manager = self.manager.as_str();
+        let manager = &*self.manager;
         manager.eq_ignore_ascii_case("helm")
             || manager.starts_with("terraform-provider-helm")
             || manager == "helm-controller"

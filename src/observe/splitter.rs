@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use super::Json;
 
 /// An item that is cut short is parsed again, so this much is gathered between attempts.
-const BATCH: usize = 256 * 1024;
+const BATCH: usize = 64 * 1024;
 
 #[derive(Debug, thiserror::Error, PartialEq)]
 #[error("the list is not complete and valid JSON")]

@@ -14,9 +14,10 @@ use kube::runtime::scheduler;
 
 use super::reporter;
 use super::shared::{Requests, Shared, State};
+use super::sweep::Sweep;
 use crate::act::{Event, Notice, Reload};
 use crate::api::Memory;
-use crate::inputs::{affected_by_judgement, subjects_in};
+use crate::inputs::affected_by_judgement;
 use crate::model::{Id, Kind};
 use crate::observe::ApiError;
 use crate::plan::{self, Action, Slots, Target, Topic};
@@ -33,12 +34,12 @@ pub async fn run(shared: Arc<Shared>, requests: Requests) {
     // A subject is not judged while its action runs.
     let mut busy: HashSet<Id> = HashSet::new();
     // Kept out of the scheduler, whose entries are several times larger.
-    let mut sweep: Vec<Id> = Vec::new();
+    let mut sweep = Sweep::default();
     loop {
         let has_room = actions.len() < PARALLEL_ACTIONS;
         let due = async {
             match has_room {
-                true => scheduler.as_mut().hold_unless(|subject| !busy.contains(subject)).next().await,
+                true => scheduler.as_mut().hold_unless(|subject| !busy.contains(&**subject)).next().await,
                 false => scheduler.as_mut().hold().next().await,
             }
         };
@@ -53,15 +54,13 @@ pub async fn run(shared: Arc<Shared>, requests: Requests) {
                 sweep = begin_sweep(&shared);
                 continue;
             }
-            Some(subject) = due => subject,
-            () = std::future::ready(()), if has_room && !sweep.is_empty() => match sweep.pop() {
-                Some(subject) if !busy.contains(&subject) => subject,
-                _ => continue,
-            },
+            Some(subject) = due => Arc::unwrap_or_clone(subject),
+            () = std::future::ready(()), if has_room && !sweep.is_over() => {
+                let next = sweep.pop(&shared.state.lock().scene(&shared.settings));
+                let Some(subject) = next.filter(|subject| !busy.contains(subject)) else { continue };
+                subject
+            }
         };
-        if sweep.is_empty() {
-            sweep.shrink_to_fit();
-        }
         match catch_unwind(AssertUnwindSafe(|| judge(&shared, &subject))) {
             Ok(Some((judged, action))) => {
                 busy.insert(subject);
@@ -75,30 +74,18 @@ pub async fn run(shared: Arc<Shared>, requests: Requests) {
     }
 }
 
-/// Every subject, in the reverse of the order in which they are to be judged.
-fn begin_sweep(shared: &Shared) -> Vec<Id> {
+fn begin_sweep(shared: &Shared) -> Sweep {
     let state = &mut *shared.state.lock();
     if !shared.may_judge(state) {
-        return Vec::new();
+        return Sweep::default();
     }
     // The rollouts of an earlier leader count from the start.
     state.slots = Slots::new(shared.settings.restarts.max_concurrent_rollouts);
     for (subject, entry) in state.ledger.iter() {
         state.slots.update(subject, slot_deadline(shared, subject, &entry.status.internal), None);
     }
-    let scene = state.scene(&shared.settings);
-    let mut subjects: Vec<Id> = state.model.namespaces().flat_map(|namespace| subjects_in(&scene, namespace)).collect();
-    subjects.extend(
-        state
-            .ledger
-            .iter()
-            .map(|(subject, _)| subject)
-            .filter(|subject| state.model.object(subject).is_none())
-            .cloned(),
-    );
-    // What an Application knows can hold a restart back, so those go first.
-    subjects.sort_by_key(|subject| subject.kind == Kind::Application);
-    subjects
+    let gone = state.ledger.iter().map(|(subject, _)| subject).filter(|subject| state.model.object(subject).is_none());
+    Sweep::new(&state.scene(&shared.settings), gone.cloned())
 }
 
 fn slot_deadline(shared: &Shared, subject: &Id, memory: &Memory) -> Option<Timestamp> {

@@ -210,7 +210,7 @@ fn note_content(shared: &Shared, state: &mut State, id: &Id, old: Option<&Object
         let before = |key: &str| old?.view::<Source>()?.facts.key(key).map(|key| key.digest);
         let key = new.keys.iter().find(|key| before(&key.name) != Some(key.digest));
         let writer = key.and_then(|key| new.key_writers(Some(&key.name)).max_by_key(|writer| writer.at));
-        let manager = writer.map_or("an unnamed writer".into(), |writer| writer.manager.clone());
+        let manager = writer.map_or("an unnamed writer", |writer| &writer.manager).into();
         state.model.note_rewrite(id, Rewrite { at: Timestamp::now(), manager });
     }
 }

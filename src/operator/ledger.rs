@@ -6,9 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use tokio::time::Instant;
 
 use crate::act::Version;
-use crate::api::{Code, Memory, ObjectRef, Rollout, Severity, Status};
+use crate::api::{Code, Condition, Memory, ObjectRef, Rollout, Severity, Status};
 use crate::inputs::Reports;
-use crate::model::{Id, Meta, Name, Uid};
+use crate::model::{Id, Meta, Name, Pool, Uid};
 use crate::observe::StoredReport;
 
 #[derive(Default)]
@@ -20,6 +20,8 @@ pub struct Ledger {
     filling: BTreeSet<Name>,
     /// The scopes whose reports cannot be listed.
     unreadable: BTreeSet<Name>,
+    /// Most reports have been healthy since the same second.
+    conditions: Pool<[Condition]>,
 }
 
 #[derive(Default)]
@@ -84,7 +86,7 @@ impl Ledger {
     }
 
     /// Records a judgement, and returns the status that it replaces if that was another.
-    pub fn record(&mut self, subject: &Meta, status: Status, wanted: bool) -> Option<Status> {
+    pub fn record(&mut self, subject: &Meta, mut status: Status, wanted: bool) -> Option<Status> {
         if !wanted && status.internal.is_empty() && !self.entries.contains_key(&subject.id) {
             return None;
         }
@@ -92,6 +94,7 @@ impl Ledger {
         if entry.subject_uid != subject.uid {
             (entry.subject_uid, entry.announced, entry.dirty) = (subject.uid.clone(), Vec::new(), true);
         }
+        status.conditions = self.conditions.share(&status.conditions);
         let changed = entry.status != status;
         entry.dirty |= changed || wanted != entry.stored.is_some();
         entry.wanted = wanted;
@@ -151,10 +154,11 @@ impl Ledger {
             report.subject_uid.clone(),
             hash,
         );
-        let Some(status) = report.status.filter(|_| !known) else {
+        let Some(mut status) = report.status.filter(|_| !known) else {
             entry.dirty = true;
             return false;
         };
+        status.conditions = self.conditions.share(&status.conditions);
         entry.announced =
             status.findings.iter().map(|finding| (finding.code, finding.object.clone(), finding.severity)).collect();
         (entry.subject_uid, entry.status, entry.wanted, entry.dirty) = (report.subject_uid, status, true, false);

@@ -18,6 +18,7 @@ mod metrics;
 mod outbox;
 mod reporter;
 mod shared;
+mod sweep;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

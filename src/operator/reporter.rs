@@ -41,7 +41,7 @@ pub async fn run(shared: Arc<Shared>, requests: Requests, per_second: u32) {
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let pace = tokio::sync::Mutex::new(pace);
     let (shared, pace) = (&*shared, &pace);
-    let write = |subject: Id| async move {
+    let write = |subject: Arc<Id>| async move {
         if shared.state.lock().ledger.entry(&subject).is_some_and(|entry| needs_request(entry)) {
             pace.lock().await.tick().await;
             let waiting = Instant::now();

@@ -24,8 +24,11 @@ use crate::settings::Settings;
 /// Beyond these, Events and notifications are dropped rather than left to fill the memory.
 const EVENT_BACKLOG: usize = 4096;
 const NOTICE_BACKLOG: usize = 1024;
+const TIMER_SLACK: Duration = Duration::from_millis(3);
 
-pub type Requests = UnboundedReceiver<ScheduleRequest<Id>>;
+/// A scheduler holds each message twice, in tables that double as they grow.
+type Request = ScheduleRequest<Arc<Id>>;
+pub type Requests = UnboundedReceiver<Request>;
 
 pub struct Shared {
     pub settings: Arc<Settings>,
@@ -42,8 +45,8 @@ pub struct Shared {
     /// The caches have been full at least once.
     pub ready: AtomicBool,
     stopping: AtomicBool,
-    subjects: UnboundedSender<ScheduleRequest<Id>>,
-    reports: UnboundedSender<ScheduleRequest<Id>>,
+    subjects: UnboundedSender<Request>,
+    reports: UnboundedSender<Request>,
     events: mpsc::Sender<Event>,
     notices: mpsc::Sender<Notice>,
 }
@@ -129,12 +132,15 @@ impl Shared {
     }
 
     pub fn judge_after(&self, subject: Id, delay: Duration) {
+        // Timers round up to whole milliseconds, so even "now" would cost a sleep and a wake-up.
+        let now = Instant::now();
+        let run_at = if delay.is_zero() { now.checked_sub(TIMER_SLACK).unwrap_or(now) } else { now + delay };
         // A queue closes only at shutdown.
-        let _ = self.subjects.unbounded_send(ScheduleRequest { message: subject, run_at: Instant::now() + delay });
+        let _ = self.subjects.unbounded_send(ScheduleRequest { message: subject.into(), run_at });
     }
 
     pub fn report_at(&self, subject: Id, run_at: Instant) {
-        let _ = self.reports.unbounded_send(ScheduleRequest { message: subject, run_at });
+        let _ = self.reports.unbounded_send(ScheduleRequest { message: subject.into(), run_at });
     }
 
     pub fn announce(&self, event: Event) {

@@ -1,6 +1,7 @@
 //! Judges a whole model once, as the commands do.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -70,7 +71,7 @@ fn with_memory(fresh: Status, stored: &Status, settings: &Settings, now: Timesta
     }
 
     let mut merged = Status::compose(Some(stored), findings, &[], now);
-    for condition in merged.conditions.iter_mut().filter(|condition| condition.message.is_empty()) {
+    for condition in Arc::make_mut(&mut merged.conditions).iter_mut().filter(|condition| condition.message.is_empty()) {
         if let Some(unknown) = fresh.condition(condition.type_).filter(|fresh| fresh.status == Truth::Unknown) {
             condition.clone_from(unknown);
         }

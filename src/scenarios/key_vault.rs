@@ -108,6 +108,7 @@ fn a_heartbeat_wakes_nothing_but_its_own_object() {
         subjects
     };
     assert_eq!(woken(|old| old.heartbeat = None), [id(DB)].into());
+    assert_eq!(woken(|old| old.heartbeat = Some(Default::default())), [].into(), "a routine one wakes nothing");
     assert!(woken(|old| old.outputs[0].hash = None).contains(&id("Deployment/web")));
 }
 

@@ -65,7 +65,8 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
     }
 
     let statuses = chain.members().filter_map(|member| look.reports.get(member));
-    let unknown = statuses.flat_map(|status| &status.conditions).filter(|condition| condition.status == Truth::Unknown);
+    let unknown =
+        statuses.flat_map(|status| status.conditions.iter()).filter(|condition| condition.status == Truth::Unknown);
     let unchecked: BTreeSet<&str> = unknown.filter(|gap| gap.reason != RESTARTING).map(|gap| &*gap.message).collect();
     page.gap();
     if !unchecked.is_empty() {

@@ -1,5 +1,7 @@
 //! Metadata, and the last-applied annotation within it.
 
+use thin_vec::ThinVec;
+
 use super::Parser;
 use crate::api::annotations::{self, LAST_APPLIED, reloader};
 use crate::model::{INSTANCE_LABEL, Id, Kind, Meta, Owner, Pairs, Poison, Writer};
@@ -12,7 +14,10 @@ pub const SERVER_FIELDS: [&str; 6] =
 impl Parser {
     pub(super) fn meta(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Meta> {
         let metadata = &json["metadata"];
-        let owners: Box<[Owner]> = metadata["ownerReferences"].items().iter().map(owner).collect();
+        let references = metadata["ownerReferences"].items();
+        let mut owners = ThinVec::with_capacity(references.len());
+        owners.extend(references.iter().map(owner));
+        let writer = |entry: &Json| Writer { manager: self.shared(&entry["manager"]), at: entry["time"].time() };
         // These are many, and only ever evidence about their owner.
         let is_evidence = !kind.is_subject() || (kind == Kind::Pod && !owners.is_empty());
         let keeps_all_labels = matches!(kind, Kind::Namespace | Kind::Node);
@@ -75,7 +80,7 @@ pub fn managed_fields<'j, 'a>(metadata: &'j Json<'a>) -> impl Iterator<Item = &'
 }
 
 fn writer(entry: &Json) -> Writer {
-    Writer { manager: entry["manager"].name(), at: entry["time"].time() }
+    Writer { manager: entry["manager"].str().into(), at: entry["time"].time() }
 }
 
 fn owner(reference: &Json) -> Owner {

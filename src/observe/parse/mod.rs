@@ -14,21 +14,29 @@ mod workload;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 pub use meta::SERVER_FIELDS;
 pub use report::{StoredReport, parse_report};
 
 use super::{HmacKey, Json};
-use crate::model::{Facts, Kind, Model, Object};
+use crate::model::{Facts, Kind, Model, Object, Pool};
 use crate::settings::Settings;
 
 pub struct Parser {
     key: HmacKey,
     settings: Arc<Settings>,
+    /// Images and field managers.
+    texts: Mutex<Pool<str>>,
 }
 
 impl Parser {
     pub fn new(key: HmacKey, settings: Arc<Settings>) -> Self {
-        Self { key, settings }
+        Self { key, settings, texts: Mutex::default() }
+    }
+
+    fn shared(&self, text: &Json) -> Arc<str> {
+        self.texts.lock().share(text.str())
     }
 
     /// A model for this parser's digests.
@@ -48,7 +56,7 @@ impl Parser {
                 self.workload(&meta, json).into()
             }
             Kind::ReplicaSet => workload::replica_set(json).into(),
-            Kind::Pod => pod::pod(json).into(),
+            Kind::Pod => pod::pod(self, json).into(),
             Kind::AzureKeyVaultSecret => self.key_vault_secret(&meta, json).into(),
             Kind::ExternalSecret => vault::external_secret(&meta, json).into(),
             Kind::SecretProviderClass => vault::provider_class(json).into(),

@@ -1,12 +1,13 @@
 //! Pods.
 
+use super::Parser;
 use super::meta::condition;
 use super::template::{containers, marker};
 use crate::api::text;
 use crate::model::{Pod, Process};
 use crate::observe::Json;
 
-pub fn pod(json: &Json) -> Pod {
+pub fn pod(parser: &Parser, json: &Json) -> Pod {
     let (labels, status) = (&json["metadata"]["labels"], &json["status"]);
     let scheduled = condition(json, "PodScheduled");
     let ready = condition(json, "Ready")["status"].str() == "True";
@@ -21,8 +22,8 @@ pub fn pod(json: &Json) -> Pod {
         Process {
             name: container["name"].name(),
             init,
-            image: container["image"].name(),
-            image_id: status["imageID"].name(),
+            image: parser.shared(&container["image"]),
+            image_id: parser.shared(&status["imageID"]),
             started: starts.into_iter().flatten().max(),
             running: status["state"]["running"].exists(),
             restarts: status["restartCount"].count().unwrap_or(0),

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use md5::{Digest as _, Md5};
+use thin_vec::ThinVec;
 use zeroize::Zeroizing;
 
 use super::Parser;
@@ -78,7 +79,7 @@ impl Parser {
         Source {
             keys,
             selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
-            vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { Box::default() },
+            vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { ThinVec::new() },
             lost_key: applied.iter().any(|key| !values.contains_key(key)),
             from_string_data: last_applied["stringData"].exists()
                 || (synced
@@ -89,7 +90,7 @@ impl Parser {
 
     /// The values are gone by the time that the AzureKeyVaultSecret is at hand, so every set of keys that one can
     /// write is hashed now: a single key, one of the two typed pairs, or all.
-    fn vault_hashes(&self, id: &Id, values: &Values) -> Box<[(KeySet, Digest)]> {
+    fn vault_hashes(&self, id: &Id, values: &Values) -> ThinVec<(KeySet, Digest)> {
         let hash = |keys: &[&str]| {
             let mut md5 = Md5::new();
             for key in keys {
@@ -104,7 +105,9 @@ impl Parser {
         let named = singles.chain([["password", "username"].as_slice(), &["tls.crt", "tls.key"]]);
         let named =
             named.filter_map(|keys| Some((KeySet::Named(keys.iter().copied().map(Into::into).collect()), hash(keys)?)));
-        named.chain(hash(&all).map(|digest| (KeySet::All, digest))).collect()
+        let mut hashes: ThinVec<_> = named.chain(hash(&all).map(|digest| (KeySet::All, digest))).collect();
+        hashes.shrink_to_fit();
+        hashes
     }
 
     /// akv2k8s's MD5 is unsalted and so as sensitive as the value.

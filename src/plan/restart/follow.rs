@@ -161,7 +161,7 @@ fn reverted(case: &Case, memory: &mut WorkloadMemory, plan: &mut Plan) {
 
 fn reverted_finding(case: &Case) -> Finding {
     let holder = case.consumer.holder;
-    let others = holder.meta.writers.iter().filter(|writer| writer.manager != crate::api::FIELD_MANAGER);
+    let others = holder.meta.writers.iter().filter(|writer| *writer.manager != *crate::api::FIELD_MANAGER);
     // Removing a field does not move a manager's time, so the latest of the others is the best evidence.
     let writer = others.max_by_key(|writer| writer.at).map_or("another writer", |writer| &writer.manager);
     let owner = holder.meta.controller().map(|owner| format!("It is controlled by {}.", owner.name));
