@@ -89,7 +89,7 @@ impl Estate {
         let data = BASE64.encode(manifests::value(1024 * 1024));
         let count = self.block.0 * 350 / 500;
         let create = async |number: usize| {
-            let type_ = if number % 7 == 0 { "Opaque" } else { "helm.sh/release.v1" };
+            let type_ = if number.is_multiple_of(7) { "Opaque" } else { "helm.sh/release.v1" };
             let secret =
                 format!(r#"{{"metadata":{{"name":"large-{number}"}},"type":"{type_}","data":{{"release":"{data}"}}}}"#);
             self.api.try_send("POST", "/api/v1/namespaces/team-001/secrets", secret).await.unwrap();

@@ -1,7 +1,7 @@
 IMAGE ?= syncproof:dev
 E2E_IMAGE := $(abspath $(or $(CARGO_TARGET_DIR),target))/image
 
-.PHONY: image e2e-image manifests lint-packaging
+.PHONY: image e2e-image manifests lint-packaging check-package
 
 # With Docker or Podman: `make image BUILDER=docker IMAGE=...`.
 image:
@@ -27,3 +27,6 @@ lint-packaging:
 	PATH=$$(hack/tools helm) && helm lint --quiet --strict charts/syncproof --set image.repository=syncproof
 	PATH=$$(hack/tools actionlint) && actionlint .github/workflows/*.yaml
 	PATH=$$(hack/tools cargo-deny) && cargo-deny --locked check licenses bans sources
+
+check-package:
+	hack/check-package

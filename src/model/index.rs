@@ -55,6 +55,7 @@ impl Model {
     }
 
     /// Stores `object`. Returns `None` if the model already held exactly that, else what it held.
+    #[expect(clippy::mutable_key_type, reason = "a slot is ordered by its name alone")]
     pub fn put(&mut self, object: Object) -> Option<Option<Box<Object>>> {
         let id = object.meta.id.clone();
         let space = self.spaces.entry(id.namespace.clone()).or_default();
