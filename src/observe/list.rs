@@ -6,6 +6,7 @@ use http_body_util::BodyExt;
 use kube::Client;
 use kube::api::ListParams;
 use kube::client::Body;
+use tokio::sync::Semaphore;
 
 use super::splitter::{BrokenList, Position, Splitter};
 use super::{ApiError, Json, REQUEST_TIMEOUT, Target};
@@ -14,6 +15,10 @@ pub const PAGE_SIZE: u32 = 500;
 
 /// The API server itself ends a list after a minute.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(90);
+
+/// Each page that is being read takes up to a megabyte of buffers, and after an outage all kinds list at once. One
+/// thread parses them, so more would be no faster.
+static READERS: Semaphore = Semaphore::const_new(2);
 
 /// Hands over each item of one page. A passing fault costs that page another try, and not the whole list.
 pub async fn page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json)) -> Result<Position, ApiError> {
@@ -41,12 +46,15 @@ pub async fn page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json))
 async fn try_page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json)) -> Result<Position, ApiError> {
     let mut request = http::Request::new(Body::empty());
     request.uri_mut().clone_from(uri);
+    // A connection keeps the buffers that a large answer made it grow, and a watch would then hold it for good.
+    request.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));
     let broken = |error: BrokenList| ApiError::unanswered(error.to_string());
     let read = async {
         let (head, mut body) = client.send(request).await?.into_parts();
         if !head.status.is_success() {
             return Err(ApiError::from_status(head.status.as_u16(), &body.collect().await?.to_bytes()));
         }
+        let _turn = READERS.acquire().await;
         let mut splitter = Splitter::default();
         while let Some(frame) = body.frame().await {
             if let Some(bytes) = frame?.data_ref() {

@@ -16,6 +16,7 @@ mod leaks;
 mod needless_restarts;
 mod pin;
 mod preflight;
+mod proxy;
 mod real_argocd;
 mod reloader;
 mod repair_command;

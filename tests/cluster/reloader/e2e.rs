@@ -23,6 +23,8 @@ fn eviction_waits_for_the_disruption_budget_and_leaves_the_spec_alone() {
         assert!(serving >= 1, "both pods were down at once");
         Some(()).filter(|()| ns.report(WEB).is_some_and(|report| report.is_ready())).ok_or("it is not".into())
     });
+    // A pod whose containers have ended counts as gone a moment before its object is.
+    ns.wait_rolled_out(WEB);
     assert_eq!((ns.pod_env(WEB, "PASSWORD"), ns.restarts(WEB)), (vec!["second".to_owned(); 2], 0));
 }
 
