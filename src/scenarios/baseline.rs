@@ -67,6 +67,7 @@ fn a_value_that_returns_to_a_stale_baseline_still_reaches_the_pods() {
     let before = world.reports.clone();
     world.set("Secret/db", "password", "b");
     world.wait(30);
+    assert_eq!(world.restarts(WEB), 1);
     world.operator_runs = false;
     world.set("Secret/db", "password", "a");
     world.reports = before;

@@ -78,10 +78,12 @@ fn was_undone(case: &Case, current: &Current, pending: &Pending) -> bool {
             && pending.inputs.contains(&input.id)
             && current.fingerprints.get(&input.id).is_some_and(|value| value != crate::inputs::ABSENT)
     });
+    // Our clock may be behind, so whatever had started when we saw the undoing counts, by any clock.
+    let undone = (pending.change.seen + UNDO_MARGIN).max(pending.change.newest_pod).max(pending.change.newest_start);
     current.changed.is_empty()
         && !pending.tainted
         && !unreadable
-        && case.consumer.census(Some(pending.change.seen + UNDO_MARGIN)) <= pending.before
+        && case.consumer.census(Some(undone)) <= pending.before
 }
 
 /// How to restart. The error holds a finding, unless the checks have made one already.

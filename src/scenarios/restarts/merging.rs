@@ -161,3 +161,17 @@ fn a_cron_job_that_someone_has_run_since_the_change_is_not_run_again() {
         assert_eq!(world.restarts(NIGHTLY), usize::from(!run_after_the_change));
     }
 }
+
+#[test]
+fn a_pod_that_read_an_undone_value_is_replaced_even_if_our_clock_is_behind() {
+    let mut world = shop(&[], web());
+    world.skew = jiff::SignedDuration::from_secs(-30);
+    world.set(DB, "password", "b");
+    let victim = world.pods(WEB).remove(0);
+    world.remove_pod(&victim);
+    world.wait(1);
+    assert!(passwords(&world, WEB).contains(&"b".to_owned()));
+    world.set(DB, "password", "a");
+    world.wait(60);
+    assert_eq!(passwords(&world, WEB), ["a", "a"]);
+}
