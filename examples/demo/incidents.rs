@@ -7,11 +7,12 @@ pub fn poisoned_last_applied(ns: &Namespace) {
     show::heading("1. Every app with a Key Vault secret stops syncing");
     let git = ns.vault_secret_from_git("api-token", "shop");
     let id = git.id();
-    ns.apply(application("shop", ns).manages(&git));
+    let web = ns.deploy(deployment("web").env_key("TOKEN", "secret/api-token", "token").tracked_by("shop", ns));
+    ns.apply(application("shop", ns).manages(&git).manages(&web));
 
     show::say("Someone exports a live AzureKeyVaultSecret and applies the export. Argo CD still says Synced, but:");
     ns.export_and_apply(&id);
-    show::findings(ns, &["LastAppliedPoisoned"]);
+    assert!(show::syncproof(ns, &["explain", "app/shop"], 1).stdout.contains("LastAppliedPoisoned"));
 
     show::say("The next sync would indeed fail. It does the same as:");
     show::command("kubectl apply -f manifest-from-git.yaml", &ns.kubectl_apply(&git).exits(1));
@@ -74,7 +75,7 @@ pub fn rotation(ns: &Namespace) {
     show::say("The password is rotated.");
     ns.report_mounts(WEB, "db", "2");
     ns.set_key(DB, "password", "second");
-    show::event(ns, WEB, "Restarted");
+    show::event(ns, WEB, "Reloaded");
     ns.wait_for(WEB, "to have its new pods", |web| web.number("/status/updatedReplicas") == 2);
     ns.wait_report(WEB, "to follow the restart", |report| report.condition("Ready").1 == "Restarting");
     show::say("While an old pod is left, the restart is not proven:");

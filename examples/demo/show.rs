@@ -1,6 +1,6 @@
 //! Narration, and commands with their real output.
 
-use crate::support::{Namespace, Output};
+use crate::support::{Namespace, Output, Run};
 
 pub fn heading(title: &str) {
     println!("\n{title}\n{}", "=".repeat(title.len()));
@@ -23,13 +23,14 @@ pub fn kubectl(ns: &Namespace, args: &[&str]) {
 
 /// A scan, which must find those faults.
 pub fn findings(ns: &Namespace, codes: &[&str]) {
-    let output = ns.syncproof(&["scan"]).exits(1);
+    let output = syncproof(ns, &["scan"], 1);
     assert!(codes.iter().all(|code| output.stdout.contains(code)), "{codes:?} are not all in:\n{}", output.stdout);
-    command("syncproof scan", &output);
 }
 
-pub fn syncproof(ns: &Namespace, args: &[&str], expected_status: i32) {
-    command(&format!("syncproof {}", args.join(" ")), &ns.syncproof(args).exits(expected_status));
+pub fn syncproof(ns: &Namespace, args: &[&str], expected_status: i32) -> Output {
+    let output = ns.syncproof_command(args).env("COLUMNS", "110").run().exits(expected_status);
+    command(&format!("syncproof {}", args.join(" ")), &output);
+    output
 }
 
 pub fn event(ns: &Namespace, subject: &str, reason: &str) {

@@ -17,4 +17,5 @@ mod key_vault;
 mod missing_sources;
 mod recorded;
 mod restarts;
+mod stored;
 mod unproven_rollouts;

@@ -1,6 +1,7 @@
 //! A test's own namespace. Objects are named as kubectl names them: `deployment/web`.
 
 use std::borrow::Borrow;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -140,6 +141,10 @@ impl Namespace {
 
     /// Runs a command of the product here, believing the Applications of this namespace.
     pub fn syncproof(&self, args: &[&str]) -> Output {
+        self.syncproof_command(args).run()
+    }
+
+    pub fn syncproof_command(&self, args: &[&str]) -> Command {
         let mut command = syncproof();
         command.args(args).arg("--kubeconfig").arg(self.cluster.product_kubeconfig());
         if !args.iter().any(|arg| ["-n", "-A"].contains(arg)) {
@@ -148,7 +153,7 @@ impl Namespace {
         if !args.iter().any(|arg| arg.starts_with("--argocd-namespaces")) {
             command.args(["--argocd-namespaces", &self.name]);
         }
-        command.run()
+        command
     }
 
     /// Every write that the product has sent here, as `patch deployments/web` or `patch driftreports/x/status`.
