@@ -207,7 +207,8 @@ impl<'a> Reader<'a> {
     }
 
     async fn load(&mut self, client: &Client, scopes: &[(Kind, &str)]) -> Vec<Gap> {
-        const BATCH: usize = 6;
+        // All kinds at once, so that the small ones do not wait for the Secrets.
+        const BATCH: usize = <Kind as strum::EnumCount>::COUNT;
         let mut gaps = Vec::new();
         for batch in scopes.chunks(BATCH) {
             let kinds: BTreeSet<&str> = batch.iter().map(|(kind, _)| kind.endpoint().plural).collect();

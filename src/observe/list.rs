@@ -46,8 +46,6 @@ pub async fn page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json))
 async fn try_page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json)) -> Result<Position, ApiError> {
     let mut request = http::Request::new(Body::empty());
     request.uri_mut().clone_from(uri);
-    // A connection keeps the buffers that a large answer made it grow, and a watch would then hold it for good.
-    request.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));
     let broken = |error: BrokenList| ApiError::unanswered(error.to_string());
     let read = async {
         let (head, mut body) = client.send(request).await?.into_parts();

@@ -8,7 +8,7 @@ use kube::Client;
 use super::{ApiError, Parser, Target, coverage_after, get, path_of};
 use crate::model::{Coverage, Id, Kind, Model};
 
-const PARALLEL_LISTS: usize = 6;
+const PARALLEL_LISTS: usize = <Kind as strum::EnumCount>::COUNT;
 
 /// A kind that could not be read.
 #[derive(Debug)]

@@ -145,8 +145,9 @@ fn diverting(
     sink: Arc<dyn Sink>,
     opened: tokio::sync::watch::Sender<()>,
 ) -> Client {
+    let lister = closing(client.clone());
     let service = tower::service_fn(move |request: http::Request<Body>| {
-        let (client, sink, opened) = (client.clone(), sink.clone(), opened.clone());
+        let (client, lister, sink, opened) = (client.clone(), lister.clone(), sink.clone(), opened.clone());
         async move {
             if request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true")) {
                 let response = client.send(request).await?;
@@ -155,12 +156,23 @@ fn diverting(
                 }
                 return Ok(response);
             }
-            let position = list::page(&client, request.uri(), |item| sink.put(version, item)).await?;
+            let position = list::page(&lister, request.uri(), |item| sink.put(version, item)).await?;
             let metadata =
                 serde_json::json!({ "resourceVersion": position.resource_version, "continue": position.next });
             let empty_page = serde_json::json!({ "metadata": metadata, "items": [] });
             Ok::<_, ApiError>(http::Response::new(Body::from(empty_page.to_string().into_bytes())))
         }
+    });
+    Client::new(service, "")
+}
+
+/// A client that uses no connection twice. One keeps the buffers that a large list made it grow, and a watch would
+/// then hold it for good.
+fn closing(client: Client) -> Client {
+    let service = tower::service_fn(move |mut request: http::Request<Body>| {
+        request.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));
+        let client = client.clone();
+        async move { client.send(request).await }
     });
     Client::new(service, "")
 }
