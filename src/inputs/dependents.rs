@@ -14,7 +14,7 @@ use crate::model::{
 /// Heartbeats, pod status and workload status are most of a cluster's changes, so these reach as few as they can.
 pub fn dependents(scene: &Scene, old: Option<&Object>, new: Option<&Object>, subjects: &mut BTreeSet<Id>) {
     if let Some((old, new)) = old.zip(new).filter(|(old, new)| is_heartbeat(old, new)) {
-        subjects.extend((!is_routine(scene, old)).then(|| new.meta.id.clone()));
+        subjects.extend((!is_routine(scene, old, new)).then(|| new.meta.id.clone()));
         return;
     }
     if let Some((_, new)) = old.zip(new).filter(|(old, new)| is_progress(old, new)) {
@@ -63,9 +63,10 @@ fn is_heartbeat(old: &Object, new: &Object) -> bool {
 }
 
 /// Whether one more poll of a healthy source only puts off the time at which it is judged anyway.
-fn is_routine(scene: &Scene, old: &Object) -> bool {
+fn is_routine(scene: &Scene, old: &Object, new: &Object) -> bool {
     let is_quiet = |status: &Status| status.findings.is_empty() && status.internal.is_empty();
-    old.view::<KeyVaultSecret>().is_some_and(|source| source.heartbeat.is_some())
+    let heartbeat = |object: &Object| object.view::<KeyVaultSecret>()?.heartbeat;
+    heartbeat(old).zip(heartbeat(new)).is_some_and(|(old, new)| old <= new)
         && scene.reports.status(&old.meta).is_some_and(is_quiet)
 }
 

@@ -7,9 +7,10 @@ use std::process::{Child, Command};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Cluster, Fixture, Namespace, Run, deployment, eventually, secret, syncproof};
+use super::{Cluster, Fixture, Json, Namespace, Run, deployment, eventually, secret, syncproof};
 
 /// The names of a barrier's objects start with this.
 pub(super) const BARRIER: &str = "barrier-";
@@ -69,7 +70,9 @@ impl Namespace {
         self.wait_restarts(&workload, 1);
         self.wait_rolled_out(&workload);
         self.wait_event(&workload, "Restarted");
-        self.wait_ready(&workload);
+        // Reports are written behind, and this one was Ready before the restart too.
+        let is_proven = |report: &Value| report.is_ready() && report["status"]["internal"]["workload"]["sequence"] == 1;
+        self.wait_report(&workload, "to have followed the restart", is_proven);
     }
 }
 
