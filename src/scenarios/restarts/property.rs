@@ -57,6 +57,8 @@ struct Run {
     values: Vec<String>,
     changes: usize,
     with_managed_fields: bool,
+    /// A change that no operator saw and nothing dates. Undoing one is beyond any operator: see docs/restarts.md.
+    undated: bool,
 }
 
 impl Run {
@@ -67,6 +69,7 @@ impl Run {
         let fields = if self.with_managed_fields { fields } else { Value::Null };
         self.world.patch(DB, json!({ "metadata": { "managedFields": fields }, "stringData": { "password": value } }));
         self.values.push(value);
+        self.undated |= !self.world.operator_runs && !self.with_managed_fields;
     }
 
     fn wait(&mut self, seconds: i64) {
@@ -89,7 +92,7 @@ impl Run {
         let (pods, before) = (self.world.pods(WEB), self.world.actions.len());
         let pod = |index: usize| pods.get(index % pods.len().max(1)).cloned();
         match step {
-            Step::Revert(index) if self.world.operator_runs => {
+            Step::Revert(index) if self.world.operator_runs && !self.undated => {
                 self.wait(1);
                 self.write(self.values[index % self.values.len()].clone());
             }
@@ -149,7 +152,7 @@ proptest! {
         world.put(secret("db", &[("password", "a")]));
         world.put(deployment("web").opted_in().replicas(2).env_key("db", "password").annotated("syncproof.dev/restart-strategy", strategy));
         world.wait(3);
-        let mut run = Run { stored: world.reports.clone(), world, values: vec!["a".into()], changes: 0, with_managed_fields };
+        let mut run = Run { stored: world.reports.clone(), world, values: vec!["a".into()], changes: 0, with_managed_fields, undated: false };
         for step in steps {
             run.take(step);
             prop_assert!(run.restarts() <= run.changes, "{} restarts for {} changes", run.restarts(), run.changes);
