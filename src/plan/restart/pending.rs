@@ -24,7 +24,9 @@ pub fn decide(case: &Case, current: &Current, memory: &mut WorkloadMemory, plan:
         memory.pending = None;
         return;
     }
-    if !due || timing::awaits_rollout(case, &pending, memory, &mut plan.verdict) {
+    // Its pods are about to go, unless it is scaled up again first.
+    let is_emptying = workload.replicas == 0 && !workload.kind().is_batch();
+    if !due || is_emptying || timing::awaits_rollout(case, &pending, memory, &mut plan.verdict) {
         return case.in_progress(plan, format!("A restart is pending for {what}."));
     }
     if case.policy.report_only {
@@ -62,7 +64,7 @@ fn pods_are_fresh(case: &Case, pending: &Pending) -> bool {
     match workload.kind() {
         Kind::Job => false,
         Kind::CronJob => consumer.latest_run.is_some_and(|run| created_after(run, &pending.change)),
-        _ if workload.replicas == 0 => true,
+        _ if workload.replicas == 0 => live.peek().is_none(),
         _ => {
             known(Kind::Pod)
                 && live.peek().is_some()

@@ -175,3 +175,14 @@ fn a_pod_that_read_an_undone_value_is_replaced_even_if_our_clock_is_behind() {
     world.wait(60);
     assert_eq!(passwords(&world, WEB), ["a", "a"]);
 }
+
+#[test]
+fn pods_that_outlive_a_moment_at_zero_replicas_still_get_the_change() {
+    let mut world = shop(&[], web());
+    world.set(DB, "password", "b");
+    for replicas in [0, 2] {
+        world.put(world.get(WEB).replicas(replicas));
+    }
+    world.wait(60);
+    assert_eq!(passwords(&world, WEB), ["b", "b"]);
+}
