@@ -211,12 +211,3 @@ async fn locate(client: &Client, settings: &Settings, typed: &str, namespace: Op
         }
     }
 }
-
-/// A commit's hash as Git abbreviates it. A chart's version stays whole.
-pub fn short_revision(revision: &str) -> &str {
-    if revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        &revision[..7]
-    } else {
-        revision
-    }
-}

@@ -97,7 +97,7 @@ pub fn destinations(settings: &Settings, app: View<Application>) -> BTreeSet<Nam
     if !app.destination.local {
         return BTreeSet::new();
     }
-    let believed = settings.judging.argocd_namespaces.iter().any(|home| home == app.namespace());
+    let believed = settings.judging.believes_apps_in(app.namespace());
     let listed: BTreeSet<&Name> = app.facts.resources.iter().map(|resource| &resource.namespace).collect();
     let listed = listed.into_iter().take(if believed { usize::MAX } else { MAX_CLAIMED_NAMESPACES });
     listed.chain([&app.facts.destination.namespace]).filter(|namespace| !namespace.is_empty()).cloned().collect()

@@ -8,7 +8,7 @@ use crate::model::{Application, INSTANCE_LABEL, Id, Kind, Managed, Meta, Name, O
 
 impl<'a> Scene<'a> {
     pub fn believes(&self, app: &Id) -> bool {
-        self.settings.judging.argocd_namespaces.iter().any(|namespace| app.namespace == namespace)
+        self.settings.judging.believes_apps_in(&app.namespace)
     }
 
     fn may_claim(&self, app: &Id, object: &Meta) -> bool {

@@ -1,7 +1,7 @@
 //! What an Application's status says about its syncs.
 
 use crate::api::text;
-use crate::model::{Application, Meta, Name, Operation, Render, SKIP_RECONCILE, SyncPhase, SyncState, View};
+use crate::model::{Application, Meta, Operation, Render, SKIP_RECONCILE, SyncPhase, SyncState, View};
 use crate::settings::parse_switch;
 
 /// Whether Argo CD has been told to leave the app alone, so that its status is frozen.
@@ -70,11 +70,16 @@ pub fn refresh_obstacle(app: &Meta) -> Option<&'static str> {
 
 /// Revisions as people read them: commits are shortened, chart versions are not.
 pub fn revisions(render: &Render) -> String {
-    let short = |revision: &Name| match revision.as_str() {
-        commit if commit.len() >= 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit()) => commit[..7].to_owned(),
-        other => text::clip(other, 80),
-    };
-    text::list(render.revisions.iter().map(short))
+    text::list(render.revisions.iter().map(|revision| text::clip(short_revision(revision), 80)))
+}
+
+/// A commit's hash as Git abbreviates it. A chart's version stays whole.
+pub fn short_revision(revision: &str) -> &str {
+    if revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        &revision[..7]
+    } else {
+        revision
+    }
 }
 
 /// The app as an argument of one of our commands.

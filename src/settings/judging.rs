@@ -69,6 +69,12 @@ pub struct Judging {
     pub flap_window: SignedDuration,
 }
 
+impl Judging {
+    pub fn believes_apps_in(&self, namespace: &str) -> bool {
+        self.argocd_namespaces.iter().any(|home| home == namespace)
+    }
+}
+
 fn parse_severity(text: &str) -> Result<(Code, Severity), String> {
     let (code, level) = text.split_once('=').ok_or("expected CODE=LEVEL, such as ImageSkew=info")?;
     Ok((

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::api::text;
-use crate::cli::app::short_revision;
 use crate::cli::look::Look;
+use crate::inputs::short_revision;
 use crate::model::{AppSource, Application, Delivery, Facts, Id, Kind, Model, Object, Pod, View, Workload};
 
 pub fn source(source: &AppSource) -> String {

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Expected, images};
 use crate::api::{Code, Finding, text};
-use crate::cli::app::short_revision;
 use crate::cli::look::Look;
-use crate::inputs::Consumer;
+use crate::inputs::{Consumer, short_revision};
 use crate::model::{
     Application, Coverage, Id, Kind, Member, Pod, REFRESH, Render, SyncPhase, SyncState, View, Workload,
 };

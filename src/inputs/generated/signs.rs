@@ -5,7 +5,7 @@ use compact_str::format_compact;
 use super::remembered;
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{SecretMemory, Sign};
-use crate::inputs::{Scene, matches_glob};
+use crate::inputs::{Scene, matches_glob, short_revision};
 use crate::model::{
     Application, Digest, INSTANCE_LABEL, IgnoreRule, Kind, Managed, Name, Operation, Render, Source, SyncPhase,
     SyncState, Tool, View,
@@ -23,10 +23,7 @@ pub fn render_id(render: &Render) -> Name {
 }
 
 pub fn revision_name(render: &Render) -> Name {
-    let short = |revision: &Name| {
-        let is_commit = revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-        revision.chars().take(if is_commit { 7 } else { 32 }).collect::<String>()
-    };
+    let short = |revision: &Name| short_revision(revision).chars().take(32).collect::<String>();
     render.revisions.iter().take(4).map(short).collect::<Vec<_>>().join(", ").into()
 }
 
