@@ -101,6 +101,8 @@ fn a_dead_receiver_delays_no_restart_is_given_up_on_and_its_url_is_never_logged(
     let operator = alerting(&ns, &receiver.url, "slack");
     ns.set_key(DB, "password", "second");
     receiver.wait_for(1);
+    // A pod that is created after the next change would make its restart needless.
+    ns.wait_rolled_out(WEB);
     ns.set_key(DB, "password", "third");
     ns.wait_restarts(WEB, 2);
     assert_eq!(
