@@ -31,6 +31,7 @@ start_api_server() { # ADDRESS PORT ETCD_PORT ETCD_PEER_PORT [kube-apiserver fla
   start etcd etcd --data-dir "$dir/etcd" --unsafe-no-fsync --quota-backend-bytes 8000000000 \
     --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
     --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
+  echo "$etcd" >"$dir/etcd.url"
 
   openssl ecparam -name prime256v1 -genkey -noout -out "$dir/service-account.key"
   add_user admin "$dir/kubeconfig" "https://$address:$port"

@@ -1,4 +1,4 @@
-//! Finding codes, their conditions and severities.
+//! Finding codes, their conditions and severities, and the other reasons that a condition can give.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -106,4 +106,33 @@ pub enum Code {
     RefreshOverdue,
     MutableImageTag,
     RevisionUnconfirmed,
+}
+
+/// The reason of a condition that no finding explains.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]
+pub enum Reason {
+    /// `Ready` is true.
+    NoDrift,
+    /// Another condition is false.
+    NoFindings,
+    // The rest say why a condition is unknown.
+    /// A restart takes its normal course.
+    Restarting,
+    Filling,
+    Forbidden,
+    NotWatched,
+    Unavailable,
+    Unreadable,
+    NamespaceNotBelieved,
+    NotCompared,
+    RemoteCluster,
+    TemplateAbsent,
+    TooManySecrets,
+    WritersUnknown,
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
 }

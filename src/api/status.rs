@@ -8,13 +8,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ConditionType, Finding, Memory, Severity, text};
+use super::{ConditionType, Finding, Memory, Reason, Severity, text};
 
 pub const MAX_FINDINGS: usize = 25;
 const MAX_CONDITION_MESSAGE: usize = 512;
-
-/// The reason of `Unknown` while a restart takes its normal course.
-pub const RESTARTING: &str = "Restarting";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -77,8 +74,7 @@ pub enum Truth {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unchecked {
     pub condition: ConditionType,
-    /// One CamelCase word.
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
 }
 
@@ -97,14 +93,14 @@ impl Status {
         let condition = |type_: ConditionType| {
             let concerns = |other: ConditionType| type_ == ConditionType::Ready || type_ == other;
             let (good, bad, good_reason) = match type_ {
-                ConditionType::Ready => (Truth::True, Truth::False, "NoDrift"),
-                _ => (Truth::False, Truth::True, "NoFindings"),
+                ConditionType::Ready => (Truth::True, Truth::False, Reason::NoDrift),
+                _ => (Truth::False, Truth::True, Reason::NoFindings),
             };
             let worst = findings.iter().find(|finding| finding.alerts() && concerns(finding.code.condition()));
             let (status, reason, message) = match (worst, unchecked.iter().find(|gap| concerns(gap.condition))) {
                 (Some(worst), _) => (bad, worst.code.into(), worst.message.as_str()),
-                (None, Some(gap)) => (Truth::Unknown, gap.reason, gap.message.as_str()),
-                (None, None) => (good, good_reason, ""),
+                (None, Some(gap)) => (Truth::Unknown, gap.reason.name(), gap.message.as_str()),
+                (None, None) => (good, good_reason.name(), ""),
             };
             let unchanged = previous.and_then(|previous| previous.condition(type_)).filter(|old| old.status == status);
             Condition {
@@ -190,7 +186,7 @@ mod tests {
 
     #[test]
     fn what_could_not_be_checked_is_not_ready() {
-        let gap = Unchecked { condition: ConditionType::PodsStale, reason: "Forbidden", message: String::new() };
+        let gap = Unchecked { condition: ConditionType::PodsStale, reason: Reason::Forbidden, message: String::new() };
         let status = Status::compose(None, Vec::new(), &[gap], at(1));
         assert_eq!(state(&status, ConditionType::Ready), (Truth::Unknown, "Forbidden"));
         assert_eq!(state(&status, ConditionType::SyncBlocked).0, Truth::False);

@@ -1,7 +1,7 @@
 //! `RefreshOverdue` and `RevisionUnconfirmed`: how much "Synced" is worth.
 
 use super::{Verdict, interlock};
-use crate::api::{Code, ConditionType, Finding, Severity, text};
+use crate::api::{Code, ConditionType, Finding, Reason, Severity, text};
 use crate::inputs::{Scene, app_argument, is_unattended, revisions, unconfirmed_revision};
 use crate::model::{Application, REFRESH, Render, SyncState, View};
 
@@ -20,7 +20,7 @@ pub fn check<'a>(scene: &Scene<'a>, app: View<'a, Application>, verdict: &mut Ve
 fn failing(scene: &Scene, app: View<Application>, verdict: &mut Verdict) -> Option<Finding> {
     let error = app.facts.comparison_error().filter(|_| app.sync == SyncState::Unknown)?;
     let message = format!("Argo CD cannot compare {} with Git ({}), so no commit is deployed.", app.id(), error.type_);
-    verdict.unknown(ConditionType::RolloutUnproven, "NotCompared", &message);
+    verdict.unknown(ConditionType::RolloutUnproven, Reason::NotCompared, &message);
     let limit = scene.settings.judging.refresh_grace;
     verdict.lasted("not compared", limit, error.since.unwrap_or(app.meta.created)).then(|| {
         Finding::about(app.id(), Code::RefreshOverdue, Severity::Warning, message)

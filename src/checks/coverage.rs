@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 
 use super::Verdict;
 use crate::api::ConditionType::{self, PodsStale, RolloutUnproven, SecretDrifted, SyncBlocked, SyncUnsafe};
+use crate::api::Reason;
 use crate::inputs::{Consumer, Scene};
 use crate::model::{Application, Coverage, Facts, Id, Kind, Object, Relation, View};
 
 pub fn check(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdict: &mut Verdict) {
     let id = &subject.meta.id;
     if let Facts::Unreadable(fault) = &subject.facts {
-        verdict.unknown(condition_of(id.kind), "Unreadable", format!("{id} is malformed: {fault}."));
+        verdict.unknown(condition_of(id.kind), Reason::Unreadable, format!("{id} is malformed: {fault}."));
     }
     verdict.needs(scene, id.kind, &id.namespace);
     if id.kind.is_workload() && consumer.is_none() && subject.view::<crate::model::Workload>().is_some() {
-        verdict.unknown(PodsStale, "TemplateAbsent", "The Deployment that workloadRef names cannot be found.");
+        verdict.unknown(PodsStale, Reason::TemplateAbsent, "The Deployment that workloadRef names cannot be found.");
     }
     if consumer.is_some() && !id.kind.is_batch() {
         verdict.needs(scene, Kind::Pod, &id.namespace);
@@ -25,7 +26,11 @@ pub fn check(scene: &Scene, subject: &Object, consumer: Option<&Consumer>, verdi
     // It may pause the restarts.
     let is_hidden = scene.model.coverage.get(Kind::Namespace, &id.namespace) == Coverage::Forbidden;
     if is_hidden && consumer.is_some() && !scene.settings.single_look {
-        verdict.unknown(PodsStale, "Forbidden", format!("Cannot read Namespace {}: that is forbidden.", id.namespace));
+        verdict.unknown(
+            PodsStale,
+            Reason::Forbidden,
+            format!("Cannot read Namespace {}: that is forbidden.", id.namespace),
+        );
     }
     if id.kind != Kind::Application {
         let used =
@@ -43,7 +48,7 @@ pub fn check_app(scene: &Scene, app: View<Application>, verdict: &mut Verdict) {
             app.destination.cluster
         );
         for condition in [SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
-            verdict.unknown(condition, "RemoteCluster", &message);
+            verdict.unknown(condition, Reason::RemoteCluster, &message);
         }
         return;
     }
@@ -54,7 +59,7 @@ pub fn check_app(scene: &Scene, app: View<Application>, verdict: &mut Verdict) {
             app.namespace()
         );
         for condition in [SyncBlocked, SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
-            verdict.unknown(condition, "NamespaceNotBelieved", &message);
+            verdict.unknown(condition, Reason::NamespaceNotBelieved, &message);
         }
         return;
     }
@@ -67,17 +72,17 @@ pub fn check_app(scene: &Scene, app: View<Application>, verdict: &mut Verdict) {
 impl Verdict {
     /// Whether all objects of `kind` in `namespace` are known. If not, says so.
     pub fn needs(&mut self, scene: &Scene, kind: Kind, namespace: &str) -> bool {
-        let coverage = scene.model.coverage.get(kind, namespace);
-        let cause = match coverage {
+        let (reason, cause) = match scene.model.coverage.get(kind, namespace) {
             Coverage::Complete | Coverage::NotInstalled => return true,
             Coverage::NotWatched if scene.settings.selection.ignores(kind) => return false,
-            Coverage::NotWatched => "they were not read",
-            Coverage::Forbidden => "listing or watching them is forbidden",
-            Coverage::Filling | Coverage::Unavailable => "the API server does not list them",
+            Coverage::NotWatched => (Reason::NotWatched, "they were not read"),
+            Coverage::Forbidden => (Reason::Forbidden, "listing or watching them is forbidden"),
+            Coverage::Filling => (Reason::Filling, "the API server does not list them"),
+            Coverage::Unavailable => (Reason::Unavailable, "the API server does not list them"),
         };
         let place = if namespace.is_empty() { String::new() } else { format!(" in namespace {namespace}") };
         let message = format!("Cannot check {}{place}: {cause}.", kind.endpoint().resource());
-        self.unknown(condition_of(kind), coverage.into(), message);
+        self.unknown(condition_of(kind), reason, message);
         false
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::api::{Code, ConditionType, Finding, Severity, Unchecked};
+use crate::api::{Code, ConditionType, Finding, Reason, Severity, Unchecked};
 use crate::inputs::{Scene, object_ref};
 use crate::model::{Id, Meta};
 
@@ -43,7 +43,7 @@ impl Verdict {
     }
 
     /// Says that `condition` could not be judged, which is not the same as healthy.
-    pub fn unknown(&mut self, condition: ConditionType, reason: &'static str, message: impl Into<String>) {
+    pub fn unknown(&mut self, condition: ConditionType, reason: Reason, message: impl Into<String>) {
         self.unchecked.push(Unchecked { condition, reason, message: message.into() });
     }
 

@@ -37,7 +37,7 @@ use crate::observe::Connection;
   syncproof verify shop --image shop:1.4.2   Wait until the pods run it
 
 Exit status: 0 fine; 1 findings, refused or not proven; 2 could not run.")]
-struct Cli {
+pub struct Cli {
     #[command(subcommand)]
     command: Command,
 

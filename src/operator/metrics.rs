@@ -5,7 +5,7 @@ use prometheus::core::Collector;
 use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
 
 use super::shared::Shared;
-use crate::api::{ConditionType, RESTARTING, Status, Truth};
+use crate::api::{ConditionType, Reason, Status, Truth};
 use crate::model::Id;
 use crate::plan::Topic;
 use crate::settings::Repair;
@@ -30,7 +30,7 @@ fn result(succeeded: bool) -> &'static str {
 }
 
 impl Metrics {
-    pub fn new() -> prometheus::Result<Self> {
+    pub fn new(by_namespace: bool) -> prometheus::Result<Self> {
         let registry = Registry::new();
         fn register<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
             registry.register(Box::new(collector.clone())).map(|()| collector)
@@ -47,7 +47,6 @@ impl Metrics {
             .with_label_values(&[env!("CARGO_PKG_VERSION")])
             .set(1);
 
-        let by_namespace = std::env::var("METRICS_COUNT_BY_NAMESPACE").is_ok_and(|value| value == "enabled");
         let metrics = Self {
             condition: gauge(
                 "syncproof_condition",
@@ -158,9 +157,9 @@ impl Metrics {
         for type_ in ConditionType::DRIFT {
             // What an Application only repeats is exported for the object that it is about.
             let worst = status.own_findings().find(|finding| finding.alerts() && finding.code.condition() == *type_);
-            let unknown = status
-                .condition(*type_)
-                .filter(|condition| condition.status == Truth::Unknown && condition.reason != RESTARTING);
+            let unknown = status.condition(*type_).filter(|condition| {
+                condition.status == Truth::Unknown && condition.reason != Reason::Restarting.name()
+            });
             let (reason, severity): (&str, &str) = match (worst, unknown) {
                 (Some(worst), _) => (worst.code.into(), worst.severity.into()),
                 (None, Some(unknown)) => (&unknown.reason, "unknown"),
@@ -178,4 +177,20 @@ impl Metrics {
             self.condition.with_label_values::<&str>(&labels).set(1);
         }
     }
+}
+
+/// A sample of every metric.
+#[cfg(test)]
+pub fn samples() -> Vec<prometheus::proto::MetricFamily> {
+    use crate::api::Unchecked;
+
+    let (metrics, subject) = (Metrics::new(true).unwrap(), Id::new(crate::model::Kind::Deployment, "ns", "web"));
+    let gap = Unchecked { condition: ConditionType::PodsStale, reason: Reason::Forbidden, message: String::new() };
+    let mut status = Status::compose(None, Vec::new(), &[gap], jiff::Timestamp::UNIX_EPOCH);
+    status.internal.workload = Some(Box::default());
+    metrics.export(&subject, &status);
+    metrics.count_action(&subject, &Topic::Restart { reloader: true, source: None }, true);
+    metrics.set_watch_failing("secrets", "", true);
+    metrics.leader.with_label_values::<&str>(&[]).set(1);
+    metrics.registry.gather()
 }

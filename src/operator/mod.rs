@@ -14,7 +14,7 @@ mod feed;
 mod http;
 mod leader;
 mod ledger;
-mod metrics;
+pub mod metrics;
 mod outbox;
 mod reporter;
 mod shared;

@@ -92,7 +92,7 @@ impl Shared {
                 slots: Slots::default(),
             }),
             writer: Writer::new(client, fence.clone()),
-            metrics: Metrics::new()?,
+            metrics: Metrics::new(std::env::var("METRICS_COUNT_BY_NAMESPACE").is_ok_and(|value| value == "enabled"))?,
             sweep: Notify::new(),
             actions_in_flight: AtomicUsize::new(0),
             events_in_flight: AtomicUsize::new(0),

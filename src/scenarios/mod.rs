@@ -18,4 +18,5 @@ mod missing_sources;
 mod recorded;
 mod restarts;
 mod stored;
+mod surface;
 mod unproven_rollouts;

@@ -1,25 +1,63 @@
 //! What a release stored must open whole in every later one, and an upgrade must restart nothing.
 //!
-//! Each file in `tests/stored` holds a cluster and its reports as that version of the format wrote them. Never edit one.
+//! The files in `tests/stored` hold clusters and their reports as a version of the format wrote them. Never edit one.
 
 use super::support::*;
-use crate::observe::{Json, parse_report};
+use crate::observe::{Json, StoredReport, parse_report};
 
-fn upgraded_from(version: u32) -> World {
-    let text = std::fs::read_to_string(format!("{}/tests/stored/{version}.json", env!("CARGO_MANIFEST_DIR"))).unwrap();
-    let stored: Value = serde_json::from_str(&text).unwrap();
-    let mut world = World::new(&[]);
+fn read(file: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/stored/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn list<'a>(stored: &'a Value, field: &str) -> &'a [Value] {
+    stored[field].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Fails if a field is lost on the way in, or written back in another form.
+fn open(report: &Value) -> StoredReport {
+    let read = parse_report(&Json::parse(&report.to_string()).unwrap()).unwrap();
+    assert_eq!(json!(read.status), report["status"]);
+    read
+}
+
+/// An operator that has just started on that cluster, at the moment that it was stored.
+fn started_on(stored: &Value) -> World {
+    let flags: Vec<&str> = list(stored, "flags").iter().filter_map(Value::as_str).collect();
+    let mut world = World::new(&flags);
     world.now = stored["at"].as_str().unwrap().parse().unwrap();
     (0..1000).for_each(|_| _ = world.next_serial());
-    stored["objects"].as_array().unwrap().iter().for_each(|object| world.store(object.clone()));
-    for report in stored["reports"].as_array().unwrap() {
-        let read = parse_report(&Json::parse(&report.to_string()).unwrap()).unwrap();
-        assert_eq!(json!(read.status), report["status"]);
-        world.reports.insert(read.subject, read.status.unwrap());
-    }
+    list(stored, "objects").iter().for_each(|object| world.store(object.clone()));
+    world.reports.extend(list(stored, "reports").iter().map(open).map(|read| (read.subject, read.status.unwrap())));
     world.restart_operator();
+    world
+}
+
+fn upgraded_from(version: u32) -> World {
+    let mut world = started_on(&serde_json::from_str(&read(&format!("{version}.json"))).unwrap());
     world.wait(60);
     world
+}
+
+/// The names of timers and inputs, and what goes into each digest, are part of the format too.
+#[test]
+fn every_stored_state_is_taken_up_where_it_was() {
+    for (index, line) in read("1-states.jsonl").lines().enumerate() {
+        let stored: Value = serde_json::from_str(line).unwrap();
+        let world = started_on(&stored);
+        assert!(world.actions.is_empty(), "line {}: {:#?}", index + 1, world.actions);
+        for report in list(&stored, "reports") {
+            let now = json!(world.reports[&open(report).subject].internal);
+            // New fields may come beside the stored ones.
+            assert_eq!(now.clone().with(report["status"]["internal"].clone()), now, "line {}", index + 1);
+        }
+    }
+}
+
+/// `tests/cluster/upgrade.rs` starts the operator on these.
+#[test]
+fn the_reports_from_a_real_cluster_open_whole() {
+    let stored: Value = serde_json::from_str(&read("1-cluster.json")).unwrap();
+    assert_eq!(list(&stored, "reports").iter().map(open).count(), 14);
 }
 
 #[test]

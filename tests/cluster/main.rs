@@ -28,5 +28,7 @@ mod scan_files;
 mod secret_sources;
 mod simulator;
 mod startup;
+mod surface;
 mod unproven_rollouts;
+mod upgrade;
 mod verify;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use compact_str::format_compact;
 use jiff::Timestamp;
 
-use crate::api::{ConditionType, Regeneration, SecretMemory, Sign};
+use crate::api::{ConditionType, Reason, Regeneration, SecretMemory, Sign};
 use crate::checks::Verdict;
 use crate::inputs::Scene;
 use crate::inputs::generated::{
@@ -49,7 +49,7 @@ pub fn secrets(scene: &Scene, app: View<Application>, mut earlier: Secrets, verd
     let kept: Secrets = secrets.into_iter().chain(earlier).take_while(fits).collect();
     if kept.len() < total {
         let message = format!("Its Secrets have more than {MAX_KEYS} keys, so not all of them are followed.");
-        verdict.unknown(ConditionType::SyncUnsafe, "TooManySecrets", message);
+        verdict.unknown(ConditionType::SyncUnsafe, Reason::TooManySecrets, message);
     }
     kept
 }
@@ -92,7 +92,7 @@ fn follow(
                  --show-managed-fields.",
                 secret.id()
             );
-            verdict.unknown(ConditionType::SyncUnsafe, "WritersUnknown", message);
+            verdict.unknown(ConditionType::SyncUnsafe, Reason::WritersUnknown, message);
         }
         _ => {}
     }

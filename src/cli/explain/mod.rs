@@ -14,7 +14,7 @@ use super::page::{BOLD, Page};
 use super::source::{Reading, Source};
 use super::suggest::did_you_mean;
 use super::{Failure, Globals, Outcome};
-use crate::api::{Finding, RESTARTING, Truth, text};
+use crate::api::{Finding, Reason, Truth, text};
 use crate::model::{Coverage, Id, Kind};
 use chain::Chain;
 use target::Target;
@@ -67,7 +67,8 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
     let statuses = chain.members().filter_map(|member| look.reports.get(member));
     let unknown =
         statuses.flat_map(|status| status.conditions.iter()).filter(|condition| condition.status == Truth::Unknown);
-    let unchecked: BTreeSet<&str> = unknown.filter(|gap| gap.reason != RESTARTING).map(|gap| &*gap.message).collect();
+    let unchecked: BTreeSet<&str> =
+        unknown.filter(|gap| gap.reason != Reason::Restarting.name()).map(|gap| &*gap.message).collect();
     page.gap();
     if !unchecked.is_empty() {
         page.line([(BOLD, &"Not checked")]);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use strum::VariantArray;
 
-use crate::api::{RESTARTING, Status, Truth, text};
+use crate::api::{Reason, Status, Truth, text};
 use crate::cli::source::Reading;
 use crate::model::{Coverage, Id, Kind};
 
@@ -16,7 +16,11 @@ pub fn describe(reading: &Reading, reports: &[(&Id, &Status)], from_files: bool)
     for (id, status) in reports {
         let unknown = status.conditions.iter().filter(|condition| condition.status == Truth::Unknown);
         // The sentences above have named the kinds that cannot be listed.
-        for gap in unknown.filter(|gap| ![RESTARTING, "Forbidden", "Unavailable"].contains(&gap.reason.as_str())) {
+        for gap in unknown.filter(|gap| {
+            ![Reason::Restarting, Reason::Forbidden, Reason::Unavailable]
+                .map(Reason::name)
+                .contains(&gap.reason.as_str())
+        }) {
             let message = match gap.reason.as_str() {
                 "RemoteCluster" if !from_files => {
                     "The objects are in another cluster; name it with --destination-context."

@@ -17,7 +17,7 @@ mod timing;
 mod track;
 
 use super::judge::Plan;
-use crate::api::{Code, ConditionType, Finding, RESTARTING, Severity, WorkloadMemory, text};
+use crate::api::{Code, ConditionType, Finding, Reason, Severity, WorkloadMemory, text};
 use crate::inputs::{Consumer, Policy, Scene, describe_input};
 
 /// One opted-in workload, as every step sees it.
@@ -52,7 +52,7 @@ impl Case<'_> {
 
     /// Not Ready yet, and nothing to warn about.
     fn in_progress(&self, plan: &mut Plan, message: impl Into<String>) {
-        plan.verdict.unknown(ConditionType::PodsStale, RESTARTING, message);
+        plan.verdict.unknown(ConditionType::PodsStale, Reason::Restarting, message);
     }
 
     /// The subject's whole memory, with `memory` as the workload's part.

@@ -109,8 +109,10 @@ impl World {
         let kind: Kind = object["kind"].as_str().unwrap().parse().unwrap();
         let default = id(&format!("{kind}/{}", object["metadata"]["name"].as_str().unwrap()));
         let id = Id::new(kind, object["metadata"]["namespace"].as_str().unwrap_or(&default.namespace), &default.name);
-        let fresh =
-            json!({ "uid": format!("uid-{}", self.next_serial()), "creationTimestamp": self.time(0), "generation": 0 });
+        // A stored object comes back with its generation.
+        let before = object["metadata"]["generation"].as_i64().unwrap_or(1) - 1;
+        let uid = format!("uid-{}", self.next_serial());
+        let fresh = json!({ "uid": uid, "creationTimestamp": self.time(0), "generation": before });
         let old = self.objects.get(&id);
         let known = old.map_or(&fresh, |old| &old["metadata"]);
         let generation =

@@ -16,6 +16,7 @@ mod operator;
 mod pod_status;
 mod releases;
 mod reports;
+mod restore;
 mod scenes;
 mod vaults;
 mod wait;
