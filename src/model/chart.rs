@@ -90,6 +90,16 @@ pub struct Use {
     pub place: Name,
 }
 
+impl Use {
+    /// The start of `place` within which the program sees one set of names: a container's environment, or a volume.
+    pub fn scope(&self) -> &str {
+        let place = self.place.as_str();
+        let environment = place.find(".env[").or(place.find(".envFrom["));
+        let volume = || place.find(".volumes[").and_then(|start| Some(start + place[start..].find(']')? + 1));
+        &place[..environment.or_else(volume).unwrap_or(place.len())]
+    }
+}
+
 /// The way to one of a chart's values.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ValuePath(pub Vec<Name>);

@@ -15,6 +15,7 @@ mod generated;
 mod images;
 mod key_vault;
 mod missing_sources;
+mod pin_mapping;
 mod recorded;
 mod restarts;
 mod stored;

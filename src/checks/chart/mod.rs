@@ -6,4 +6,4 @@ mod replacement;
 
 pub use cures::{Cure, Trial, choose};
 pub use hazards::{Fault, Hazard, hazards, long_lived_users};
-pub use replacement::{KeyOf, pinned_name};
+pub use replacement::{Fill, KeyOf, pinned_name};

@@ -16,7 +16,7 @@ use crate::api::text;
 use crate::checks::chart::KeyOf;
 use crate::cli::{Failure, output};
 use crate::observe::chart::Originals;
-use crate::plan::pin::{Origin, Pinned, Standing};
+use crate::plan::pin::{Origin, Pinned, Standing, key_name};
 
 pub const MANIFESTS_FILE: &str = "pinned-secrets.yaml";
 pub const VALUES_FILE: &str = "pinned-values.yaml";
@@ -56,9 +56,9 @@ pub fn ensure_no_original_is_at_risk(plan: &Plan) -> Result<(), Failure> {
         };
         let live = secret.entries.iter().filter(|entry| matches!(entry.original, Some((Origin::Live, _))));
         let may_be_generated = |old: &&KeyOf| plan.case.wanted.generated.as_ref().is_none_or(|all| all.contains(old));
-        let mut olds = live.filter_map(|entry| entry.old.as_ref()).filter(may_be_generated);
+        let mut olds = live.filter_map(|entry| entry.fill.old.as_ref()).filter(may_be_generated);
         if let Some((old, key)) = olds.find(|old| !plan.case.copies.is_taken_live(old)) {
-            let name = text::shell(&format!("{}/{key}", old.name));
+            let name = text::shell(&key_name(old, key));
             return Err(format!(
                 "nothing was piped: the live value of {name} may not be the original, as {doubt}. To store it \
                  regardless, pass --live {name}"
@@ -73,7 +73,7 @@ pub fn ensure_no_original_is_at_risk(plan: &Plan) -> Result<(), Failure> {
 pub async fn pipe_values(command: &str, secrets: &[Pinned<'_>], originals: &Originals<'_>) -> Result<(), Failure> {
     let mut stored = BTreeSet::new();
     for entry in secrets.iter().flat_map(|secret| &secret.entries) {
-        let (Some((secret, key)), Some((origin, content))) = (&entry.old, entry.original) else { continue };
+        let (Some((secret, key)), Some((origin, content))) = (&entry.fill.old, entry.original) else { continue };
         if stored.contains(&entry.vault_key) {
             continue;
         }

@@ -48,7 +48,8 @@ pub async fn gather(args: &Args, app: &App, originals: &Originals<'_>) -> Result
         }
     };
 
-    let by_chart = examined.as_ref().map(|found| Wanted::by_chart(&found.hazards, &found.chosen));
+    let by_chart = examined.as_ref().map(|found| Wanted::by_chart(&found.hazards, &found.chosen, &args.fill));
+    let by_chart = by_chart.transpose().map_err(|fault| format!("--fill: {fault}"))?;
     let named: Vec<_> = args.secret.iter().map(|name| ObjectName::new("Secret", namespace, name)).collect();
     let mut secrets: BTreeSet<ObjectName> = match &by_chart {
         Some(wanted) => wanted.old_keys().map(|(secret, _)| secret.clone()).collect(),

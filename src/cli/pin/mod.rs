@@ -13,7 +13,7 @@ use super::preflight::{HelmFlags, values_yaml};
 use super::{Failure, Globals, Outcome};
 use crate::model::{Kind, Vault};
 use crate::observe::chart::Originals;
-use crate::plan::pin::{Pinned, manifests, recover};
+use crate::plan::pin::{Choice, Pinned, manifests, recover};
 
 /// Stands for the vault's name where none is known.
 const PLACEHOLDER: &str = "CHANGE-ME";
@@ -53,6 +53,10 @@ pub struct Args {
     #[arg(long, value_name = "SECRET[/KEY]", value_delimiter = ',', help_heading = "Originals")]
     live: Vec<String>,
 
+    /// Say which old key fills a new one, where that is ambiguous. Both are SECRET/KEY
+    #[arg(long, value_name = "NEW=OLD", value_parser = parse_choice, requires = "chart", help_heading = "Originals")]
+    fill: Vec<Choice>,
+
     /// Write ExternalSecrets for this SecretStore [default: the one vault that the namespace uses]
     #[arg(long, value_name = "NAME", group = "vault", help_heading = "Vault")]
     secret_store: Option<String>,
@@ -80,6 +84,11 @@ pub struct Args {
 
     #[command(flatten, next_help_heading = None)]
     app: AppArgs,
+}
+
+fn parse_choice(text: &str) -> Result<Choice, &'static str> {
+    let (new, old) = text.split_once('=').ok_or("expected NEW=OLD, such as web-pinned/tls.key=web/tls.key")?;
+    Ok(Choice { new: new.into(), old: old.into() })
 }
 
 /// All that is printed.

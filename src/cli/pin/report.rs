@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Plan, steps};
 use crate::api::text;
 use crate::cli::page::Page;
-use crate::plan::pin::{Entry, Origin, Standing};
+use crate::plan::pin::{Entry, Origin, Standing, key_name};
 
 pub fn page(plan: &Plan) -> Page {
     let mut page = Page::new();
@@ -14,6 +14,7 @@ pub fn page(plan: &Plan) -> Page {
     if !plan.secrets.is_empty() {
         originals(&mut page, plan);
         new_secrets(&mut page, plan);
+        mapping(&mut page, plan);
     }
     let gaps = gaps(plan);
     if !gaps.is_empty() {
@@ -34,8 +35,7 @@ pub fn page(plan: &Plan) -> Page {
 /// One entry for each old key, in the order of those.
 fn entries<'a>(plan: &'a Plan) -> impl Iterator<Item = (String, &'a Entry<'a>)> {
     let all = plan.secrets.iter().flat_map(|secret| &secret.entries);
-    let named =
-        all.filter_map(|entry| entry.old.as_ref().map(|(secret, key)| (format!("{}/{key}", secret.name), entry)));
+    let named = all.filter_map(|entry| entry.fill.old.as_ref().map(|(secret, key)| (key_name(secret, key), entry)));
     named.collect::<BTreeMap<_, _>>().into_iter()
 }
 
@@ -125,6 +125,21 @@ fn new_secrets(page: &mut Page, plan: &Plan) {
     page.table("  ", ["NAME", "KEYS", "STATE"], rows);
 }
 
+fn mapping(page: &mut Page, plan: &Plan) {
+    page.section("Where each new key comes from");
+    let entries = plan.secrets.iter().flat_map(|secret| secret.entries.iter().map(move |entry| (secret, entry)));
+    let rows = entries.map(|(secret, Entry { key, fill, .. })| {
+        let old = match &fill.old {
+            Some((secret, key)) => key_name(secret, key),
+            None if fill.candidates.is_empty() => "nowhere".into(),
+            None => "AMBIGUOUS".into(),
+        };
+        let readers = if fill.readers.is_empty() { "-".into() } else { text::list(&fill.readers) };
+        [key_name(&secret.object, key), old, readers]
+    });
+    page.table("  ", ["NEW KEY", "OLD KEY", "READ IN THE SAME PLACE BY"], rows);
+}
+
 /// What following the steps would not put right, a sentence each.
 pub fn gaps(plan: &Plan) -> Vec<String> {
     let mut gaps: Vec<_> =
@@ -133,10 +148,18 @@ pub fn gaps(plan: &Plan) -> Vec<String> {
     for secret in &plan.secrets {
         let name = &secret.object.name;
         for entry in secret.entries.iter().filter(|entry| entry.original.is_none()) {
-            gaps.push(format!(
-                "No value was found for {name}/{}. Store one as {} yourself.",
-                entry.key, entry.vault_key
-            ));
+            let new = key_name(&secret.object, &entry.key);
+            let candidates: Vec<_> = entry.fill.candidates.iter().map(|(secret, key)| key_name(secret, key)).collect();
+            gaps.push(match candidates.join(" or ") {
+                none if none.is_empty() => {
+                    format!("No value was found for {new}. Store one as {} yourself.", entry.vault_key)
+                }
+                either => format!(
+                    "The source of {new} is ambiguous: it may need {either}, and what the chart's objects read does \
+                     not settle that. Choose with --fill {}.",
+                    text::shell(&format!("{new}=SECRET/KEY")),
+                ),
+            });
         }
         if secret.standing == Standing::Differs {
             gaps.push(format!(

@@ -25,7 +25,7 @@ impl Digester {
     }
 
     /// The output of `helm template`, without what no sync applies, such as tests.
-    pub(super) fn rendering(&self, manifest: &str, namespace: &str) -> Result<Rendering, String> {
+    pub fn rendering(&self, manifest: &str, namespace: &str) -> Result<Rendering, String> {
         let mut rendering = Rendering::new();
         each_object(manifest, namespace, |name, template, object| {
             let annotations = object["metadata"]["annotations"].as_object().into_iter().flatten();
@@ -133,6 +133,9 @@ impl Walk<'_> {
             Value::Object(fields) => {
                 self.note_uses(path, within, value);
                 fields.iter().for_each(|(field, value)| self.visit(&format!("{path}.{field}"), within, value));
+                if fields.contains_key("volumes") {
+                    self.narrow_to_sub_paths(path, value);
+                }
             }
             Value::Array(items) => {
                 let names: BTreeSet<_> = items.iter().filter_map(|item| item["name"].as_str()).collect();
@@ -144,6 +147,28 @@ impl Walk<'_> {
             }
             value => drop(self.found.fields.insert(Field::Path(path.into()), self.digester.digest(&scalar(value)))),
         }
+    }
+
+    /// A volume that is mounted only by `subPath` gives the pod just those keys.
+    fn narrow_to_sub_paths(&mut self, path: &str, pod: &Value) {
+        fn items<'a>(object: &'a Value, field: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+            object[field].as_array().into_iter().flatten()
+        }
+        let containers = items(pod, "containers").chain(items(pod, "initContainers"));
+        let mut files: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+        for mount in containers.flat_map(|container| items(container, "volumeMounts")) {
+            let volume = format!("{path}.volumes[{}]", text_at(mount, "name"));
+            files.entry(volume).or_default().insert(text_at(mount, "subPath"));
+        }
+        let narrow = |used: Use| match files.get(used.scope()).filter(|files| !files.contains("")) {
+            // Of a projected volume it is not known which source holds the file.
+            Some(files) if used.key.is_none() && !used.place.contains(".projected.") => files
+                .iter()
+                .map(|file| Use { key: Some((*file).into()), alias: (*file).into(), ..used.clone() })
+                .collect(),
+            _ => vec![used],
+        };
+        self.found.uses = std::mem::take(&mut self.found.uses).into_iter().flat_map(narrow).collect();
     }
 
     fn note_uses(&mut self, path: &str, within: &str, reference: &Value) {

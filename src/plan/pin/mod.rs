@@ -6,4 +6,4 @@ mod wanted;
 
 pub use manifests::manifests;
 pub use recover::{Copies, Entry, Origin, Pinned, Standing, recover};
-pub use wanted::Wanted;
+pub use wanted::{Choice, Wanted, key_name};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Wanted;
-use crate::checks::chart::KeyOf;
+use crate::checks::chart::{Fill, KeyOf};
 use crate::model::{Digest, HelmRevision, KeyContent, Name, ObjectName, SecretCopy};
 
 /// Azure Key Vault's limit, the tightest of the usual vaults.
@@ -31,8 +31,7 @@ pub struct Pinned<'a> {
 pub struct Entry<'a> {
     pub key: Name,
     pub vault_key: String,
-    /// The key that has held the value so far.
-    pub old: Option<KeyOf>,
+    pub fill: &'a Fill,
     pub original: Option<(Origin<'a>, KeyContent)>,
     /// How that key compares with the original today.
     pub live: Standing,
@@ -109,10 +108,11 @@ fn names(named: &str, (secret, key): &KeyOf) -> bool {
 }
 
 /// Vault keys start with `prefix`, or else with the namespace.
-pub fn recover<'a>(wanted: &Wanted, copies: &'a Copies, prefix: Option<&str>) -> Vec<Pinned<'a>> {
+pub fn recover<'a>(wanted: &'a Wanted, copies: &'a Copies, prefix: Option<&str>) -> Vec<Pinned<'a>> {
     let mut vault_keys = VaultKeys::default();
-    let mut pin = |(object, keys): (&ObjectName, &BTreeMap<Name, Option<KeyOf>>)| {
-        let mut entry = |(key, old): (&Name, &Option<KeyOf>)| {
+    let mut pin = |(object, keys): (&ObjectName, &'a BTreeMap<Name, Fill>)| {
+        let mut entry = |(key, fill): (&Name, &'a Fill)| {
+            let old = &fill.old;
             let original = old.as_ref().and_then(|old| copies.original(old, wanted));
             let found = old.as_ref().zip(original.map(|(_, content)| content));
             let live = old.as_ref().and_then(|(secret, key)| copies.live_content(secret, key));
@@ -120,7 +120,7 @@ pub fn recover<'a>(wanted: &Wanted, copies: &'a Copies, prefix: Option<&str>) ->
             Entry {
                 key: key.clone(),
                 vault_key: vault_keys.name(prefix.unwrap_or(&secret.namespace), secret, name),
-                old: old.clone(),
+                fill,
                 original,
                 live: standing(live, original),
                 dissent: found.map(|(old, content)| copies.dissent(old, content)).unwrap_or_default(),
@@ -147,8 +147,8 @@ fn standing(content: Option<KeyContent>, original: Option<(Origin, KeyContent)>)
 }
 
 /// A type demands certain keys, so only a Secret that has all of the old one's keeps it.
-fn secret_type(keys: &BTreeMap<Name, Option<KeyOf>>, copies: &Copies) -> Name {
-    let mut olds = keys.values().flatten().filter_map(|(secret, _)| copies.either(secret));
+fn secret_type(keys: &BTreeMap<Name, Fill>, copies: &Copies) -> Name {
+    let mut olds = keys.values().filter_map(|fill| copies.either(&fill.old.as_ref()?.0));
     let whole = olds.find(|old| old.keys.keys().all(|key| keys.contains_key(key)));
     whole.map(|old| old.secret_type.clone()).unwrap_or_default()
 }

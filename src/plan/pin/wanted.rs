@@ -3,36 +3,64 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Copies;
-use crate::checks::chart::{Cure, Fault, Hazard, KeyOf, pinned_name};
+use crate::checks::chart::{Cure, Fault, Fill, Hazard, KeyOf, pinned_name};
 use crate::inputs::Scene;
 use crate::inputs::generated::dependants;
 use crate::model::{Application, Field, Id, Kind, Managed, Name, ObjectName, View};
 
 #[derive(Default)]
 pub struct Wanted {
-    pub secrets: BTreeMap<ObjectName, BTreeMap<Name, Option<KeyOf>>>,
+    pub secrets: BTreeMap<ObjectName, BTreeMap<Name, Fill>>,
+    /// The new Secrets of which a consumer takes every key.
+    read_whole: BTreeSet<ObjectName>,
     /// The keys that the chart generates, if it was rendered.
     pub generated: Option<BTreeSet<KeyOf>>,
 }
 
+/// A `--fill` flag: the old key for a new one whose source is ambiguous. Both are `SECRET/KEY`.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub new: String,
+    pub old: String,
+}
+
+/// `SECRET/KEY`, as tables show it and flags take it.
+pub fn key_name(secret: &ObjectName, key: &str) -> String {
+    format!("{}/{key}", secret.name)
+}
+
 impl Wanted {
-    /// What the renders of the chart call for.
-    pub fn by_chart(hazards: &BTreeSet<Hazard>, cures: &[Cure]) -> Self {
+    /// What the renders of the chart call for, with the user's `choices` in place of what they show.
+    pub fn by_chart(hazards: &BTreeSet<Hazard>, cures: &[Cure], choices: &[Choice]) -> Result<Self, String> {
         let generated = hazards.iter().filter_map(|Hazard { object, fault }| match fault {
             Fault::Drifts(Field::Key(key)) if object.is_secret() => Some((object.clone(), key.clone())),
             _ => None,
         });
         let (mut wanted, generated) = (Self::default(), generated.collect::<BTreeSet<_>>());
         for new in cures.iter().flat_map(|cure| &cure.replacements).filter(|new| new.object.is_secret()) {
-            wanted.secrets.entry(new.object.clone()).or_default().extend(new.keys.clone());
+            let keys = wanted.secrets.entry(new.object.clone()).or_default();
+            for (key, fill) in &new.keys {
+                keys.entry(key.clone()).or_insert_with(|| fill.clone()).readers.extend(fill.readers.iter().cloned());
+            }
+            wanted.read_whole.extend(new.is_read_whole.then(|| new.object.clone()));
         }
+        choices.iter().try_for_each(|choice| wanted.choose(choice))?;
         // Even where no value of the chart was found to take it, an original is worth saving.
         for old in &generated {
             if !wanted.old_keys().any(|saved| saved == old) {
                 wanted.copy(old.clone());
             }
         }
-        Self { generated: Some(generated), ..wanted }
+        Ok(Self { generated: Some(generated), ..wanted })
+    }
+
+    fn choose(&mut self, Choice { new, old }: &Choice) -> Result<(), String> {
+        let keys = self.secrets.iter_mut().flat_map(|(secret, keys)| keys.iter_mut().map(move |entry| (secret, entry)));
+        let mut named = keys.filter(|(secret, (key, _))| key_name(secret, key) == *new);
+        let (_, (_, fill)) = named.next().ok_or_else(|| format!("{new:?} is no key of a new Secret"))?;
+        let chosen = fill.candidates.iter().find(|(secret, key)| key_name(secret, key) == *old);
+        *fill = Fill::copy_of(chosen.ok_or_else(|| format!("{old:?} is no candidate for {new}"))?.clone());
+        Ok(())
     }
 
     /// Whole copies of those Secrets of the app that the cluster gives a reason to suspect.
@@ -73,18 +101,17 @@ impl Wanted {
     }
 
     fn copy(&mut self, (secret, key): KeyOf) {
-        let is_free = |new: &ObjectName| {
-            !self.secrets.get(new).is_some_and(|keys| {
-                keys.get(&key).is_some_and(|from| from.as_ref().is_none_or(|(old, _)| *old != secret))
-            })
+        let is_free = |new: &ObjectName| match self.secrets.get(new).and_then(|keys| keys.get(&key)) {
+            Some(fill) => fill.old.as_ref().is_some_and(|old| (&old.0, &old.1) == (&secret, &key)),
+            None => !self.read_whole.contains(new),
         };
         let mut names = (1..).map(|attempt| ObjectName { name: pinned_name(&secret.name, attempt), ..secret.clone() });
         if let Some(new) = names.find(is_free) {
-            self.secrets.entry(new).or_default().insert(key.clone(), Some((secret, key)));
+            self.secrets.entry(new).or_default().entry(key.clone()).or_insert(Fill::copy_of((secret, key)));
         }
     }
 
     pub fn old_keys(&self) -> impl Iterator<Item = &KeyOf> {
-        self.secrets.values().flat_map(|keys| keys.values().flatten())
+        self.secrets.values().flat_map(|keys| keys.values().filter_map(|fill| fill.old.as_ref()))
     }
 }

@@ -1,6 +1,7 @@
 //! `syncproof pin` on a real API server, with release Secrets that real Helm wrote.
 
 mod bad_input;
+mod mapping;
 mod originals;
 pub mod stage;
 
