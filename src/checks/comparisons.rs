@@ -2,7 +2,7 @@
 
 use super::{Verdict, interlock};
 use crate::api::{Code, ConditionType, Finding, Reason, Severity, text};
-use crate::inputs::{Scene, app_argument, is_unattended, revisions, unconfirmed_revision};
+use crate::inputs::{Cluster, Command, Scene, is_unattended, revisions, unconfirmed_revision};
 use crate::model::{Application, REFRESH, Render, SyncState, View};
 
 pub fn check<'a>(scene: &Scene<'a>, app: View<'a, Application>, verdict: &mut Verdict) {
@@ -26,10 +26,8 @@ fn failing(scene: &Scene, app: View<Application>, verdict: &mut Verdict) -> Opti
         Finding::about(app.id(), Code::RefreshOverdue, Severity::Warning, message)
             .evidence([format!("Argo CD says: {}", error.message)])
             .fix(format!(
-                "`kubectl get -n {} applications.argoproj.io/{} -o jsonpath='{{.status.conditions}}'` has Argo CD's \
-                 full words. Correct the source, or look at the repo server.",
-                text::shell(app.namespace()),
-                text::shell(app.name())
+                "`{}` has Argo CD's full words. Correct the source, or look at the repo server.",
+                Command::kubectl(&scene.settings.clusters, "get", app.meta).text("-o jsonpath='{.status.conditions}'")
             ))
     })
 }
@@ -54,11 +52,12 @@ fn silent(scene: &Scene, app: View<Application>, verdict: &mut Verdict) -> Optio
         _ => return None,
     };
     let home = if app.controller_namespace.is_empty() { app.namespace() } else { &app.controller_namespace };
+    let pods = Command::new(&scene.settings.clusters, Cluster::ArgoCd, "kubectl get pods").namespace(home);
     let fix = format!(
-        "Look at the application controller, and at the shard that holds this cluster: `kubectl get pods -n {} -l \
-         app.kubernetes.io/name=argocd-application-controller`. An app outside Argo CD's namespace must be in its \
-         application.namespaces. If Argo CD's polling is off on purpose, pass --refresh-overdue-after=0s.",
-        text::shell(home)
+        "Look at the application controller, and at the shard that holds this cluster: `{}`. An app outside Argo CD's \
+         namespace must be in its application.namespaces. If Argo CD's polling is off on purpose, pass \
+         --refresh-overdue-after=0s.",
+        pods.text("-l app.kubernetes.io/name=argocd-application-controller")
     );
     let request = app.meta.annotations.get(REFRESH).map(|kind| format!("{REFRESH}: {kind} is still set."));
     Some(Finding::about(id, Code::RefreshOverdue, Severity::Warning, message).evidence(request).fix(fix))
@@ -91,16 +90,17 @@ fn revision_unconfirmed<'a>(scene: &Scene<'a>, app: View<'a, Application>, deplo
         None => "Argo CD has never synced it.".into(),
     };
     let hooks: Vec<_> = app.resources.iter().filter(|entry| entry.hook).collect();
-    let argument = app_argument(app.meta);
+    let [refresh, sync, verify] =
+        ["refresh", "sync", "verify"].map(|verb| Command::syncproof(scene.settings, verb, app));
     let repairs = match interlock(scene, app) {
         None => format!(
-            "`syncproof refresh {argument}` renders it anew, and `syncproof sync {argument}` runs its hooks. If a hard \
-             refresh changes nothing that should have changed, restart the repo server and Redis."
+            "`{refresh}` renders it anew, and `{sync}` runs its hooks. If a hard refresh changes nothing that should have \
+             changed, restart the repo server and Redis."
         ),
         Some(lock) => format!("Do not refresh or sync it, because {}.", lock.why),
     };
     Finding::about(app.id(), Code::RevisionUnconfirmed, Severity::Info, message)
         .evidence([last])
         .evidence((!hooks.is_empty()).then(|| format!("Its known hooks: {}.", text::list(hooks))))
-        .fix(format!("`syncproof verify {argument}` checks the pods. {repairs}"))
+        .fix(format!("`{verify}` checks the pods. {repairs}"))
 }

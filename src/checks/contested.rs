@@ -7,7 +7,7 @@ use compact_str::format_compact;
 use super::Verdict;
 use super::vault_sync::latest_warning;
 use crate::api::{Code, Finding, Severity, text};
-use crate::inputs::{Promise, Scene, is_argocd, rivals};
+use crate::inputs::{Command, Promise, Scene, is_argocd, rivals};
 use crate::model::{Creation, ExternalSecret, KeyVaultSecret, Kind, Name, Readiness, Source, View};
 
 const AKV2K8S_MANAGER: &str = "azure-keyvault-controller";
@@ -112,11 +112,8 @@ fn open_to_pruning(scene: &Scene, promise: &Promise, target: View<Source>) -> Op
         source.creation
     );
     let fix = format!(
-        "Set `spec.target.template.metadata` in Git, which stops the copying, and then remove the mark: \
-         `kubectl label -n {} secret/{} {}-`.",
-        text::shell(target.namespace()),
-        text::shell(target.name()),
-        crate::model::INSTANCE_LABEL
+        "Set `spec.target.template.metadata` in Git, which stops the copying, and then remove the mark: `{}`.",
+        Command::kubectl(&scene.settings.clusters, "label", target.meta).removing(crate::model::INSTANCE_LABEL)
     );
     Some(contested(promise, message, fix).evidence([evidence]))
 }

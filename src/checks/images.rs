@@ -57,12 +57,13 @@ fn diverging(scene: &Scene, consumer: &Consumer, container: &Container, verdict:
     let message =
         format!("The replicas of {id} run different images as {}: the tag moved between their pulls.", container.image);
     let evidence = digests.iter().map(|(digest, pods)| format!("{digest} runs in {}.", text::list(pods)));
-    let fix = format!(
-        "Pin container {} in Git, by digest or by a tag that never moves. With `imagePullPolicy: Always`, `{}` \
-         aligns the replicas until the tag moves again.",
-        container.name,
-        consumer.restart_command()
-    );
+    let mut fix = format!("Pin container {} in Git, by digest or by a tag that never moves.", container.name);
+    if !id.kind.is_batch() {
+        fix += &format!(
+            " To align the replicas until the tag moves again, with `imagePullPolicy: Always`, {}.",
+            super::restart_by_hand(scene, consumer)
+        );
+    }
     verdict
         .add(Finding::about(id, Code::ReplicaDigestsDiverge, Severity::Warning, message).evidence(evidence).fix(fix));
 }

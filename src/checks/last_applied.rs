@@ -6,8 +6,8 @@
 use super::Verdict;
 use crate::api::annotations::LAST_APPLIED;
 use crate::api::{Code, Finding, ObjectRef, Severity, text};
-use crate::inputs::Scene;
-use crate::model::{Application, KeyVaultSecret, Object, SyncFailure, View};
+use crate::inputs::{Cluster, Command, Scene};
+use crate::model::{Application, KeyVaultSecret, Managed, Object, SyncFailure, View};
 
 const REFUSAL: &str = "\"must be specified for an update\"";
 
@@ -35,7 +35,10 @@ pub fn check(scene: &Scene, subject: &Object, vault_is_stale: bool, verdict: &mu
         apps => (Severity::Critical, format!("the sync of {} fails with {REFUSAL}", text::list(apps))),
     };
     let message = format!("The last-applied annotation of {id} holds resourceVersion, so {effect}.");
-    let fix = fix(&id.kind.endpoint().resource(), &id.namespace, &id.name);
+    let flags = &scene.settings.clusters;
+    let repair = Command::new(flags, Cluster::Destination, "syncproof repair").namespace(&id.namespace);
+    let repair = repair.arg(format!("{}/{}", id.kind.endpoint().resource(), id.name));
+    let fix = fix(&repair, Command::kubectl(flags, "annotate", &subject.meta));
     verdict.add(Finding::about(id, Code::LastAppliedPoisoned, severity, message).evidence(evidence).fix(fix));
 }
 
@@ -49,12 +52,16 @@ pub fn check_app(scene: &Scene, app: View<Application>, verdict: &mut Verdict) {
             app.name()
         );
         let place = (!app.destination.local).then(|| format!("It is in the cluster {}.", app.destination.cluster));
+        let Managed { kind, version, group, namespace, name, .. } = entry;
+        let command = |start| Command::new(&scene.settings.clusters, Cluster::of(&app), start).namespace(namespace);
+        let repair = command("syncproof repair").arg(format!("{kind}.{group}/{name}"));
+        let annotate = command("kubectl annotate").arg(format!("{kind}.{version}.{group}/{name}"));
         let finding = Finding::new(Code::LastAppliedPoisoned, Severity::Critical, object, message)
             .evidence([
                 "This is concluded from the error. The only other cause is a manifest that sets resourceVersion.",
             ])
             .evidence(place)
-            .fix(fix(&format!("{}.{}.{}", entry.kind, entry.version, entry.group), &entry.namespace, &entry.name));
+            .fix(fix(&repair, annotate));
         verdict.add(finding);
     }
 }
@@ -70,12 +77,11 @@ fn akv2k8s(source: View<KeyVaultSecret>, is_stale: bool) -> Option<&'static str>
     }
 }
 
-fn fix(resource: &str, namespace: &str, name: &str) -> String {
-    let scope = if namespace.is_empty() { String::new() } else { format!("-n {} ", text::shell(namespace)) };
+fn fix(repair: &Command, annotate: Command) -> String {
     format!(
-        "Run `kubectl annotate {scope}{} {LAST_APPLIED}-`, or start the operator with --repair=last-applied. \
-         ignoreDifferences cannot cure this: it changes the comparison, not the apply. Do not force the sync or delete \
-         the object, which would also delete what it owns.",
-        text::shell(&format!("{resource}/{name}"))
+        "Run `{repair}`, or start the operator with --repair=last-applied. With kubectl alone, `{}` removes the whole \
+         annotation. ignoreDifferences cannot cure this: it changes the comparison, not the apply. Do not force the sync \
+         or delete the object, which would also delete what it owns.",
+        annotate.removing(LAST_APPLIED)
     )
 }

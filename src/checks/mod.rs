@@ -23,8 +23,8 @@ mod vault_hash;
 mod vault_sync;
 mod verdict;
 
-pub use generated::{follow_secrets, interlock, loses_volume};
-pub use restartable::obstacle;
+pub use generated::{auto_sync_off, follow_secrets, interlock, loses_volume, mark_render_stable};
+pub use restartable::{obstacle, restart_by_hand, switch_to_evictions};
 pub use verdict::Verdict;
 
 use crate::api::Code;

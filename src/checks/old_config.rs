@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Verdict;
+use super::{Verdict, restart_by_hand};
 use crate::api::{Code, Finding, Severity, text};
 use crate::inputs::{Consumer, Scene};
 use crate::model::{Delivery, Source};
@@ -50,6 +50,6 @@ pub fn check(scene: &Scene, consumer: &Consumer, verdict: &mut Verdict) {
     let finding = Finding::about(workload.id(), Code::PodsRunOldConfig, Severity::Info, message)
         .evidence(evidence)
         .evidence(["The times are from managedFields, and a label edit or an unused key moves them too."])
-        .fix(format!("If a value did change, run `{}`.", consumer.restart_command()));
+        .fix(format!("If a value did change, {}.", restart_by_hand(scene, consumer)));
     verdict.add(finding);
 }

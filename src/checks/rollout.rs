@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::Verdict;
-use crate::api::{Code, Finding, Severity, text};
-use crate::inputs::{Consumer, Scene};
+use crate::api::{Code, Finding, Severity};
+use crate::inputs::{Command, Consumer, Scene};
 use crate::model::{Kind, Member, Pod, Update, View};
 
 /// Run it after the checks that can name the cause.
@@ -65,15 +65,10 @@ pub fn check(scene: &Scene, consumer: &Consumer, verdict: &mut Verdict) {
         let state = if member.pod.meta.deleting { "is stuck terminating" } else { "remains" };
         format!("Old pod {} {state}.", member.pod.name())
     });
-    let (culprit, namespace) = (unready.first().or(old.iter().find(|it| it.pod.meta.deleting)), workload.namespace());
-    let describe = match culprit {
-        Some(member) => format!("pod {}", text::shell(member.pod.name())),
-        None => format!("{} {}", workload.kind().endpoint().resource(), text::shell(workload.name())),
-    };
-    let fix = format!(
-        "See why with `kubectl describe -n {} {describe}`. Correct that, or revert the change in Git.",
-        text::shell(namespace)
-    );
+    let culprit = unready.first().or(old.iter().find(|it| it.pod.meta.deleting));
+    let describe =
+        Command::kubectl(&scene.settings.clusters, "describe", culprit.map_or(workload.meta, |it| it.pod.meta));
+    let fix = format!("See why with `{describe}`. Correct that, or revert the change in Git.");
     let message = format!("The rollout of {} {state}.", workload.id());
     let finding = Finding::about(workload.id(), Code::RolloutIncomplete, severity, message);
     let cause = cause.map(|code| format!("The cause is reported as {code}."));

@@ -1,8 +1,8 @@
 //! `ImageSkew`: a Job, a CronJob or an init container that is pinned apart from the workload whose code it shares.
 
 use super::Verdict;
-use crate::api::{Code, Finding, Severity, text};
-use crate::inputs::{Consumer, Scene, is_scheduled_run, siblings};
+use crate::api::{Code, Finding, Severity};
+use crate::inputs::{Command, Consumer, Scene, is_scheduled_run, siblings};
 use crate::model::{Container, Image, Kind, View, Workload};
 
 /// The main container of a long-lived workload.
@@ -71,8 +71,9 @@ pub fn check(scene: &Scene, consumer: &Consumer, verdict: &mut Verdict) {
             container.image
         )
     });
-    let rerun = scene.app_name(workload.meta).filter(|_| workload.meta.hook().is_some()).map(|app| {
-        format!(" If Git has that already, the hook has not run since: `syncproof sync {}` runs it.", text::shell(&app))
+    let rerun = scene.app_name(workload.meta).filter(|_| workload.meta.hook().is_some()).map(|_| {
+        let sync = Command::syncproof_for(scene, "sync", workload.meta);
+        format!(" If Git has that already, the hook has not run since: `{sync}` runs it.")
     });
     let fix = format!(
         "Set both from one value in Git, so that container {} gets {}.{}",

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
+
 use super::Verdict;
 use crate::api::{Code, Finding, Severity, text};
-use crate::inputs::{Consumer, Scene};
+use crate::inputs::{Command, Consumer, Scene};
 use crate::model::{Kind, Name, Node, Placement, View};
 
 /// Node pools that an autoscaler may grow.
@@ -44,11 +46,10 @@ pub fn check(scene: &Scene, consumer: &Consumer, verdict: &mut Verdict) {
         let replicas = text::count(workload.replicas as usize, "replica");
         format!("It has {replicas}, and the nodes that can take them have {} of {key}.", text::count(places, "value"))
     });
+    let patch = json!({ "spec": { "strategy": { "rollingUpdate": { "maxSurge": 0, "maxUnavailable": 1 } } } });
     let fix = format!(
-        "Set `maxSurge: 0` and `maxUnavailable: 1` in Git. Until then: `kubectl patch -n {} deployment/{} -p \
-         '{{\"spec\":{{\"strategy\":{{\"rollingUpdate\":{{\"maxSurge\":0,\"maxUnavailable\":1}}}}}}}}'`.",
-        text::shell(workload.namespace()),
-        text::shell(workload.name())
+        "Set `maxSurge: 0` and `maxUnavailable: 1` in Git. Until then: `{}`.",
+        Command::kubectl(&scene.settings.clusters, "patch", workload.meta).merging(&patch)
     );
     let finding = Finding::about(workload.id(), Code::SurgeUnschedulable, severity, message)
         .evidence(pending.map(|member| format!("The scheduler finds no node for pod {}.", member.pod.name())))

@@ -2,10 +2,11 @@
 
 use compact_str::format_compact;
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::{Verdict, interlock};
 use crate::api::{Code, Finding, Severity, text};
-use crate::inputs::{Scene, abandoned_sync, app_argument, is_unattended, revisions};
+use crate::inputs::{Command, Scene, abandoned_sync, is_unattended, revisions};
 use crate::model::{Application, Kind, Managed, Operation, Outcome, SyncPhase, View};
 
 pub fn check<'a>(scene: &Scene<'a>, app: View<'a, Application>, verdict: &mut Verdict) {
@@ -19,7 +20,7 @@ pub fn check<'a>(scene: &Scene<'a>, app: View<'a, Application>, verdict: &mut Ve
         && let Some(started) = operation.started
         && has_run_too_long(scene, app, operation, started, verdict)
     {
-        verdict.add(stuck(app, operation, started));
+        verdict.add(stuck(scene, app, operation, started));
     }
 }
 
@@ -33,7 +34,7 @@ fn not_retried<'a>(scene: &Scene<'a>, app: View<'a, Application>, operation: &Op
     let when = operation.finished.map(|at| format!(" at {}", text::time(at))).unwrap_or_default();
     let failed = app.resources.iter().filter(|entry| entry.outcome == Some(Outcome::Failed));
     let start = match interlock(scene, app) {
-        None => format!("run `syncproof sync {}`, or push a commit.", app_argument(app.meta)),
+        None => format!("run `{}`, or push a commit.", Command::syncproof(scene.settings, "sync", app)),
         Some(lock) => format!("make a sync safe, which it is not, because {}. {}", lock.why, lock.way_out),
     };
     Finding::about(app.id(), Code::SyncNotRetried, Severity::Warning, message)
@@ -67,16 +68,13 @@ fn has_run_too_long(
     }
 }
 
-fn stuck(app: View<Application>, operation: &Operation, started: Timestamp) -> Finding {
+fn stuck(scene: &Scene, app: View<Application>, operation: &Operation, started: Timestamp) -> Finding {
     const TERMINATING_REPEATS: &str = "Terminating the sync alone only repeats the wait.";
     let hooks: Vec<&Managed> = app.resources.iter().filter(|entry| entry.outcome == Some(Outcome::Running)).collect();
     let claim = hooks.iter().find(|hook| hook.id().is_some_and(|id| id.kind == Kind::PersistentVolumeClaim));
-    let terminate = format!(
-        "`kubectl patch -n {} applications.argoproj.io/{} --type merge -p \
-         '{{\"status\":{{\"operationState\":{{\"phase\":\"Terminating\"}}}}}}'` ends it.",
-        text::shell(app.namespace()),
-        text::shell(app.name())
-    );
+    let patch = json!({ "status": { "operationState": { "phase": "Terminating" } } });
+    let terminate =
+        format!("`{}` ends it.", Command::kubectl(&scene.settings.clusters, "patch", app.meta).merging(&patch));
     let (state, fix) = if operation.phase == SyncPhase::Terminating {
         (
             "does not terminate".to_owned(),

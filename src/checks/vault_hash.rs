@@ -6,7 +6,7 @@ use compact_str::format_compact;
 
 use super::Verdict;
 use crate::api::{Code, Finding, Severity, text};
-use crate::inputs::{Agreement, Scene, agreement};
+use crate::inputs::{Agreement, Command, Scene, agreement};
 use crate::model::{KeySet, KeyVaultSecret, Lookup, Output, Source, View};
 
 /// Run it after the check for contested keys, which names the cause where there is one.
@@ -36,12 +36,10 @@ pub fn check(scene: &Scene, source: View<KeyVaultSecret>, verdict: &mut Verdict)
         );
         let fix = format!(
             "Change the value in vault {}, not in the cluster, and stop the other writer. akv2k8s restores the value at \
-             its next successful poll. `kubectl get -n {} {}/{} --show-managed-fields -o jsonpath='{{.metadata.managedFields}}'` \
-             shows who wrote what.",
+             its next successful poll. `{}` shows who wrote what.",
             source.object.vault,
-            text::shell(source.namespace()),
-            target.kind().endpoint().resource(),
-            text::shell(target.name())
+            Command::kubectl(&scene.settings.clusters, "get", target.meta)
+                .text("--show-managed-fields -o jsonpath='{.metadata.managedFields}'")
         );
         let finding = Finding::about(source.id(), Code::VaultSecretMismatch, Severity::Warning, message)
             .evidence(["Its content does not give the hash in the status of the AzureKeyVaultSecret."])

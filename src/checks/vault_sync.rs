@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Verdict;
 use crate::api::{Code, Finding, Severity, text};
-use crate::inputs::{Scene, everywhere};
+use crate::inputs::{Cluster, Command, Scene, everywhere};
 use crate::model::{
     Creation, ExternalSecret, Id, KeyVaultSecret, Kind, LocalId, Lookup, Meta, Object, Readiness, Refresh, Relation,
     Source, View, Warning,
@@ -27,32 +27,38 @@ pub fn check_key_vault(scene: &Scene, source: View<KeyVaultSecret>, verdict: &mu
         output.is_some_and(|output| output.meta.owners.iter().any(|owner| owner.uid == source.meta.uid))
     });
     let warning = latest_warning(scene, id, source.heartbeat).filter(|warning| warning.reason != "ErrResourceExists");
+    let look = |command| Command::new(&scene.settings.clusters, Cluster::Destination, command);
     let (message, fix) = match (source.heartbeat, owned.filter(|_| warning.is_none())) {
         (Some(heartbeat), _) if stopped_together(scene, source.meta, heartbeat, verdict) => (
             format!("{id} has not been polled since {}, and all others stopped with it.", text::time(heartbeat)),
-            "Look at the akv2k8s controller, its identity and its route to Azure, not at this object: \
-             `kubectl get pods -A -l app.kubernetes.io/name=akv2k8s`."
-                .to_owned(),
+            format!(
+                "Look at the akv2k8s controller, its identity and its route to Azure, not at this object: `{}`.",
+                look("kubectl get pods -A -l app.kubernetes.io/name=akv2k8s")
+            ),
         ),
         (Some(heartbeat), _) => (
             format!(
                 "{id} has not been polled successfully since {}, so rotations do not arrive.",
                 text::time(heartbeat)
             ),
-            format!("Check that the object exists in the vault and that akv2k8s may read it. {}", read_events(id)),
+            format!(
+                "Check that the object exists in the vault and that akv2k8s may read it. {}",
+                read_events(scene, id)
+            ),
         ),
         (None, Some(target)) => (
             format!("The status of {id} is not being written, although akv2k8s has created {target}."),
-            "The CRD must have the status subresource, and the controller the right to update it. \
-             `kubectl get crd azurekeyvaultsecrets.spv.no -o jsonpath='{.spec.versions[*].subresources}'` shows the \
-             former."
-                .to_owned(),
+            format!(
+                "The CRD must have the status subresource, and the controller the right to update it. `{}` shows the \
+                 former.",
+                look("kubectl get crd azurekeyvaultsecrets.spv.no -o jsonpath='{.spec.versions[*].subresources}'")
+            ),
         ),
         (None, None) => (
             format!("{id} has never synced."),
             format!(
                 "Check the names of the vault and the object, and that akv2k8s watches this namespace. {}",
-                read_events(id)
+                read_events(scene, id)
             ),
         ),
     };
@@ -63,12 +69,8 @@ pub fn check_key_vault(scene: &Scene, source: View<KeyVaultSecret>, verdict: &mu
 pub fn check_external(scene: &Scene, source: View<ExternalSecret>, verdict: &mut Verdict) {
     let id = source.id();
     let refresh = || {
-        format!(
-            "Then `kubectl annotate --overwrite -n {} externalsecrets.external-secrets.io/{} force-sync=$(date +%s)` \
-             asks for a refresh.",
-            text::shell(&id.namespace),
-            text::shell(&id.name)
-        )
+        let annotate = Command::kubectl(&scene.settings.clusters, "annotate", source.meta);
+        format!("Then `{}` asks for a refresh.", annotate.setting("force-sync", "$(date +%s)"))
     };
     let mut is_late = |since, interval| verdict.reached(overdue_at(scene, since, interval));
     let unanswered = source.synced_generation.is_some_and(|synced| synced < source.meta.generation);
@@ -76,7 +78,7 @@ pub fn check_external(scene: &Scene, source: View<ExternalSecret>, verdict: &mut
     let (message, fix) = match (&source.state, source.refresh, source.refreshed) {
         (Readiness::Failing { since, message }, ..) if is_late(*since, SignedDuration::ZERO) => (
             format!("{id} is failing: {message}."),
-            format!("Correct what its controller reports. {} {}", read_events(id), refresh()),
+            format!("Correct what its controller reports. {} {}", read_events(scene, id), refresh()),
         ),
         (Readiness::Retained, ..) => (
             format!("{id} reads Ready, but its provider gave no data, so any old value is kept."),
@@ -164,11 +166,9 @@ fn schedule(scene: &Scene, source: &Object) -> Option<(Timestamp, SignedDuration
     Some((external.refreshed?, interval))
 }
 
-fn read_events(id: &Id) -> String {
+fn read_events(scene: &Scene, id: &Id) -> String {
     let selector = format!("involvedObject.kind={},involvedObject.name={}", id.kind, id.name);
-    format!(
-        "`kubectl get events -n {} --field-selector {}` has the controller's full words.",
-        text::shell(&id.namespace),
-        text::shell(&selector)
-    )
+    let events =
+        Command::new(&scene.settings.clusters, Cluster::Destination, "kubectl get events").namespace(&id.namespace);
+    format!("`{}` has the controller's full words.", events.text("--field-selector").arg(selector))
 }

@@ -49,6 +49,10 @@ pub struct App {
 }
 
 impl Destination {
+    pub fn settings(&self, judging: Judging, globals: &Globals) -> Result<Arc<Settings>, Failure> {
+        Ok(Arc::new(Settings::for_single_look(judging, globals.cluster_flags(self.destination_context.clone()))?))
+    }
+
     pub async fn connect(&self, globals: &Globals) -> Result<Option<Client>, Failure> {
         let Some(context) = &self.destination_context else { return Ok(None) };
         let connection = Connection { context: Some(context.clone()), ..globals.connection.clone() };
@@ -70,7 +74,7 @@ impl Destination {
 
 impl AppArgs {
     pub async fn find(self, globals: &Globals) -> Result<App, Failure> {
-        let settings = Arc::new(Settings::for_single_look(self.judging)?);
+        let settings = self.destination.settings(self.judging, globals)?;
         App::find(&self.app, &self.destination, settings, globals).await
     }
 }

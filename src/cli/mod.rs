@@ -27,6 +27,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::observe::Connection;
+use crate::settings::ClusterFlags;
 
 /// Argo CD says Synced. Are the pods really running it?
 #[derive(Parser)]
@@ -58,6 +59,13 @@ struct Globals {
     /// All namespaces
     #[arg(short = 'A', long, global = true, help_heading = "Cluster")]
     all_namespaces: bool,
+}
+
+impl Globals {
+    fn cluster_flags(&self, destination_context: Option<String>) -> ClusterFlags {
+        let kubeconfig = self.connection.kubeconfig.as_ref().map(|path| path.display().to_string());
+        ClusterFlags { kubeconfig, context: self.connection.context.clone(), destination_context }
+    }
 }
 
 #[derive(Subcommand)]

@@ -9,6 +9,7 @@ use super::progress::Progress;
 use super::{Failure, Globals, Outcome, output};
 use crate::act::Writer;
 use crate::api::text;
+use crate::inputs::{Cluster, Command};
 use crate::model::{INSTANCE_LABEL, Id, Kind, Name, Poison, TRACKING_ID};
 use crate::observe::{self, ApiError, CustomKind, Json, Parser};
 
@@ -20,11 +21,21 @@ const PARALLEL_LISTS: usize = 6;
 Examples:
   syncproof repair -A --dry-run    List what is poisoned, and exit 1 if anything is
   syncproof repair -A              Clean it all, cluster-scoped objects included
-  syncproof repair -n shop         Clean one namespace")]
+  syncproof repair -n shop         Clean one namespace
+  syncproof repair -n shop azurekeyvaultsecret/token")]
 pub struct Args {
+    /// Only this object [default: all]
+    #[arg(value_name = "KIND/NAME", value_parser = parse_object)]
+    object: Option<(String, String)>,
+
     /// List the objects, and change nothing
     #[arg(long)]
     dry_run: bool,
+}
+
+fn parse_object(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('/').filter(|(kind, name)| !kind.is_empty() && !name.is_empty());
+    parts.map(|(kind, name)| (kind.into(), name.into())).ok_or("expected KIND/NAME, such as azurekeyvaultsecret/token")
 }
 
 struct Poisoned<'a> {
@@ -48,9 +59,26 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
     progress.say("Looking for custom kinds");
     let (mut kinds, mut gaps) =
         observe::custom_kinds(&client).await.map_err(|error| format!("cannot list the API's groups: {error}"))?;
-    kinds.retain(|kind| kind.namespaced || namespace.is_none());
+    match &args.object {
+        None => kinds.retain(|kind| kind.namespaced || namespace.is_none()),
+        Some((typed, _)) => {
+            kinds.retain(|kind| kind.is_called(typed));
+            match kinds.as_slice() {
+                [only] if only.namespaced && namespace.is_none() => {
+                    return Err("name the object's namespace with -n, in place of -A".into());
+                }
+                [_] => gaps.clear(),
+                [] => return Err(format!("this cluster has no custom kind {typed:?}").into()),
+                several => {
+                    let names = text::list(several.iter().map(CustomKind::resource));
+                    return Err(format!("{typed:?} is ambiguous: there are {names}").into());
+                }
+            }
+        }
+    }
 
-    let search = async |kind| (kind, find(&client, kind, namespace.unwrap_or_default(), &progress).await);
+    let name = args.object.as_ref().map(|(_, name)| name.as_str());
+    let search = async |kind| (kind, find(&client, kind, namespace.unwrap_or_default(), name, &progress).await);
     let results: Vec<_> = futures::stream::iter(&kinds).map(search).buffered(PARALLEL_LISTS).collect().await;
     drop(progress);
     let (mut poisoned, mut listed) = (Vec::new(), 0);
@@ -60,6 +88,7 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
                 poisoned.extend(found);
                 listed += 1;
             }
+            Err(error) if name.is_some() => return Err(error.into()),
             Err(error) => gaps.push((kind.resource(), error)),
         }
     }
@@ -93,19 +122,23 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
         page.gap();
     }
     let place = namespace.map_or("the cluster".to_owned(), |namespace| format!("namespace {namespace}"));
-    let searched = format!("{} in {place}", text::count(listed, "custom kind"));
+    let searched = match &args.object {
+        Some((kind, name)) => format!("on {kind}/{name}"),
+        None => format!("among {} in {place}", text::count(listed, "custom kind")),
+    };
     let total = text::count(poisoned.len(), "poisoned annotation");
     let conclusion = match poisoned.len() {
-        0 => format!("No poisoned annotation among {searched}."),
-        _ if args.dry_run => format!("Found {total} among {searched}. Run this without --dry-run to clean up."),
-        all => format!("Cleaned {} of {total} among {searched}.", all - left),
+        0 => format!("No poisoned annotation {searched}."),
+        _ if args.dry_run => format!("Found {total} {searched}. Run this without --dry-run to clean up."),
+        all => format!("Cleaned {} of {total} {searched}.", all - left),
     };
     page.paragraph("", &conclusion);
     if !gaps.is_empty() {
         page.paragraph("Not checked: ", &format!("{}.", text::list(gaps.iter().map(|(what, _)| what))));
     }
     if left < poisoned.len() && poisoned.iter().any(|object| !object.app.is_empty()) {
-        page.paragraph("", "Argo CD does not retry a sync that it has given up on: `syncproof sync APP` starts one.");
+        let sync = Command::new(&globals.cluster_flags(None), Cluster::ArgoCd, "syncproof sync APP");
+        page.paragraph("", &format!("Argo CD does not retry a sync that it has given up on: `{sync}` starts one."));
     }
     page.show()?;
     Ok(if left == 0 { Outcome::Fine } else { Outcome::NotFine })
@@ -115,11 +148,12 @@ async fn find<'a>(
     client: &Client,
     kind: &'a CustomKind,
     namespace: &str,
+    name: Option<&str>,
     progress: &Progress,
 ) -> Result<Vec<Poisoned<'a>>, ApiError> {
     progress.say(format!("Reading {}", kind.resource()));
     let mut found = Vec::new();
-    let check = |object: &Json| {
+    let mut check = |object: &Json| {
         let metadata = &object["metadata"];
         let Some(poison) = Parser::poison(metadata) else { return };
         let tracked = metadata["annotations"][TRACKING_ID].str().split_once(':').map(|(app, _)| app);
@@ -132,8 +166,16 @@ async fn find<'a>(
             poison,
         });
     };
-    let path = observe::collection_path(&kind.api_version(), &kind.plural, namespace);
-    observe::list_all(client, &path, ListParams::default(), check).await?;
+    let (version, namespace) = (kind.api_version(), if kind.namespaced { namespace } else { "" });
+    match name {
+        Some(name) => {
+            check(&observe::get(client, &observe::named_path(&version, &kind.plural, namespace, name)).await?.json())
+        }
+        None => {
+            let path = observe::collection_path(&version, &kind.plural, namespace);
+            observe::list_all(client, &path, ListParams::default(), check).await?;
+        }
+    }
     Ok(found)
 }
 

@@ -2,6 +2,7 @@
 
 use super::logging::Logging;
 use super::{Failure, Globals, Outcome};
+use crate::inputs::{Cluster, Command};
 use crate::operator;
 use crate::settings::Settings;
 
@@ -69,6 +70,13 @@ pub async fn run(
     }
     options.operator_namespace = options.operator_namespace.or(variable("POD_NAMESPACE"));
     settings.restarts.webhook_url.take_if(|url| url.0.is_empty());
-    operator::run(globals.connection.connect().await?, options, settings).await?;
-    Ok(Outcome::Fine)
+    match operator::run(globals.connection.connect().await?, options, settings).await {
+        Ok(()) => Ok(Outcome::Fine),
+        Err(error @ operator::Error::NoCrd) => {
+            let apply =
+                Command::new(&globals.cluster_flags(None), Cluster::Destination, "kubectl apply --server-side -f -");
+            Err(format!("{error}. Install it with `syncproof crd | {apply}`").into())
+        }
+        Err(error) => Err(error.into()),
+    }
 }

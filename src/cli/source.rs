@@ -46,12 +46,12 @@ pub struct Reading {
 }
 
 impl Source {
-    pub fn settings(&self) -> Result<Arc<Settings>, Failure> {
-        Ok(Arc::new(Settings::for_single_look(self.judging.clone())?))
+    pub fn settings(&self, globals: &Globals) -> Result<Arc<Settings>, Failure> {
+        self.destination.settings(self.judging.clone(), globals)
     }
 
     pub async fn read(&self, globals: &Globals) -> Result<Reading, Failure> {
-        let settings = self.settings()?;
+        let settings = self.settings(globals)?;
         if !self.files.is_empty() {
             return self.read_files(&settings, globals);
         }

@@ -70,23 +70,6 @@ impl<'a> Consumer<'a> {
         };
         missing.into_iter().map(entry).collect()
     }
-
-    /// The command that replaces its pods by hand.
-    pub fn restart_command(&self) -> String {
-        let (namespace, name) = (text::shell(self.workload.namespace()), text::shell(self.workload.name()));
-        match self.workload.kind() {
-            Kind::Rollout => format!("kubectl argo rollouts restart -n {namespace} {name}"),
-            Kind::CronJob => format!("kubectl create job -n {namespace} --from=cronjob/{name} {name}-manual"),
-            kind => format!("kubectl rollout restart -n {namespace} {}/{name}", kind.name().to_lowercase()),
-        }
-    }
-
-    /// The command that sets an annotation (`key=value`) or removes one (`key-`).
-    pub fn annotate_command(&self, change: &str) -> String {
-        let id = self.workload.id();
-        let (namespace, name) = (text::shell(&id.namespace), text::shell(&id.name));
-        format!("kubectl annotate --overwrite -n {namespace} {}/{name} {change}", id.kind.endpoint().resource())
-    }
 }
 
 impl std::fmt::Display for Missing {

@@ -1,6 +1,7 @@
 //! Who opted in, what a workload reads, and what changed since its baseline. No I/O and no clock.
 
 mod apps;
+mod command;
 mod consumer;
 mod dependents;
 mod freshness;
@@ -18,6 +19,7 @@ mod syncs;
 mod vault;
 mod window;
 
+pub use command::*;
 pub use consumer::*;
 pub use dependents::*;
 pub use freshness::*;

@@ -81,8 +81,3 @@ pub fn short_revision(revision: &str) -> &str {
         revision
     }
 }
-
-/// The app as an argument of one of our commands.
-pub fn app_argument(app: &Meta) -> String {
-    text::shell(&format!("{}/{}", app.id.namespace, app.id.name))
-}

@@ -33,6 +33,7 @@ pub struct CustomKind {
     pub group: String,
     /// The stored one if that is served. A write through another drops the fields that its schema lacks.
     pub version: String,
+    pub kind: String,
     pub plural: String,
     pub namespaced: bool,
 }
@@ -44,6 +45,12 @@ impl CustomKind {
 
     pub fn resource(&self) -> String {
         format!("{}.{}", self.plural, self.group)
+    }
+
+    /// Its kind or its plural, with or without the group.
+    pub fn is_called(&self, typed: &str) -> bool {
+        let (name, group) = typed.split_once('.').unwrap_or((typed, &self.group));
+        group == self.group && [&self.kind, &self.plural].iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 }
 
@@ -70,9 +77,9 @@ pub async fn custom_kinds(client: &Client) -> Result<(Vec<CustomKind>, Vec<(Stri
                 continue;
             }
             let (plural, namespaced) = (resource["name"].str().to_owned(), resource["namespaced"].is_true());
-            let kind = CustomKind { group: group.into(), version: version.into(), plural, namespaced };
-            let is_stored =
-                resource["storageVersionHash"].str() == storage_hash(group, version, resource["kind"].str());
+            let kind = resource["kind"].str().to_owned();
+            let is_stored = resource["storageVersionHash"].str() == storage_hash(group, version, &kind);
+            let kind = CustomKind { group: group.into(), version: version.into(), kind, plural, namespaced };
             if is_stored || !kinds.contains_key(&kind.resource()) {
                 kinds.insert(kind.resource(), kind);
             }

@@ -74,7 +74,7 @@ fn at_least_a_second(text: &str) -> Result<SignedDuration, String> {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the DriftReport CRD is not installed. Install it with `syncproof crd | kubectl apply --server-side -f -`")]
+    #[error("the DriftReport CRD is not installed")]
     NoCrd,
     #[error("cannot find out whether the DriftReport CRD is installed: {0}")]
     Discovery(ApiError),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::judge;
 use crate::api::{Code, Finding, Status, Truth};
-use crate::inputs::{Scene, subjects_in};
+use crate::inputs::{Scene, subjects_in, with_cluster_flags};
 use crate::model::{Id, Kind, Model};
 use crate::settings::Settings;
 
@@ -40,7 +40,7 @@ pub fn judge_all(
         let id = &subject.meta.id;
         let judgement = judge(&Scene { model, reports: &reports, settings, now }, subject, &|| true);
         let status = match stored.get(id) {
-            Some(stored) => with_memory(judgement.status, stored, settings, now),
+            Some(stored) => with_memory(id, judgement.status, stored, settings, now),
             None => judgement.status,
         };
         if judgement.reported || !status.findings.is_empty() {
@@ -53,7 +53,7 @@ pub fn judge_all(
 }
 
 /// Adds to a fresh judgement what only the operator can know. All else is judged anew, as a report may be stale.
-fn with_memory(fresh: Status, stored: &Status, settings: &Settings, now: Timestamp) -> Status {
+fn with_memory(subject: &Id, fresh: Status, stored: &Status, settings: &Settings, now: Timestamp) -> Status {
     let mut findings = fresh.findings.clone();
     if stored.internal.workload.is_some() {
         // The operator compares content, where one look can only guess from times.
@@ -67,7 +67,8 @@ fn with_memory(fresh: Status, stored: &Status, settings: &Settings, now: Timesta
             continue;
         }
         findings.retain(|seen| !seen.is_same_fault(known));
-        findings.push(Finding { severity, ..known.clone() }.evidence(["This is from the operator's report."]));
+        let fix = with_cluster_flags(&settings.clusters, subject, &known.fix);
+        findings.push(Finding { severity, fix, ..known.clone() }.evidence(["This is from the operator's report."]));
     }
 
     let mut merged = Status::compose(Some(stored), findings, &[], now);

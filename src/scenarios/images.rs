@@ -125,7 +125,7 @@ fn an_init_container_is_compared_with_its_own_workload() {
 fn a_finished_hook_counts_until_a_later_run_supersedes_it() {
     let old = "Job/migrate-1a2b-presync-17";
     let mut world = World::settled(&[], [shop(), web("r.test/shop:2"), finished_hook(&old[4..], "r.test/shop:1")]);
-    assert!(world.finding(old, Code::ImageSkew).fix.contains("syncproof sync shop"));
+    assert!(world.finding(old, Code::ImageSkew).fix.contains("syncproof sync argocd/shop"));
     world.put(finished_hook("migrate-3c4d-presync-18", "r.test/shop:2"));
     world.assert_silent();
 }

@@ -5,6 +5,8 @@ use jiff::SignedDuration;
 use super::parse_duration;
 use crate::api::{Code, Severity};
 
+pub const DEFAULT_ARGOCD_NAMESPACES: &str = "argocd,argo-cd,openshift-gitops";
+
 /// Base systems, runtimes, and servers whose images also serve as their clients.
 const UTILITY_IMAGES: &str = "alpine,bash,busybox,curl,debian,kubectl,mariadb,mongo,mongodb,mysql,nginx,node,postgres,\
                               postgresql,python,redis,ubuntu,valkey";
@@ -13,7 +15,7 @@ const UTILITY_IMAGES: &str = "alpine,bash,busybox,curl,debian,kubectl,mariadb,mo
 #[command(next_help_heading = "Checks")]
 pub struct Judging {
     /// Namespaces whose Applications are believed about what they manage
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "argocd,argo-cd,openshift-gitops")]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = DEFAULT_ARGOCD_NAMESPACES)]
     pub argocd_namespaces: Vec<String>,
 
     /// More names or server URLs by which Argo CD knows this cluster

@@ -30,6 +30,18 @@ pub struct Settings {
     /// There is one look at the cluster, and no watching how long a state lasts.
     #[arg(skip)]
     pub single_look: bool,
+
+    /// Empty in the operator, whose reports are read by people with kubeconfigs of their own.
+    #[arg(skip)]
+    pub clusters: ClusterFlags,
+}
+
+/// The flags by which the user chose the clusters. A printed command must repeat them to reach the same ones.
+#[derive(Clone, Debug, Default)]
+pub struct ClusterFlags {
+    pub kubeconfig: Option<String>,
+    pub context: Option<String>,
+    pub destination_context: Option<String>,
 }
 
 #[derive(
@@ -56,9 +68,9 @@ impl Settings {
     }
 
     /// For commands that look once and act on nothing.
-    pub fn for_single_look(judging: Judging) -> Result<Self, clap::Error> {
+    pub fn for_single_look(judging: Judging, clusters: ClusterFlags) -> Result<Self, clap::Error> {
         // Reloader's annotations on Rollouts are judged as if the operator had been told to honour them.
         let defaults = Self::from_flags(["--dry-run", "--is-Argo-Rollouts", "--enable-csi-integration"])?;
-        Ok(Self { judging, single_look: true, ..defaults })
+        Ok(Self { judging, clusters, single_look: true, ..defaults })
     }
 }

@@ -18,16 +18,6 @@ fn app_writes(ns: &Namespace) -> usize {
     ns.writes().iter().filter(|write| write.contains(" applications/")).count()
 }
 
-/// Waits for an operation, and ends it in that phase.
-fn finish(ns: &Namespace, phase: &str) -> Value {
-    let operation = ns.wait_for(SHOP, "to have an operation", |app| app["operation"].is_object())["operation"].take();
-    let result = json!({"revision": operation["sync"]["revision"]});
-    let state =
-        json!({"operation": operation, "phase": phase, "message": "the end", "startedAt": now(), "syncResult": result});
-    ns.patch(SHOP, json!({"operation": null, "status": {"operationState": state}}));
-    operation
-}
-
 #[test]
 fn a_sync_is_one_patch_that_keeps_the_options_pins_the_revision_and_clears_the_old_state() {
     let ns = Namespace::new();
@@ -50,7 +40,7 @@ fn the_exit_status_of_a_sync_is_its_outcome() {
     ns.apply(shop(&ns));
     for (phase, code) in [("Succeeded", 0), ("Failed", 1)] {
         std::thread::scope(|scope| {
-            scope.spawn(|| finish(&ns, phase));
+            scope.spawn(|| ns.finish_sync(SHOP, phase));
             ns.syncproof(&["sync", "shop"]).exits(code);
         });
     }
@@ -81,7 +71,7 @@ fn the_operator_retries_once_and_a_new_operator_knows_that() {
     let settings = config_map("settings", &[]);
     ns.apply(shop(&ns).failed_on(&settings, "refused").annotation("syncproof.dev/repair", "retry-sync"));
     let mut first = ns.operator_with(&["--repair=retry-sync"]);
-    let operation = finish(&ns, "Failed");
+    let operation = ns.finish_sync(SHOP, "Failed");
     assert!(operation["sync"]["prune"] == true && operation["initiatedBy"]["automated"] == true, "{operation:#}");
     assert!(ns.wait_event(SHOP, "Repaired").text("/message").contains("retry-sync"));
     first.kill();

@@ -14,6 +14,7 @@ mod install;
 mod last_applied;
 mod leaks;
 mod needless_restarts;
+mod pasted;
 mod pin;
 mod preflight;
 mod proxy;

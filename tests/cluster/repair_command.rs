@@ -57,3 +57,25 @@ fn a_kind_that_cannot_be_listed_is_named() {
         "{output:?}"
     );
 }
+
+#[test]
+fn one_object_is_cleaned_alone_and_a_wrong_name_is_an_error() {
+    let ns = Namespace::new();
+    for name in ["a", "b"] {
+        ns.export_and_apply(&ns.vault_secret_from_git(name, "shop").id());
+    }
+    let repair = |args: &[&str]| ns.syncproof_as(&ns.cluster.product_kubeconfig(), &[&["repair"], args].concat());
+    for (args, words) in [
+        (&["azurekeyvaultsecret/c"][..], "not found"),
+        (&["secret/a"], "no custom kind \"secret\""),
+        (&["a"], "expected KIND/NAME"),
+        (&["azurekeyvaultsecret/a", "-A"], "-n"),
+    ] {
+        let error = repair(args).exits(2).stderr;
+        assert!(error.contains(words), "{error}");
+    }
+    repair(&["AzureKeyVaultSecret.spv.no/a", "--dry-run"]).exits(1);
+    repair(&["azurekeyvaultsecrets/a"]).ok();
+    assert!(repair(&["azurekeyvaultsecret/a"]).ok().starts_with("No poisoned annotation"));
+    assert_eq!(ns.writes(), ["patch azurekeyvaultsecrets/a"]);
+}

@@ -19,7 +19,7 @@ fn a_stopped_heartbeat_quotes_the_event_and_its_fix_finds_it() {
     let quotes = |report: &Value| report.text("/status/findings/0/evidence/0").ends_with(message);
     let report = ns.wait_report(API, "to quote the Event", quotes);
     assert_eq!(report.condition("SecretDrifted"), ("True", "VaultSyncStale"));
-    assert!(ns.paste_fix(report.finding("VaultSyncStale").unwrap()).contains(message));
+    assert!(ns.paste(command_in(report.finding("VaultSyncStale").unwrap(), "kubectl get")).contains(message));
 
     ns.poll_key_vault("api", "from-the-vault");
     ns.wait_ready(API);
@@ -34,7 +34,7 @@ fn an_edited_value_names_its_writer_and_the_report_holds_no_hash() {
     let finding = ns.wait_finding(API, "VaultSecretMismatch");
     assert_eq!(finding.text("/evidence/1"), "Last written by kubectl-edit.");
     assert!(!ns.report(API).unwrap().to_string().contains(ns.get(API).text("/status/secretHash")));
-    assert!(ns.paste_fix(&finding).contains("kubectl-edit"));
+    assert!(ns.paste(command_in(&finding, "kubectl get")).contains("kubectl-edit"));
 
     ns.poll_key_vault("api", "from-the-vault");
     ns.wait_ready(API);

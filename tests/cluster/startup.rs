@@ -51,9 +51,12 @@ fn an_unknown_context_is_named() {
 fn only_the_report_crd_is_required_and_the_others_are_picked_up_when_they_appear() {
     let cluster = Cluster::bare();
     let ns = Namespace::on(&cluster);
-    assert_one_message(ns.operator_command(&["!--log-format"]).run(), &["DriftReport", "syncproof crd"]);
+    let refusal = ns.operator_command(&["!--log-format"]).run();
+    let install = refusal.stderr.split('`').nth(1).unwrap_or_default().to_owned();
+    assert_one_message(refusal, &["DriftReport", "syncproof crd"]);
 
-    cluster.install_report_crd();
+    ns.paste(&install);
+    cluster.wait_for_crds();
     let _operator = ns.operate(web().opted_in(), &["--discovery-interval=1s"]);
     ns.wait_ready(WEB);
 

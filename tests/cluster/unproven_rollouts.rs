@@ -22,25 +22,23 @@ fn a_rollout_that_stalls_is_found_for_each_controller_and_clears_when_it_ends() 
             report.finding("RolloutIncomplete").is_some_and(|it| it.text("/evidence/0").starts_with("New pod"))
         });
     }
-    assert!(ns.paste_fix(&ns.wait_finding(WEB, "RolloutIncomplete")).contains("registry.test/shop:2"));
+    let finding = ns.wait_finding(WEB, "RolloutIncomplete");
+    assert!(ns.paste(command_in(&finding, "kubectl describe")).contains("registry.test/shop:2"));
     ns.simulate("", Pods::Healthy);
     workloads.iter().for_each(|workload| ns.wait_cleared(&workload.id(), "RolloutIncomplete"));
 }
 
 #[test]
-fn the_fix_for_an_unschedulable_surge_pod_works_when_pasted() {
+fn an_unschedulable_surge_pod_is_a_warning_until_one_is_pending() {
     let ns = Namespace::new();
     ns.deploy(spread_deployment("web"));
     assert_eq!(scan(&ns, "SurgeUnschedulable").unwrap()["severity"], "warning");
 
     ns.simulate(WEB, Pods::Unschedulable);
     ns.apply(spread_deployment("web").image("registry.test/shop:2"));
-    let finding = eventually("the surge pod to be named", || {
+    eventually("the surge pod to be named", || {
         scan(&ns, "SurgeUnschedulable").filter(|it| it["severity"] == "critical").ok_or("not yet".into())
     });
-    ns.paste_fix(&finding);
-    assert_eq!(ns.get(WEB)["spec"]["strategy"]["rollingUpdate"], json!({"maxSurge": 0, "maxUnavailable": 1}));
-    assert_eq!(scan(&ns, "SurgeUnschedulable"), None);
 }
 
 #[test]

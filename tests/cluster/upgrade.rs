@@ -73,17 +73,20 @@ fn each_restart_that_version_1_left_open_ends_once_and_nothing_else_restarts() {
         assert!(ns.pod_env(id, "PASSWORD").iter().all(|value| value == "second"), "{id}");
     }
     let is_action = |write: &String| !write.contains(" driftreports") && !write.contains(" events");
-    let mut actions: Vec<_> = ns.writes().into_iter().filter(is_action).collect();
+    // The name of a new Job holds a digest of the time.
+    let digest = Regex::new("-[0-9a-f]{8}$").unwrap();
+    let writes = ns.writes().into_iter().filter(is_action);
+    let mut actions: Vec<_> = writes.map(|write| digest.replace(&write, "-*").into_owned()).collect();
     actions.sort();
     let expected = [
         "create jobs/migrate",
-        "create jobs/nightly-21e3e53e",
+        "create jobs/nightly-*",
         "create jobs/reindex",
-        "create jobs/reindex-fb0ee3b8",
+        "create jobs/reindex-*",
         "create pods/evicted-0/eviction",
-        "delete jobs/migrate-a1d03b8d",
+        "delete jobs/migrate-*",
         "delete jobs/reindex",
-        "delete jobs/reindex-fb0ee3b8",
+        "delete jobs/reindex-*",
         "patch applications/shop",
         "patch deployments/pending",
     ];

@@ -1,12 +1,14 @@
 //! The words that these findings share.
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::text;
-use crate::inputs::Scene;
 use crate::inputs::generated::{OTHER_KEYS, volumes};
+use crate::inputs::{Command, Scene};
 use crate::model::{Application, Meta, Name, View, Workload};
+use crate::settings::ClusterFlags;
 
 pub const SHORTCUTS: [&str; 3] = [
     "ignoreDifferences is no fix: it hides the diff while syncs still write the Secret, and it never applies to hooks.",
@@ -29,22 +31,7 @@ pub fn keys(keys: &[Name]) -> String {
     format!("key{} {}", if keys.len() == 1 { "" } else { "s" }, text::list(names))
 }
 
-pub fn pin_command(app: View<Application>) -> String {
-    format!("syncproof pin -n {} {}", text::shell(app.namespace()), text::shell(app.name()))
-}
-
-/// The same for the app of `object`, which may be in another cluster.
-pub fn pin_command_for(scene: &Scene, object: &Meta) -> String {
-    match scene.apps_of(object).first() {
-        Some(app) => pin_command(*app),
-        None => {
-            let app = text::shell(scene.app_name(object).as_deref().unwrap_or("APP"));
-            format!("syncproof pin {app} --context ARGOCD_CLUSTER --destination-context THIS_CLUSTER")
-        }
-    }
-}
-
-pub fn real_fix(pin_command: &str) -> String {
+pub fn real_fix(pin_command: &Command) -> String {
     format!(
         "Do not sync or hard-refresh yet. Keep the working values in a secret manager, deliver them under new Secret \
          names, and set the chart's `existingSecret` and CA values to those. `{pin_command}` finds the original values \
@@ -52,14 +39,18 @@ pub fn real_fix(pin_command: &str) -> String {
     )
 }
 
-pub fn vouch(app: View<Application>) -> String {
+pub fn vouch(scene: &Scene, app: View<Application>) -> String {
     let how = match &app.application_set {
         Some(set) => format!("set {RENDER_STABLE}: \"true\" in the template of ApplicationSet {set}"),
-        None => format!(
-            "run `kubectl annotate -n {} applications.argoproj.io/{} {RENDER_STABLE}=true`",
-            text::shell(app.namespace()),
-            text::shell(app.name())
-        ),
+        None => format!("run `{}`", mark_render_stable(&scene.settings.clusters, app.meta)),
     };
     format!("If `syncproof preflight` finds the render stable, {how}.")
+}
+
+pub fn mark_render_stable(flags: &ClusterFlags, app: &Meta) -> Command {
+    Command::kubectl(flags, "annotate", app).setting(RENDER_STABLE, "true")
+}
+
+pub fn auto_sync_off(flags: &ClusterFlags, app: &Meta) -> Command {
+    Command::kubectl(flags, "patch", app).merging(&json!({ "spec": { "syncPolicy": { "automated": null } } }))
 }

@@ -1,11 +1,10 @@
 //! A CA that is no longer the one that others trust.
 
-use super::advice::pin_command_for;
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
 use crate::checks::Verdict;
-use crate::inputs::Scene;
 use crate::inputs::generated::{authorities, dependants, overwritten, remembered};
+use crate::inputs::{Command, Scene};
 use crate::model::{Source, View};
 
 pub fn check(scene: &Scene, secret: View<Source>, verdict: &mut Verdict) {
@@ -40,7 +39,7 @@ fn replaced(scene: &Scene, secret: View<Source>) -> Option<Finding> {
     let fix = format!(
         "Put the original CA and its certificates back: `{}` finds them and prepares the lasting fix. Otherwise pin the \
          new CA, and give it to everything that trusted the old.",
-        pin_command_for(scene, secret.meta)
+        Command::syncproof_for(scene, "pin", secret.meta)
     );
     let finding = Finding::about(secret.id(), Code::CertificateAuthorityReplaced, severity, message)
         .evidence([
@@ -66,7 +65,7 @@ fn mismatched(scene: &Scene, secret: View<Source>) -> Option<Finding> {
     ];
     let fix = format!(
         "Put back a CA and certificates that belong together, and pin all of them: `{}`.",
-        pin_command_for(scene, secret.meta)
+        Command::syncproof_for(scene, "pin", secret.meta)
     );
     Some(
         Finding::about(secret.id(), Code::CertificateAuthorityReplaced, Severity::Warning, message)

@@ -2,14 +2,14 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::advice::{self, pin_command_for};
+use super::advice;
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, SecretMemory, Severity, text};
 use crate::checks::Verdict;
-use crate::inputs::Scene;
 use crate::inputs::generated::{
     OTHER_KEYS, Volume, crash_loops, key_dependants, last_start, live_pods, overwritten, remembered, volumes,
 };
+use crate::inputs::{Command, Scene};
 use crate::model::{Name, Pod, Source, View, Workload};
 
 /// One sync can create a claim and, this much later, a hook.
@@ -52,7 +52,7 @@ pub fn check(scene: &Scene, secret: View<Source>, verdict: &mut Verdict) {
     let fix = format!(
         "Put the original value back: `{}` finds it and prepares the lasting fix. Do not restart the pods that still \
          work, and do not delete the volume. If the change was meant, make it in the data too, then restart the consumers.",
-        pin_command_for(scene, secret.meta)
+        Command::syncproof_for(scene, "pin", secret.meta)
     );
     let finding = Finding::about(secret.id(), Code::CredentialNewerThanVolume, severity, message)
         .evidence([format!("Argo CD wrote it at {}.", text::time(change.at))])

@@ -1,11 +1,11 @@
 //! Hooks that something long-lived depends on.
 
-use super::advice::{SHORTCUTS, pin_command_for, real_fix, stakes, vouch};
+use super::advice::{SHORTCUTS, real_fix, stakes, vouch};
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
 use crate::checks::Verdict;
-use crate::inputs::Scene;
 use crate::inputs::generated::dependants;
+use crate::inputs::{Command, Scene};
 use crate::model::{Claim, Meta, Name, Source, View, Workload};
 
 /// The app whose full syncs delete `object`, and the workloads that use it, if there are both.
@@ -49,13 +49,13 @@ pub fn check_secret(scene: &Scene, secret: View<Source>, verdict: &mut Verdict) 
         return verdict
             .add(finding(Severity::Info).evidence([gap]).fix("Remove the hook annotations from the Secret."));
     }
-    let otherwise = apps.first().map(|app| format!(" {}", vouch(*app))).unwrap_or_default();
+    let otherwise = apps.first().map(|app| format!(" {}", vouch(scene, *app))).unwrap_or_default();
     verdict.add(
         finding(Severity::Warning)
             .evidence(["Hooks are never compared, so the app can read Synced."])
             .evidence(stakes(scene, &users))
             .evidence(SHORTCUTS)
-            .fix(real_fix(&pin_command_for(scene, secret.meta)) + &otherwise),
+            .fix(real_fix(&Command::syncproof_for(scene, "pin", secret.meta)) + &otherwise),
     );
 }
 
@@ -66,13 +66,11 @@ pub fn check_claim(scene: &Scene, claim: View<Claim>, verdict: &mut Verdict) {
         claim.id(),
         depend_on_it(&users)
     );
-    let removals: Vec<_> = hook_annotations(claim.meta).map(|(key, _)| text::shell(&format!("{key}-"))).collect();
+    let annotate = Command::kubectl(&scene.settings.clusters, "annotate", claim.meta);
     let fix = format!(
-        "Do not sync yet. Remove the hook annotations from the claim in Git, then from the live one: `kubectl annotate \
-         -n {} pvc/{} {}`. To be safe, first set its PersistentVolume's reclaim policy to Retain.",
-        text::shell(claim.namespace()),
-        text::shell(claim.name()),
-        removals.join(" "),
+        "Do not sync yet. Remove the hook annotations from the claim in Git, then from the live one: `{}`. To be safe, \
+         first set its PersistentVolume's reclaim policy to Retain.",
+        hook_annotations(claim.meta).fold(annotate, |annotate, (key, _)| annotate.removing(key)),
     );
     let caveats = [
         "Neither helm.sh/resource-policy: keep nor Prune=false stops the deletion of a hook.",

@@ -1,10 +1,9 @@
 //! `ignoreDifferences` rules that cannot do what they are there for.
 
-use super::advice::pin_command;
 use crate::api::{Code, Finding, Severity, text};
 use crate::checks::Verdict;
 use crate::inputs::generated::{matches_rule, remembered};
-use crate::inputs::{Scene, matches_glob};
+use crate::inputs::{Cluster, Command, Scene, matches_glob};
 use crate::model::{Application, IgnoreRule, Key, Kind, Managed, Source, View};
 
 const RESPECT: &str = "RespectIgnoreDifferences=true";
@@ -28,9 +27,9 @@ pub fn check(scene: &Scene, app: View<Application>, verdict: &mut Verdict) {
         let matched: Vec<&Managed> = app.resources.iter().filter(|entry| matches_rule(rule, entry)).collect();
         let faults = [
             matches_nothing(rule, &matched),
-            aims_at_hook(app, rule, &matched),
+            aims_at_hook(scene, app, rule, &matched),
             sync_writes_data(scene, app, rule, &matched, &secret_of),
-            aims_at_server_metadata(rule),
+            aims_at_server_metadata(scene, app, rule),
         ];
         for fault in faults.into_iter().flatten() {
             let severity = if fault.on_secrets { Severity::Warning } else { Severity::Info };
@@ -100,7 +99,7 @@ fn matches_nothing(rule: &IgnoreRule, matched: &[&Managed]) -> Option<Fault> {
     })
 }
 
-fn aims_at_hook(app: View<Application>, rule: &IgnoreRule, matched: &[&Managed]) -> Option<Fault> {
+fn aims_at_hook(scene: &Scene, app: View<Application>, rule: &IgnoreRule, matched: &[&Managed]) -> Option<Fault> {
     let for_data = !data_keys(rule).is_empty();
     // A rule for a whole kind is there for its ordinary objects, unless it is meant to keep Secrets as they are.
     let only_hooks = !rule.kind.contains('*') && matched.iter().all(|entry| entry.hook);
@@ -113,7 +112,7 @@ fn aims_at_hook(app: View<Application>, rule: &IgnoreRule, matched: &[&Managed])
             names(&hooks)
         ),
         evidence: "RespectIgnoreDifferences does not apply to hooks either.",
-        fix: if on_secrets { take_out_of_render(app) } else { "Remove the rule.".into() },
+        fix: if on_secrets { take_out_of_render(scene, app) } else { "Remove the rule.".into() },
         on_secrets,
     })
 }
@@ -151,13 +150,13 @@ fn sync_writes_data<'a>(
     (!written.is_empty()).then(|| Fault {
         what: format!("hides data of {} that {effect}", names(&written)),
         evidence,
-        fix: take_out_of_render(app),
+        fix: take_out_of_render(scene, app),
         // In another cluster it may be an empty Secret that a controller fills.
         on_secrets: app.destination.local,
     })
 }
 
-fn aims_at_server_metadata(rule: &IgnoreRule) -> Option<Fault> {
+fn aims_at_server_metadata(scene: &Scene, app: View<Application>, rule: &IgnoreRule) -> Option<Fault> {
     let fields = paths(rule).filter(|(field, _)| *field == "metadata").filter_map(|(_, field)| field);
     let fields: Vec<_> = fields.filter(|field| SERVER_METADATA.contains(field)).collect();
     (!fields.is_empty()).then(|| Fault {
@@ -166,11 +165,18 @@ fn aims_at_server_metadata(rule: &IgnoreRule) -> Option<Fault> {
             text::list(fields)
         ),
         evidence: "Such fields differ when the last-applied annotation, or Git, holds an exported object.",
-        fix: "Remove the rule and any such field in Git. `syncproof repair` cleans the annotations.".into(),
+        fix: format!(
+            "Remove the rule and any such field in Git. `{}` cleans the annotations.",
+            Command::new(&scene.settings.clusters, Cluster::of(&app), "syncproof repair")
+                .namespace(&app.destination.namespace)
+        ),
         on_secrets: rule.kind == "Secret",
     })
 }
 
-fn take_out_of_render(app: View<Application>) -> String {
-    format!("Take the Secret out of the render, then remove the rule. `{}` prepares that.", pin_command(app))
+fn take_out_of_render(scene: &Scene, app: View<Application>) -> String {
+    format!(
+        "Take the Secret out of the render, then remove the rule. `{}` prepares that.",
+        Command::syncproof(scene.settings, "pin", app)
+    )
 }

@@ -4,11 +4,11 @@
 
 use std::collections::BTreeSet;
 
-use super::advice::{pin_command, vouch};
+use super::advice::vouch;
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Status, text};
-use crate::inputs::Scene;
 use crate::inputs::generated::{dependants, suspicion};
+use crate::inputs::{Command, Scene};
 use crate::model::{Application, Claim, Id, Kind, Managed, Object, Source, SyncState, Tool, View};
 
 #[derive(Debug, PartialEq)]
@@ -26,7 +26,7 @@ pub fn interlock<'a>(scene: &Scene<'a>, app: View<'a, Application>) -> Option<In
         .or_else(|| regenerates(scene, app, &managed))
         .or_else(|| recreates_secret(scene, app, &managed).filter(|_| !vouched_for))
         .or_else(|| unchecked(scene, app, &managed))
-        .or_else(|| may_regenerate(app, &managed).filter(|_| !vouched_for))
+        .or_else(|| may_regenerate(scene, app, &managed).filter(|_| !vouched_for))
 }
 
 fn is_compared(app: &Application) -> bool {
@@ -61,7 +61,7 @@ fn regenerates<'a>(
     let secrets: BTreeSet<_> = reported.chain(suspects).map(|name| format!("Secret/{name}")).collect();
     (!secrets.is_empty()).then(|| Interlock {
         why: format!("each new render invents new values for {} ({})", text::list(secrets), Code::SecretRegenerated),
-        way_out: pin(app),
+        way_out: pin(scene, app),
     })
 }
 
@@ -80,7 +80,7 @@ fn recreates_secret(scene: &Scene, app: View<Application>, managed: &[(&Managed,
             text::list(secrets),
             Code::HookSecretRecreated
         ),
-        way_out: format!("{} {}", pin(app), vouch(app)),
+        way_out: format!("{} {}", pin(scene, app), vouch(scene, app)),
     })
 }
 
@@ -127,7 +127,7 @@ fn unchecked(scene: &Scene, app: View<Application>, managed: &[(&Managed, &Objec
 }
 
 /// Argo CD caches a render for a day, so having seen no regeneration proves nothing.
-fn may_regenerate(app: View<Application>, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
+fn may_regenerate(scene: &Scene, app: View<Application>, managed: &[(&Managed, &Object)]) -> Option<Interlock> {
     // After a failed render Argo CD lists all that is live as no longer rendered.
     let is_rendered = |entry: &&Managed| !entry.requires_pruning || !is_compared(&app);
     let rendered = app.resources.iter().filter(is_rendered).filter_map(Managed::id);
@@ -143,10 +143,10 @@ fn may_regenerate(app: View<Application>, managed: &[(&Managed, &Object)]) -> Op
             "a chart or plugin renders {}, and Argo CD's cache would hide for a day that it invents the values",
             text::list(secrets)
         ),
-        way_out: vouch(app),
+        way_out: vouch(scene, app),
     })
 }
 
-fn pin(app: View<Application>) -> String {
-    format!("Pin the values first: `{}`.", pin_command(app))
+fn pin(scene: &Scene, app: View<Application>) -> String {
+    format!("Pin the values first: `{}`.", Command::syncproof(scene.settings, "pin", app))
 }

@@ -9,6 +9,7 @@ mod interlock;
 mod regenerated;
 mod remember;
 
+pub use advice::{auto_sync_off, mark_render_stable};
 pub use interlock::{interlock, loses_volume};
 
 use super::Verdict;

@@ -1,11 +1,11 @@
 //! Secrets that each render invents anew, and auto-sync that writes them.
 
-use super::advice::{self, SHORTCUTS, pin_command, real_fix, stakes, vouch};
+use super::advice::{self, SHORTCUTS, real_fix, stakes, vouch};
 use super::remember::{Secrets, secret_id};
 use crate::api::{Code, Finding, Regeneration, Severity, Sign, text};
 use crate::checks::Verdict;
-use crate::inputs::Scene;
 use crate::inputs::generated::{OTHER_KEYS, dependants, key_dependants};
+use crate::inputs::{Command, Scene};
 use crate::model::{Application, AutoSync, INSTANCE_LABEL, Id, View, Workload};
 
 pub fn check(scene: &Scene, app: View<Application>, secrets: &Secrets, verdict: &mut Verdict) {
@@ -26,7 +26,9 @@ pub fn check(scene: &Scene, app: View<Application>, secrets: &Secrets, verdict: 
     if let Some(auto_sync) = app.auto_sync.filter(|_| !regenerated.is_empty()) {
         all_users.sort_by_key(|user| user.id());
         all_users.dedup_by_key(|user| user.id());
-        verdict.add(unattended(app, auto_sync, &regenerated).evidence(stakes(scene, &all_users)).evidence(SHORTCUTS));
+        verdict.add(
+            unattended(scene, app, auto_sync, &regenerated).evidence(stakes(scene, &all_users)).evidence(SHORTCUTS),
+        );
     }
 }
 
@@ -63,7 +65,7 @@ fn finding<'a>(
     let unmarked = regeneration.sign == Sign::DiffersFromHelm
         && scene.model.object(secret).is_some_and(|object| object.meta.labels.get(INSTANCE_LABEL) != Some(name));
     let otherwise = if unmarked {
-        format!(" The difference may also be just Argo CD's tracking mark. {}", vouch(app))
+        format!(" The difference may also be just Argo CD's tracking mark. {}", vouch(scene, app))
     } else {
         String::new()
     };
@@ -71,10 +73,10 @@ fn finding<'a>(
         .evidence([seen.as_str(), cause])
         .evidence(stakes(scene, users))
         .evidence(SHORTCUTS)
-        .fix(real_fix(&pin_command(app)) + &otherwise)
+        .fix(real_fix(&Command::syncproof(scene.settings, "pin", app)) + &otherwise)
 }
 
-fn unattended(app: View<Application>, auto_sync: AutoSync, regenerated: &[(Id, bool)]) -> Finding {
+fn unattended(scene: &Scene, app: View<Application>, auto_sync: AutoSync, regenerated: &[(Id, bool)]) -> Finding {
     // Self-heal runs no hooks.
     let when = match auto_sync.self_heal && regenerated.iter().any(|(_, is_hook)| !is_hook) {
         true => "at each commit, and through self-heal also after a hard refresh or when the cached render expires",
@@ -85,12 +87,10 @@ fn unattended(app: View<Application>, auto_sync: AutoSync, regenerated: &[(Id, b
     let turn_off = match &app.application_set {
         Some(set) => format!("Remove syncPolicy.automated for this app from the template of ApplicationSet {set}."),
         None => format!(
-            "Turn auto-sync off, in Git too if the Application is kept there: `kubectl patch -n {} \
-             applications.argoproj.io/{} --type merge -p '{{\"spec\":{{\"syncPolicy\":{{\"automated\":null}}}}}}'`.",
-            text::shell(app.namespace()),
-            text::shell(app.name())
+            "Turn auto-sync off, in Git too if the Application is kept there: `{}`.",
+            advice::auto_sync_off(&scene.settings.clusters, app.meta)
         ),
     };
     Finding::about(app.id(), Code::SelfHealRotatesSecrets, Severity::Critical, message)
-        .fix(format!("{turn_off} Turn it on again after `{}`.", pin_command(app)))
+        .fix(format!("{turn_off} Turn it on again after `{}`.", Command::syncproof(scene.settings, "pin", app)))
 }

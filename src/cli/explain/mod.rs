@@ -46,7 +46,7 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
         (globals.namespace, globals.all_namespaces) = (namespace, false);
     }
     let (reading, id) = if kind == Kind::Application && args.source.files.is_empty() {
-        let app = App::find(&name, &args.source.destination, args.source.settings()?, &globals).await?;
+        let app = App::find(&name, &args.source.destination, args.source.settings(&globals)?, &globals).await?;
         (Reading::new(app.look().await?, None), app.id)
     } else {
         let reading = args.source.read(&globals).await?;

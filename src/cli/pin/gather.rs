@@ -1,6 +1,7 @@
 //! Reads the Application, its chart, its Secrets and what Helm has left of them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::Args;
 use crate::api::text;
@@ -9,14 +10,16 @@ use crate::cli::app::App;
 use crate::cli::look::Look;
 use crate::cli::preflight::{Examination, examine};
 use crate::cli::{Failure, output};
-use crate::model::{Application, HelmRevision, Id, Kind, LocalId, ObjectName, View};
+use crate::model::{Application, HelmRevision, Id, Kind, LocalId, Meta, ObjectName, View};
 use crate::observe::chart::{AppHelm, Chart, Originals};
 use crate::observe::{get, path_of};
 use crate::plan::pin::{Copies, Wanted};
+use crate::settings::Settings;
 
 pub struct Case {
-    pub id: Id,
+    pub meta: Meta,
     pub app: Application,
+    pub settings: Arc<Settings>,
     /// With `--chart`.
     pub examined: Option<Examination>,
     pub wanted: Wanted,
@@ -80,7 +83,8 @@ pub async fn gather(args: &Args, app: &App, originals: &Originals<'_>) -> Result
             .filter(|it| !it.1.is_empty())
     };
     let shared = secrets.iter().filter_map(outsiders).collect();
-    Ok(Case { id: app.id.clone(), app: view.facts.clone(), examined, wanted, copies, unreadable, obstacles, shared })
+    let (meta, settings) = (view.meta.clone(), app.settings.clone());
+    Ok(Case { meta, app: view.facts.clone(), settings, examined, wanted, copies, unreadable, obstacles, shared })
 }
 
 fn obstacles(look: &Look, app: View<Application>, examined: Option<&Examination>) -> Vec<String> {

@@ -94,7 +94,6 @@ fn parse_choice(text: &str) -> Result<Choice, &'static str> {
 /// All that is printed.
 struct Plan<'a> {
     args: &'a Args,
-    globals: &'a Globals,
     case: &'a Case,
     secrets: Vec<Pinned<'a>>,
     has_placeholder: bool,
@@ -120,7 +119,6 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
     let settings = case.examined.as_ref().map(|found| found.settings()).filter(|settings| !settings.is_empty());
     let plan = Plan {
         args: &args,
-        globals,
         case: &case,
         secrets,
         has_placeholder: name == PLACEHOLDER,

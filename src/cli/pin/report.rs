@@ -10,7 +10,7 @@ use crate::plan::pin::{Entry, Origin, Standing, key_name};
 pub fn page(plan: &Plan) -> Page {
     let mut page = Page::new();
     let has_work = !plan.secrets.is_empty() || plan.values.is_some();
-    page.prose(&format!("{}: {}", plan.case.id, summary(plan, has_work)));
+    page.prose(&format!("{}: {}", plan.case.meta.id, summary(plan, has_work)));
     if !plan.secrets.is_empty() {
         originals(&mut page, plan);
         new_secrets(&mut page, plan);

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use super::deliver::{MANIFESTS_FILE, VALUES_FILE};
 use super::{PLACEHOLDER, Plan};
-use crate::api::annotations::RENDER_STABLE;
 use crate::api::text::{self, shell};
+use crate::checks::{auto_sync_off, mark_render_stable};
 use crate::cli::page::Page;
+use crate::inputs::{Cluster, Command};
+use crate::model::{Name, View};
 
 /// What to do, and the lines to copy for it.
 type Step = (String, Vec<String>);
@@ -35,13 +37,10 @@ fn freeze(plan: &Plan) -> Step {
     match (&plan.case.app.auto_sync, &plan.case.app.application_set) {
         (None, _) => (keep.into(), Vec::new()),
         (Some(_), Some(set)) => (format!("Turn auto-sync off in the ApplicationSet {set}. {keep}"), Vec::new()),
-        (Some(_), None) => {
-            let patch = r#"patch --type merge -p '{"spec":{"syncPolicy":{"automated":null}}}'"#;
-            (
-                format!("Turn auto-sync off, also in Git if the Application is kept there. {keep}"),
-                vec![on_app(plan, patch)],
-            )
-        }
+        (Some(_), None) => (
+            format!("Turn auto-sync off, also in Git if the Application is kept there. {keep}"),
+            vec![auto_sync_off(&plan.case.settings.clusters, &plan.case.meta).to_string()],
+        ),
     }
 }
 
@@ -78,7 +77,7 @@ fn create(plan: &Plan) -> Step {
     }
     words +=
         " Then run `syncproof pin` again, without --output-dir and --pipe-to, until it shows each new Secret as ready.";
-    (words, vec![format!("{} apply -f {}", kubectl_at_destination(plan), shell(&file))])
+    (words, vec![at_destination(plan, "kubectl apply -f").arg(file).to_string()])
 }
 
 fn commit(plan: &Plan) -> Step {
@@ -100,24 +99,26 @@ fn commit(plan: &Plan) -> Step {
     words += " To have the right values found and proven, and the keys named as the chart wants them, start over with:";
     let source = plan.case.app.sources.iter().find(|source| !source.path.is_empty());
     let hint = source.map(|source| format!("   # {} at {}", source.path, source.target_revision));
-    (words, vec![format!("{} --chart CHART{}", syncproof(plan, "pin"), text::printable(&hint.unwrap_or_default()))])
+    (
+        words,
+        vec![format!("{}{}", syncproof(plan, "pin").text("--chart CHART"), text::printable(&hint.unwrap_or_default()))],
+    )
 }
 
 fn sync(plan: &Plan) -> Step {
     let words = "Wait until Argo CD shows that commit, then sync once, without pruning. The pods roll onto the \
                  original values. The override is needed because the old Secrets are still in use.";
-    (words.into(), vec![format!("{} --allow-unsafe", syncproof(plan, "sync"))])
+    (words.into(), vec![syncproof(plan, "sync").text("--allow-unsafe").to_string()])
 }
 
 fn tidy(plan: &Plan) -> Step {
     let mut dropped: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let secrets = plan.case.examined.iter().flat_map(|found| &found.dropped);
     for secret in secrets.filter(|it| plan.case.copies.live.contains_key(it) && !plan.case.shared.contains_key(it)) {
-        dropped.entry(&secret.namespace).or_default().push(shell(&secret.name));
+        dropped.entry(&secret.namespace).or_default().push(&secret.name);
     }
-    let kubectl = kubectl_at_destination(plan);
-    let delete = |(namespace, names): (&crate::model::Name, Vec<String>)| {
-        format!("{kubectl} -n {} delete secret {}", shell(namespace), names.join(" "))
+    let delete = |(namespace, names): (&Name, Vec<&Name>)| {
+        at_destination(plan, "kubectl delete secret").namespace(namespace).args(names).to_string()
     };
     let mut lines: Vec<_> = dropped.into_iter().map(delete).collect();
     let mut words = String::from(
@@ -129,39 +130,15 @@ fn tidy(plan: &Plan) -> Step {
     }
     if plan.case.examined.as_ref().is_some_and(|found| found.remaining.as_ref().is_ok_and(|left| left.is_empty())) {
         words += " The annotation tells syncproof that the app is safe to refresh.";
-        lines.push(on_app(plan, &format!("annotate --overwrite {RENDER_STABLE}=true")));
+        lines.push(mark_render_stable(&plan.case.settings.clusters, &plan.case.meta).to_string());
     }
     (words, lines)
 }
 
-/// A kubectl verb and its arguments, aimed at the Application.
-fn on_app(plan: &Plan, command: &str) -> String {
-    let (verb, arguments) = command.split_once(' ').unwrap_or((command, ""));
-    let (id, cluster) = (&plan.case.id, cluster_flags(plan, plan.globals.connection.context.as_ref()));
-    format!(
-        "kubectl{cluster} -n {} {verb} applications.argoproj.io {} {arguments}",
-        shell(&id.namespace),
-        shell(&id.name)
-    )
+fn at_destination(plan: &Plan, start: &'static str) -> Command {
+    Command::new(&plan.case.settings.clusters, Cluster::Destination, start)
 }
 
-fn kubectl_at_destination(plan: &Plan) -> String {
-    let context = plan.args.app.destination.destination_context.as_ref().or(plan.globals.connection.context.as_ref());
-    format!("kubectl{}", cluster_flags(plan, context))
-}
-
-fn syncproof(plan: &Plan, command: &str) -> String {
-    let (id, cluster) = (&plan.case.id, cluster_flags(plan, plan.globals.connection.context.as_ref()));
-    let spoke = flag("--destination-context", plan.args.app.destination.destination_context.as_ref());
-    format!("syncproof {command} {}{cluster}{spoke}", shell(&format!("{}/{}", id.namespace, id.name)))
-}
-
-/// A copied command must reach the cluster that was read.
-fn cluster_flags(plan: &Plan, context: Option<&String>) -> String {
-    let file = plan.globals.connection.kubeconfig.as_ref().map(|path| path.display().to_string());
-    flag("--kubeconfig", file.as_ref()) + &flag("--context", context)
-}
-
-fn flag(name: &str, value: Option<&String>) -> String {
-    value.map(|value| format!(" {name} {}", shell(value))).unwrap_or_default()
+fn syncproof(plan: &Plan, verb: &'static str) -> Command {
+    Command::syncproof(&plan.case.settings, verb, View { meta: &plan.case.meta, facts: &plan.case.app })
 }

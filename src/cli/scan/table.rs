@@ -47,5 +47,5 @@ fn group(page: &mut Page, group: &Group, wide: bool) {
     }
     page.paragraph("  The first: ", &cases[0].finding.message);
     cases[0].finding.evidence.iter().for_each(|line| page.paragraph("    - ", line));
-    page.paragraph("  Fix: ", common_fix.unwrap_or(group.code.entry().remedy));
+    page.paragraph(if common_fix.is_some() { "  Fix: " } else { "  Its fix: " }, &cases[0].finding.fix);
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Expected, images};
 use crate::api::{Code, Finding, text};
 use crate::cli::look::Look;
-use crate::inputs::{Consumer, short_revision};
+use crate::inputs::{Command, Consumer, short_revision};
 use crate::model::{
     Application, Coverage, Id, Kind, Member, Pod, REFRESH, Render, SyncPhase, SyncState, View, Workload,
 };
@@ -33,7 +33,7 @@ impl Proof {
     ) -> Result<Self, String> {
         let mut proof = Self::default();
         proof.settle(sync_faults(app, expected), format!("Argo CD says Synced at {}.", revisions(&app.compared)));
-        proof.render(app, expected, refreshed);
+        proof.render(look, app, expected, refreshed);
 
         let (consumers, pods) = proof.gather(look, app)?;
         for consumer in consumers.iter().filter(|consumer| !consumer.workload.kind().is_batch()) {
@@ -88,7 +88,7 @@ impl Proof {
     }
 
     /// Argo CD's own `status.sync.revision` is never proof.
-    fn render(&mut self, app: View<Application>, expected: &Expected, refreshed: Option<&Render>) {
+    fn render(&mut self, look: &Look, app: View<Application>, expected: &Expected, refreshed: Option<&Render>) {
         let (render, revision) = (&app.compared, revisions(&app.compared));
         let synced = match &app.operation {
             Some(last)
@@ -107,8 +107,8 @@ impl Proof {
         } else if !expected.images.iter().any(|image| images::tells_versions_apart(image)) {
             self.lacks(format!(
                 "No full sync has deployed {revision}, so the render may be stale. Pass --image with the tag of one \
-                 build or --hard-refresh, or run `syncproof sync {}`.",
-                text::shell(app.name())
+                 build or --hard-refresh, or run `{}`.",
+                Command::syncproof(&look.settings, "sync", app)
             ));
         }
     }

@@ -4,8 +4,8 @@ use compact_str::format_compact;
 use jiff::SignedDuration;
 
 use super::{Case, describe, holds, start};
-use crate::api::annotations::RESTART_STRATEGY;
 use crate::api::{Code, Finding, Method, Rollout, Severity, WorkloadMemory, text};
+use crate::checks::switch_to_evictions;
 use crate::inputs::{Freshness, freshness};
 use crate::model::{Digest, Kind, Member, Name};
 use crate::plan::judge::Plan;
@@ -172,7 +172,7 @@ fn reverted_finding(case: &Case) -> Finding {
     );
     let fix = format!(
         "Have its pods evicted instead, which leaves the spec alone: `{}`. Set that wherever the workload is defined.",
-        case.consumer.annotate_command(&format!("{RESTART_STRATEGY}=evict"))
+        switch_to_evictions(case.scene, case.consumer)
     );
     case.finding(Code::RestartReverted, Severity::Warning, message).evidence(owner).fix(fix)
 }

@@ -8,8 +8,8 @@ use super::track::Current;
 use super::{Case, backoff};
 use crate::api::annotations::{HOLDS, PAUSE, RESTART_WINDOW};
 use crate::api::{Code, Finding, Pending, Severity, WorkloadMemory, text};
-use crate::checks::Verdict;
-use crate::inputs::{Agreement, agreement, vault_writers};
+use crate::checks::{Verdict, restart_by_hand};
+use crate::inputs::{Agreement, Command, agreement, vault_writers};
 use crate::model::{Id, Source};
 
 /// Nothing tells one workload that the rollout of another has recovered.
@@ -31,7 +31,7 @@ impl Hold {
     pub fn finding(&self, case: &Case, what: &str) -> Finding {
         let message =
             format!("The restart of {} for {what} is held because {}.", case.consumer.workload.id(), self.why);
-        let by_hand = format!(" To restart now regardless, run `{}`.", case.consumer.restart_command());
+        let by_hand = format!(" To restart now regardless, {}.", restart_by_hand(case.scene, case.consumer));
         let by_hand = if case.consumer.workload.kind().is_batch() { "" } else { &by_hand };
         case.finding(Code::RestartHeld, self.severity, message).fix(format!("It goes ahead {}.{by_hand}", self.until))
     }
@@ -125,13 +125,10 @@ fn app_is_syncing(case: &Case, verdict: &mut Verdict) -> Option<Hold> {
 
 pub fn paused(case: &Case) -> Option<Hold> {
     let workload = case.consumer.workload;
-    let namespace = case.scene.model.namespace(workload.namespace());
-    let (place, command) = if workload.meta.annotations.is_true(PAUSE) {
-        ("it", case.consumer.annotate_command(&format!("{PAUSE}-")))
-    } else {
-        namespace.filter(|namespace| namespace.annotations.is_true(PAUSE))?;
-        ("its Namespace", format!("kubectl annotate namespace {} {PAUSE}-", text::shell(workload.namespace())))
-    };
+    let namespace = case.scene.model.namespace(workload.namespace()).map(|namespace| ("its Namespace", namespace));
+    let mut places = [("it", workload.meta)].into_iter().chain(namespace);
+    let (place, object) = places.find(|(_, object)| object.annotations.is_true(PAUSE))?;
+    let command = Command::kubectl(&case.scene.settings.clusters, "annotate", object).removing(PAUSE);
     Some(Hold::new(Severity::Warning, format!("{place} has {PAUSE}"), format!("after `{command}`")))
 }
 

@@ -6,7 +6,7 @@ use super::track::Current;
 use super::{Case, describe, holds, start, timing};
 use crate::api::annotations::RESTART_STRATEGY;
 use crate::api::{Code, Finding, Method, Pending, Severity, WorkloadMemory, text};
-use crate::checks::obstacle;
+use crate::checks::{obstacle, restart_by_hand};
 use crate::inputs::{Freshness, Reading, created_after, freshness};
 use crate::model::Kind;
 use crate::plan::judge::Plan;
@@ -143,13 +143,7 @@ fn old_config(case: &Case, pending: &Pending, outlook: &str) -> Finding {
         case.consumer.workload.id(),
         describe(&pending.inputs)
     );
-    let fix = match obstacle(case.scene, case.consumer) {
-        _ if case.consumer.workload.kind() == Kind::Job => "Delete the Job and create it again.".to_owned(),
-        Some(obstacle) => {
-            format!("Delete the old pods one at a time; a rollout restart would not replace them, as {obstacle}.")
-        }
-        None => format!("Run `{}`.", case.consumer.restart_command()),
-    };
+    let fix = format!("To deliver the change, {}.", restart_by_hand(case.scene, case.consumer));
     case.finding(Code::PodsRunOldConfig, Severity::Warning, message)
         .evidence([format!("The change was first seen at {}.", text::time(pending.first_seen))])
         .evidence((!stale.is_empty()).then(|| format!("Started before it: {}.", text::list(stale))))

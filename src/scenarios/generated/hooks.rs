@@ -39,7 +39,7 @@ fn it_says_what_is_at_stake_and_why_each_shortcut_fails() {
     ] {
         assert!(evidence.contains(words), "{words}: {evidence}");
     }
-    assert!(finding.fix.contains("`syncproof pin -n argocd shop`"));
+    assert!(finding.fix.contains("`syncproof pin argocd/shop --context hub --destination-context spoke`"));
 }
 
 #[test]
@@ -59,7 +59,11 @@ fn a_hook_claim_fires_only_if_it_is_bound_and_used_beyond_the_sync() {
     };
     let finding = found(hook(data.clone()), postgres.clone()).unwrap();
     assert_eq!(finding.severity, Severity::Critical);
-    assert!(finding.fix.contains("`kubectl annotate -n ns pvc/data helm.sh/hook-`"), "{}", finding.fix);
+    assert!(
+        finding.fix.contains("`kubectl annotate -n ns persistentvolumeclaim/data helm.sh/hook- "),
+        "{}",
+        finding.fix
+    );
 
     assert!(found(hook(data.clone()), hook(postgres.clone())).is_some(), "a database that is a hook too");
 

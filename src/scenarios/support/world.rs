@@ -13,11 +13,11 @@ use strum::VariantArray;
 use super::Edit;
 use crate::api::annotations::INPUTS;
 use crate::api::{Code, ConditionType, Finding, Status, Truth, text};
-use crate::inputs::{Scene, affected_by_judgement, dependents};
+use crate::inputs::{Scene, affected_by_judgement, dependents, is_command};
 use crate::model::{Coverage, Id, Kind, Model, Object};
 use crate::observe::{HmacKey, Json, Parser};
 use crate::plan::{Action, Write, judge};
-use crate::settings::Settings;
+use crate::settings::{ClusterFlags, Settings};
 
 pub const NAMESPACE: &str = "ns";
 
@@ -58,10 +58,26 @@ pub fn id(path: &str) -> Id {
     Id::new(kind, namespace, parts[parts.len() - 1])
 }
 
+/// The contexts are there so that every scenario checks that its printed commands repeat them.
+fn settings(flags: &[&str]) -> Arc<Settings> {
+    let clusters =
+        ClusterFlags { kubeconfig: None, context: Some("hub".into()), destination_context: Some("spoke".into()) };
+    Arc::new(Settings { clusters, ..Settings::from_flags(flags.iter().copied()).unwrap() })
+}
+
+/// A command that was written as plain text fails this.
+fn assert_names_its_context(finding: &Finding) {
+    if finding.fix != finding.code.entry().remedy {
+        for command in finding.fix.split('`').skip(1).step_by(2).filter(|span| is_command(span)) {
+            assert!(command.contains(" --context "), "{finding:#?}");
+        }
+    }
+}
+
 impl World {
     /// With these flags of `syncproof run`, and every kind watched.
     pub fn new(flags: &[&str]) -> Self {
-        let settings = Arc::new(Settings::from_flags(flags.iter().copied()).unwrap());
+        let settings = settings(flags);
         let parser = Parser::new(HmacKey::new(&[7; 32]), settings.clone());
         let mut model = parser.empty_model();
         for kind in Kind::VARIANTS.iter().filter(|kind| !settings.selection.ignores(**kind)) {
@@ -209,7 +225,7 @@ impl World {
 
     /// As [`World::restart_operator`], with other flags or another key.
     pub fn redeploy_operator(&mut self, flags: &[&str], key: u8) {
-        self.settings = Arc::new(Settings::from_flags(flags.iter().copied()).unwrap());
+        self.settings = settings(flags);
         self.parser = Parser::new(HmacKey::new(&[key; 32]), self.settings.clone());
         self.model.key_id = self.parser.empty_model().key_id;
         self.objects.values().cloned().collect::<Vec<_>>().into_iter().for_each(|object| self.store(object));
@@ -230,6 +246,7 @@ impl World {
                 continue;
             };
             let judgement = judge(&self.scene(), object, &|| true);
+            judgement.status.own_findings().for_each(assert_names_its_context);
             self.wakes.extend(judgement.wake.map(|at| (subject.clone(), at)));
             let earlier = self.reports.insert(subject.clone(), judgement.status).unwrap_or_default();
             for affected in affected_by_judgement(&self.scene(), object, &earlier) {

@@ -54,7 +54,8 @@ fn no_step_deletes_a_volume_or_a_secret_that_others_read() {
     stage.ns.apply(deployment("backup").env_from("secret/scanner-db"));
     let plan = stage.pin_with_chart(&[]).ok();
     assert!(plan.contains("Keep Secret/scanner-db until Deployment/backup"), "{plan}");
-    assert!(plan.contains("delete secret scanner-htpasswd scanner-tls scanner-token\n"), "{plan}");
+    let delete = format!("delete secret -n {} scanner-htpasswd scanner-tls scanner-token\n", stage.ns.name);
+    assert!(plan.contains(&delete), "{plan}");
 
     let claim = "persistentvolumeclaim/scanner-db";
     stage.ns.annotate(claim, "helm.sh/hook", "pre-install");

@@ -126,13 +126,7 @@ impl Stage {
         let lines: Vec<_> =
             printed.lines().filter(|line| line.starts_with("       kubectl ") && line.contains(word)).collect();
         assert_eq!(lines.len(), 1, "{printed}");
-        self.ns
-            .cluster
-            .program("kubectl")
-            .current_dir(&self.home)
-            .args(&shlex::split(lines[0]).unwrap()[1..])
-            .run()
-            .ok();
+        self.ns.cluster.shell(lines[0]).current_dir(&self.home).run().ok();
     }
 
     /// The same in every run.

@@ -101,7 +101,7 @@ fn a_kind_that_is_not_watched_is_cured_by_the_pasted_fix_and_by_the_repairs() {
     wait_refused(&app);
 
     let watching = operator(&ns, &[]);
-    paste(&ns, &ns.wait_finding(&app.id, POISONED), "kubectl annotate");
+    ns.paste(command_in(&ns.wait_finding(&app.id, POISONED), "syncproof repair"));
     ns.wait_cleared(&app.id, POISONED);
     ns.syncproof(&["sync", "shop"]).ok();
     drop(watching);
@@ -132,7 +132,7 @@ fn a_hook_claim_that_never_binds_is_named_and_the_pasted_command_ends_the_sync()
     record(&ns, "stuck", &[&app.id]);
     assert!(ns.syncproof(&["sync", "shop"]).exits(1).stderr.contains("another operation is in progress"));
 
-    paste(&ns, report.finding("SyncStuck").unwrap(), "kubectl patch");
+    ns.paste(command_in(report.finding("SyncStuck").unwrap(), "kubectl patch"));
     assert_eq!(app.wait_phase("Failed").text("/status/operationState/message"), "Operation terminated");
     ns.wait_cleared(&app.id, "SyncStuck");
 }

@@ -148,12 +148,3 @@ pub fn is_idle(app: &Value) -> bool {
 pub fn self_healing(app: Value) -> Value {
     app.with("/spec/syncPolicy/automated", json!({"selfHeal": true}))
 }
-
-/// Runs, in a shell, the command in a finding's fix that starts with those words.
-#[track_caller]
-pub fn paste(ns: &Namespace, finding: &Value, start: &str) {
-    let command = finding.text("/fix").split('`').find(|part| part.starts_with(start));
-    let kubectl = ns.cluster.program("kubectl");
-    let environment = kubectl.get_envs().filter_map(|(name, value)| Some((name, value?)));
-    Command::new("sh").env_clear().envs(environment).args(["-c", command.expect("no such command")]).run().ok();
-}

@@ -9,7 +9,7 @@ mod limits;
 mod markers;
 mod namespaces;
 mod notifications;
-mod table;
+pub mod table;
 
 const AUTO: &str = "reloader.stakater.com/auto";
 const SECRET_AUTO: &str = "secret.reloader.stakater.com/auto";

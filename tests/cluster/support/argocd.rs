@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Fixture, Json, Namespace, object, seconds_ago};
+use super::{Fixture, Json, Namespace, now, object, seconds_ago};
 
 pub const REVISION: &str = "4f6c1d0b9a7e5c3d2b1a0f9e8d7c6b5a49382716";
 
@@ -30,6 +30,18 @@ pub fn application(name: &str, destination: &Namespace) -> Value {
         .with("/spec", json!({"project": "default", "source": source, "destination": target}))
         .with("/status", status)
         .with("/status/controllerNamespace", destination.name.as_str())
+}
+
+impl Namespace {
+    /// Waits for an operation on the app, and ends it in that phase. Returns the operation.
+    pub fn finish_sync(&self, app: &str, phase: &str) -> Value {
+        let operation =
+            self.wait_for(app, "to have an operation", |app| app["operation"].is_object())["operation"].take();
+        let result = json!({"revision": operation["sync"]["revision"], "source": self.get(app)["spec"]["source"]});
+        let state = json!({"operation": operation, "phase": phase, "message": "the end", "startedAt": now(), "syncResult": result});
+        self.patch(app, json!({"operation": null, "status": {"operationState": state}}));
+        operation
+    }
 }
 
 pub trait ArgoCd {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// All that `scan` reads of a namespace.
-const DUMPED: &str = "secrets,configmaps,azurekeyvaultsecrets,externalsecrets,secretproviderclasses,\
+const DUMPED: &str = "secrets,configmaps,azurekeyvaultsecrets.v2beta1.spv.no,externalsecrets,secretproviderclasses,\
     secretproviderclasspodstatuses,persistentvolumeclaims,deployments,statefulsets,daemonsets,rollouts,cronjobs,jobs,\
     replicasets,pods,events,appprojects,applications,driftreports,services";
 
@@ -30,7 +30,7 @@ impl Namespace {
 
     /// Runs a command with exactly these arguments, and this namespace.
     pub fn syncproof_as(&self, kubeconfig: &Path, args: &[&str]) -> Output {
-        syncproof().args(args).arg("--kubeconfig").arg(kubeconfig).args(["-n", &self.name]).run()
+        syncproof().args(args).env("KUBECONFIG", kubeconfig).args(["-n", &self.name]).run()
     }
 
     /// A kubeconfig in `folder` for a user who may only get and list those resources, and only here.
@@ -52,7 +52,7 @@ impl Namespace {
 }
 
 impl Cluster {
-    fn config(&self) -> Value {
+    pub fn config(&self) -> Value {
         self.program("kubectl").args(["config", "view", "--raw", "--minify", "-o", "json"]).run().exits(0).json()
     }
 }

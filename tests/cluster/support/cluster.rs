@@ -103,7 +103,7 @@ impl Cluster {
         self.wait_for_crds();
     }
 
-    fn wait_for_crds(&self) {
+    pub fn wait_for_crds(&self) {
         eventually("all CRDs to be established", || {
             let crds = self.api.get(&path("", "customresourcedefinition")).map_err(|error| error.message)?;
             let pending = crds.items("/items").iter().find(|crd| crd.condition("Established").0 != "True");

@@ -146,7 +146,7 @@ impl Namespace {
 
     pub fn syncproof_command(&self, args: &[&str]) -> Command {
         let mut command = syncproof();
-        command.args(args).arg("--kubeconfig").arg(self.cluster.product_kubeconfig());
+        command.args(args).env("KUBECONFIG", self.cluster.product_kubeconfig());
         if !args.iter().any(|arg| ["-n", "-A"].contains(arg)) {
             command.args(["-n", &self.name]);
         }

@@ -57,13 +57,4 @@ impl Namespace {
             );
         }
     }
-
-    /// Runs the first kubectl command of a finding's fix as a user would paste it.
-    #[track_caller]
-    pub fn paste_fix(&self, finding: &Value) -> String {
-        let mut quoted = finding.text("/fix").split('`').skip(1).step_by(2);
-        let line = quoted.find(|text| text.starts_with("kubectl ")).expect("the fix has no kubectl command");
-        let words = shlex::split(line).expect("the fix is no shell command");
-        self.cluster.program("kubectl").args(&words[1..]).run().ok()
-    }
 }

@@ -1,0 +1,31 @@
+//! Pasting printed commands into a shell.
+
+use std::path::Path;
+use std::process::Command;
+
+use super::*;
+
+/// The command in a finding's fix that starts with those words.
+#[track_caller]
+pub fn command_in<'a>(finding: &'a Value, start: &str) -> &'a str {
+    let mut quoted = finding.text("/fix").split('`').skip(1).step_by(2);
+    quoted.find(|text| text.starts_with(start)).unwrap_or_else(|| panic!("no `{start}` in {finding:#}"))
+}
+
+impl Cluster {
+    /// A shell with kubectl and syncproof that runs `line` as this cluster's administrator.
+    pub fn shell(&self, line: &str) -> Command {
+        let (kubectl, ours) = (self.program("kubectl"), syncproof());
+        let mut shell = super::command::isolated(Path::new("sh"));
+        shell.envs(kubectl.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.args(["-c", &format!("PATH=$0:$PATH; {line}")]).arg(Path::new(ours.get_program()).parent().unwrap());
+        shell
+    }
+}
+
+impl Namespace {
+    #[track_caller]
+    pub fn paste(&self, line: &str) -> String {
+        self.cluster.shell(line).run().ok()
+    }
+}
