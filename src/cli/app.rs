@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::Client;
-use kube::config::Kubeconfig;
 
 use super::live::{self, Reader};
 use super::look::Look;
@@ -54,21 +53,17 @@ impl Destination {
     }
 
     pub async fn connect(&self, globals: &Globals) -> Result<Option<Client>, Failure> {
-        let Some(context) = &self.destination_context else { return Ok(None) };
-        let connection = Connection { context: Some(context.clone()), ..globals.connection.clone() };
+        let Some(connection) = self.connection(globals) else { return Ok(None) };
         Ok(Some(connection.connect().await.map_err(|error| format!("--destination-context: {error}"))?))
     }
 
     /// What `argocd cluster add` would call that cluster: the context's name, and its server's URL.
     pub fn names(&self, globals: &Globals) -> Vec<String> {
-        let server = || {
-            let file =
-                globals.connection.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from).ok()?;
-            let context =
-                file.contexts.into_iter().find(|it| Some(&it.name) == self.destination_context.as_ref())?.context?;
-            file.clusters.into_iter().find(|it| it.name == context.cluster)?.cluster?.server
-        };
-        self.destination_context.iter().cloned().chain(server()).collect()
+        self.destination_context.iter().cloned().chain(self.connection(globals).and_then(|it| it.server())).collect()
+    }
+
+    fn connection(&self, globals: &Globals) -> Option<Connection> {
+        Some(Connection { context: Some(self.destination_context.clone()?), ..globals.connection.clone() })
     }
 }
 

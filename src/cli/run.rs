@@ -3,6 +3,7 @@
 use super::logging::Logging;
 use super::{Failure, Globals, Outcome};
 use crate::inputs::{Cluster, Command};
+use crate::observe::Connection;
 use crate::operator;
 use crate::settings::Settings;
 
@@ -70,7 +71,9 @@ pub async fn run(
     }
     options.operator_namespace = options.operator_namespace.or(variable("POD_NAMESPACE"));
     settings.restarts.webhook_url.take_if(|url| url.0.is_empty());
-    match operator::run(globals.connection.connect().await?, options, settings).await {
+    // Within a cluster, compression would only cost the API server CPU.
+    let connection = Connection { disable_compression: true, ..globals.connection.clone() };
+    match operator::run(connection.connect().await?, options, settings).await {
         Ok(()) => Ok(Outcome::Fine),
         Err(error @ operator::Error::NoCrd) => {
             let apply =

@@ -1,87 +1,22 @@
-//! Connecting to a cluster, and the errors of talking to it.
+//! Requests to the API server, and their errors.
 
 use std::error::Error as _;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
-use kube::client::Body;
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
+use kube::Client;
+use kube::client::oidc_errors::{Error as OidcError, RefreshError};
+use kube::client::{AuthError, Body};
 
 use super::Json;
 use crate::api::text;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// kubectl's flags for choosing a cluster.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Cluster")]
-pub struct Connection {
-    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-
-    /// The kubeconfig context
-    #[arg(long, global = true, value_name = "NAME")]
-    pub context: Option<String>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ConnectError {
-    #[error("cannot load the kubeconfig: {0}. Pass --kubeconfig or --context, or set KUBECONFIG")]
-    Config(String),
-    #[error(
-        "cannot reach the cluster at {server}: {cause}. Check the network and the credentials, or choose another \
-         cluster with --context or --kubeconfig"
-    )]
-    Unreachable { server: String, cause: ApiError },
-}
-
-impl Connection {
-    /// A client that has had an answer from the cluster.
-    pub async fn connect(&self) -> Result<Client, ConnectError> {
-        let mut config = self.config().await?;
-        config.connect_timeout = Some(Duration::from_secs(10));
-        // Callers retry by deciding anew. kube's own retries could send a write long after it was decided.
-        config.default_retry = false;
-        let server = format!(
-            "{}:{}",
-            config.cluster_url.host().unwrap_or_default(),
-            config.cluster_url.port_u16().unwrap_or(443)
-        );
-        let client = Client::try_from(config).map_err(|error| ConnectError::Config(error.to_string()))?;
-        match get(&client, "/api").await {
-            Ok(_) | Err(ApiError { code: 403 | 429, .. }) => Ok(client),
-            Err(cause) => Err(ConnectError::Unreachable { server, cause }),
-        }
-    }
-
-    async fn config(&self) -> Result<Config, ConnectError> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        let failed = |error: kube::config::KubeconfigError| match error {
-            // The parser's own message shows the lines around the fault, which may hold a token.
-            kube::config::KubeconfigError::Parse(_) => ConnectError::Config("it is not a valid kubeconfig".into()),
-            error => ConnectError::Config(error.to_string()),
-        };
-        let file = match &self.kubeconfig {
-            Some(path) => Kubeconfig::read_from(path),
-            None => Kubeconfig::read(),
-        };
-        match file {
-            Ok(file) => Config::from_custom_kubeconfig(file, &options).await.map_err(failed),
-            // A kubeconfig that was asked for and is broken must not send us to another cluster.
-            Err(error) if self.is_explicit() => Err(failed(error)),
-            Err(error) => Config::incluster().map_err(|_| failed(error)),
-        }
-    }
-
-    fn is_explicit(&self) -> bool {
-        self.kubeconfig.is_some()
-            || self.context.is_some()
-            || std::env::var_os("KUBECONFIG").is_some_and(|set| !set.is_empty())
-    }
-}
+/// As in client-go.
+const BUSY_RETRIES: u32 = 10;
+/// API Priority and Fairness asks for 32 seconds at most.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// A failed request. It never holds the body of an object.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -90,20 +25,21 @@ pub struct ApiError {
     /// The HTTP status, or 0 if there was no answer.
     pub code: u16,
     pub message: String,
+    pub retry_after: Option<Duration>,
 }
 
 impl ApiError {
     pub fn unanswered(message: impl Into<String>) -> Self {
-        Self { code: 0, message: message.into() }
+        Self { code: 0, message: message.into(), retry_after: None }
     }
 
     pub fn timed_out() -> Self {
         Self::unanswered("the API server did not answer in time")
     }
 
-    pub fn from_status(code: u16, body: &[u8]) -> Self {
+    pub fn from_response(head: &http::response::Parts, body: &[u8]) -> Self {
         let status = std::str::from_utf8(body).ok().and_then(Json::parse).unwrap_or(Json::Null);
-        Self::refused(code, status["message"].str())
+        Self { retry_after: retry_after(&head.headers), ..Self::refused(head.status.as_u16(), status["message"].str()) }
     }
 
     pub fn refused(code: u16, message: &str) -> Self {
@@ -113,7 +49,18 @@ impl ApiError {
             401 | 403 | 404 | 409 | 410 | 429 if !message.contains("denied") => text::clip(message, 400),
             _ => super::redact::redact(message, |_| false).into(),
         };
-        Self { code, message }
+        Self { code, message, retry_after: None }
+    }
+
+    /// kube's own words can quote a token: in a command's output, or in an identity provider's answer.
+    fn from_auth(error: &AuthError) -> Self {
+        Self::unanswered(match error {
+            AuthError::AuthExecRun { cmd, out } => format!("the auth provider's command {cmd} failed ({})", out.status),
+            AuthError::Oidc(OidcError::Refresh(RefreshError::InvalidTokenResponse(_))) => {
+                "the OIDC provider's answer is not valid".into()
+            }
+            error => error.to_string(),
+        })
     }
 }
 
@@ -125,6 +72,8 @@ impl From<kube::Error> for ApiError {
             kube::Error::Service(inner) if inner.is::<ApiError>() => {
                 inner.downcast().map_or_else(|_| Self::unanswered("unknown failure"), |error| *error)
             }
+            kube::Error::Auth(error) => Self::from_auth(&error),
+            kube::Error::Service(ref inner) if let Some(error) = inner.downcast_ref() => Self::from_auth(error),
             error => {
                 let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
                 Self::unanswered(text::clip(&root.map_or_else(|| error.to_string(), ToString::to_string), 400))
@@ -153,15 +102,37 @@ pub async fn send(client: &Client, request: http::Result<http::Request<Vec<u8>>>
     let exchange = async {
         let (head, body) = client.send(request.map(Body::from)).await?.into_parts();
         let body = body.collect().await?.to_bytes();
-        if head.status.is_success() {
-            Ok(Answer(body))
-        } else {
-            Err(ApiError::from_status(head.status.as_u16(), &body))
-        }
+        if head.status.is_success() { Ok(Answer(body)) } else { Err(ApiError::from_response(&head, &body)) }
     };
     tokio::time::timeout(REQUEST_TIMEOUT, exchange).await.unwrap_or_else(|_| Err(ApiError::timed_out()))
 }
 
 pub async fn get(client: &Client, path: &str) -> Result<Answer, ApiError> {
-    send(client, http::Request::get(path).body(Vec::new())).await
+    let mut waits = BusyWaits::default();
+    loop {
+        match send(client, http::Request::get(path).body(Vec::new())).await {
+            Err(error) if waits.wait(&error).await => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Obeys `Retry-After` for one read. A write is never repeated this way, as it could arrive long after it was decided.
+#[derive(Default)]
+pub(super) struct BusyWaits(u32);
+
+impl BusyWaits {
+    /// Returns whether to try again.
+    pub async fn wait(&mut self, error: &ApiError) -> bool {
+        let delay = error.retry_after.filter(|delay| *delay <= LONGEST_RETRY_AFTER && self.0 < BUSY_RETRIES);
+        if let Some(delay) = delay {
+            self.0 += 1;
+            tokio::time::sleep(delay).await;
+        }
+        delay.is_some()
+    }
+}
+
+pub fn retry_after(headers: &http::HeaderMap) -> Option<Duration> {
+    headers.get(http::header::RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
 }

@@ -2,6 +2,7 @@
 
 pub mod chart;
 mod client;
+mod connect;
 mod discovery;
 mod dump;
 mod health;
@@ -16,6 +17,7 @@ mod target;
 mod watch;
 
 pub use client::*;
+pub use connect::Connection;
 pub use discovery::*;
 pub use dump::read_dump;
 pub use json::Json;

@@ -4,6 +4,7 @@ mod support;
 
 mod app_requests;
 mod bad_input;
+mod connecting;
 mod downtime;
 mod e2e;
 mod endpoints;
@@ -17,7 +18,6 @@ mod needless_restarts;
 mod pasted;
 mod pin;
 mod preflight;
-mod proxy;
 mod real_argocd;
 mod reloader;
 mod repair_command;

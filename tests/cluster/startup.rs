@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[track_caller]
-fn assert_one_message(output: Output, mentions: &[&str]) {
+pub fn assert_one_message(output: Output, mentions: &[&str]) {
     let output = output.exits(2);
     assert_eq!(output.stdout, "");
     assert!(!output.stderr.contains("panicked") && output.stderr.lines().count() <= 6, "{}", output.stderr);
@@ -14,10 +14,8 @@ fn assert_one_message(output: Output, mentions: &[&str]) {
 
 #[test]
 fn an_unreachable_cluster_gives_one_message_with_the_remedy() {
-    // Bound but not listening: the port refuses connections, and nobody else can take it.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let address = socket.local_addr().unwrap().to_string();
+    let (_socket, address) = closed_port();
+    let address = address.to_string();
     let config = tempfile::NamedTempFile::new().unwrap();
     let content = json!({
         "current-context": "down",

@@ -9,6 +9,7 @@ mod cli;
 mod cluster;
 mod command;
 mod fixtures;
+mod http;
 mod json;
 mod kubelet;
 mod namespace;
@@ -23,6 +24,7 @@ mod vaults;
 mod wait;
 mod workloads;
 
+pub use self::http::{Request, closed_port, response, serve};
 pub use api::{Api, ApiError};
 pub use argocd::*;
 pub use cli::kubeconfig_of;

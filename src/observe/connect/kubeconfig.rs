@@ -1,0 +1,80 @@
+//! Merges kubeconfig files and picks a context by kubectl's rules.
+//!
+//! kube's own loader fails on an absent file, on an empty `current-context`, and on forms of `NO_PROXY` that Go takes.
+
+use std::path::{Path, PathBuf};
+
+use kube::Config;
+use kube::config::{AuthInfo, Cluster, ExecAuthCluster, Kubeconfig, KubeconfigError};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+/// What one context names.
+pub struct Selected<'a> {
+    pub cluster: &'a Cluster,
+    user: Option<&'a AuthInfo>,
+    namespace: Option<&'a str>,
+}
+
+/// The files in `KUBECONFIG`.
+pub fn listed_files() -> Vec<PathBuf> {
+    let list = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    std::env::split_paths(&list).filter(|path| !path.as_os_str().is_empty()).collect()
+}
+
+pub fn read(given: Option<&Path>) -> Result<Kubeconfig, String> {
+    let mut paths = given.map_or_else(listed_files, |path| vec![path.into()]);
+    if paths.is_empty() {
+        paths.push(std::env::home_dir().ok_or("there is no home folder")?.join(".kube").join("config"));
+    }
+    if paths.iter().any(|path| path.exists()) {
+        paths.retain(|path| path.exists());
+    }
+    paths.iter().try_fold(Kubeconfig::default(), |merged, path| {
+        let mut file = Kubeconfig::read_from(path).map_err(|error| match error {
+            KubeconfigError::ReadConfig(cause, _) => format!("{}: {cause}", path.display()),
+            // The parser's own message shows the lines around the fault, which may hold a token.
+            _ => format!("{} is not a valid kubeconfig", path.display()),
+        })?;
+        file.current_context.take_if(|name| name.is_empty());
+        merged.merge(file).map_err(|error| error.to_string())
+    })
+}
+
+pub fn select<'a>(file: &'a Kubeconfig, context: Option<&str>) -> Result<Selected<'a>, String> {
+    let given = context.filter(|name| !name.is_empty());
+    let name = given.or(file.current_context.as_deref()).ok_or("it has no current context")?;
+    let context = file.contexts.iter().find(|it| it.name == name).and_then(|it| it.context.as_ref());
+    let context = context.ok_or_else(|| format!("it has no context {name:?}"))?;
+    let cluster = file.clusters.iter().find(|it| it.name == context.cluster).and_then(|it| it.cluster.as_ref());
+    let user = file.auth_infos.iter().find(|it| Some(&it.name) == context.user.as_ref());
+    Ok(Selected {
+        cluster: cluster.ok_or_else(|| format!("it has no cluster {:?}", context.cluster))?,
+        user: user.and_then(|it| it.auth_info.as_ref()),
+        namespace: context.namespace.as_deref().filter(|name| !name.is_empty()),
+    })
+}
+
+impl Selected<'_> {
+    /// All but the proxy.
+    pub fn config(&self) -> Result<Config, String> {
+        let server = self.cluster.server.as_deref().and_then(|server| super::parse_url(server, "https"));
+        let mut config = Config::new(server.ok_or("its cluster's server is not a URL")?);
+        // This also loads the CA, from its file or from base64.
+        let loaded = ExecAuthCluster::try_from(self.cluster).map_err(|error| error.to_string())?;
+        if let Some(pem) = loaded.certificate_authority_data.as_ref().filter(|pem| !pem.is_empty()) {
+            let roots: Result<_, _> =
+                CertificateDer::pem_slice_iter(pem).map(|root| root.map(|it| it.to_vec())).collect();
+            config.root_cert = Some(roots.map_err(|_| "its cluster's certificate authority is not valid PEM")?);
+        }
+        config.default_namespace = self.namespace.unwrap_or("default").into();
+        config.accept_invalid_certs = self.cluster.insecure_skip_tls_verify.unwrap_or_default();
+        config.disable_compression = self.cluster.disable_compression.unwrap_or_default();
+        config.tls_server_name = self.cluster.tls_server_name.clone().filter(|name| !name.is_empty());
+        config.auth_info = self.user.cloned().unwrap_or_default();
+        if let Some(exec) = config.auth_info.exec.as_mut().filter(|exec| exec.provide_cluster_info) {
+            exec.cluster = Some(loaded);
+        }
+        Ok(config)
+    }
+}
