@@ -6,12 +6,18 @@ use std::time::Duration;
 
 use reqwest::Url;
 use serde_json::json;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep_until};
 
 use crate::model::{Id, LocalId};
+use crate::observe::retry_after;
 use crate::settings::PrivateUrl;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
+/// Slack and Google Chat take about one message a second.
+const ALERT_SPACING: Duration = Duration::from_secs(1);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 
 #[derive(Debug)]
 pub enum Notice {
@@ -30,6 +36,7 @@ pub struct Notifier {
     client: reqwest::Client,
     alerts: Option<Alerts>,
     webhook: Option<Url>,
+    not_before: Mutex<Instant>,
 }
 
 struct Alerts {
@@ -67,7 +74,7 @@ impl Notifier {
             client = client.proxy(reqwest::Proxy::all(proxy).map_err(|_| "ALERT_WEBHOOK_PROXY is not a URL")?);
         }
         let client = client.build().map_err(|error| format!("cannot set up notifications: {}", error.without_url()))?;
-        Ok(Some(Self { client, alerts, webhook }))
+        Ok(Some(Self { client, alerts, webhook, not_before: Instant::now().into() }))
     }
 
     pub fn wants(&self, notice: &Notice) -> bool {
@@ -77,19 +84,23 @@ impl Notifier {
         }
     }
 
-    /// Tries three times. The error is safe to log.
+    /// Tries three times, and one notice at a time. The error is safe to log.
     pub async fn deliver(&self, notice: &Notice) -> Result<(), String> {
-        let (url, (content_type, body)) = match (notice, &self.alerts, &self.webhook) {
-            (Notice::Reloaded(reload), Some(alerts), _) => (&alerts.url, alerts.body(reload)),
+        let (url, spacing, (content_type, body)) = match (notice, &self.alerts, &self.webhook) {
+            (Notice::Reloaded(reload), Some(alerts), _) => (&alerts.url, ALERT_SPACING, alerts.body(reload)),
             (Notice::SourceChanged, _, Some(url)) => {
-                (url, ("application/json", r#"{"webhook":"update successful"}"#.to_owned()))
+                (url, Duration::ZERO, ("application/json", r#"{"webhook":"update successful"}"#.to_owned()))
             }
             _ => return Ok(()),
         };
-        let mut delays = RETRY_DELAYS.into_iter();
+        let (mut not_before, mut delays) = (self.not_before.lock().await, RETRY_DELAYS.into_iter());
         loop {
+            sleep_until(*not_before).await;
             let request = self.client.post(url.clone()).header("content-type", content_type).body(body.clone());
-            let (failure, may_pass) = match request.send().await.map(|response| response.status()) {
+            let response = request.send().await;
+            let asked_for = response.as_ref().ok().and_then(|response| retry_after(response.headers()));
+            *not_before = Instant::now() + asked_for.unwrap_or_default().clamp(spacing, LONGEST_RETRY_AFTER);
+            let (failure, may_pass) = match response.map(|response| response.status()) {
                 Ok(status) if status.is_success() => return Ok(()),
                 Ok(status) => {
                     (format!("the receiver answered {status}"), status.is_server_error() || status.as_u16() == 429)
@@ -108,8 +119,11 @@ impl Notifier {
 impl Alerts {
     /// The content type and the body. Kubernetes names cannot hold markup, so they need no escaping.
     fn body(&self, reload: &Reload) -> (&'static str, String) {
-        let chat = matches!(self.sink.as_str(), "slack" | "teams" | "gchat");
-        let bold = |word: &str| if chat { format!("*{word}*") } else { word.to_owned() };
+        let bold = |word: &str| match self.sink.as_str() {
+            "slack" | "gchat" => format!("*{word}*"),
+            "teams" => format!("**{word}**"),
+            _ => word.to_owned(),
+        };
         let Id { kind, namespace, name } = &reload.workload;
         let cause = reload.source.as_ref().map(|source| {
             format!(" after a change to {} {}", bold(&source.kind.name().to_uppercase()), bold(&source.name))
@@ -122,13 +136,24 @@ impl Alerts {
             bold(namespace),
             cause.unwrap_or_default()
         );
-        match self.sink.as_str() {
-            "slack" => (
-                "application/json",
-                json!({ "attachments": [{ "color": "good", "author_name": "syncproof", "text": text }] }).to_string(),
-            ),
-            _ if chat => ("application/json", json!({ "text": text }).to_string()),
-            _ => ("text/plain; charset=utf-8", text),
-        }
+        let message = match self.sink.as_str() {
+            "slack" => json!({ "attachments": [{ "color": "good", "author_name": "syncproof", "text": text }] }),
+            // A Teams workflow accepts bare text too, and then posts nothing.
+            "teams" => json!({
+                "type": "message",
+                "attachments": [{
+                    "contentType": "application/vnd.microsoft.card.adaptive",
+                    "content": {
+                        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+                        "type": "AdaptiveCard",
+                        "version": "1.2",
+                        "body": [{ "type": "TextBlock", "text": text, "wrap": true }],
+                    },
+                }],
+            }),
+            "gchat" => json!({ "text": text }),
+            _ => return ("text/plain; charset=utf-8", text),
+        };
+        ("application/json", message.to_string())
     }
 }

@@ -4,14 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use futures::StreamExt;
 use tokio::sync::mpsc::Receiver;
 
 use super::shared::Shared;
 use crate::act::{Event, Notice};
 
 const EVENT_SPACING: Duration = Duration::from_millis(10);
-const PARALLEL_NOTICES: usize = 4;
 
 pub async fn publish_events(shared: Arc<Shared>, mut events: Receiver<Event>) {
     let mut failing = false;
@@ -28,14 +26,12 @@ pub async fn publish_events(shared: Arc<Shared>, mut events: Receiver<Event>) {
 }
 
 pub async fn send_notices(shared: Arc<Shared>, mut notices: Receiver<Notice>) {
-    let shared = &shared;
-    let send = |notice: Notice| async move {
-        let Some(notifier) = &shared.notifier else { return };
+    while let Some(notice) = notices.recv().await {
+        let Some(notifier) = &shared.notifier else { continue };
         let outcome = notifier.deliver(&notice).await;
         shared.metrics.count_notification(outcome.is_ok());
         if let Err(error) = outcome {
             tracing::warn!(error, "a notification was not delivered");
         }
-    };
-    futures::stream::poll_fn(|context| notices.poll_recv(context)).for_each_concurrent(PARALLEL_NOTICES, send).await;
+    }
 }

@@ -1,8 +1,8 @@
 //! Chat messages and webhook mode, against receivers on loopback.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use super::*;
 use crate::support::*;
@@ -11,44 +11,31 @@ const TOKEN: &str = "t0ps3cr3t-path";
 
 struct Receiver {
     url: String,
-    bodies: Arc<Mutex<Vec<String>>>,
+    calls: Arc<Mutex<Vec<(String, Instant)>>>,
 }
 
 impl Receiver {
-    /// Answers with these statuses in turn, and then never again.
+    /// Answers with these statuses in turn, and then never again. A 429 asks for three seconds.
     fn answering(statuses: &'static [u16]) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let receiver =
-            Self { url: format!("http://{}/{TOKEN}", listener.local_addr().unwrap()), bodies: Arc::default() };
-        let bodies = receiver.bodies.clone();
-        std::thread::spawn(move || {
-            let mut unanswered = Vec::new();
-            for (turn, stream) in listener.incoming().flatten().enumerate() {
-                let mut reader = BufReader::new(&stream);
-                let headers: Vec<String> =
-                    reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-                let length =
-                    headers.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0);
-                let mut body = String::new();
-                reader.take(length).read_to_string(&mut body).unwrap();
-                bodies.lock().unwrap().push(body);
-                match statuses.get(turn) {
-                    Some(status) => {
-                        write!(&stream, "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
-                            .unwrap()
-                    }
-                    None => unanswered.push(stream),
-                }
+        let calls = Arc::<Mutex<Vec<_>>>::default();
+        let (seen, unanswered) = (calls.clone(), Mutex::new(Vec::new()));
+        let address = serve(move |mut stream| {
+            let (body, mut seen) = (Request::read(&mut stream).body, seen.lock().unwrap());
+            seen.push((body, Instant::now()));
+            match statuses.get(seen.len() - 1) {
+                Some(429) => stream.write_all(&response(429, &["retry-after: 3"], b"")).unwrap(),
+                Some(status) => stream.write_all(&response(*status, &[], b"")).unwrap(),
+                None => unanswered.lock().unwrap().push(stream),
             }
         });
-        receiver
+        Self { url: format!("http://{address}/{TOKEN}"), calls }
     }
 
+    /// Returns the bodies.
     fn wait_for(&self, count: usize) -> Vec<String> {
         eventually("the receiver to be called", || {
-            Some(self.bodies.lock().unwrap().clone())
-                .filter(|bodies| bodies.len() >= count)
-                .ok_or("too few calls".into())
+            let bodies: Vec<_> = self.calls.lock().unwrap().iter().map(|(body, _)| body.clone()).collect();
+            Some(bodies).filter(|bodies| bodies.len() >= count).ok_or("too few calls".into())
         })
     }
 }
@@ -81,9 +68,17 @@ fn each_sink_gets_its_own_form_and_a_passing_failure_is_retried() {
         ns.name
     );
     let slack = json!({"attachments": [{"color": "good", "author_name": "syncproof", "text": text}]}).to_string();
-    let card = json!({"text": text}).to_string();
+    let card = json!({
+        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+        "type": "AdaptiveCard",
+        "version": "1.2",
+        "body": [{"type": "TextBlock", "text": text.replace('*', "**"), "wrap": true}],
+    });
+    let attachment = json!({"contentType": "application/vnd.microsoft.card.adaptive", "content": card});
+    let teams = json!({"type": "message", "attachments": [attachment]}).to_string();
+    let gchat = json!({"text": text}).to_string();
     for (count, (sink, expected)) in
-        (1..).zip([(" Slack", slack), ("teams", card.clone()), ("gchat", card), ("", text.replace('*', ""))])
+        (1..).zip([(" Slack", slack), ("teams", teams), ("gchat", gchat), ("", text.replace('*', ""))])
     {
         let receiver = Receiver::answering(&[503, 200]);
         let mut operator = alerting(&ns, &receiver.url, sink);
@@ -91,6 +86,23 @@ fn each_sink_gets_its_own_form_and_a_passing_failure_is_retried() {
         assert_eq!(receiver.wait_for(2), [expected.as_str(); 2]);
         ns.wait_restarted(WEB, count);
         operator.terminate();
+    }
+}
+
+#[test]
+fn messages_go_one_a_second_and_all_wait_when_the_receiver_says_so() {
+    let ns = shop();
+    let others = ["api", "worker"].map(|name| ns.deploy(deployment(name).env_from(DB).annotation(AUTO, "true")).id());
+    let receiver = Receiver::answering(&[200, 429, 200, 200]);
+    let operator = alerting(&ns, &receiver.url, "slack");
+    others.iter().for_each(|id| drop(ns.wait_baseline(id)));
+    ns.set_key(DB, "password", "second");
+
+    operator.wait_metric("syncproof_notifications_total", &[("result", "success")], Some(3.0));
+    let calls = receiver.calls.lock().unwrap();
+    assert_eq!(calls.len(), 4);
+    for (pair, seconds) in calls.windows(2).zip([1, 3, 1]) {
+        assert!(pair[1].1 - pair[0].1 >= Duration::from_secs(seconds), "{calls:#?}");
     }
 }
 
