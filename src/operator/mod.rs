@@ -26,7 +26,6 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 use kube::Client;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
 use self::leader::Elector;
@@ -41,8 +40,8 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Operator")]
 pub struct Options {
-    /// Where to serve /metrics, /livez and /readyz
-    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:9090")]
+    /// Where to serve /metrics, /livez and /readyz. `[::]` is every address, IPv4 too
+    #[arg(long, value_name = "ADDRESS", default_value = "[::]:9090")]
     pub listen: SocketAddr,
 
     /// Act only while holding the Lease, so that several replicas can run
@@ -94,15 +93,20 @@ pub enum Error {
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(client: Client, options: Options, settings: Settings) -> Result<(), Error> {
-    let mut terminate = signal(SignalKind::terminate()).map_err(Error::Signals)?;
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::Signals)?;
+    #[cfg(unix)]
+    let signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::terminate()), signal(SignalKind::interrupt()))
+    };
+    #[cfg(windows)]
+    let signals = (tokio::signal::windows::ctrl_close(), tokio::signal::windows::ctrl_c());
+    let (mut terminate, mut interrupt) = (signals.0.map_err(Error::Signals)?, signals.1.map_err(Error::Signals)?);
     let notifier = Notifier::new(settings.restarts.webhook_url.as_ref(), |name| std::env::var(name).ok())
         .map_err(Error::Notifications)?;
     Target::reports("").served_version(&client).await.map_err(Error::Discovery)?.ok_or(Error::NoCrd)?;
     let namespace = options.operator_namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
     let key = act::load_or_create_key(&client, &namespace).await?;
-    let listener =
-        tokio::net::TcpListener::bind(options.listen).await.map_err(|error| Error::Listen(options.listen, error))?;
+    let listener = http::listen(options.listen).await.map_err(|error| Error::Listen(options.listen, error))?;
     tracing::info!(address = %listener.local_addr().unwrap_or(options.listen), version = env!("CARGO_PKG_VERSION"), "listening");
 
     let settings = Arc::new(settings);

@@ -31,3 +31,15 @@ fn a_rotation_reaches_the_container_and_is_proven_only_once_the_old_pod_is_gone(
     assert_eq!(ns.pod_env(WEB, "PASSWORD"), ["second"]);
     assert_eq!(ns.revisions(WEB).len(), 2);
 }
+
+/// Here, because this cluster's network namespace keeps the default port off the machine.
+#[test]
+#[ignore = "needs real pods: make e2e"]
+fn by_default_the_probes_answer_on_both_ip_families() {
+    let ns = Namespace::on(&Cluster::with_real_pods());
+    let operator = Operator::spawn(&ns.cluster, &mut ns.operator_command(&["!--listen"]));
+    operator.wait_log("listening");
+    for address in ["127.0.0.1:9090", "[::1]:9090"] {
+        std::net::TcpStream::connect(address).unwrap_or_else(|error| panic!("{address}: {error}"));
+    }
+}

@@ -14,7 +14,7 @@ fn captures(pattern: &str, text: &str) -> BTreeSet<String> {
 /// `syncproof run --help` as a table for each of its headings.
 fn flag_tables() -> String {
     let pattern = |pattern| Regex::new(pattern).unwrap();
-    let (flag, default) = (pattern(r"(?m)^  (?:-\w, |    )(--[\w-]+)"), pattern(r"\[default: ([^\]]+)\]"));
+    let (flag, default) = (pattern(r"(?m)^  (?:-\w, |    )(--[\w-]+)"), pattern(r"\[default: (\[::\]:\d+|[^\]]+)\]"));
     let (argument, choice) = (pattern(r"^ \[?<\S+>\]?"), pattern(r" - ([\w-]+): +"));
     let help = syncproof().args(["run", "--help"]).run().ok();
     let heading = pattern(r"(?m)^(\S.*):$");
