@@ -5,8 +5,8 @@ ARG RUNTIME_IMAGE=scratch
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src
 COPY . .
-RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target \
-    hack/rootfs /rootfs --release
+# No cache mounts: builders without BuildKit, such as `az acr build`, refuse them.
+RUN hack/rootfs /rootfs --release
 
 FROM ${RUNTIME_IMAGE}
 LABEL org.opencontainers.image.title=syncproof org.opencontainers.image.licenses=Apache-2.0

@@ -35,3 +35,16 @@ jobs:
       - run: docker run --rm --read-only syncproof:ci --help
       - name: The image is under 15 MB compressed
         run: test "$(docker save syncproof:ci | gzip | wc -c)" -lt 15000000
+
+  other-targets:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: |
+          sudo apt-get update && sudo apt-get install -y musl-tools gcc-mingw-w64-x86-64
+          rustup toolchain install 1.95 --profile minimal --target x86_64-pc-windows-gnu && rustup default 1.95
+      - run: hack/download syncproof.tar.gz
+      - run: cargo check --locked --target x86_64-pc-windows-gnu

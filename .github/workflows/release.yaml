@@ -50,11 +50,10 @@ jobs:
         with:
           persist-credentials: false
       - run: docker build --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --tag "$IMAGE" .
-      - name: Take the binary from the image
-        run: |
-          docker cp "$(docker create "$IMAGE"):/usr/local/bin/syncproof" .
-          ./syncproof --version
-          tar -czf "$ARCHIVE" syncproof LICENSE
+      - run: |
+          sudo apt-get update && sudo apt-get install -y musl-tools
+          rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+          hack/download "$ARCHIVE"
       - run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN" && docker push "$IMAGE"
         env:
           TOKEN: ${{ github.token }}

@@ -28,7 +28,8 @@ api_is_ready() { # SERVER
 start_api_server() { # ADDRESS PORT ETCD_PORT ETCD_PEER_PORT [kube-apiserver flags...]
   local address=$1 port=$2 etcd=http://127.0.0.1:$3 peer=http://127.0.0.1:$4
   shift 4
-  start etcd etcd --data-dir "$dir/etcd" --unsafe-no-fsync --quota-backend-bytes 8000000000 \
+  # etcd 3.4 refuses to start on arm64 without this, and ignores it on amd64.
+  ETCD_UNSUPPORTED_ARCH=arm64 start etcd etcd --data-dir "$dir/etcd" --unsafe-no-fsync --quota-backend-bytes 8000000000 \
     --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
     --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
   echo "$etcd" >"$dir/etcd.url"

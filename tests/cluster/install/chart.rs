@@ -9,6 +9,25 @@ fn everything() -> Value {
 }
 
 #[test]
+fn it_refuses_a_kubernetes_older_than_the_docs_name() {
+    let render_for = |version: &str| {
+        let mut helm = super::tool("helm");
+        helm.args(["template", "--set=image.repository=syncproof", "--kube-version", version]);
+        helm.arg(in_repository("charts/syncproof")).run()
+    };
+    assert!(render_for("1.26.15").exits(1).stderr.contains("kubeVersion"));
+    // Managed clusters add a suffix, which counts as a pre-release.
+    render_for("v1.27.0-eks-4f4795d").ok();
+    assert!(read("docs/installation.md").contains("Kubernetes 1.27 or later"));
+}
+
+#[test]
+fn the_image_builds_without_buildkit() {
+    let buildkit_only = regex_lite::Regex::new(r"--mount|--link|--chmod|<<|# *syntax").unwrap();
+    assert_eq!(buildkit_only.find(&read("Dockerfile")).map(|found| found.as_str()), None);
+}
+
+#[test]
 fn it_renders_the_same_bytes_every_time() {
     assert_eq!(template(&everything()).ok(), template(&everything()).ok());
     let unstable = regex_lite::Regex::new(r"\b(lookup|rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w*|Capabilities|Revision)\b");
