@@ -88,15 +88,31 @@ pub struct Use {
     pub alias: Name,
     /// The path of the reference, which is the same in two renders that only name another target.
     pub place: Name,
+    /// A volume has one for each of its mounts.
+    pub access: Vec<Access>,
 }
 
-impl Use {
-    /// The start of `place` within which the program sees one set of names: a container's environment, or a volume.
-    pub fn scope(&self) -> &str {
-        let place = self.place.as_str();
-        let environment = place.find(".env[").or(place.find(".envFrom["));
-        let volume = || place.find(".volumes[").and_then(|start| Some(start + place[start..].find(']')? + 1));
-        &place[..environment.or_else(volume).unwrap_or(place.len())]
+/// Under which names a program finds the keys of a reference.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Access {
+    /// One set of names: a container's variables, a container's files, or outside a pod the reference itself.
+    pub scope: Name,
+    /// The `prefix` of an `envFrom`, or the `mountPath`. The latter ends in a slash unless there is a `subPath`.
+    pub prefix: Name,
+    pub sub_path: Name,
+}
+
+impl Access {
+    /// The variable or the absolute path for that alias, unless the `subPath` leaves it out.
+    pub fn name_of(&self, alias: &str) -> Option<String> {
+        let rest = alias.strip_prefix(self.sub_path.as_str())?;
+        (self.sub_path.is_empty() || rest.is_empty() || rest.starts_with('/')).then(|| format!("{}{rest}", self.prefix))
+    }
+
+    /// The key that would appear under `name`, if all keys are used.
+    pub fn key_at<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        let key = if self.sub_path.is_empty() { name.strip_prefix(self.prefix.as_str())? } else { &self.sub_path };
+        (!key.contains('/') && self.name_of(key)? == name).then_some(key)
     }
 }
 

@@ -36,14 +36,25 @@ fn mapping(keys: &[&str], before: &[Value], after: &[Value]) -> Vec<String> {
 
     let entries = wanted.secrets.iter().flat_map(|(new, keys)| keys.iter().map(move |(key, fill)| (new, key, fill)));
     let lines = entries.map(|(new, key, fill)| {
-        let olds: Vec<_> = fill.old.iter().chain(&fill.candidates).map(|(old, key)| key_name(old, key)).collect();
+        let olds: Vec<_> = fill
+            .old
+            .iter()
+            .chain(fill.candidates.iter().filter(|_| fill.old.is_none()))
+            .map(|(old, key)| key_name(old, key))
+            .collect();
         format!("{} {} {}", key_name(new, key), if fill.old.is_some() { "from" } else { "or maybe" }, olds.join(" "))
     });
     lines.collect()
 }
 
 fn whole(workload: &str, volume: &str, secret: &str) -> Value {
-    deployment(workload).mounting(volume, json!({ "secret": { "secretName": secret } }))
+    mounting_at(deployment(workload), "/tls", volume, secret)
+}
+
+fn mounting_at(workload: Value, path: &str, volume: &str, secret: &str) -> Value {
+    let mount = json!({ "name": volume, "mountPath": path });
+    let volume = json!({ "name": volume, "secret": { "secretName": secret } });
+    workload.pushing("volumes", volume).pushing("containers/0/volumeMounts", mount)
 }
 
 fn items(secret: &str, files: &[(&str, &str)]) -> Value {
@@ -100,6 +111,13 @@ fn a_variable_keeps_its_value_also_where_another_key_has_the_new_name() {
 }
 
 #[test]
+fn a_variable_in_env_hides_its_namesake_from_env_from() {
+    let [before, after] = ["own", NEW].map(|name| variable("web", "KEY", name, "key"));
+    let lines = mapping(&["all/KEY", "own/key"], &[before.env_from("all")], &[after]);
+    assert!(lines.contains(&"own-pinned/key from own/key".into()), "{lines:#?}");
+}
+
+#[test]
 fn a_key_that_only_the_api_is_asked_for_stays_with_the_others() {
     let [before, after] = ["db", NEW].map(|name| variable("web", "PASSWORD", name, "password"));
     assert_eq!(
@@ -123,11 +141,53 @@ fn two_old_keys_for_one_new_key_are_ambiguous_unless_they_have_one_value() {
 
 #[test]
 fn a_consumer_that_read_nothing_there_is_not_given_a_key_for_its_name() {
-    for after in [whole("web", "tls", NEW), variable("web", "KEY", NEW, "tls.key")] {
-        assert_eq!(
-            mapping(&["ca/tls.key"], &[deployment("web")], &[after]),
-            ["ca-pinned/tls.key or maybe ca/tls.key", "ca-pinned-2/tls.key from ca/tls.key"]
-        );
+    let signing = |path: &str| {
+        let signer = json!({ "name": "sign", "volumeMounts": [{ "name": "ca", "mountPath": path }] });
+        let volume = json!({ "name": "ca", "secret": { "secretName": "ca" } });
+        deployment("web").pushing("initContainers", signer).pushing("volumes", volume)
+    };
+    let elsewhere = mounting_at(deployment("web"), "/ca", "tls", "ca");
+    for before in
+        [deployment("web"), elsewhere, signing("/ca"), signing("/tls"), variable("web", "CA_KEY", "ca", "tls.key")]
+    {
+        let in_argument = deployment("web").pushing("containers/0/args", format!("--secret={NEW}").into());
+        for after in [whole("web", "tls", NEW), variable("web", "KEY", NEW, "tls.key"), in_argument] {
+            assert_eq!(
+                mapping(&["ca/tls.key"], std::slice::from_ref(&before), &[after]),
+                ["ca-pinned/tls.key or maybe ca/tls.key", "ca-pinned-2/tls.key from ca/tls.key"]
+            );
+        }
+    }
+}
+
+#[test]
+fn the_path_of_a_file_decides_and_not_the_name_of_its_volume() {
+    let before = mounting_at(mounting_at(deployment("web"), "/ca", "certs", "ca"), "/tls/", "server", "leaf");
+    let lines = mapping(&PKI, &[before], &[whole("web", "certs", NEW)]);
+    assert!(lines.contains(&"leaf-pinned/tls.key from leaf/tls.key".into()), "{lines:#?}");
+
+    let by_sub_path = |secret: &str, key: &str| {
+        let mount = json!({ "name": "pki", "mountPath": "/tls/server.pem", "subPath": "file" });
+        let volume = json!({ "name": "pki", "projected": { "sources": [items(secret, &[(key, "file")])] } });
+        deployment("web").pushing("volumes", volume).pushing("containers/0/volumeMounts", mount)
+    };
+    let lines = mapping(&PKI, &[by_sub_path("leaf", "tls.key")], &[whole("web", "tls", NEW)]);
+    assert!(lines.contains(&"leaf-pinned/server.pem from leaf/tls.key".into()), "{lines:#?}");
+}
+
+#[test]
+fn a_prefix_is_part_of_a_variables_name() {
+    let from = |secret: &str, prefix: &str| json!({ "prefix": prefix, "secretRef": { "name": secret } });
+    let before = deployment("web")
+        .pushing("containers/0/envFrom", from("a", "CA_"))
+        .pushing("containers/0/envFrom", from("b", ""));
+    let keys = ["a/KEY", "b/KEY"];
+    for (after, expected) in [
+        (variable("web", "KEY", NEW, "key"), "b-pinned/key from b/KEY"),
+        (deployment("web").pushing("containers/0/envFrom", from(NEW, "CA_")), "a-pinned/KEY from a/KEY"),
+    ] {
+        let lines = mapping(&keys, std::slice::from_ref(&before), &[after]);
+        assert!(lines.contains(&expected.into()), "{lines:#?}");
     }
 }
 

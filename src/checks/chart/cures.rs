@@ -89,7 +89,9 @@ pub fn choose(mut cures: Vec<Cure>) -> Vec<Cure> {
     let mut named: Vec<Replacement> = Vec::new();
     for new in chosen.iter_mut().flat_map(|cure| &mut cure.replacements).filter(|new| new.object.is_secret()) {
         let clashes = |other: &Replacement| {
-            new.keys.iter().any(|(key, fill)| other.keys.get(key).is_some_and(|theirs| theirs.old != fill.old))
+            new.keys.iter().any(|(key, fill)| {
+                other.keys.get(key).is_some_and(|theirs| theirs.candidates != fill.candidates || theirs.old != fill.old)
+            })
         };
         let is_free = |name: &Name| !named.iter().any(|other| other.object.name == name && clashes(other));
         let name = (1..).map(|attempt| pinned_name(&new.object.name, attempt)).find(is_free);

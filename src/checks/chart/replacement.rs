@@ -1,7 +1,7 @@
 //! What a Secret must hold to stand in for one that a chart has stopped rendering.
 //!
 //! A key's name says little: a CA and its server both have `tls.key`. So each new key is filled from the old key that
-//! the same consumer read in the same place, and where that does not single one out, none is chosen.
+//! the same container read from the same variable or path, and where that does not single one out, none is chosen.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +28,7 @@ pub struct Replacement {
 pub struct Fill {
     /// The key that has held the value so far, if that is certain.
     pub old: Option<KeyOf>,
-    /// Otherwise the keys that may have.
+    /// The keys that may have. Beside `old`, the chart renders one value for them all.
     pub candidates: BTreeSet<KeyOf>,
     /// The consumers that read the old key where they will read the new one.
     pub readers: BTreeSet<ObjectName>,
@@ -64,8 +64,9 @@ pub fn follow(
 /// One key of a rendered Secret, as it reaches a consumer.
 struct Read<'a> {
     through: &'a Use,
-    /// The variable or the file.
-    alias: &'a Name,
+    scope: &'a Name,
+    /// The variable, or the file's path.
+    name: String,
     key: &'a Name,
 }
 
@@ -80,12 +81,17 @@ fn uses<'a>(rendering: &'a Rendering, consumer: &ObjectName) -> &'a [Use] {
 }
 
 fn reads<'a>(rendering: &'a Rendering, consumer: &ObjectName) -> Vec<Read<'a>> {
-    let of_secrets = uses(rendering, consumer).iter().filter(|used| used.target.is_secret());
-    let keys = of_secrets.filter_map(|used| Some((used, rendering.get(&used.target)?))).flat_map(|(used, secret)| {
-        secret.keys().filter(|key| used.key.as_ref().is_none_or(|named| named == *key)).map(move |key| (used, key))
-    });
-    keys.map(|(used, key)| Read { through: used, alias: if used.key.is_some() { &used.alias } else { key }, key })
-        .collect()
+    let mut reads = Vec::new();
+    for used in uses(rendering, consumer).iter().filter(|used| used.target.is_secret()) {
+        let keys = rendering.get(&used.target).into_iter().flat_map(|secret| secret.keys());
+        for key in keys.filter(|key| used.key.as_ref().is_none_or(|named| named == *key)) {
+            let alias = if used.key.is_some() { &used.alias } else { key };
+            reads.extend(used.access.iter().filter_map(|access| {
+                Some(Read { through: used, scope: &access.scope, name: access.name_of(alias)?, key })
+            }));
+        }
+    }
+    reads
 }
 
 struct Change<'a> {
@@ -109,8 +115,8 @@ impl Change<'_> {
                 if let Some(key) = &used.key {
                     keys.entry(key.clone()).or_default();
                 }
-                for read in self.predecessors(consumer, used) {
-                    let fill = keys.entry(used.key.as_ref().unwrap_or(read.alias).clone()).or_default();
+                for (key, read) in self.predecessors(consumer, used) {
+                    let fill = keys.entry(key).or_default();
                     fill.candidates.insert(read.old());
                     fill.readers.insert(consumer.clone());
                     replaced.insert(read.through.target.clone());
@@ -121,7 +127,7 @@ impl Change<'_> {
         // A key that no pod reads may be read through the API, like a CA's own key. But a pod that takes the whole
         // Secret must not be given one that it did not have.
         let takes_unread = |secret: &ObjectName| match replaced.is_empty() {
-            true => is_only_marker,
+            true => is_only_marker && keys.is_empty(),
             false => replaced.contains(secret) && !is_read_whole,
         };
         let is_read = |old: &KeyOf| keys.contains_key(&old.1) || keys.values().any(|it| it.candidates.contains(old));
@@ -129,10 +135,9 @@ impl Change<'_> {
         for old in unread {
             keys.entry(old.1.clone()).or_default().candidates.insert(old.clone());
         }
-        for (key, fill) in &mut keys {
-            // A consumer that had no Secret in that place proves nothing about the ones that are gone.
-            self.decide(key, fill, replaced.is_empty() && is_read_whole);
-        }
+        // A consumer that had no Secret in that place proves nothing about the ones that are gone.
+        let is_guess = replaced.is_empty() && self.alters_a_consumer();
+        keys.iter_mut().for_each(|(key, fill)| self.decide(key, fill, is_guess));
 
         let stopped = || self.stops.iter().map(|hazard| &hazard.object).filter(|old| old.is_secret() || old.is_claim());
         let object = stopped().find(|old| replaced.contains(old));
@@ -140,36 +145,42 @@ impl Change<'_> {
         Some(Replacement { path: path.clone(), object: object.clone(), keys, is_read_whole })
     }
 
-    /// What `consumer` read before where it now has `used`, and gets from nowhere else.
-    fn predecessors(&self, consumer: &ObjectName, used: &Use) -> Vec<Read<'_>> {
-        let (mut lost, kept) = (reads(self.baseline, consumer), reads(self.tried, consumer));
-        let identity = |read: &Read| (read.through.scope().to_owned(), read.alias.clone(), read.old());
-        let kept: BTreeSet<_> = kept.iter().map(identity).collect();
-        lost.retain(|read| !kept.contains(&identity(read)));
+    /// If not, nothing has been told the new name, not even in an argument.
+    fn alters_a_consumer(&self) -> bool {
+        let mut others = self.tried.iter().filter(|(name, _)| !name.is_secret());
+        others.any(|(name, now)| self.baseline.get(name).is_none_or(|before| before.fields != now.fields))
+    }
 
-        let now = uses(self.tried, consumer);
-        let is_rival =
-            |other: &Use| other.target != used.target && self.markers.iter().any(|it| it.1 == other.target.name);
-        let shares_scope =
-            now.iter().any(|other| other.key.is_none() && other.scope() == used.scope() && is_rival(other));
-        // Lower is closer.
-        let distance = |read: &Read| {
-            let (same_place, same_scope) = (read.through.place == used.place, read.through.scope() == used.scope());
-            // The chart has renamed the volume or the container.
-            let has_moved = !now.iter().any(|other| other.scope() == read.through.scope());
-            match &used.key {
-                Some(_) if same_place && *read.alias == used.alias => Some(0),
-                Some(_) if same_scope && *read.alias == used.alias => Some(1),
-                Some(_) if has_moved && *read.alias == used.alias => Some(2),
-                Some(key) if (same_scope || has_moved) && read.key == key => Some(3),
-                None if same_place || (same_scope && !shares_scope) => Some(0),
-                None if has_moved => Some(1),
-                _ => None,
-            }
+    /// What `consumer` no longer gets under a name that `used` now supplies, each with the new key that has that name.
+    fn predecessors(&self, consumer: &ObjectName, used: &Use) -> Vec<(Name, Read<'_>)> {
+        let identity = |read: &Read| (read.scope.clone(), read.name.clone(), read.old());
+        let kept: BTreeSet<_> = reads(self.tried, consumer).iter().map(identity).collect();
+        let is_rival = |other: &&Use| {
+            other.key.is_none()
+                && other.target != used.target
+                && self.markers.iter().any(|it| it.1 == other.target.name)
         };
-        let closest = lost.iter().filter_map(distance).min();
-        lost.retain(|read| closest.is_some() && distance(read) == closest);
-        lost
+        let rivals = || uses(self.tried, consumer).iter().filter(is_rival).flat_map(|other| &other.access);
+        let new_key = |read: &Read| {
+            used.access.iter().filter(|access| access.scope == read.scope).find_map(|access| match &used.key {
+                Some(key) => (access.name_of(&used.alias)? == read.name).then(|| key.clone()),
+                // Two new Secrets in one folder, or in one `envFrom`, each take over from the entry that they replace.
+                None if rivals().any(|other| other == access) && read.through.place != used.place => None,
+                None => access.key_at(&read.name).map(Name::from),
+            })
+        };
+        let lost = reads(self.baseline, consumer).into_iter().filter(|read| !kept.contains(&identity(read)));
+        let mut found: Vec<_> = lost.filter_map(|read| Some((new_key(&read)?, read))).collect();
+        // A variable in `env` hides its namesake from `envFrom`.
+        let named: BTreeSet<_> = found
+            .iter()
+            .filter(|(_, read)| read.through.key.is_some())
+            .map(|(_, read)| (read.scope, read.name.clone()))
+            .collect();
+        found.retain(|(_, read)| {
+            !read.through.place.contains(".envFrom[") || !named.contains(&(read.scope, read.name.clone()))
+        });
+        found
     }
 
     /// Takes a candidate if there is one, or if the chart renders one value for all. Namesakes are only suggested.
@@ -178,7 +189,7 @@ impl Change<'_> {
         match fill.candidates.first() {
             None => fill.candidates.extend(self.dropped.iter().filter(|(_, name)| name == key).cloned()),
             Some(first) if !is_guess && fill.candidates.iter().all(|other| value(other) == value(first)) => {
-                fill.old = std::mem::take(&mut fill.candidates).pop_first();
+                fill.old = Some(first.clone());
             }
             Some(_) => {}
         }

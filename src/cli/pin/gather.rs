@@ -55,7 +55,7 @@ pub async fn gather(args: &Args, app: &App, originals: &Originals<'_>) -> Result
     let by_chart = by_chart.transpose().map_err(|fault| format!("--fill: {fault}"))?;
     let named: Vec<_> = args.secret.iter().map(|name| ObjectName::new("Secret", namespace, name)).collect();
     let mut secrets: BTreeSet<ObjectName> = match &by_chart {
-        Some(wanted) => wanted.old_keys().map(|(secret, _)| secret.clone()).collect(),
+        Some(wanted) => wanted.candidates().map(|(secret, _)| secret.clone()).collect(),
         None => Wanted::secrets_of(&scene, view).into_iter().map(|(secret, _)| secret).collect(),
     };
     secrets.extend(named.iter().cloned());
@@ -64,6 +64,7 @@ pub async fn gather(args: &Args, app: &App, originals: &Originals<'_>) -> Result
     let mut copies = Copies { revisions, take_live: args.live.clone(), ..Copies::default() };
     read_live(originals, &secrets, &mut copies).await?;
     let mut wanted = by_chart.unwrap_or_else(|| Wanted::by_cluster(&scene, view, &copies));
+    wanted.compare_candidates(&copies);
     for secret in &named {
         if copies.keys(secret).next().is_none() {
             return Err(format!("--secret: neither {namespace} nor a Helm release has a {secret} with keys").into());

@@ -53,7 +53,7 @@ pub struct Args {
     #[arg(long, value_name = "SECRET[/KEY]", value_delimiter = ',', help_heading = "Originals")]
     live: Vec<String>,
 
-    /// Say which old key fills a new one, where that is ambiguous. Both are SECRET/KEY
+    /// Say which old key fills a new one, where that is ambiguous or wrong. Both are SECRET/KEY
     #[arg(long, value_name = "NEW=OLD", value_parser = parse_choice, requires = "chart", help_heading = "Originals")]
     fill: Vec<Choice>,
 

@@ -149,7 +149,8 @@ pub fn gaps(plan: &Plan) -> Vec<String> {
         let name = &secret.object.name;
         for entry in secret.entries.iter().filter(|entry| entry.original.is_none()) {
             let new = key_name(&secret.object, &entry.key);
-            let candidates: Vec<_> = entry.fill.candidates.iter().map(|(secret, key)| key_name(secret, key)).collect();
+            let candidates = entry.fill.candidates.iter().filter(|_| entry.fill.old.is_none());
+            let candidates: Vec<_> = candidates.map(|(secret, key)| key_name(secret, key)).collect();
             gaps.push(match candidates.join(" or ") {
                 none if none.is_empty() => {
                     format!("No value was found for {new}. Store one as {} yourself.", entry.vault_key)

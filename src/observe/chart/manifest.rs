@@ -8,7 +8,7 @@ use serde_json::Value;
 use zeroize::Zeroizing;
 
 use super::{ChartError, yaml};
-use crate::model::{Digest, Field, Hook, Id, Kind, Name, ObjectName, Pairs, Rendered, Rendering, Use};
+use crate::model::{Access, Digest, Field, Hook, Id, Kind, Name, ObjectName, Pairs, Rendered, Rendering, Use};
 use crate::observe::HmacKey;
 
 /// Gives equal values equal digests wherever they stand. Its key dies with the process, and no digest is shown.
@@ -132,9 +132,13 @@ impl Walk<'_> {
         match value {
             Value::Object(fields) => {
                 self.note_uses(path, within, value);
+                let earlier = self.found.uses.len();
                 fields.iter().for_each(|(field, value)| self.visit(&format!("{path}.{field}"), within, value));
                 if fields.contains_key("volumes") {
-                    self.narrow_to_sub_paths(path, value);
+                    self.follow_mounts(path, value);
+                } else if let Some(prefix) = value["prefix"].as_str().filter(|_| path.contains(".envFrom[")) {
+                    let access = self.found.uses[earlier..].iter_mut().flat_map(|used| &mut used.access);
+                    access.for_each(|access| access.prefix = prefix.into());
                 }
             }
             Value::Array(items) => {
@@ -149,26 +153,35 @@ impl Walk<'_> {
         }
     }
 
-    /// A volume that is mounted only by `subPath` gives the pod just those keys.
-    fn narrow_to_sub_paths(&mut self, path: &str, pod: &Value) {
+    /// Notes where each volume of a pod is mounted. One that is mounted only by `subPath` gives just those keys.
+    fn follow_mounts(&mut self, path: &str, pod: &Value) {
         fn items<'a>(object: &'a Value, field: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
             object[field].as_array().into_iter().flatten()
         }
-        let containers = items(pod, "containers").chain(items(pod, "initContainers"));
-        let mut files: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
-        for mount in containers.flat_map(|container| items(container, "volumeMounts")) {
-            let volume = format!("{path}.volumes[{}]", text_at(mount, "name"));
-            files.entry(volume).or_default().insert(text_at(mount, "subPath"));
+        let mut mounts: BTreeMap<String, Vec<Access>> = BTreeMap::new();
+        for container in items(pod, "containers").chain(items(pod, "initContainers")) {
+            for mount in items(container, "volumeMounts") {
+                let (folder, sub_path) = (text_at(mount, "mountPath").trim_end_matches('/'), text_at(mount, "subPath"));
+                mounts.entry(format!("{path}.volumes[{}]", text_at(mount, "name"))).or_default().push(Access {
+                    scope: format!("{path}[{}].files", text_at(container, "name")).into(),
+                    prefix: if sub_path.is_empty() { format!("{folder}/").into() } else { folder.into() },
+                    sub_path: sub_path.into(),
+                });
+            }
         }
-        let narrow = |used: Use| match files.get(used.scope()).filter(|files| !files.contains("")) {
+        let follow = |used: Use| {
+            let Some((_, access)) = mounts.iter().find(|(volume, _)| used.place.starts_with(*volume)) else {
+                return vec![used];
+            };
+            let files: BTreeSet<&Name> = access.iter().map(|access| &access.sub_path).collect();
+            let used = Use { access: access.clone(), ..used };
             // Of a projected volume it is not known which source holds the file.
-            Some(files) if used.key.is_none() && !used.place.contains(".projected.") => files
-                .iter()
-                .map(|file| Use { key: Some((*file).into()), alias: (*file).into(), ..used.clone() })
-                .collect(),
-            _ => vec![used],
+            if used.key.is_some() || used.place.contains(".projected.") || files.iter().any(|file| file.is_empty()) {
+                return vec![used];
+            }
+            files.into_iter().map(|file| Use { key: Some(file.clone()), alias: file.clone(), ..used.clone() }).collect()
         };
-        self.found.uses = std::mem::take(&mut self.found.uses).into_iter().flat_map(narrow).collect();
+        self.found.uses = std::mem::take(&mut self.found.uses).into_iter().flat_map(follow).collect();
     }
 
     fn note_uses(&mut self, path: &str, within: &str, reference: &Value) {
@@ -182,9 +195,18 @@ impl Walk<'_> {
             _ => return,
         };
         let target = ObjectName::new(kind, self.namespace, text_at(reference, name));
+        // The order of these lists, and which of the first two sets a variable, make no difference to the program.
+        let list = [".env[", ".envFrom[", ".imagePullSecrets["].into_iter().find_map(|list| path.find(list));
+        let access = vec![Access { scope: path[..list.unwrap_or(path.len())].into(), ..Access::default() }];
         let mut add = |key: Option<&str>, alias: &str| {
             let (key, alias) = (key.map(Into::into), alias.into());
-            self.found.uses.push(Use { target: target.clone(), key, alias, place: path.into() });
+            self.found.uses.push(Use {
+                target: target.clone(),
+                key,
+                alias,
+                place: path.into(),
+                access: access.clone(),
+            });
         };
         match (reference["items"].as_array(), reference["key"].as_str()) {
             (Some(items), _) => items.iter().for_each(|item| add(item["key"].as_str(), text_at(item, "path"))),

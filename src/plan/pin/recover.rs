@@ -77,12 +77,16 @@ impl Copies {
         self.live.get(secret)?.keys.get(key).copied()
     }
 
-    fn original(&self, old @ (secret, key): &KeyOf, wanted: &Wanted) -> Option<(Origin<'_>, KeyContent)> {
+    pub(super) fn original(
+        &self,
+        old @ (secret, key): &KeyOf,
+        generated: Option<&BTreeSet<KeyOf>>,
+    ) -> Option<(Origin<'_>, KeyContent)> {
         let live = self.live_content(secret, key).map(|content| (Origin::Live, content));
         let applied =
             self.applied(secret).and_then(|(revision, copy)| Some((Origin::Release(revision), *copy.keys.get(key)?)));
         // A key that the chart does not generate follows Git, which has moved on since the release.
-        let is_fixed = wanted.generated.as_ref().is_some_and(|generated| !generated.contains(old));
+        let is_fixed = generated.is_some_and(|generated| !generated.contains(old));
         if is_fixed || self.is_taken_live(old) { live.or(applied) } else { applied.or(live) }
     }
 
@@ -99,7 +103,7 @@ impl Copies {
     /// The first of `take_live` that names no live key to be pinned, and so is probably mistyped.
     pub fn unmatched(&self, wanted: &Wanted) -> Option<&String> {
         let is_live = |(secret, key): &&KeyOf| self.live_content(secret, key).is_some();
-        self.take_live.iter().find(|named| !wanted.old_keys().filter(is_live).any(|old| names(named, old)))
+        self.take_live.iter().find(|named| !wanted.candidates().filter(is_live).any(|old| names(named, old)))
     }
 }
 
@@ -113,7 +117,7 @@ pub fn recover<'a>(wanted: &'a Wanted, copies: &'a Copies, prefix: Option<&str>)
     let mut pin = |(object, keys): (&ObjectName, &'a BTreeMap<Name, Fill>)| {
         let mut entry = |(key, fill): (&Name, &'a Fill)| {
             let old = &fill.old;
-            let original = old.as_ref().and_then(|old| copies.original(old, wanted));
+            let original = old.as_ref().and_then(|old| copies.original(old, wanted.generated.as_ref()));
             let found = old.as_ref().zip(original.map(|(_, content)| content));
             let live = old.as_ref().and_then(|(secret, key)| copies.live_content(secret, key));
             let (secret, name) = old.as_ref().map_or((object, key), |(secret, key)| (secret, key));

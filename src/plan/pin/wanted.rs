@@ -17,7 +17,7 @@ pub struct Wanted {
     pub generated: Option<BTreeSet<KeyOf>>,
 }
 
-/// A `--fill` flag: the old key for a new one whose source is ambiguous. Both are `SECRET/KEY`.
+/// A `--fill` flag: the old key for a new one. Both are `SECRET/KEY`.
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub new: String,
@@ -44,23 +44,40 @@ impl Wanted {
             }
             wanted.read_whole.extend(new.is_read_whole.then(|| new.object.clone()));
         }
+        wanted.generated = Some(generated);
         choices.iter().try_for_each(|choice| wanted.choose(choice))?;
-        // Even where no value of the chart was found to take it, an original is worth saving.
-        for old in &generated {
-            if !wanted.old_keys().any(|saved| saved == old) {
-                wanted.copy(old.clone());
+        wanted.save_generated();
+        Ok(wanted)
+    }
+
+    /// Even where no value of the chart was found to take it, an original is worth saving.
+    fn save_generated(&mut self) {
+        for old in self.generated.clone().into_iter().flatten() {
+            if !self.old_keys().any(|saved| *saved == old) {
+                self.copy(old);
             }
         }
-        Ok(Self { generated: Some(generated), ..wanted })
     }
 
     fn choose(&mut self, Choice { new, old }: &Choice) -> Result<(), String> {
         let keys = self.secrets.iter_mut().flat_map(|(secret, keys)| keys.iter_mut().map(move |entry| (secret, entry)));
         let mut named = keys.filter(|(secret, (key, _))| key_name(secret, key) == *new);
         let (_, (_, fill)) = named.next().ok_or_else(|| format!("{new:?} is no key of a new Secret"))?;
-        let chosen = fill.candidates.iter().find(|(secret, key)| key_name(secret, key) == *old);
-        *fill = Fill::copy_of(chosen.ok_or_else(|| format!("{old:?} is no candidate for {new}"))?.clone());
+        let mut known = fill.candidates.iter().chain(self.generated.iter().flatten());
+        let chosen = known.find(|(secret, key)| key_name(secret, key) == *old);
+        *fill = Fill::copy_of(
+            chosen.ok_or_else(|| format!("{old:?} is neither generated nor a candidate for {new}"))?.clone(),
+        );
         Ok(())
+    }
+
+    /// Makes a key ambiguous if its candidates, which the chart renders alike, have different originals.
+    pub fn compare_candidates(&mut self, copies: &Copies) {
+        let content = |old: &KeyOf| copies.original(old, self.generated.as_ref()).map(|(_, content)| content);
+        for fill in self.secrets.values_mut().flat_map(BTreeMap::values_mut) {
+            fill.old.take_if(|old| fill.candidates.iter().any(|other| content(other) != content(old)));
+        }
+        self.save_generated();
     }
 
     /// Whole copies of those Secrets of the app that the cluster gives a reason to suspect.
@@ -109,6 +126,11 @@ impl Wanted {
         if let Some(new) = names.find(is_free) {
             self.secrets.entry(new).or_default().entry(key.clone()).or_insert(Fill::copy_of((secret, key)));
         }
+    }
+
+    /// The old keys, and those that may turn out to be.
+    pub fn candidates(&self) -> impl Iterator<Item = &KeyOf> {
+        self.secrets.values().flat_map(BTreeMap::values).flat_map(|fill| fill.old.iter().chain(&fill.candidates))
     }
 
     pub fn old_keys(&self) -> impl Iterator<Item = &KeyOf> {

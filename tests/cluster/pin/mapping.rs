@@ -77,3 +77,25 @@ fn where_two_workloads_read_different_keys_nothing_is_guessed_and_the_user_choos
     let chosen = ["--fill", "ca-pinned/tls.crt=server/tls.crt", "--fill", "ca-pinned/tls.key=server/tls.key"];
     assert!(mounted_after(&stage, &chosen) == ["server/tls.crt", "server/tls.key"].map(|old| originals[old].clone()));
 }
+
+#[test]
+fn keys_that_the_chart_renders_alike_are_ambiguous_once_one_has_been_rotated() {
+    let alike = format!("{{{{ $value := randAlpha 20 }}}}{}", PKI.replace("{{ randAlpha 20 }}", "{{ $value }}"));
+    let values = "{tls: {secretName: ''}, mounts: {web: server, signer: ca}}";
+    let chart = chart(&[("templates/all.yaml", &alike), ("values.yaml", values)]);
+    let stage = Stage::with_chart(chart.path());
+    stage.helm("install", &[]);
+    stage.sync(json!({}));
+    stage.pin_with_chart(&[]).ok();
+
+    stage.ns.set_key("secret/server", "tls.key", "rotated");
+    let plan = stage.pin_with_chart(&["--live", "server/tls.key"]).exits(1).stdout;
+    assert!(plan.contains("ca-pinned/tls.key is ambiguous") && !plan.contains("tls.crt is ambiguous"), "{plan}");
+}
+
+#[test]
+fn the_user_can_overrule_a_row() {
+    let (stage, originals, _chart) = stage_with("{web: server}");
+    let mounted = mounted_after(&stage, &["--fill", "server-pinned/tls.crt=ca/tls.crt"]);
+    assert!(mounted == ["ca/tls.crt", "server/tls.key"].map(|old| originals[old].clone()));
+}
