@@ -21,7 +21,7 @@ pub enum Token {
     Fixed(HeaderValue),
     /// Read for each request, because the kubelet rotates it.
     File(String),
-    Plugin(Box<ExecConfig>, Mutex<Issued>),
+    Plugin(Arc<ExecConfig>, Arc<Mutex<Issued>>),
 }
 
 pub struct Issued {
@@ -32,9 +32,7 @@ pub struct Issued {
 /// Takes the token or its source out of `user`, in kubectl's order of precedence. A plugin runs now, and a client
 /// certificate that it gives is put in.
 pub async fn take(user: &mut AuthInfo) -> Result<Option<Token>, String> {
-    let file = user.token_file.take().filter(|path| !path.is_empty());
-    let fixed = user.token.take().filter(|token| !token.expose_secret().is_empty());
-    let exec = user.exec.take();
+    let (file, fixed, exec) = (user.token_file.take(), user.token.take(), user.exec.take());
     if let Some(provider) = &mut user.auth_provider {
         // A public OIDC client has none, and kube would refuse to refresh.
         provider.config.entry("client-secret".into()).or_default();
@@ -43,18 +41,17 @@ pub async fn take(user: &mut AuthInfo) -> Result<Option<Token>, String> {
     let has_other =
         user.username.is_some() || user.client_certificate.is_some() || user.client_certificate_data.is_some();
     match (file, fixed, exec) {
-        (Some(path), ..) => read_token(&path).map(|_| Some(Token::File(path))),
+        (Some(path), fixed, _) if fixed.is_none() || read_token(&path).is_ok() => {
+            read_token(&path).map(|_| Some(Token::File(path)))
+        }
         (_, Some(token), _) => bearer(token.expose_secret()).map(|header| Some(Token::Fixed(header))),
         (_, _, Some(exec)) if !has_other => {
             let credential = plugin::run(&exec).await?;
-            if !credential.client_certificate_data.is_empty() {
-                user.client_certificate_data = Some(BASE64.encode(&credential.client_certificate_data));
-                user.client_key_data = Some(BASE64.encode(&credential.client_key_data).into());
-            }
-            if credential.token.is_empty() {
-                return Ok(None);
-            }
-            Ok(Some(Token::Plugin(exec.into(), Issued::new(&credential)?.into())))
+            user.client_certificate_data = credential.client_certificate_data.as_ref().map(|pem| BASE64.encode(pem));
+            user.client_key_data =
+                credential.client_key_data.as_ref().filter(|pem| !pem.is_empty()).map(|pem| BASE64.encode(pem).into());
+            let issued = credential.token.is_some().then(|| Issued::new(&credential)).transpose()?;
+            Ok(issued.map(|issued| Token::Plugin(exec.into(), Arc::new(issued.into()))))
         }
         _ => Ok(None),
     }
@@ -84,11 +81,16 @@ impl Token {
             Self::Fixed(header) => Ok(header.clone()),
             Self::File(path) => read_token(path),
             Self::Plugin(exec, issued) => {
-                let mut issued = issued.lock().await;
-                if issued.expires.is_some_and(|expires| expires <= Timestamp::now()) {
-                    *issued = Issued::new(&plugin::run(exec).await?)?;
+                let (exec, mut issued) = (exec.clone(), issued.clone().lock_owned().await);
+                if issued.expires.is_none_or(|expires| expires > Timestamp::now()) {
+                    return Ok(issued.header.clone());
                 }
-                Ok(issued.header.clone())
+                // In a task of its own, a login in the browser outlasts the timeout of the request that began it.
+                let renewal = tokio::spawn(async move {
+                    *issued = Issued::new(&plugin::run(&exec).await?)?;
+                    Ok(issued.header.clone())
+                });
+                renewal.await.map_err(|error| error.to_string())?
             }
         }
     }
@@ -106,7 +108,9 @@ impl Token {
 
 impl Issued {
     fn new(credential: &plugin::Credential) -> Result<Self, String> {
-        Ok(Self { header: bearer(&credential.token)?, expires: credential.expiration_timestamp })
+        // Some plugins say "never" with a year that is out of range.
+        let expires = credential.expiration_timestamp.as_ref().and_then(|time| time.parse().ok());
+        Ok(Self { header: bearer(credential.token.as_deref().unwrap_or_default())?, expires })
     }
 }
 
@@ -119,4 +123,25 @@ fn bearer(token: &str) -> Result<HeaderValue, String> {
     let mut header = header.map_err(|_| "the token holds a line break or another control character")?;
     header.set_sensitive(true);
     Ok(header)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_renewal_outlasts_the_request_that_began_it() {
+        let runs = tempfile::NamedTempFile::new().unwrap();
+        let script = r#"echo >> "$0"; echo "{status: {token: run-$(wc -l < "$0")}}""#;
+        let exec = serde_json::from_value(json!({ "command": "sh", "args": ["-c", script, runs.path()] })).unwrap();
+        let expired = Issued { header: bearer("old").unwrap(), expires: Some(Timestamp::MIN) };
+        let issued = Arc::new(Mutex::new(expired));
+        let token = Token::Plugin(Arc::new(exec), issued.clone());
+
+        assert!(token.current().now_or_never().is_none());
+        assert_eq!(issued.lock().await.header, "Bearer run-1");
+    }
 }

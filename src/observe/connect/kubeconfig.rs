@@ -2,12 +2,13 @@
 //!
 //! kube's own loader fails on an absent file, on an empty `current-context`, and on forms of `NO_PROXY` that Go takes.
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use kube::Config;
 use kube::config::{AuthInfo, Cluster, ExecAuthCluster, Kubeconfig, KubeconfigError};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use secrecy::ExposeSecret;
 
 /// What one context names.
 pub struct Selected<'a> {
@@ -34,11 +35,36 @@ pub fn read(given: Option<&Path>) -> Result<Kubeconfig, String> {
         let mut file = Kubeconfig::read_from(path).map_err(|error| match error {
             KubeconfigError::ReadConfig(cause, _) => format!("{}: {cause}", path.display()),
             // The parser's own message shows the lines around the fault, which may hold a token.
+            KubeconfigError::Parse(cause) if let Some(place) = cause.location() => {
+                format!("{} is not a valid kubeconfig (line {})", path.display(), place.line())
+            }
             _ => format!("{} is not a valid kubeconfig", path.display()),
         })?;
-        file.current_context.take_if(|name| name.is_empty());
+        normalize(&mut file);
         merged.merge(file).map_err(|error| error.to_string())
     })
+}
+
+/// To Go an empty string is an unset field, and base64 may have line breaks.
+fn normalize(file: &mut Kubeconfig) {
+    let text = |field: &mut Option<String>| drop(field.take_if(|text| text.is_empty()));
+    // kube has joined each path to the file's folder, an empty one too.
+    let path = |field: &mut Option<String>| drop(field.take_if(|path| path.is_empty() || path.ends_with(is_separator)));
+    let data = |text: Option<&str>| Some(text?.replace(['\r', '\n'], "")).filter(|text| !text.is_empty());
+    text(&mut file.current_context);
+    file.contexts.iter_mut().filter_map(|it| it.context.as_mut()).for_each(|context| text(&mut context.namespace));
+    for cluster in file.clusters.iter_mut().filter_map(|it| it.cluster.as_mut()) {
+        [&mut cluster.proxy_url, &mut cluster.tls_server_name].into_iter().for_each(text);
+        path(&mut cluster.certificate_authority);
+        cluster.certificate_authority_data = data(cluster.certificate_authority_data.as_deref());
+    }
+    for user in file.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()) {
+        [&mut user.username, &mut user.impersonate].into_iter().for_each(text);
+        [&mut user.token_file, &mut user.client_certificate, &mut user.client_key].into_iter().for_each(path);
+        user.token.take_if(|token| token.expose_secret().is_empty());
+        user.client_certificate_data = data(user.client_certificate_data.as_deref());
+        user.client_key_data = data(user.client_key_data.as_ref().map(ExposeSecret::expose_secret)).map(Into::into);
+    }
 }
 
 pub fn select<'a>(file: &'a Kubeconfig, context: Option<&str>) -> Result<Selected<'a>, String> {
@@ -51,7 +77,7 @@ pub fn select<'a>(file: &'a Kubeconfig, context: Option<&str>) -> Result<Selecte
     Ok(Selected {
         cluster: cluster.ok_or_else(|| format!("it has no cluster {:?}", context.cluster))?,
         user: user.and_then(|it| it.auth_info.as_ref()),
-        namespace: context.namespace.as_deref().filter(|name| !name.is_empty()),
+        namespace: context.namespace.as_deref(),
     })
 }
 
@@ -70,7 +96,7 @@ impl Selected<'_> {
         config.default_namespace = self.namespace.unwrap_or("default").into();
         config.accept_invalid_certs = self.cluster.insecure_skip_tls_verify.unwrap_or_default();
         config.disable_compression = self.cluster.disable_compression.unwrap_or_default();
-        config.tls_server_name = self.cluster.tls_server_name.clone().filter(|name| !name.is_empty());
+        config.tls_server_name = self.cluster.tls_server_name.clone();
         config.auth_info = self.user.cloned().unwrap_or_default();
         if let Some(exec) = config.auth_info.exec.as_mut().filter(|exec| exec.provide_cluster_info) {
             exec.cluster = Some(loaded);

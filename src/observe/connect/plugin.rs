@@ -6,7 +6,6 @@
 use std::io::{ErrorKind, IsTerminal};
 use std::process::Stdio;
 
-use jiff::Timestamp;
 use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::json;
@@ -17,13 +16,13 @@ struct ExecCredential {
 }
 
 /// A token, a client certificate with its key, or both.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Credential {
-    pub token: String,
-    pub expiration_timestamp: Option<Timestamp>,
-    pub client_certificate_data: String,
-    pub client_key_data: String,
+    pub token: Option<String>,
+    pub expiration_timestamp: Option<String>,
+    pub client_certificate_data: Option<String>,
+    pub client_key_data: Option<String>,
 }
 
 pub async fn run(plugin: &ExecConfig) -> Result<Credential, String> {
@@ -57,8 +56,10 @@ pub async fn run(plugin: &ExecConfig) -> Result<Credential, String> {
     if !output.status.success() {
         return Err(failure(&format!("failed ({})", output.status)));
     }
-    let credential = serde_saphyr::from_slice(&output.stdout).ok().map(|it: ExecCredential| it.status);
-    credential
-        .filter(|it| !it.token.is_empty() || !it.client_certificate_data.is_empty())
-        .ok_or_else(|| failure("printed something other than an ExecCredential with a token or a certificate"))
+    let no_credential = || failure("printed something other than an ExecCredential with a token or a certificate");
+    let ExecCredential { mut status } = serde_saphyr::from_slice(&output.stdout).map_err(|_| no_credential())?;
+    for field in [&mut status.token, &mut status.client_certificate_data] {
+        field.take_if(|text| text.is_empty());
+    }
+    Some(status).filter(|it| it.token.is_some() || it.client_certificate_data.is_some()).ok_or_else(no_credential)
 }

@@ -16,7 +16,7 @@ pub fn choose(
     let variable =
         |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|it| !it.is_empty());
     let name = if server.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" };
-    let (name, text) = match (configured.filter(|url| !url.is_empty()), variable(name)) {
+    let (name, text) = match (configured, variable(name)) {
         (Some(url), _) => ("the kubeconfig's proxy-url", url.to_owned()),
         (None, Some(url)) if !is_exempt(server, &variable("NO_PROXY").unwrap_or_default()) => (name, url),
         _ => return Ok(None),

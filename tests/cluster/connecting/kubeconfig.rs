@@ -18,14 +18,14 @@ fn absent_files_and_an_empty_current_context_are_passed_over() {
     assert_one_message(scan(&[&absent, &absent]).run(), &["absent"]);
     assert_one_message(scan(&[&empty]).run(), &["no current context"]);
 
-    let broken = home.write("broken", "users: [{user: {token: MARKER}");
+    let broken = home.write("broken", "kind: Config\nusers: [{user: {token: MARKER}");
     let refusal = scan(&[&broken, &real]).run();
     assert!(!refusal.stderr.contains("MARKER"));
-    assert_one_message(refusal, &["broken", "not a valid kubeconfig"]);
+    assert_one_message(refusal, &["broken", "not a valid kubeconfig", "line 2"]);
 }
 
 #[test]
-fn the_clusters_fields_are_read_as_kubectl_reads_them() {
+fn a_server_needs_no_scheme_and_its_tls_settings_apply() {
     let mut home = Home::new();
     let server = home.config.text(&format!("{CLUSTER}/server")).to_owned();
     home.set_cluster("server", server.trim_start_matches("https://"));
@@ -35,5 +35,23 @@ fn the_clusters_fields_are_read_as_kubectl_reads_them() {
     home.set_cluster("tls-server-name", "other.test");
     assert_one_message(home.scan().run(), &["other.test"]);
     home.config["clusters"][0]["cluster"] = json!({"server": server, "insecure-skip-tls-verify": true});
+    assert_connects(&mut home.scan());
+}
+
+#[test]
+fn an_empty_field_is_unset_and_base64_may_be_wrapped() {
+    let mut home = Home::new();
+    let pem = std::fs::read(home.config.text(&format!("{CLUSTER}/certificate-authority"))).unwrap();
+    let mut user = json!({"token": home.token});
+    for field in ["tokenFile", "username", "password", "as", "client-certificate", "client-key"] {
+        user[field] = "".into();
+    }
+    home.set_user(user.with("/client-certificate-data", "").with("/client-key-data", ""));
+    home.set_cluster("certificate-authority-data", "");
+    assert_connects(&mut home.scan());
+
+    let encoded = base64(pem);
+    home.set_cluster("certificate-authority-data", format!("{}\r\n{}\n", &encoded[..76], &encoded[76..]));
+    home.set_cluster("certificate-authority", "");
     assert_connects(&mut home.scan());
 }

@@ -58,7 +58,11 @@ fn printing(status: Value) -> String {
 fn a_token_may_end_in_a_newline_and_a_broken_one_is_not_shown() {
     let mut home = Home::new();
     home.write("token", format!("{}\r\n", home.token));
-    for user in [json!({"tokenFile": "token"}), json!({"token": format!("{}\n", home.token)})] {
+    for user in [
+        json!({"tokenFile": "token"}),
+        json!({"token": format!("{}\n", home.token)}),
+        json!({"token": home.token, "tokenFile": "absent"}),
+    ] {
         home.set_user(user);
         assert_connects(&mut home.scan());
     }
@@ -73,12 +77,13 @@ fn a_token_may_end_in_a_newline_and_a_broken_one_is_not_shown() {
 #[test]
 fn a_plugin_runs_once_with_its_arguments_and_its_prompts_show() {
     let mut home = Home::new();
-    for expiry in [Value::Null, seconds_ago(-50).into(), seconds_ago(-900).into()] {
-        let credential = printing(json!({"token": home.token, "expirationTimestamp": expiry}));
+    for expiry in [Value::Null, seconds_ago(-50).into(), seconds_ago(-900).into(), "9999-12-31T23:59:59Z".into()] {
+        let credential = printing(json!({"token": home.token, "expirationTimestamp": expiry, "clientKeyData": null}));
         home.set_plugin(&format!("echo \"Sign in to $1 as $PROFILE\" >&2; {credential}"));
         home.set_exec("args", json!(["the cloud"]));
         home.set_exec("env", json!([{"name": "PROFILE", "value": "me"}]));
         home.set_exec("provideClusterInfo", true);
+        home.config["users"][0]["user"]["username"] = "".into();
         assert_eq!(home.scan().run().exits(0).stderr.matches("Sign in to the cloud as me").count(), 1);
 
         let [info] = &home.runs()[..] else { panic!("{:#?}", home.runs()) };
@@ -121,7 +126,6 @@ fn what_a_failing_plugin_printed_is_never_shown() {
         (format!("{credential}; exit 3"), "exit status: 3"),
         (format!("echo 'Logged in: welcome: back'; {credential}"), "ExecCredential"),
         (printing(json!("MARKER")), "ExecCredential"),
-        (printing(json!({"token": "x", "expirationTimestamp": "MARKER"})), "ExecCredential"),
         (printing(json!({"tokn": "MARKER"})), "ExecCredential"),
         (format!("[ $(wc -l < {}) = 1 ] && {expired} && exit; {credential}; exit 4", runs.display()), "exit status: 4"),
     ] {
