@@ -9,7 +9,6 @@ use super::progress::Progress;
 use super::{Failure, Globals, Outcome, output};
 use crate::act::Writer;
 use crate::api::text;
-use crate::inputs::{Cluster, Command};
 use crate::model::{INSTANCE_LABEL, Id, Kind, Name, Poison, TRACKING_ID};
 use crate::observe::{self, ApiError, CustomKind, Json, Parser};
 
@@ -68,7 +67,11 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
                     return Err("name the object's namespace with -n, in place of -A".into());
                 }
                 [_] => gaps.clear(),
-                [] => return Err(format!("this cluster has no custom kind {typed:?}").into()),
+                [] => {
+                    gaps.iter()
+                        .for_each(|(what, error)| output::note(&format!("warning: cannot read {what}: {error}")));
+                    return Err(format!("found no custom kind {typed:?} in this cluster").into());
+                }
                 several => {
                     let names = text::list(several.iter().map(CustomKind::resource));
                     return Err(format!("{typed:?} is ambiguous: there are {names}").into());
@@ -137,8 +140,7 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
         page.paragraph("Not checked: ", &format!("{}.", text::list(gaps.iter().map(|(what, _)| what))));
     }
     if left < poisoned.len() && poisoned.iter().any(|object| !object.app.is_empty()) {
-        let sync = Command::new(&globals.cluster_flags(None), Cluster::ArgoCd, "syncproof sync APP");
-        page.paragraph("", &format!("Argo CD does not retry a sync that it has given up on: `{sync}` starts one."));
+        page.paragraph("", "Argo CD does not retry a sync that it has given up on: `syncproof sync` starts one.");
     }
     page.show()?;
     Ok(if left == 0 { Outcome::Fine } else { Outcome::NotFine })

@@ -47,10 +47,11 @@ impl CustomKind {
         format!("{}.{}", self.plural, self.group)
     }
 
-    /// Its kind or its plural, with or without the group.
+    /// Its kind or its plural, then optionally its version and its group, as kubectl takes them.
     pub fn is_called(&self, typed: &str) -> bool {
-        let (name, group) = typed.split_once('.').unwrap_or((typed, &self.group));
-        group == self.group && [&self.kind, &self.plural].iter().any(|own| own.eq_ignore_ascii_case(name))
+        let (name, rest) = typed.split_once('.').unwrap_or((typed, &self.group));
+        (rest == self.group || rest == format!("{}.{}", self.version, self.group))
+            && [&self.kind, &self.plural].iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 }
 

@@ -75,7 +75,7 @@ fn one_object_is_cleaned_alone_and_a_wrong_name_is_an_error() {
         assert!(error.contains(words), "{error}");
     }
     repair(&["AzureKeyVaultSecret.spv.no/a", "--dry-run"]).exits(1);
-    repair(&["azurekeyvaultsecrets/a"]).ok();
+    repair(&["azurekeyvaultsecrets.v2beta1.spv.no/a"]).ok();
     assert!(repair(&["azurekeyvaultsecret/a"]).ok().starts_with("No poisoned annotation"));
     assert_eq!(ns.writes(), ["patch azurekeyvaultsecrets/a"]);
 }

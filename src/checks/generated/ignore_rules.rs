@@ -29,7 +29,7 @@ pub fn check(scene: &Scene, app: View<Application>, verdict: &mut Verdict) {
             matches_nothing(rule, &matched),
             aims_at_hook(scene, app, rule, &matched),
             sync_writes_data(scene, app, rule, &matched, &secret_of),
-            aims_at_server_metadata(scene, app, rule),
+            aims_at_server_metadata(scene, app, rule, &matched),
         ];
         for fault in faults.into_iter().flatten() {
             let severity = if fault.on_secrets { Severity::Warning } else { Severity::Info };
@@ -156,20 +156,25 @@ fn sync_writes_data<'a>(
     })
 }
 
-fn aims_at_server_metadata(scene: &Scene, app: View<Application>, rule: &IgnoreRule) -> Option<Fault> {
+fn aims_at_server_metadata(
+    scene: &Scene,
+    app: View<Application>,
+    rule: &IgnoreRule,
+    matched: &[&Managed],
+) -> Option<Fault> {
     let fields = paths(rule).filter(|(field, _)| *field == "metadata").filter_map(|(_, field)| field);
     let fields: Vec<_> = fields.filter(|field| SERVER_METADATA.contains(field)).collect();
+    let repair = Command::new(&scene.settings.clusters, Cluster::of(&app), "syncproof repair");
+    let namespace = matched.first().map_or(&app.destination.namespace, |entry| &entry.namespace);
+    let is_one_namespace = !namespace.is_empty() && matched.iter().all(|entry| entry.namespace == namespace);
+    let repair = if is_one_namespace { repair.namespace(namespace) } else { repair.text("-A") };
     (!fields.is_empty()).then(|| Fault {
         what: format!(
-            "hides {}, which the API server sets, and cannot cure a sync that fails on them",
+            "hides {}, which the API server sets, and cannot cure a sync that fails on such a field",
             text::list(fields)
         ),
         evidence: "Such fields differ when the last-applied annotation, or Git, holds an exported object.",
-        fix: format!(
-            "Remove the rule and any such field in Git. `{}` cleans the annotations.",
-            Command::new(&scene.settings.clusters, Cluster::of(&app), "syncproof repair")
-                .namespace(&app.destination.namespace)
-        ),
+        fix: format!("Remove the rule and any such field in Git. `{repair}` cleans the annotations."),
         on_secrets: rule.kind == "Secret",
     })
 }

@@ -61,11 +61,12 @@ fn the_fixes_for_an_object_that_only_the_failed_sync_names_work_once_the_context
 }
 
 #[test]
-fn the_repair_that_replaces_an_ignore_rule_cleans_the_apps_namespace() {
+fn the_repair_that_replaces_an_ignore_rule_cleans_the_namespace_of_its_objects() {
     let ns = Namespace::new();
     let git = poisoned_vault_object(&ns);
     let rule = json!({"group": "spv.no", "kind": git["kind"], "jsonPointers": ["/metadata/resourceVersion"]});
-    ns.apply(application("shop", &ns).manages(&git).with_item("/spec/ignoreDifferences", rule));
+    let app = application("shop", &ns).manages(&git).with("/spec/destination/namespace", "");
+    ns.apply(app.with_item("/spec/ignoreDifferences", rule));
     let terminal = Terminal::new(&ns);
     let finding = terminal.finding(SHOP, "IgnoreRuleIneffective");
     terminal.paste(command_in(&finding, "syncproof repair"), &[&last_applied(&git.id())]);
