@@ -1,7 +1,7 @@
 //! Which old key fills each key of a Secret that stands in for generated ones.
 
 use super::support::*;
-use crate::checks::chart::{Trial, choose, hazards};
+use crate::checks::chart::{Fill, Trial, choose, hazards};
 use crate::model::{Levers, Rendering, ValuePath};
 use crate::observe::chart::Digester;
 use crate::plan::pin::{Wanted, key_name};
@@ -13,6 +13,15 @@ const PKI: [&str; 4] = ["ca/tls.crt", "ca/tls.key", "leaf/tls.crt", "leaf/tls.ke
 /// A chart generates `keys` for the workloads `before`, and with its value set renders only the workloads `after`.
 /// Keys that are joined by `=` have one value. Gives a line for each key of each new Secret.
 fn mapping(keys: &[&str], before: &[Value], after: &[Value]) -> Vec<String> {
+    lines(keys, before, after, |_| true)
+}
+
+/// Without the keys that are only saved.
+fn read_by_pods(keys: &[&str], before: &[Value], after: &[Value]) -> Vec<String> {
+    lines(keys, before, after, |fill| !fill.readers.is_empty())
+}
+
+fn lines(keys: &[&str], before: &[Value], after: &[Value], is_shown: fn(&Fill) -> bool) -> Vec<String> {
     let digester = Digester::new().unwrap();
     let render = |objects: Vec<Value>| -> Rendering {
         digester.rendering(&json!({ "kind": "List", "items": objects }).to_string(), NAMESPACE).unwrap()
@@ -35,7 +44,7 @@ fn mapping(keys: &[&str], before: &[Value], after: &[Value]) -> Vec<String> {
     let wanted = Wanted::by_chart(&found, &choose(vec![cure]), &[]).unwrap();
 
     let entries = wanted.secrets.iter().flat_map(|(new, keys)| keys.iter().map(move |(key, fill)| (new, key, fill)));
-    let lines = entries.map(|(new, key, fill)| {
+    let lines = entries.filter(|(.., fill)| is_shown(fill)).map(|(new, key, fill)| {
         let olds: Vec<_> = fill
             .old
             .iter()
@@ -98,7 +107,7 @@ fn a_file_keeps_its_content_and_a_pod_gets_no_key_that_it_did_not_have() {
     );
     let [before, after] =
         [("leaf", "tls.key"), (NEW, "key")].map(|(name, key)| projecting(&[items(name, &[(key, "a.pem")])]));
-    assert!(mapping(&PKI, &[before], &[after]).contains(&"leaf-pinned/key from leaf/tls.key".into()));
+    assert!(read_by_pods(&PKI, &[before], &[after]).contains(&"leaf-pinned/key from leaf/tls.key".into()));
 }
 
 #[test]
@@ -106,14 +115,14 @@ fn a_variable_keeps_its_value_also_where_another_key_has_the_new_name() {
     let keys = ["admin/password", "db/DB_PASSWORD", "db/password"];
     let after = [variable("web", "DB_PASSWORD", NEW, "password")];
     for before in [variable("web", "DB_PASSWORD", "db", "DB_PASSWORD"), deployment("web").env_from("db")] {
-        assert!(mapping(&keys, &[before], &after).contains(&"db-pinned/password from db/DB_PASSWORD".into()));
+        assert!(read_by_pods(&keys, &[before], &after).contains(&"db-pinned/password from db/DB_PASSWORD".into()));
     }
 }
 
 #[test]
 fn a_variable_in_env_hides_its_namesake_from_env_from() {
     let [before, after] = ["own", NEW].map(|name| variable("web", "KEY", name, "key"));
-    let lines = mapping(&["all/KEY", "own/key"], &[before.env_from("all")], &[after]);
+    let lines = read_by_pods(&["all/KEY", "own/key"], &[before.env_from("all")], &[after]);
     assert!(lines.contains(&"own-pinned/key from own/key".into()), "{lines:#?}");
 }
 
@@ -163,7 +172,7 @@ fn a_consumer_that_read_nothing_there_is_not_given_a_key_for_its_name() {
 #[test]
 fn the_path_of_a_file_decides_and_not_the_name_of_its_volume() {
     let before = mounting_at(mounting_at(deployment("web"), "/ca", "certs", "ca"), "/tls/", "server", "leaf");
-    let lines = mapping(&PKI, &[before], &[whole("web", "certs", NEW)]);
+    let lines = read_by_pods(&PKI, &[before], &[whole("web", "certs", NEW)]);
     assert!(lines.contains(&"leaf-pinned/tls.key from leaf/tls.key".into()), "{lines:#?}");
 
     let by_sub_path = |secret: &str, key: &str| {
@@ -171,7 +180,7 @@ fn the_path_of_a_file_decides_and_not_the_name_of_its_volume() {
         let volume = json!({ "name": "pki", "projected": { "sources": [items(secret, &[(key, "file")])] } });
         deployment("web").pushing("volumes", volume).pushing("containers/0/volumeMounts", mount)
     };
-    let lines = mapping(&PKI, &[by_sub_path("leaf", "tls.key")], &[whole("web", "tls", NEW)]);
+    let lines = read_by_pods(&PKI, &[by_sub_path("leaf", "tls.key")], &[whole("web", "tls", NEW)]);
     assert!(lines.contains(&"leaf-pinned/server.pem from leaf/tls.key".into()), "{lines:#?}");
 }
 
@@ -186,7 +195,7 @@ fn a_prefix_is_part_of_a_variables_name() {
         (variable("web", "KEY", NEW, "key"), "b-pinned/key from b/KEY"),
         (deployment("web").pushing("containers/0/envFrom", from(NEW, "CA_")), "a-pinned/KEY from a/KEY"),
     ] {
-        let lines = mapping(&keys, std::slice::from_ref(&before), &[after]);
+        let lines = read_by_pods(&keys, std::slice::from_ref(&before), &[after]);
         assert!(lines.contains(&expected.into()), "{lines:#?}");
     }
 }
