@@ -58,26 +58,16 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
     progress.say("Looking for custom kinds");
     let (mut kinds, mut gaps) =
         observe::custom_kinds(&client).await.map_err(|error| format!("cannot list the API's groups: {error}"))?;
-    match &args.object {
-        None => kinds.retain(|kind| kind.namespaced || namespace.is_none()),
-        Some((typed, _)) => {
-            kinds.retain(|kind| kind.is_called(typed));
-            match kinds.as_slice() {
-                [only] if only.namespaced && namespace.is_none() => {
-                    return Err("name the object's namespace with -n, in place of -A".into());
-                }
-                [_] => gaps.clear(),
-                [] => {
-                    gaps.iter()
-                        .for_each(|(what, error)| output::note(&format!("warning: cannot read {what}: {error}")));
-                    return Err(format!("found no custom kind {typed:?} in this cluster").into());
-                }
-                several => {
-                    let names = text::list(several.iter().map(CustomKind::resource));
-                    return Err(format!("{typed:?} is ambiguous: there are {names}").into());
-                }
-            }
+    if let Some((typed, _)) = &args.object {
+        // A group that did not answer matters only if it may hold the kind.
+        let silent = std::mem::take(&mut gaps);
+        kinds.retain(|kind| kind.is_called(typed));
+        if kinds.is_empty() {
+            silent.iter().for_each(|(what, error)| output::note(&format!("warning: cannot read {what}: {error}")));
         }
+        require_one(&kinds, typed, namespace)?;
+    } else {
+        kinds.retain(|kind| kind.namespaced || namespace.is_none());
     }
 
     let name = args.object.as_ref().map(|(_, name)| name.as_str());
@@ -144,6 +134,20 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
     }
     page.show()?;
     Ok(if left == 0 { Outcome::Fine } else { Outcome::NotFine })
+}
+
+/// `kinds` are those that are called `typed`.
+fn require_one(kinds: &[CustomKind], typed: &str, namespace: Option<&str>) -> Result<(), String> {
+    match kinds {
+        [only] if only.namespaced && namespace.is_none() => {
+            Err("name the object's namespace with -n, in place of -A".into())
+        }
+        [_] => Ok(()),
+        [] => Err(format!("found no custom kind {typed:?} in this cluster")),
+        several => {
+            Err(format!("{typed:?} is ambiguous: there are {}", text::list(several.iter().map(CustomKind::resource))))
+        }
+    }
 }
 
 async fn find<'a>(

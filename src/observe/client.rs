@@ -33,10 +33,6 @@ impl ApiError {
         Self { code: 0, message: message.into(), retry_after: None }
     }
 
-    pub fn timed_out() -> Self {
-        Self::unanswered("the API server did not answer in time")
-    }
-
     pub fn from_response(head: &http::response::Parts, body: &[u8]) -> Self {
         let status = std::str::from_utf8(body).ok().and_then(Json::parse).unwrap_or(Json::Null);
         Self { retry_after: retry_after(&head.headers), ..Self::refused(head.status.as_u16(), status["message"].str()) }
@@ -104,7 +100,14 @@ pub async fn send(client: &Client, request: http::Result<http::Request<Vec<u8>>>
         let body = body.collect().await?.to_bytes();
         if head.status.is_success() { Ok(Answer(body)) } else { Err(ApiError::from_response(&head, &body)) }
     };
-    tokio::time::timeout(REQUEST_TIMEOUT, exchange).await.unwrap_or_else(|_| Err(ApiError::timed_out()))
+    within(REQUEST_TIMEOUT, exchange).await
+}
+
+/// Gives up on `requests` after `limit`.
+pub async fn within<T>(limit: Duration, requests: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+    tokio::time::timeout(limit, requests)
+        .await
+        .unwrap_or_else(|_| Err(ApiError::unanswered("the API server did not answer in time")))
 }
 
 pub async fn get(client: &Client, path: &str) -> Result<Answer, ApiError> {

@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 
 use super::client::BusyWaits;
 use super::splitter::{BrokenList, Position, Splitter};
-use super::{ApiError, Json, REQUEST_TIMEOUT, Target};
+use super::{ApiError, Json, REQUEST_TIMEOUT, Target, within};
 
 pub const PAGE_SIZE: u32 = 500;
 
@@ -76,7 +76,7 @@ async fn try_page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json))
             Err(ApiError::from_response(&head, &body.collect().await?.to_bytes()))
         }
     };
-    let mut body = in_time(open).await.map_err(PageError::Failed)?;
+    let mut body = within(PAGE_TIMEOUT, open).await.map_err(PageError::Failed)?;
     let _turn = READERS.acquire().await;
     let broken = |error: BrokenList| ApiError::unanswered(error.to_string());
     let read = async {
@@ -88,11 +88,7 @@ async fn try_page(client: &Client, uri: &http::Uri, mut each: impl FnMut(&Json))
         }
         splitter.finish(&mut each).map_err(broken)
     };
-    in_time(read).await.map_err(PageError::CutOff)
-}
-
-async fn in_time<T>(step: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
-    tokio::time::timeout(PAGE_TIMEOUT, step).await.unwrap_or_else(|_| Err(ApiError::timed_out()))
+    within(PAGE_TIMEOUT, read).await.map_err(PageError::CutOff)
 }
 
 impl Target {

@@ -8,11 +8,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kube::Client;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::shared::Shared;
 use crate::act::Writer;
-use crate::observe::{ApiError, collection_path, get, named_path};
+use crate::observe::{ApiError, collection_path, get, named_path, within};
 
 const API_VERSION: &str = "coordination.k8s.io/v1";
 const NAME: &str = "syncproof";
@@ -53,9 +53,7 @@ impl Elector {
             let began = Instant::now();
             // A replica whose caches are not full would lead without acting.
             let may_acquire = shared.ready.load(std::sync::atomic::Ordering::Relaxed);
-            let attempt = timeout(self.duration / 3, self.attempt(may_acquire))
-                .await
-                .unwrap_or_else(|_| Err(ApiError::timed_out()));
+            let attempt = within(self.duration / 3, self.attempt(may_acquire)).await;
             let had_lapsed = !shared.fence.is_open();
             match &attempt {
                 Ok(true) => shared.fence.open_until(began + self.duration * 2 / 3),
@@ -145,7 +143,7 @@ impl Elector {
                 }
             }
         };
-        if let Err(error) = timeout(RELEASE_TIMEOUT, release).await.unwrap_or_else(|_| Err(ApiError::timed_out())) {
+        if let Err(error) = within(RELEASE_TIMEOUT, release).await {
             tracing::warn!(%error, "cannot release the Lease; it will expire");
         }
     }

@@ -16,16 +16,15 @@ pub fn describe(reading: &Reading, reports: &[(&Id, &Status)], from_files: bool)
     for (id, status) in reports {
         let unknown = status.conditions.iter().filter(|condition| condition.status == Truth::Unknown);
         // The sentences above have named the kinds that cannot be listed.
-        for gap in unknown.filter(|gap| {
-            ![Reason::Restarting, Reason::Forbidden, Reason::Unavailable]
-                .map(Reason::name)
-                .contains(&gap.reason.as_str())
-        }) {
+        let left_out = [Reason::Restarting, Reason::Forbidden, Reason::Unavailable].map(Reason::name);
+        for gap in unknown.filter(|gap| !left_out.contains(&gap.reason.as_str())) {
             let message = match gap.reason.as_str() {
-                "RemoteCluster" if !from_files => {
+                reason if reason == Reason::RemoteCluster.name() && !from_files => {
                     "The objects are in another cluster; name it with --destination-context."
                 }
-                "NotWatched" if from_files => "Not all of the objects concerned are in the dump.",
+                reason if reason == Reason::NotWatched.name() && from_files => {
+                    "Not all of the objects concerned are in the dump."
+                }
                 _ => &gap.message,
             };
             subjects.entry(message).or_default().insert(id);

@@ -40,16 +40,15 @@ pub async fn take(user: &mut AuthInfo) -> Result<Option<Token>, String> {
     }
     let has_other =
         user.username.is_some() || user.client_certificate.is_some() || user.client_certificate_data.is_some();
+    let file = file.map(|path| read_token(&path).map(|_| Token::File(path)));
     match (file, fixed, exec) {
-        (Some(path), fixed, _) if fixed.is_none() || read_token(&path).is_ok() => {
-            read_token(&path).map(|_| Some(Token::File(path)))
-        }
+        (Some(Ok(file)), ..) => Ok(Some(file)),
+        (Some(Err(error)), None, _) => Err(error),
         (_, Some(token), _) => bearer(token.expose_secret()).map(|header| Some(Token::Fixed(header))),
         (_, _, Some(exec)) if !has_other => {
             let credential = plugin::run(&exec).await?;
             user.client_certificate_data = credential.client_certificate_data.as_ref().map(|pem| BASE64.encode(pem));
-            user.client_key_data =
-                credential.client_key_data.as_ref().filter(|pem| !pem.is_empty()).map(|pem| BASE64.encode(pem).into());
+            user.client_key_data = credential.client_key_data.as_ref().map(|pem| BASE64.encode(pem).into());
             let issued = credential.token.is_some().then(|| Issued::new(&credential)).transpose()?;
             Ok(issued.map(|issued| Token::Plugin(exec.into(), Arc::new(issued.into()))))
         }

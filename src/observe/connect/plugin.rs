@@ -58,7 +58,7 @@ pub async fn run(plugin: &ExecConfig) -> Result<Credential, String> {
     }
     let no_credential = || failure("printed something other than an ExecCredential with a token or a certificate");
     let ExecCredential { mut status } = serde_saphyr::from_slice(&output.stdout).map_err(|_| no_credential())?;
-    for field in [&mut status.token, &mut status.client_certificate_data] {
+    for field in [&mut status.token, &mut status.client_certificate_data, &mut status.client_key_data] {
         field.take_if(|text| text.is_empty());
     }
     Some(status).filter(|it| it.token.is_some() || it.client_certificate_data.is_some()).ok_or_else(no_credential)
