@@ -89,9 +89,7 @@ fn kubectl_runs_it_as_a_plugin() {
     std::os::unix::fs::symlink(syncproof().get_program(), folder.path().join("kubectl-syncproof")).unwrap();
     let plugin = |arguments: &str| {
         let line = format!("PATH=\"$PATH:{}\" kubectl syncproof {arguments}", folder.path().display());
-        let kubectl = ns.cluster.program("kubectl");
-        let variables = kubectl.get_envs().filter_map(|(name, value)| Some((name, value?)));
-        std::process::Command::new("/bin/sh").args(["-c", &line]).env_clear().envs(variables).run().ok()
+        ns.paste(&line)
     };
     assert!(plugin("scan --help").contains("Usage: kubectl syncproof scan"));
     assert!(plugin(&format!("explain {DB} -n {}", ns.name)).contains("2 keys"));

@@ -12,7 +12,7 @@ const AT_REST: [&str; 5] = ["untouched", "restarted", "variable", "mounting", "i
 
 /// The file with all its times moved, so that it was written just now.
 fn stored(file: &str) -> Value {
-    let text = std::fs::read_to_string(format!("{}/tests/stored/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let text = std::fs::read_to_string(in_repository("tests/stored").join(file)).unwrap();
     let written: Timestamp = serde_json::from_str::<Value>(&text).unwrap().text("/at").parse().unwrap();
     let age = Timestamp::now().as_second() - 1 - written.as_second();
     let shift = |time: &Captures| {

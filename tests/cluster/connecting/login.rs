@@ -98,8 +98,8 @@ fn a_plugin_is_interactive_only_on_a_terminal_and_if_it_may_be() {
     for (mode, is_interactive) in [("IfAvailable", true), ("Never", false)] {
         home.set_plugin(&printing(json!({"token": home.token})));
         home.set_exec("interactiveMode", mode);
-        let (scan, mut terminal) = (home.scan(), Command::new("script"));
-        terminal.env_clear().envs(scan.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let scan = home.scan();
+        let mut terminal = in_environment_of(&scan, "script");
         let line = format!("'{}' scan -n {}", scan.get_program().display(), home.ns.name);
         terminal.args(["--quiet", "--return", "--command", &line, "/dev/null"]).run().ok();
         assert_eq!(home.runs().iter().map(|info| &info["spec"]["interactive"]).collect::<Vec<_>>(), [is_interactive]);

@@ -10,14 +10,9 @@ mod leadership;
 mod monitoring;
 mod rbac;
 
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::Run;
-
-fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
+use crate::support::{Run, in_repository};
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))

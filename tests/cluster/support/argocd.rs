@@ -35,9 +35,9 @@ pub fn application(name: &str, destination: &Namespace) -> Value {
 impl Namespace {
     /// Waits for an operation on the app, and ends it in that phase. Returns the operation.
     pub fn finish_sync(&self, app: &str, phase: &str) -> Value {
-        let operation =
-            self.wait_for(app, "to have an operation", |app| app["operation"].is_object())["operation"].take();
-        let result = json!({"revision": operation["sync"]["revision"], "source": self.get(app)["spec"]["source"]});
+        let mut live = self.wait_for(app, "to have an operation", |app| app["operation"].is_object());
+        let operation = live["operation"].take();
+        let result = json!({"revision": operation["sync"]["revision"], "source": live["spec"]["source"]});
         let state = json!({"operation": operation, "phase": phase, "message": "the end", "startedAt": now(), "syncResult": result});
         self.patch(app, json!({"operation": null, "status": {"operationState": state}}));
         operation

@@ -1,5 +1,6 @@
 //! Running the product and other programs to their end.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -23,7 +24,14 @@ pub(super) fn isolated(program: &Path) -> Command {
     command
 }
 
-pub(super) fn in_repository(path: &str) -> PathBuf {
+/// `program`, with no other variables than those that were set for `other`.
+pub fn in_environment_of(other: &Command, program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(other.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 

@@ -29,7 +29,7 @@ pub use api::{Api, ApiError};
 pub use argocd::*;
 pub use cli::kubeconfig_of;
 pub use cluster::{Cluster, neighbour_crd};
-pub use command::{Output, Run, syncproof};
+pub use command::{Output, Run, in_environment_of, in_repository, syncproof};
 pub use fixtures::*;
 pub use json::{Json, base64, hex, now, seconds_ago};
 pub use kubelet::Pods;

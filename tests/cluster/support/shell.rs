@@ -15,9 +15,7 @@ pub fn command_in<'a>(finding: &'a Value, start: &str) -> &'a str {
 impl Cluster {
     /// A shell with kubectl and syncproof that runs `line` as this cluster's administrator.
     pub fn shell(&self, line: &str) -> Command {
-        let (kubectl, ours) = (self.program("kubectl"), syncproof());
-        let mut shell = super::command::isolated(Path::new("sh"));
-        shell.envs(kubectl.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let (mut shell, ours) = (in_environment_of(&self.program("kubectl"), "sh"), syncproof());
         shell.args(["-c", &format!("PATH=$0:$PATH; {line}")]).arg(Path::new(ours.get_program()).parent().unwrap());
         shell
     }
