@@ -75,7 +75,9 @@ create_network() {
   hostname lab
   ip link set lo up
   ip addr add "$API_SERVICE_IP/32" dev lo # the `kubernetes` Service, without kube-proxy
-  ip link add cni0 type bridge
+  # A bridge without a MAC address of its own takes its lowest port's. That changes as pods come and go, and cuts
+  # the other pods off from the node until their ARP entries expire.
+  ip link add cni0 address 02:00:00:00:00:01 type bridge
   ip addr add "$NODE_IP/16" dev cni0
   ip link set cni0 up
 }
