@@ -6,7 +6,7 @@ export RUST_TEST_THREADS ?= 6
 SCRIPTS := .ci/run $(shell grep -rlE '^\#(!.*sh| shellcheck shell)' hack)
 SYNCPROOF := $(or $(CARGO_TARGET_DIR),target)/debug/syncproof
 
-.PHONY: build demo test e2e lint crds check-crds
+.PHONY: build demo test e2e lint crds generate check-crds
 
 # With the examples, Cargo picks the same features as for the tests and builds the dependencies once.
 build:
@@ -33,6 +33,11 @@ lint:
 crds: build
 	$(SYNCPROOF) crd > crds/driftreports.yaml
 	cp crds/driftreports.yaml charts/syncproof/files/
+
+# Rewrites every file that is generated from the source.
+generate: crds
+	UPDATE_DOCS=1 cargo test --locked --lib generate
+	UPDATE_DOCS=1 cargo test --locked --test cluster documentation
 
 check-crds: build
 	@$(SYNCPROOF) crd | diff -u crds/driftreports.yaml - || { echo "crds/ is out of date: run 'make crds'"; exit 1; }

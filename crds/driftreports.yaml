@@ -22,6 +22,9 @@ spec:
     - jsonPath: .status.severity
       name: Severity
       type: string
+    - jsonPath: .status.restart.phase
+      name: Restart
+      type: string
     - jsonPath: .status.application
       name: App
       type: string
@@ -166,6 +169,26 @@ spec:
                 description: How many findings did not fit.
                 format: int32
                 type: integer
+              restart:
+                description: The state of the restart, for a workload that has opted in.
+                nullable: true
+                properties:
+                  phase:
+                    description: >-
+                      InSync, Debouncing, WaitingForRollout, Skipped, Held, Queued, Rolling, Stuck or
+                      Reverted.
+                    type: string
+                  reason:
+                    description: Why the restart is held or skipped, or how the pods are being replaced.
+                    type: string
+                  since:
+                    description: When the phase or the reason last changed.
+                    format: date-time
+                    type: string
+                required:
+                - phase
+                - since
+                type: object
               severity:
                 description: The severity of the worst finding.
                 nullable: true

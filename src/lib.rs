@@ -11,16 +11,18 @@
 #![forbid(unsafe_code)]
 
 mod act;
+mod analysis;
 mod api;
-mod checks;
 mod cli;
-mod inputs;
+mod client;
+mod config;
+mod decide;
+mod helm;
 mod model;
 mod observe;
 mod operator;
-mod plan;
+mod render;
 #[cfg(test)]
 mod scenarios;
-mod settings;
 
 pub use cli::main;

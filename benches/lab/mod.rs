@@ -69,6 +69,11 @@ pub fn stop_api_server(folder: &Path) -> impl FnOnce() + use<> {
     let (program, arguments) = (fs::read_link(format!("/proc/{}/exe", server.0)).unwrap(), server.arguments());
     server.kill();
     move || {
+        // The kernel can hold the port for a moment longer, and the server exits if it cannot bind.
+        let port = arguments.iter().skip_while(|argument| *argument != "--secure-port").nth(1).unwrap();
+        while std::net::TcpListener::bind(format!("127.0.0.1:{port}")).is_err() {
+            std::thread::sleep(Duration::from_millis(20));
+        }
         let log = OpenOptions::new().append(true).open(folder.join("kube-apiserver.log")).unwrap();
         let mut command = Command::new(program);
         command.args(&arguments[1..]).env_clear().stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);

@@ -1,37 +1,38 @@
 //! Asks Argo CD to refresh or sync, through the Application alone.
 
+use kube::api::Patch;
 use serde_json::{Value, json};
 
-use super::Writer;
-use super::writer::path;
 use crate::api::FIELD_MANAGER;
+use crate::client::error::ApiError;
+use crate::client::request::get;
+use crate::client::writer::Writer;
+use crate::decide::action::{SyncRequest, WriteTarget};
 use crate::model::{OPERATION_MARKER, REFRESH};
-use crate::observe::{ApiError, get};
-use crate::plan::{SyncRequest, Target};
 
 impl Writer {
-    pub async fn hard_refresh(&self, app: &Target) -> Result<(), ApiError> {
-        self.patch_as_judged(app, |_| json!({ "metadata": { "annotations": { REFRESH: "hard" } } })).await
+    pub(super) async fn hard_refresh(&self, app: &WriteTarget) -> Result<(), ApiError> {
+        self.patch_if_unchanged(app, |_| json!({ "metadata": { "annotations": { REFRESH: "hard" } } })).await
     }
 
     /// Through 3.5 Argo CD merges the state of an operation into that of the last one, and so would inherit a
     /// self-heal's list of resources, or take hooks for done. Its own API server clears the state, as this does.
-    pub async fn sync(&self, app: &Target, request: &SyncRequest) -> Result<(), ApiError> {
+    pub(super) async fn sync(&self, app: &WriteTarget, request: &SyncRequest) -> Result<(), ApiError> {
         let patch =
             |live: &Value| json!({ "operation": operation(live, request), "status": { "operationState": null } });
-        self.patch_as_judged(app, patch).await
+        self.patch_if_unchanged(app, patch).await
     }
 
     /// Fails with 409 if the app has changed since it was judged. Its generation moves with its status too.
-    async fn patch_as_judged(&self, app: &Target, patch: impl FnOnce(&Value) -> Value) -> Result<(), ApiError> {
-        let live = get(&self.client, &path(app)).await?.value();
+    async fn patch_if_unchanged(&self, app: &WriteTarget, patch: impl FnOnce(&Value) -> Value) -> Result<(), ApiError> {
+        let live = get(&self.client, &app.url()).await?.value();
         let metadata = &live["metadata"];
         if metadata["uid"] != app.uid.to_string() || metadata["generation"] != app.generation {
-            return Err(ApiError::refused(409, "the Application has changed meanwhile"));
+            return Err(ApiError::status(409, "Conflict", "the Application has changed meanwhile"));
         }
         let mut patch = patch(&live);
         patch["metadata"]["resourceVersion"] = metadata["resourceVersion"].clone();
-        self.merge_patch(&path(app), &patch).await.map(drop)
+        self.patch(&app.url(), Patch::Merge(patch)).await.map(drop)
     }
 }
 

@@ -4,18 +4,21 @@
 //! was for. Ours are rare by construction, so each is written by itself.
 
 use jiff::Timestamp;
-use serde_json::json;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 
-use super::Writer;
 use crate::api::{FIELD_MANAGER, text};
-use crate::observe::{ApiError, collection_path};
-use crate::plan::Target;
+use crate::client::error::ApiError;
+use crate::client::urls::collection_url_of;
+use crate::client::writer::Writer;
+use crate::decide::action::WriteTarget;
+
+use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
 
 const MAX_NOTE: usize = 1000;
 
 #[derive(Debug)]
-pub struct Event {
-    pub subject: Target,
+pub struct EventRecord {
+    pub subject: WriteTarget,
     pub warning: bool,
     pub reason: &'static str,
     pub note: String,
@@ -23,29 +26,31 @@ pub struct Event {
 }
 
 impl Writer {
-    pub async fn publish(&self, event: &Event) -> Result<(), ApiError> {
+    pub async fn publish(&self, event: &EventRecord) -> Result<(), ApiError> {
         let id = &event.subject.id;
         let stem = id.name[..id.name.floor_char_boundary(200)].trim_end_matches(['.', '-']);
-        let body = json!({
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": { "name": format!("{stem}.{:x}{:04x}", event.at.as_nanosecond(), getrandom::u32().unwrap_or(0) >> 16) },
-            "involvedObject": {
-                "apiVersion": event.subject.api_version(),
-                "kind": id.kind.name(),
-                "namespace": id.namespace,
-                "name": id.name,
-                "uid": event.subject.uid,
+        let suffix = format!("{:x}{:04x}", event.at.as_nanosecond(), getrandom::u32().unwrap_or(0) >> 16);
+        let at = k8s_openapi::jiff::Timestamp::from_second(event.at.as_second()).ok().map(Time);
+        let body = Event {
+            metadata: ObjectMeta { name: Some(format!("{stem}.{suffix}")), ..ObjectMeta::default() },
+            involved_object: ObjectReference {
+                api_version: Some(event.subject.api_version()),
+                kind: Some(id.kind.to_string()),
+                namespace: Some(id.namespace.to_string()),
+                name: Some(id.name.to_string()),
+                uid: Some(event.subject.uid.to_string()),
+                ..ObjectReference::default()
             },
-            "type": if event.warning { "Warning" } else { "Normal" },
-            "reason": event.reason,
-            "message": text::clip(&event.note, MAX_NOTE),
-            "source": { "component": FIELD_MANAGER },
-            "reportingComponent": FIELD_MANAGER,
-            "firstTimestamp": text::time(event.at),
-            "lastTimestamp": text::time(event.at),
-            "count": 1,
-        });
-        self.create(&collection_path("v1", "events", &id.namespace), &body).await.map(drop)
+            type_: Some(if event.warning { "Warning" } else { "Normal" }.into()),
+            reason: Some(event.reason.into()),
+            message: Some(text::clip(&event.note, MAX_NOTE)),
+            source: Some(EventSource { component: Some(FIELD_MANAGER.into()), host: None }),
+            reporting_component: Some(FIELD_MANAGER.into()),
+            first_timestamp: at.clone(),
+            last_timestamp: at,
+            count: Some(1),
+            ..Event::default()
+        };
+        self.create(&collection_url_of::<Event>(&id.namespace), &body).await.map(drop)
     }
 }

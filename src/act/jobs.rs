@@ -2,18 +2,19 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Writer;
-use super::writer::{path, tolerate};
-use crate::api::annotations::{ORIGINAL, REPLACES_UID, STANDS_IN_FOR};
-use crate::observe::{ApiError, collection_path, get};
-use crate::plan::Target;
+use crate::api::annotations::{BACKUP_OF, ORIGINAL, REPLACES_UID};
+use crate::client::error::ApiError;
+use crate::client::request::get;
+use crate::client::urls::collection_url;
+use crate::client::writer::Writer;
+use crate::decide::action::WriteTarget;
 
 /// What the API server adds to tie a Job to its pods.
 const GENERATED_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
 
 impl Writer {
-    pub(super) async fn run_job(&self, cron_job: &Target, name: &str) -> Result<(), ApiError> {
+    pub(super) async fn run_job(&self, cron_job: &WriteTarget, name: &str) -> Result<(), ApiError> {
         let Some(live) = self.read(cron_job).await? else { return Ok(()) };
         let template = &live["spec"]["jobTemplate"];
         let mut annotations = map(&template["metadata"]["annotations"]);
@@ -24,7 +25,7 @@ impl Writer {
     }
 
     /// Deletes the Job only once the API server has accepted its copy.
-    pub(super) async fn retire_job(&self, job: &Target, stand_in: &str) -> Result<(), ApiError> {
+    pub(super) async fn back_up_and_delete_job(&self, job: &WriteTarget, backup: &str) -> Result<(), ApiError> {
         let Some(live) = self.read(job).await? else { return Ok(()) };
         let mut metadata = live["metadata"].clone();
         remove_generated_labels(&mut metadata);
@@ -35,49 +36,49 @@ impl Writer {
             "ownerReferences": metadata["ownerReferences"],
             "suspend": live["spec"]["suspend"] == true,
         });
-        let annotations = json!({ STANDS_IN_FOR: job.id.name, REPLACES_UID: job.uid, ORIGINAL: original.to_string() });
-        self.create_job(job, json!({ "name": stand_in, "annotations": annotations }), reusable_spec(&live, true))
-            .await?;
-        self.delete(&path(job), &job.uid).await
+        let annotations = json!({ BACKUP_OF: job.id.name, REPLACES_UID: job.uid, ORIGINAL: original.to_string() });
+        self.create_job(job, json!({ "name": backup, "annotations": annotations }), reusable_spec(&live, true)).await?;
+        self.delete(&job.url(), &job.uid).await
     }
 
-    pub(super) async fn restore_job(&self, stand_in: &Target) -> Result<(), ApiError> {
-        let Some(live) = self.read(stand_in).await? else { return Ok(()) };
+    pub(super) async fn restore_job(&self, backup: &WriteTarget) -> Result<(), ApiError> {
+        let Some(live) = self.read(backup).await? else { return Ok(()) };
         let notes = &live["metadata"]["annotations"];
         let mut original: Value =
             serde_json::from_str(notes[ORIGINAL].as_str().unwrap_or_default()).unwrap_or_default();
         // Where owner references are enforced, as on OpenShift, this field takes a right on the owner.
-        for owner in original.get_mut("ownerReferences").and_then(Value::as_array_mut).into_iter().flatten() {
-            owner.as_object_mut().map(|owner| owner.remove("blockOwnerDeletion"));
+        let owners = original.get_mut("ownerReferences").and_then(Value::as_array_mut).into_iter().flatten();
+        for owner in owners.filter_map(Value::as_object_mut) {
+            owner.remove("blockOwnerDeletion");
         }
         let metadata = json!({
-            "name": notes[STANDS_IN_FOR],
+            "name": notes[BACKUP_OF],
             "labels": original["labels"],
             "annotations": original["annotations"],
             "ownerReferences": original["ownerReferences"],
         });
-        self.create_job(stand_in, metadata, reusable_spec(&live, original["suspend"] == true)).await
+        self.create_job(backup, metadata, reusable_spec(&live, original["suspend"] == true)).await
     }
 
     /// `None` if that object is gone.
-    async fn read(&self, target: &Target) -> Result<Option<Value>, ApiError> {
-        match get(&self.client, &path(target)).await {
-            Ok(answer) => {
-                let live: Value = answer.value();
+    async fn read(&self, target: &WriteTarget) -> Result<Option<Value>, ApiError> {
+        match get(&self.client, &target.url()).await {
+            Ok(response) => {
+                let live: Value = response.value();
                 Ok((live["metadata"]["uid"] == target.uid.to_string()).then_some(live))
             }
-            Err(ApiError { code: 404, .. }) => Ok(None),
+            Err(ApiError::Status { code: 404, .. }) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
     /// A Job of that name that exists already is this one, from an earlier attempt.
-    async fn create_job(&self, beside: &Target, metadata: Value, spec: Value) -> Result<(), ApiError> {
+    async fn create_job(&self, beside: &WriteTarget, metadata: Value, spec: Value) -> Result<(), ApiError> {
         let job = json!({ "apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec });
-        match self.create(&collection_path("batch/v1", "jobs", &beside.id.namespace), &job).await {
-            // A quota that is updated concurrently answers 409 too, and then nothing was created.
-            Err(error) if error.code == 409 && !error.message.contains("already exists") => Err(error),
-            outcome => tolerate(outcome, &[409]),
+        match self.create(&collection_url("batch", "v1", "jobs", &beside.id.namespace), &job).await {
+            // The code alone would not do: a concurrent quota update also gives 409, and then nothing was created.
+            Err(ApiError::Status { reason, .. }) if reason == "AlreadyExists" => Ok(()),
+            outcome => outcome.map(drop),
         }
     }
 }
@@ -91,7 +92,9 @@ fn reusable_spec(job: &Value, suspend: bool) -> Value {
     spec.insert("suspend".into(), suspend.into());
     if job["spec"]["manualSelector"] != true {
         spec.remove("selector");
-        spec.get_mut("template").and_then(|template| template.get_mut("metadata")).map(remove_generated_labels);
+        if let Some(metadata) = spec.get_mut("template").and_then(|template| template.get_mut("metadata")) {
+            remove_generated_labels(metadata);
+        }
     }
     spec.into()
 }

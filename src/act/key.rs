@@ -6,9 +6,12 @@ use kube::Client;
 use serde_json::json;
 use zeroize::Zeroizing;
 
-use super::Writer;
-use super::writer::tolerate;
-use crate::observe::{ApiError, HmacKey, get, named_path};
+use crate::client::error::ApiError;
+use crate::client::request::get;
+use crate::client::urls::ObjectUrl;
+use crate::client::writer::{Writer, tolerate};
+use crate::model::{Id, Kind};
+use crate::observe::key::{HmacKey, NoRandomness};
 
 const NAME: &str = "syncproof-key";
 const FIELD: &str = "key";
@@ -25,29 +28,31 @@ pub enum KeyError {
          baselines and restarts nothing"
     )]
     Malformed(String),
-    #[error("the system gives no random bytes for a new key: {0}")]
-    NoRandomness(getrandom::Error),
+    #[error(transparent)]
+    Random(#[from] NoRandomness),
 }
 
 pub async fn load_or_create_key(client: &Client, namespace: &str) -> Result<HmacKey, KeyError> {
     let refused = |error| KeyError::Refused(namespace.to_owned(), error);
-    let path = named_path("v1", "secrets", namespace, NAME);
-    let answer = match get(client, &path).await {
-        Err(ApiError { code: 404, .. }) => {
+    let url = ObjectUrl::of(&Id::new(Kind::Secret, namespace, NAME));
+    let response = match get(client, &url).await {
+        Err(ApiError::Status { code: 404, .. }) => {
             let secret = json!({
                 "apiVersion": "v1",
                 "kind": "Secret",
                 "metadata": { "name": NAME, "labels": { "app.kubernetes.io/name": "syncproof" } },
                 "immutable": true,
-                "data": { FIELD: BASE64.encode(*HmacKey::generate().map_err(KeyError::NoRandomness)?) },
+                "data": { FIELD: BASE64.encode(*HmacKey::generate()?) },
             });
-            let created = Writer::unfenced(client.clone()).apply(&path, &secret).await;
+            // Unlike a POST, a server-side apply names the object in its URL, so RBAC can allow creating only this one.
+            let created = Writer::unfenced(client.clone()).patch(&url, kube::api::Patch::Apply(secret)).await;
             // If another replica was first, its key is the one: being immutable, it refuses ours.
             tolerate(created, &[409, 422]).map_err(refused)?;
-            get(client, &path).await
+            get(client, &url).await
         }
-        answer => answer,
+        response => response,
     };
-    let bytes = Zeroizing::new(BASE64.decode(answer.map_err(refused)?.json()["data"][FIELD].str()).unwrap_or_default());
+    let bytes =
+        Zeroizing::new(BASE64.decode(response.map_err(refused)?.json()["data"][FIELD].str()).unwrap_or_default());
     bytes.as_slice().try_into().map(HmacKey::new).map_err(|_| KeyError::Malformed(namespace.to_owned()))
 }

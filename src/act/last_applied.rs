@@ -4,39 +4,44 @@
 
 use serde_json::{Value, json};
 
-use super::Writer;
 use crate::api::annotations::LAST_APPLIED;
-use crate::model::Managed;
-use crate::observe::{ApiError, SERVER_FIELDS, get, named_path, segment};
+use crate::client::error::ApiError;
+use crate::client::request::get;
+use crate::client::urls::{ObjectUrl, collection_url, escape};
+use crate::client::writer::Writer;
+use crate::model::ManagedResource;
+use crate::observe::parse::meta::SERVER_FIELDS;
 
 impl Writer {
     /// The same for an object of any kind, as an Application lists it.
-    pub async fn clean_last_applied_of(&self, object: &Managed) -> Result<bool, ApiError> {
-        let api_version = format!("{}/{}", segment(&object.group), segment(&object.version));
+    pub async fn clean_last_applied_of(&self, object: &ManagedResource) -> Result<bool, ApiError> {
+        let (group, version) = (escape(&object.group), escape(&object.version));
+        let api_version = format!("{group}/{version}");
         let discovery = get(&self.client, &format!("/apis/{api_version}")).await?;
         let discovery = discovery.json();
         let mut resources = discovery["resources"].items().iter();
         let resource = resources.find(|it| it["kind"].str() == object.kind && !it["name"].str().contains('/'));
-        let resource =
-            resource.ok_or_else(|| ApiError::refused(404, &format!("{api_version} has no {}", object.kind)))?;
+        let resource = resource
+            .ok_or_else(|| ApiError::status(404, "NotFound", &format!("{api_version} has no {}", object.kind)))?;
         // Argo CD gives the destination's namespace to a cluster-scoped object in the results of a sync.
         let namespace = if resource["namespaced"].is_true() { object.namespace.as_str() } else { "" };
-        self.clean_last_applied(&named_path(&api_version, resource["name"].str(), namespace, &object.name)).await
+        let collection = collection_url(&group, &version, resource["name"].str(), namespace);
+        self.clean_last_applied(&ObjectUrl::new(collection, &object.name)).await
     }
 
-    /// Returns whether the object at `path` needed cleaning.
-    pub async fn clean_last_applied(&self, path: &str) -> Result<bool, ApiError> {
+    /// Returns whether the object at `url` needed cleaning.
+    pub async fn clean_last_applied(&self, url: &ObjectUrl) -> Result<bool, ApiError> {
         const ATTEMPTS: u32 = 3;
         let mut attempt = 1;
         loop {
-            let answer = get(&self.client, path).await?;
-            let live = answer.json();
+            let response = get(&self.client, url).await?;
+            let live = response.json();
             let metadata = &live["metadata"];
             let Some(cleaned) = cleaned(metadata["annotations"][LAST_APPLIED].str()) else { return Ok(false) };
             let version = metadata["resourceVersion"].str();
             let patch = json!({ "metadata": { "resourceVersion": version, "annotations": { LAST_APPLIED: cleaned } } });
-            match self.merge_patch(path, &patch).await {
-                Err(ApiError { code: 409, .. }) if attempt < ATTEMPTS => attempt += 1,
+            match self.patch(url, kube::api::Patch::Merge(patch)).await {
+                Err(ApiError::Status { code: 409, .. }) if attempt < ATTEMPTS => attempt += 1,
                 outcome => return outcome.map(|_| true),
             }
         }

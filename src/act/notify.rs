@@ -7,11 +7,12 @@ use std::time::Duration;
 use reqwest::Url;
 use serde_json::json;
 use tokio::sync::Mutex;
-use tokio::time::{Instant, sleep_until};
 
+use crate::client::error::retry_after;
+use crate::config::PrivateUrl;
 use crate::model::{Id, LocalId};
-use crate::observe::retry_after;
-use crate::settings::PrivateUrl;
+
+use tokio::time::{Instant, sleep_until};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
@@ -20,7 +21,7 @@ const ALERT_SPACING: Duration = Duration::from_secs(1);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 
 #[derive(Debug)]
-pub enum Notice {
+pub enum Notification {
     Reloaded(Reload),
     /// For `--webhook-url`.
     SourceChanged,
@@ -30,6 +31,16 @@ pub enum Notice {
 pub struct Reload {
     pub workload: Id,
     pub source: Option<LocalId>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotifierError {
+    #[error("{0} is not an http or https URL")]
+    InvalidUrl(&'static str),
+    #[error("ALERT_WEBHOOK_PROXY is not a URL")]
+    InvalidProxy,
+    #[error("cannot set up notifications: {0}")]
+    Client(reqwest::Error),
 }
 
 pub struct Notifier {
@@ -50,12 +61,12 @@ impl Notifier {
     pub fn new(
         webhook: Option<&PrivateUrl>,
         variable: impl Fn(&str) -> Option<String>,
-    ) -> Result<Option<Self>, String> {
+    ) -> Result<Option<Self>, NotifierError> {
         let variable =
             |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-        let url = |name: &str, text: &str| {
+        let url = |name: &'static str, text: &str| {
             let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-            url.ok_or_else(|| format!("{name} is not an http or https URL"))
+            url.ok_or(NotifierError::InvalidUrl(name))
         };
         let alerts = match variable("ALERT_ON_RELOAD").as_deref() {
             Some("true") => Some(Alerts {
@@ -71,24 +82,24 @@ impl Notifier {
         }
         let mut client = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none());
         if let Some(proxy) = variable("ALERT_WEBHOOK_PROXY") {
-            client = client.proxy(reqwest::Proxy::all(proxy).map_err(|_| "ALERT_WEBHOOK_PROXY is not a URL")?);
+            client = client.proxy(reqwest::Proxy::all(proxy).map_err(|_| NotifierError::InvalidProxy)?);
         }
-        let client = client.build().map_err(|error| format!("cannot set up notifications: {}", error.without_url()))?;
+        let client = client.build().map_err(|error| NotifierError::Client(error.without_url()))?;
         Ok(Some(Self { client, alerts, webhook, not_before: Instant::now().into() }))
     }
 
-    pub fn wants(&self, notice: &Notice) -> bool {
-        match notice {
-            Notice::Reloaded(_) => self.alerts.is_some(),
-            Notice::SourceChanged => self.webhook.is_some(),
+    pub fn wants(&self, notification: &Notification) -> bool {
+        match notification {
+            Notification::Reloaded(_) => self.alerts.is_some(),
+            Notification::SourceChanged => self.webhook.is_some(),
         }
     }
 
     /// Tries three times, and one notice at a time. The error is safe to log.
-    pub async fn deliver(&self, notice: &Notice) -> Result<(), String> {
-        let (url, spacing, (content_type, body)) = match (notice, &self.alerts, &self.webhook) {
-            (Notice::Reloaded(reload), Some(alerts), _) => (&alerts.url, ALERT_SPACING, alerts.body(reload)),
-            (Notice::SourceChanged, _, Some(url)) => {
+    pub async fn deliver(&self, notification: &Notification) -> Result<(), String> {
+        let (url, spacing, (content_type, body)) = match (notification, &self.alerts, &self.webhook) {
+            (Notification::Reloaded(reload), Some(alerts), _) => (&alerts.url, ALERT_SPACING, alerts.body(reload)),
+            (Notification::SourceChanged, _, Some(url)) => {
                 (url, Duration::ZERO, ("application/json", r#"{"webhook":"update successful"}"#.to_owned()))
             }
             _ => return Ok(()),
@@ -108,9 +119,9 @@ impl Notifier {
                 Err(error) if error.is_timeout() => ("the receiver did not answer in time".to_owned(), true),
                 Err(_) => ("the receiver cannot be reached".to_owned(), true),
             };
-            match delays.next().filter(|_| may_pass) {
-                Some(delay) => tokio::time::sleep(delay).await,
-                None => return Err(failure),
+            match delays.next() {
+                Some(delay) if may_pass => tokio::time::sleep(delay).await,
+                _ => return Err(failure),
             }
         }
     }

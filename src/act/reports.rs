@@ -1,70 +1,63 @@
-//! Storing reports.
+//! Writes DriftReports.
 
-use serde_json::{Value, json};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-use super::Writer;
-use crate::api::{self, Status, report_name};
+use crate::api::{DriftReport, Status, Subject, report_name};
+use crate::client::error::ApiError;
+use crate::client::request::ResponseBody;
+use crate::client::urls::{ObjectUrl, collection_url_of};
+use crate::client::writer::Writer;
+use crate::decide::action::WriteTarget;
 use crate::model::{Id, Uid};
-use crate::observe::{Answer, ApiError, collection_path, named_path};
-use crate::plan::Target;
 
-const API_VERSION: &str = "syncproof.dev/v1alpha1";
-
-/// One stored state of a report.
+/// One stored version of a report.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Version {
+pub struct ReportVersion {
     pub uid: Uid,
     pub resource_version: u64,
 }
 
 impl Writer {
-    /// Creates a report without a status, which the API server takes only in a write of its own.
-    pub async fn create_report(&self, subject: &Target) -> Result<Version, ApiError> {
-        let collection = collection_path(API_VERSION, api::PLURAL, &subject.id.namespace);
-        self.create(&collection, &report(subject)).await.map(version)
+    /// Creates a report without a status. The API server takes the status only in a write of its own.
+    pub async fn create_report(&self, subject: &WriteTarget) -> Result<ReportVersion, ApiError> {
+        self.create(&collection_url_of::<DriftReport>(&subject.id.namespace), &report(subject)).await.map(version)
     }
 
     /// Fails with 409 unless the report is still at `current`.
     pub async fn write_status(
         &self,
-        subject: &Target,
-        current: &Version,
-        status: &Status,
-    ) -> Result<Version, ApiError> {
+        subject: &WriteTarget,
+        current: &ReportVersion,
+        status: Status,
+    ) -> Result<ReportVersion, ApiError> {
         let mut report = report(subject);
-        report["metadata"]["uid"] = json!(current.uid);
-        report["metadata"]["resourceVersion"] = json!(current.resource_version.to_string());
-        report["status"] = json!(status);
-        self.replace(&format!("{}/status", path(&subject.id)), &report).await.map(version)
+        report.metadata.uid = Some(current.uid.to_string());
+        report.metadata.resource_version = Some(current.resource_version.to_string());
+        report.status = Some(status);
+        self.replace_status(&url(&subject.id), &report).await.map(version)
     }
 
-    pub async fn delete_report(&self, subject: &Id, current: &Version) -> Result<(), ApiError> {
-        self.delete(&path(subject), &current.uid).await
+    pub async fn delete_report(&self, subject: &Id, current: &ReportVersion) -> Result<(), ApiError> {
+        self.delete(&url(subject), &current.uid).await
     }
 }
 
-fn name(subject: &Id) -> String {
-    report_name(subject.kind.name(), &subject.name, None)
+fn url(subject: &Id) -> ObjectUrl {
+    ObjectUrl::new(collection_url_of::<DriftReport>(&subject.namespace), &report_name(subject))
 }
 
-fn path(subject: &Id) -> String {
-    named_path(API_VERSION, api::PLURAL, &subject.namespace, &name(subject))
+/// The report gets none of the subject's labels: with Argo CD's tracking label it would be pruned.
+fn report(subject: &WriteTarget) -> DriftReport {
+    let mut report = DriftReport::about(&subject.id, subject.api_version(), &subject.uid);
+    let Subject { api_version, kind, name, uid } = report.spec.subject.clone();
+    report.metadata.owner_references =
+        Some(vec![OwnerReference { api_version, kind, name, uid, ..Default::default() }]);
+    report
 }
 
-/// It has none of the subject's labels: with Argo CD's tracking label it would be pruned.
-fn report(subject: &Target) -> Value {
-    let reference = json!({ "apiVersion": subject.api_version(), "kind": subject.id.kind.name(), "name": subject.id.name, "uid": subject.uid });
-    json!({
-        "apiVersion": API_VERSION,
-        "kind": "DriftReport",
-        "metadata": { "name": name(&subject.id), "namespace": subject.id.namespace, "ownerReferences": [reference] },
-        "spec": { "subject": reference },
-    })
-}
-
-fn version(answer: Answer) -> Version {
-    let metadata = &answer.json()["metadata"];
-    Version {
+fn version(response: ResponseBody) -> ReportVersion {
+    let metadata = &response.json()["metadata"];
+    ReportVersion {
         uid: metadata["uid"].str().into(),
         resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0),
     }

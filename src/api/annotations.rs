@@ -14,7 +14,7 @@ pub const RENDER_STABLE: &str = "syncproof.dev/render-stable";
 /// The restart marker in a pod template.
 pub const INPUTS: &str = "syncproof.dev/inputs";
 /// On the suspended copy that keeps a Job safe while it is re-created: the name of that Job.
-pub const STANDS_IN_FOR: &str = "syncproof.dev/stands-in-for";
+pub const BACKUP_OF: &str = "syncproof.dev/stands-in-for";
 /// Beside it: the UID of that Job.
 pub const REPLACES_UID: &str = "syncproof.dev/replaces-uid";
 /// Beside it: the metadata to give that Job back.

@@ -2,13 +2,15 @@
 
 use std::cmp::Reverse;
 
-use compact_str::CompactString;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Severity, text};
+use super::catalogue::{Cause, Code};
+use super::condition::Severity;
+use super::text;
+use crate::model::{Id, ObjectKey};
 
 const MAX_TEXT: usize = 2048;
 const MAX_EVIDENCE: usize = 12;
@@ -22,7 +24,8 @@ pub struct Finding {
     pub code: Code,
     /// Critical is broken now or about to lose data, warning will bite, info never alerts.
     pub severity: Severity,
-    pub object: ObjectRef,
+    /// The object that a finding is about.
+    pub object: ObjectKey,
     pub message: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
@@ -36,31 +39,23 @@ pub struct Finding {
     pub inherited: bool,
 }
 
-/// The object that a finding is about.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct ObjectRef {
-    #[schemars(with = "String")]
-    pub kind: CompactString,
-    #[serde(default, skip_serializing_if = "str::is_empty")]
-    #[schemars(with = "String")]
-    pub namespace: CompactString,
-    #[schemars(with = "String")]
-    pub name: CompactString,
-}
-
 impl Finding {
     /// Messages must not hold the time or an age: a report is rewritten whenever its text changes.
-    pub fn new(code: Code, severity: Severity, object: ObjectRef, message: impl AsRef<str>) -> Self {
+    pub fn new(code: Code, severity: Severity, object: ObjectKey, message: impl AsRef<str>) -> Self {
         Self {
             code,
             severity,
             object,
             message: text::clip(message.as_ref(), MAX_TEXT),
             evidence: Vec::new(),
-            fix: code.entry().remedy.to_owned(),
+            fix: code.entry().fix.to_owned(),
             since: Timestamp::UNIX_EPOCH,
             inherited: false,
         }
+    }
+
+    pub fn about(object: &Id, code: Code, severity: Severity, message: impl AsRef<str>) -> Self {
+        Self::new(code, severity, object.key(), message)
     }
 
     /// Adds lines of evidence, up to a cap.
@@ -96,11 +91,16 @@ impl Finding {
     }
 }
 
-impl std::fmt::Display for ObjectRef {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.namespace.as_str() {
-            "" => write!(f, "{} {}", self.kind, self.name),
-            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
-        }
+impl Code {
+    /// The code among one report's `findings` that explains this code, according to the catalogue.
+    pub fn cause_among(self, findings: &[Finding]) -> Option<Code> {
+        let is_present = |cause: &&Cause| {
+            findings.iter().any(|found| {
+                found.code == cause.code
+                    && found.severity >= cause.min_severity
+                    && (cause.may_be_inherited || !found.inherited)
+            })
+        };
+        self.entry().caused_by.iter().find(is_present).map(|cause| cause.code)
     }
 }

@@ -2,21 +2,27 @@
 
 pub mod annotations;
 mod catalogue;
-mod code;
+mod condition;
 mod finding;
-mod memory;
 #[cfg(test)]
-mod reference;
+mod generate;
 mod report;
-mod shortcuts;
+mod state;
 mod status;
 pub mod text;
 
-pub use code::*;
-pub use finding::*;
-pub use memory::*;
-pub use report::*;
-pub use status::*;
-
-/// The field manager of every write.
-pub const FIELD_MANAGER: &str = "syncproof";
+pub use catalogue::{CatalogueEntry, Code, VerifyClaim};
+pub use condition::{ConditionType, Reason, Severity};
+pub use finding::Finding;
+pub use report::{DriftReport, FIELD_MANAGER, GROUP, PLURAL, Subject, VERSION, definition, report_name};
+pub use state::input::{Baseline, BaselineEntry, Fingerprint, InputId};
+pub use state::internal::{InternalState, RepairAttempt, STATE_VERSION, WriteFailure};
+pub use state::restart::{
+    ActiveRestart, ChangeTimes, CsiMount, PendingRestart, PodStartWatermark, RestartMethod, RestartState,
+};
+pub use state::secrets::{KeyDigests, Regeneration, RegenerationEvidence, Replacement, SecretHistory};
+pub use state::small_map::SmallMap;
+pub use state::timer::{Timer, Wait};
+#[cfg(test)]
+pub use status::MAX_FINDINGS;
+pub use status::{Condition, ConditionStatus, RestartStatus, Status, Unchecked};

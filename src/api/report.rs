@@ -6,11 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Status;
+use super::status::Status;
+use crate::model::{Id, Uid};
 
 pub const GROUP: &str = "syncproof.dev";
 pub const VERSION: &str = "v1alpha1";
 pub const PLURAL: &str = "driftreports";
+
+/// The field manager of every write.
+pub const FIELD_MANAGER: &str = "syncproof";
 
 const MAX_NAME: usize = 253;
 
@@ -23,6 +27,7 @@ const MAX_NAME: usize = 253;
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].status"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#,
     printcolumn = r#"{"name":"Severity","type":"string","jsonPath":".status.severity"}"#,
+    printcolumn = r#"{"name":"Restart","type":"string","jsonPath":".status.restart.phase"}"#,
     printcolumn = r#"{"name":"App","type":"string","jsonPath":".status.application"}"#,
     printcolumn = r#"{"name":"Since","type":"date","jsonPath":".status.conditions[?(@.type==\"Ready\")].lastTransitionTime"}"#,
     printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#
@@ -43,22 +48,23 @@ pub struct Subject {
 }
 
 impl DriftReport {
-    pub fn about(subject: Subject, name: &str, namespace: &str, status: Option<Status>) -> Self {
-        let mut report = DriftReport::new(name, DriftReportSpec { subject });
-        report.metadata.namespace = Some(namespace.to_owned());
-        report.status = status;
+    /// A report about that object, without a status.
+    pub fn about(id: &Id, api_version: String, uid: &Uid) -> Self {
+        let subject =
+            Subject { api_version, kind: id.kind.to_string(), name: id.name.to_string(), uid: uid.to_string() };
+        let mut report = DriftReport::new(&report_name(id), DriftReportSpec { subject });
+        report.metadata.namespace = Some(id.namespace.to_string());
         report
     }
 }
 
-/// `<kind>-<name>`. A hash is added if that is too long, or if `foreign_group` is given for a kind that is not
-/// watched and so may share its name with another.
-pub fn report_name(kind: &str, name: &str, foreign_group: Option<&str>) -> String {
-    let plain = format!("{}-{name}", kind.to_lowercase());
-    if plain.len() <= MAX_NAME && foreign_group.is_none() {
+/// `<kind>-<name>`. If that is too long, it is cut short and ends in a hash.
+pub fn report_name(subject: &Id) -> String {
+    let plain = format!("{}-{}", subject.kind.name().to_lowercase(), subject.name);
+    if plain.len() <= MAX_NAME {
         return plain;
     }
-    let hash = Sha256::digest(format!("{}/{plain}", foreign_group.unwrap_or_default()));
+    let hash = Sha256::digest(format!("/{plain}"));
     let suffix: String = hash.iter().take(5).map(|byte| format!("{byte:02x}")).collect();
     let stem = &plain[..plain.floor_char_boundary(MAX_NAME - suffix.len() - 1)];
     format!("{}-{suffix}", stem.trim_end_matches(['.', '-']))
@@ -71,13 +77,14 @@ pub fn definition() -> CustomResourceDefinition {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Kind;
 
     #[test]
-    fn names_are_plain_unless_long_or_foreign() {
-        assert_eq!(report_name("Deployment", "web", None), "deployment-web");
-        assert_ne!(report_name("Widget", "w", Some("a.io")), report_name("Widget", "w", Some("b.io")));
+    fn names_are_plain_unless_long() {
+        assert_eq!(report_name(&Id::new(Kind::Deployment, "ns", "web")), "deployment-web");
 
-        let long = |last: char| report_name("Secret", &format!("{}.{}{last}", "a".repeat(234), "b".repeat(17)), None);
+        let name = |last: char| format!("{}.{}{last}", "a".repeat(234), "b".repeat(17));
+        let long = |last: char| report_name(&Id::new(Kind::Secret, "ns", &name(last)));
         assert!(long('x').len() <= MAX_NAME);
         assert_ne!(long('x'), long('y'));
         assert!(!long('x').contains(".-"), "a label may not start with a hyphen");

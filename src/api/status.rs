@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use compact_str::CompactString;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ConditionType, Finding, Memory, Reason, Severity, text};
+use super::condition::{ConditionType, Reason, Severity};
+use super::finding::Finding;
+use super::state::internal::InternalState;
+use super::text;
+use crate::model::Name;
 
 pub const MAX_FINDINGS: usize = 25;
 const MAX_CONDITION_MESSAGE: usize = 512;
@@ -19,7 +22,7 @@ pub struct Status {
     /// The Argo CD Application that manages the subject.
     #[serde(default, skip_serializing_if = "str::is_empty")]
     #[schemars(with = "String")]
-    pub application: CompactString,
+    pub application: Name,
     /// The severity of the worst finding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
@@ -35,10 +38,40 @@ pub struct Status {
     #[serde(default, skip_serializing_if = "is_zero")]
     #[schemars(with = "i32")]
     pub omitted_findings: usize,
+    /// The state of the restart, for a workload that has opted in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restart: Option<RestartStatus>,
     /// The operator's versioned bookkeeping. Not for users.
-    #[serde(default, skip_serializing_if = "Memory::is_empty")]
+    #[serde(default, skip_serializing_if = "InternalState::is_empty")]
     #[schemars(schema_with = "opaque_object")]
-    pub internal: Memory,
+    pub internal: InternalState,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RestartStatus {
+    /// InSync, Debouncing, WaitingForRollout, Skipped, Held, Queued, Rolling, Stuck or Reverted.
+    #[schemars(with = "String")]
+    pub phase: Name,
+    /// Why the restart is held or skipped, or how the pods are being replaced.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    #[schemars(with = "String")]
+    pub reason: Name,
+    /// When the phase or the reason last changed.
+    #[schemars(with = "Time")]
+    pub since: Timestamp,
+}
+
+impl RestartStatus {
+    pub fn new(phase: &str, reason: &str, previous: Option<&Status>, now: Timestamp) -> Self {
+        match previous.and_then(|status| status.restart.as_ref()) {
+            Some(same) if same.phase == phase && same.reason == reason => same.clone(),
+            _ => Self { phase: phase.into(), reason: reason.into(), since: whole_second(now) },
+        }
+    }
+}
+
+fn whole_second(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second()).unwrap_or(time)
 }
 
 fn is_zero(count: &usize) -> bool {
@@ -55,16 +88,16 @@ pub struct Condition {
     #[serde(rename = "type")]
     #[schemars(with = "String")]
     pub type_: ConditionType,
-    pub status: Truth,
+    pub status: ConditionStatus,
     #[schemars(with = "String")]
-    pub reason: CompactString,
+    pub reason: Name,
     pub message: Box<str>,
     #[schemars(with = "Time")]
     pub last_transition_time: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display)]
-pub enum Truth {
+pub enum ConditionStatus {
     True,
     False,
     Unknown,
@@ -86,20 +119,20 @@ impl Status {
         unchecked: &[Unchecked],
         now: Timestamp,
     ) -> Self {
-        let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+        let now = whole_second(now);
         findings.sort_by(|a, b| a.rank().cmp(&b.rank()));
         findings.dedup_by(|a, b| a.is_same_fault(b) && a.message == b.message);
 
         let condition = |type_: ConditionType| {
             let concerns = |other: ConditionType| type_ == ConditionType::Ready || type_ == other;
             let (good, bad, good_reason) = match type_ {
-                ConditionType::Ready => (Truth::True, Truth::False, Reason::NoDrift),
-                _ => (Truth::False, Truth::True, Reason::NoFindings),
+                ConditionType::Ready => (ConditionStatus::True, ConditionStatus::False, Reason::NoDrift),
+                _ => (ConditionStatus::False, ConditionStatus::True, Reason::NoFindings),
             };
             let worst = findings.iter().find(|finding| finding.alerts() && concerns(finding.code.condition()));
             let (status, reason, message) = match (worst, unchecked.iter().find(|gap| concerns(gap.condition))) {
                 (Some(worst), _) => (bad, worst.code.into(), worst.message.as_str()),
-                (None, Some(gap)) => (Truth::Unknown, gap.reason.name(), gap.message.as_str()),
+                (None, Some(gap)) => (ConditionStatus::Unknown, gap.reason.name(), gap.message.as_str()),
                 (None, None) => (good, good_reason.name(), ""),
             };
             let unchanged = previous.and_then(|previous| previous.condition(type_)).filter(|old| old.status == status);
@@ -124,6 +157,13 @@ impl Status {
 
     pub fn condition(&self, type_: ConditionType) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+
+    /// The conditions that could not be checked. A restart in progress is not among them.
+    pub fn unchecked(&self) -> impl Iterator<Item = &Condition> {
+        self.conditions
+            .iter()
+            .filter(|it| it.status == ConditionStatus::Unknown && it.reason != Reason::Restarting.name())
     }
 
     pub fn own_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -151,13 +191,14 @@ fn cap(findings: &mut Vec<Finding>) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::{Code, ObjectRef};
+    use crate::api::catalogue::Code;
+    use crate::model::ObjectKey;
 
     fn finding(code: Code, severity: Severity, name: &str) -> Finding {
         Finding::new(
             code,
             severity,
-            ObjectRef { kind: "Secret".into(), namespace: "ns".into(), name: name.into() },
+            ObjectKey { kind: "Secret".into(), namespace: "ns".into(), name: name.into() },
             name,
         )
     }
@@ -166,7 +207,7 @@ mod tests {
         Timestamp::from_second(second).unwrap()
     }
 
-    fn state(status: &Status, type_: ConditionType) -> (Truth, &str) {
+    fn state(status: &Status, type_: ConditionType) -> (ConditionStatus, &str) {
         let condition = status.condition(type_).unwrap();
         (condition.status, &condition.reason)
     }
@@ -179,17 +220,17 @@ mod tests {
             finding(Code::SourceMissing, Severity::Critical, "c"),
         ];
         let status = Status::compose(None, findings, &[], at(1));
-        assert_eq!(state(&status, ConditionType::Ready), (Truth::False, "SourceMissing"));
-        assert_eq!(state(&status, ConditionType::SecretDrifted), (Truth::True, "SourceMissing"));
-        assert_eq!(state(&status, ConditionType::RolloutUnproven).0, Truth::False);
+        assert_eq!(state(&status, ConditionType::Ready), (ConditionStatus::False, "SourceMissing"));
+        assert_eq!(state(&status, ConditionType::SecretDrifted), (ConditionStatus::True, "SourceMissing"));
+        assert_eq!(state(&status, ConditionType::RolloutUnproven).0, ConditionStatus::False);
     }
 
     #[test]
     fn what_could_not_be_checked_is_not_ready() {
         let gap = Unchecked { condition: ConditionType::PodsStale, reason: Reason::Forbidden, message: String::new() };
         let status = Status::compose(None, Vec::new(), &[gap], at(1));
-        assert_eq!(state(&status, ConditionType::Ready), (Truth::Unknown, "Forbidden"));
-        assert_eq!(state(&status, ConditionType::SyncBlocked).0, Truth::False);
+        assert_eq!(state(&status, ConditionType::Ready), (ConditionStatus::Unknown, "Forbidden"));
+        assert_eq!(state(&status, ConditionType::SyncBlocked).0, ConditionStatus::False);
     }
 
     #[test]

@@ -1,8 +1,7 @@
 //! `syncproof completions`.
 
-use clap::CommandFactory;
-
-use super::{Cli, Failure, Outcome, output};
+use super::exit::{Exit, Failure};
+use super::output;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -14,10 +13,10 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> Result<Outcome, Failure> {
+pub fn run(args: &Args, mut command: clap::Command) -> Result<Exit, Failure> {
     // The generator panics if it cannot write, as on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "syncproof", &mut script);
+    clap_complete::generate(args.shell, &mut command, "syncproof", &mut script);
     output::result(&String::from_utf8_lossy(&script))?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }

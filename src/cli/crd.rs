@@ -1,8 +1,10 @@
 //! `syncproof crd`.
 
-use super::{Failure, Outcome, output};
+use super::exit::{Exit, Failure};
+use super::output;
+use crate::api::definition;
 
-pub fn run() -> Result<Outcome, Failure> {
-    output::result(&serde_saphyr::to_string(&crate::api::definition())?)?;
-    Ok(Outcome::Fine)
+pub fn run() -> Result<Exit, Failure> {
+    output::result(&serde_saphyr::to_string(&definition())?)?;
+    Ok(Exit::Fine)
 }

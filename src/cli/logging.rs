@@ -15,7 +15,7 @@ pub struct Logging {
 
     /// How to write it
     #[arg(long, value_name = "FORMAT", default_value = "text")]
-    log_format: Format,
+    log_format: LogFormat,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -30,7 +30,7 @@ enum Level {
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Format {
+enum LogFormat {
     #[value(alias = "")]
     Text,
     Json,
@@ -52,8 +52,8 @@ impl Logging {
         let colour =
             std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         match self.log_format {
-            Format::Text => registry.with(lines.with_ansi(colour)).init(),
-            Format::Json => registry.with(lines.json().flatten_event(true)).init(),
+            LogFormat::Text => registry.with(lines.with_ansi(colour)).init(),
+            LogFormat::Json => registry.with(lines.json().flatten_event(true)).init(),
         }
     }
 }

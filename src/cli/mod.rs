@@ -3,31 +3,30 @@
 mod app;
 mod completions;
 mod crd;
+mod exit;
 mod explain;
-mod live;
+mod globals;
+mod input;
 mod logging;
-mod look;
 mod output;
-mod page;
 mod pin;
 mod preflight;
-mod progress;
 mod refresh;
 mod repair;
 mod request;
 mod run;
 mod scan;
-mod source;
-mod suggest;
+mod spinner;
 mod sync;
+mod text_output;
 mod verify;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::observe::Connection;
-use crate::settings::ClusterFlags;
+use self::exit::{Exit, Failure};
+use self::globals::Globals;
 
 /// Argo CD says Synced. Are the pods really running it?
 #[derive(Parser)]
@@ -40,36 +39,14 @@ use crate::settings::ClusterFlags;
 Exit status: 0 fine; 1 findings, refused or not proven; 2 could not run.")]
 pub struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Commands,
 
     #[command(flatten)]
     globals: Globals,
 }
 
-/// kubectl's flags.
-#[derive(Clone, Debug, clap::Args)]
-struct Globals {
-    #[command(flatten)]
-    connection: Connection,
-
-    /// The namespace [default: the context's]
-    #[arg(short, long, global = true, value_name = "NAME", help_heading = "Cluster")]
-    namespace: Option<String>,
-
-    /// All namespaces
-    #[arg(short = 'A', long, global = true, help_heading = "Cluster")]
-    all_namespaces: bool,
-}
-
-impl Globals {
-    fn cluster_flags(&self, destination_context: Option<String>) -> ClusterFlags {
-        let kubeconfig = self.connection.kubeconfig.as_ref().map(|path| path.display().to_string());
-        ClusterFlags { kubeconfig, context: self.connection.context.clone(), destination_context }
-    }
-}
-
 #[derive(Subcommand)]
-enum Command {
+enum Commands {
     /// Run the operator
     Run(Box<run::Args>),
     /// Check a cluster or a dump of one, with reads only
@@ -94,28 +71,22 @@ enum Command {
     Completions(completions::Args),
 }
 
-/// How a command that could run has ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Outcome {
-    Fine,
-    /// Findings, a refusal, or something not proven.
-    NotFine,
-}
-
-/// Why a command could not run: one message, with the remedy.
-type Failure = Box<dyn std::error::Error>;
-
 /// Runs the `syncproof` command with the arguments of this process.
 pub fn main() -> ExitCode {
     let cli = parse();
+    // A panic's message can quote the text that was being processed, which may be a Secret's value.
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        output::note(&format!("error: syncproof panicked{place}. This is a bug; please report it"));
+    }));
     // This fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it builds statically without CMake")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // The work is bound by the API server, and one thread keeps the memory low.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.map_err(Failure::from).and_then(|runtime| runtime.block_on(dispatch(cli))) {
-        Ok(Outcome::Fine) => ExitCode::SUCCESS,
-        Ok(Outcome::NotFine) => ExitCode::from(1),
+        Ok(Exit::Fine) => ExitCode::SUCCESS,
+        Ok(Exit::NotFine) => ExitCode::from(1),
         Err(failure) => {
             output::note(&format!("error: {failure}"));
             ExitCode::from(2)
@@ -131,28 +102,28 @@ fn parse() -> Cli {
     Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
-async fn dispatch(Cli { command, globals }: Cli) -> Result<Outcome, Failure> {
+async fn dispatch(Cli { command, globals }: Cli) -> Result<Exit, Failure> {
     match command {
-        Command::Run(args) => run::run(*args, &globals).await,
-        Command::Scan(args) => scan::run(args, &globals).await,
-        Command::Refresh(args) => refresh::run(args, &globals).await,
-        Command::Sync(args) => sync::run(args, &globals).await,
-        Command::Explain(args) => explain::run(args, &globals).await,
-        Command::Verify(args) => verify::run(args, &globals).await,
-        Command::Repair(args) => repair::run(args, &globals).await,
-        Command::Completions(args) => completions::run(&args),
-        Command::Preflight(args) => preflight::run(*args, &globals).await,
-        Command::Pin(args) => pin::run(*args, &globals).await,
-        Command::Crd => crd::run(),
+        Commands::Run(args) => run::run(*args, &globals).await,
+        Commands::Scan(args) => scan::run(args, &globals).await,
+        Commands::Refresh(args) => refresh::run(args, &globals).await,
+        Commands::Sync(args) => sync::run(args, &globals).await,
+        Commands::Explain(args) => explain::run(args, &globals).await,
+        Commands::Verify(args) => verify::run(args, &globals).await,
+        Commands::Repair(args) => repair::run(args, &globals).await,
+        Commands::Completions(args) => completions::run(&args, Cli::command()),
+        Commands::Preflight(args) => preflight::run(*args, &globals).await,
+        Commands::Pin(args) => pin::run(*args, &globals).await,
+        Commands::Crd => crd::run(),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use super::*;
 
     #[test]
     fn the_flags_do_not_clash() {
-        super::Cli::command().debug_assert();
+        Cli::command().debug_assert();
     }
 }

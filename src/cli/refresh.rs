@@ -2,13 +2,16 @@
 
 use tokio::time::Instant;
 
-use super::app::{App, AppArgs};
-use super::request::{Flags, Request, follow};
-use super::{Failure, Globals, Outcome, output};
+use super::app::AppArgs;
+use super::exit::{Exit, Failure};
+use super::globals::Globals;
+use super::output;
+use super::request::{RequestFlags, poll_app, send_request};
+use crate::act::app_request::AppRequest;
 use crate::api::text;
-use crate::inputs::{refresh_obstacle, revisions};
-use crate::model::{Application, REFRESH};
-use crate::plan::Write;
+use crate::decide::argocd::sync::revisions;
+use crate::model::{Application, Meta, REFRESH, View};
+use crate::observe::snapshot::app::App;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -16,58 +19,46 @@ use crate::plan::Write;
   syncproof refresh shop --allow-unsafe   Even if a new render may invent new Secrets")]
 pub struct Args {
     #[command(flatten)]
-    flags: Flags,
+    flags: RequestFlags,
 
     #[command(flatten)]
     app: AppArgs,
 }
 
-pub async fn run(Args { flags, app }: Args, globals: &Globals) -> Result<Outcome, Failure> {
+pub async fn run(Args { flags, app }: Args, globals: &Globals) -> Result<Exit, Failure> {
     let app = app.find(globals).await?;
-    let line = match request(flags.allow_unsafe).send(&app).await? {
+    let line = match send_request(&AppRequest::HardRefresh, &app, flags.allow_unsafe).await? {
         None => None,
         Some(_) if flags.no_wait => Some(format!("Asked for a hard refresh of {}.", app.id)),
-        Some(_) => answer(&app, flags.deadline())
+        Some(_) => await_comparison(&app, flags.deadline())
             .await?
             .map(|now| format!("{} is {} at revision {}.", app.id, now.sync, revisions(&now.compared))),
     };
-    let Some(line) = line else { return Ok(Outcome::NotFine) };
+    let Some(line) = line else { return Ok(Exit::NotFine) };
     output::result(&format!("{}\n", text::printable(&line)))?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }
 
 /// Refreshes the app and waits for the comparison. Why that was refused or has failed goes to stderr.
-pub async fn hard_refresh(app: &App, allow_unsafe: bool, deadline: Instant) -> Result<Outcome, Failure> {
-    let done = request(allow_unsafe).send(app).await?.is_some() && answer(app, deadline).await?.is_some();
-    Ok(if done { Outcome::Fine } else { Outcome::NotFine })
-}
-
-fn request(allow_unsafe: bool) -> Request {
-    Request {
-        verb: "refresh",
-        reason: "RefreshRequested",
-        write: Write::HardRefresh,
-        allow_unsafe,
-        obstacle: |_, app| refresh_obstacle(app.meta).map(str::to_owned),
-    }
+pub async fn hard_refresh(app: &App, allow_unsafe: bool, deadline: Instant) -> Result<Exit, Failure> {
+    let done = send_request(&AppRequest::HardRefresh, app, allow_unsafe).await?.is_some()
+        && await_comparison(app, deadline).await?.is_some();
+    Ok(if done { Exit::Fine } else { Exit::NotFine })
 }
 
 /// The app after a comparison that succeeded. Argo CD also removes the annotation after one that failed.
-async fn answer(app: &App, deadline: Instant) -> Result<Option<Application>, Failure> {
-    let answered = follow(app, deadline, |now| match now.meta.annotations.get(REFRESH) {
-        Some(_) => Err("waiting for Argo CD to refresh".into()),
-        None => Ok(now.facts.clone()),
-    });
-    let problem = match answered.await? {
-        Ok(now) => match now.comparison_error() {
-            Some(error) => format!("Argo CD could not compare {}: {}", app.id, error.message),
-            None => return Ok(Some(now)),
-        },
-        Err(_) => format!(
-            "Argo CD has not refreshed {} in time. The request stands; look at the application controller.",
-            app.id
-        ),
-    };
-    output::note(&problem);
+async fn await_comparison(app: &App, deadline: Instant) -> Result<Option<Application>, Failure> {
+    let is_requested = |meta: &Meta| meta.annotations.get(REFRESH).is_some();
+    let waiting_for = |now: View<Application>| is_requested(now.meta).then(|| "waiting for Argo CD to refresh".into());
+    let ((meta, now), id) = (poll_app(app, deadline, waiting_for).await?, &app.id);
+    if is_requested(&meta) {
+        output::note(&format!(
+            "Argo CD has not refreshed {id} in time. The request stands; look at the application controller."
+        ));
+    } else if let Some(error) = now.comparison_error() {
+        output::note(&format!("Argo CD could not compare {id}: {}", error.message));
+    } else {
+        return Ok(Some(now));
+    }
     Ok(None)
 }

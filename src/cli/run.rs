@@ -1,11 +1,12 @@
 //! `syncproof run`.
 
+use super::exit::{Exit, Failure};
+use super::globals::Globals;
 use super::logging::Logging;
-use super::{Failure, Globals, Outcome};
-use crate::inputs::{Cluster, Command};
-use crate::observe::Connection;
+use crate::client::connect::Connection;
+use crate::config::Settings;
+use crate::decide::command::{Cluster, Command};
 use crate::operator;
-use crate::settings::Settings;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -61,7 +62,7 @@ impl Unneeded {
 pub async fn run(
     Args { mut options, mut settings, logging, unneeded }: Args,
     globals: &Globals,
-) -> Result<Outcome, Failure> {
+) -> Result<Exit, Failure> {
     logging.start();
     unneeded.log();
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
@@ -74,8 +75,8 @@ pub async fn run(
     // Within a cluster, compression would only cost the API server CPU.
     let connection = Connection { disable_compression: true, ..globals.connection.clone() };
     match operator::run(connection.connect().await?, options, settings).await {
-        Ok(()) => Ok(Outcome::Fine),
-        Err(error @ operator::Error::NoCrd) => {
+        Ok(()) => Ok(Exit::Fine),
+        Err(error @ operator::OperatorError::NoCrd) => {
             let apply =
                 Command::new(&globals.cluster_flags(None), Cluster::Destination, "kubectl apply --server-side -f -");
             Err(format!("{error}. Install it with `syncproof crd | {apply}`").into())

@@ -4,7 +4,11 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::{Digest, Id, Kind, Meta, Name, Pairs};
+use super::digest::Digest;
+use super::key::{Id, ObjectKey};
+use super::kind::Kind;
+use super::meta::{Meta, StringMap};
+use super::name::Name;
 
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
@@ -30,17 +34,17 @@ pub struct Application {
 
     pub sync: SyncState,
     /// What was last compared with the cluster, which need not be what was deployed.
-    pub compared: Render,
+    pub compared: SyncTarget,
     /// The last comparison with the latest revision.
     pub reconciled: Option<Timestamp>,
     /// No earlier than when the refresh annotation was set, if `managedFields` tells.
     pub refresh_requested: Option<Timestamp>,
     /// The full syncs that succeeded, oldest first.
-    pub history: Box<[Deployed]>,
+    pub history: Box<[HistoryEntry]>,
     pub conditions: Box<[AppCondition]>,
     pub controller_namespace: Name,
     /// `status.resources` joined with the last sync's results, sorted.
-    pub resources: Box<[Managed]>,
+    pub resources: Box<[ManagedResource]>,
     /// `operation` is set: one is waiting to start, or running.
     pub operation_requested: bool,
     /// The latest one that has started.
@@ -112,16 +116,16 @@ pub enum SyncState {
 
 /// All that a render should depend on. Two equal ones give equal manifests, unless the chart invents values.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Render {
+pub struct SyncTarget {
     /// One per source; empty if Argo CD has not said.
     pub revisions: Box<[Name]>,
     /// Comparable with [`Application::sources_digest`]. The default if Argo CD has not said.
     pub sources: Digest,
 }
 
-impl Render {
+impl SyncTarget {
     /// Like equality, but sources that were not recorded make no difference.
-    pub fn matches(&self, other: &Render) -> bool {
+    pub fn matches(&self, other: &SyncTarget) -> bool {
         self.revisions == other.revisions && agree(self.sources, other.sources)
     }
 }
@@ -131,8 +135,8 @@ fn agree(sources: Digest, others: Digest) -> bool {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Deployed {
-    pub render: Render,
+pub struct HistoryEntry {
+    pub render: SyncTarget,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
 }
@@ -149,7 +153,7 @@ pub struct AppCondition {
 
 /// An object that an Application says it manages.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Managed {
+pub struct ManagedResource {
     pub group: Name,
     pub version: Name,
     pub kind: Name,
@@ -160,13 +164,13 @@ pub struct Managed {
     /// It is no longer rendered. Never set for a hook.
     pub requires_pruning: bool,
     /// What the latest operation did with it.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<ResourceResult>,
     /// Why the last sync failed on it.
     pub failure: Option<SyncFailure>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Outcome {
+pub enum ResourceResult {
     /// Applied, or for a hook, created and finished.
     Applied,
     /// A hook that has not finished.
@@ -182,10 +186,18 @@ pub enum SyncFailure {
     Other,
 }
 
-impl Managed {
+impl ManagedResource {
     /// Its identity in the model, if its kind is watched.
     pub fn id(&self) -> Option<Id> {
         Kind::find(&self.group, &self.kind).map(|kind| Id::new(kind, &self.namespace, &self.name))
+    }
+
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(&self.kind, &self.namespace, &self.name)
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.group.is_empty() && self.kind == "Secret"
     }
 
     pub fn sort_key(&self) -> (&str, &str, &str, &str) {
@@ -193,7 +205,7 @@ impl Managed {
     }
 }
 
-impl fmt::Display for Managed {
+impl fmt::Display for ManagedResource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.kind, self.name)
     }
@@ -207,7 +219,7 @@ pub struct Operation {
     pub waits_for_window: bool,
     /// Redacted.
     pub message: Box<str>,
-    pub render: Render,
+    pub render: SyncTarget,
     /// It was limited to some resources, as each self-heal is.
     pub partial: bool,
     /// It was partial, or used the `apply` strategy.
@@ -236,13 +248,18 @@ pub enum SyncPhase {
 }
 
 impl Operation {
+    /// Whether it applies every resource and runs the hooks. This says nothing about its outcome.
+    pub fn is_full_sync(&self) -> bool {
+        !self.skips_hooks && !self.dry_run
+    }
+
     pub fn failed(&self) -> bool {
         matches!(self.phase, SyncPhase::Failed | SyncPhase::Error)
     }
 }
 
 impl Application {
-    pub fn resource(&self, id: &Id) -> Option<&Managed> {
+    pub fn resource(&self, id: &Id) -> Option<&ManagedResource> {
         let key = (id.namespace.as_str(), id.name.as_str(), id.kind.name(), id.kind.endpoint().group);
         self.resources.binary_search_by(|managed| managed.sort_key().cmp(&key)).ok().map(|at| &self.resources[at])
     }
@@ -299,7 +316,7 @@ pub struct Hook {
 
 impl Hook {
     /// Whether an object so annotated is a hook that runs during a sync, in Argo CD's spelling or in Helm's.
-    pub fn of(annotations: &Pairs) -> Option<Hook> {
+    pub fn of(annotations: &StringMap) -> Option<Hook> {
         let has = |key: &str, words: &[&str]| annotations.list(key).any(|word| words.contains(&word));
         const PHASES: [&str; 7] = ["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"];
         // A valid annotation of Argo CD's own overrides Helm's.

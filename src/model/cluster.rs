@@ -2,11 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::{LocalId, Name, Taint};
+use super::key::LocalId;
+use super::name::Name;
 
 /// A PersistentVolumeClaim.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Claim {
+pub struct VolumeClaim {
     pub bound: bool,
 }
 
@@ -17,9 +18,16 @@ pub struct Node {
     pub taints: Box<[Taint]>,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Taint {
+    pub key: Name,
+    pub value: Name,
+    pub effect: Name,
+}
+
 /// A Warning Event about an AzureKeyVaultSecret or an ExternalSecret.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Warning {
+pub struct WarningEvent {
     pub about: LocalId,
     pub reason: Name,
     /// Redacted.

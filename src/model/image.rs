@@ -3,6 +3,8 @@
 //! oci-spec reads the same grammar and is the oracle of the tests. Its regular expression keeps 12 MB resident,
 //! which is why the operator does not call it.
 
+use super::pod::ContainerStatus;
+
 const DOCKER_HUB: &str = "docker.io";
 
 /// `registry/path:tag@digest`, with Docker Hub's short forms resolved.
@@ -69,7 +71,7 @@ pub enum Content<'a> {
     Local(&'a str),
 }
 
-impl super::Process {
+impl ContainerStatus {
     /// `None` before the first pull, and where `imageID` names another repository. A node that already held the
     /// content under another name reports that name and its digest, which proves nothing either way.
     pub fn content(&self) -> Option<Content<'_>> {

@@ -1,9 +1,6 @@
 //! The kinds that are watched, and where the API serves them.
 
-use std::fmt;
-
-use super::Name;
-
+/// The variant names go into stored digests and ids, so they must not change.
 #[derive(
     Clone,
     Copy,
@@ -102,25 +99,57 @@ impl Kind {
         !matches!(self, Kind::Namespace | Kind::Node)
     }
 
+    fn role(self) -> Role {
+        match self {
+            Kind::Secret | Kind::ConfigMap => Role::ConfigObject,
+            Kind::AzureKeyVaultSecret | Kind::ExternalSecret | Kind::SecretProviderClass => Role::Provider,
+            Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet | Kind::Rollout | Kind::CronJob | Kind::Job => {
+                Role::Workload
+            }
+            Kind::Application | Kind::AppProject => Role::ArgoCd,
+            Kind::PersistentVolumeClaim | Kind::Pod => Role::OtherSubject,
+            Kind::SecretProviderClassPodStatus | Kind::ReplicaSet | Kind::Event | Kind::Namespace | Kind::Node => {
+                Role::Evidence
+            }
+        }
+    }
+
     pub fn is_workload(self) -> bool {
-        Kind::WORKLOADS.contains(&self)
+        self.role() == Role::Workload
     }
 
     pub fn is_batch(self) -> bool {
         matches!(self, Kind::Job | Kind::CronJob)
     }
 
-    pub fn is_source(self) -> bool {
-        matches!(self, Kind::Secret | Kind::ConfigMap)
+    pub fn is_config_object(self) -> bool {
+        self.role() == Role::ConfigObject
     }
 
-    /// Whether objects of this kind can have a report. The others are only evidence.
-    pub fn is_subject(self) -> bool {
-        !matches!(
-            self,
-            Kind::SecretProviderClassPodStatus | Kind::ReplicaSet | Kind::Event | Kind::Namespace | Kind::Node
-        )
+    /// Whether it tells a controller to copy values from a vault into the cluster.
+    pub fn is_provider(self) -> bool {
+        self.role() == Role::Provider
     }
+
+    pub fn is_argocd(self) -> bool {
+        self.role() == Role::ArgoCd
+    }
+
+    /// Whether objects of this kind can have a report.
+    pub fn is_subject(self) -> bool {
+        self.role() != Role::Evidence
+    }
+}
+
+#[derive(PartialEq)]
+enum Role {
+    ConfigObject,
+    Provider,
+    Workload,
+    ArgoCd,
+    OtherSubject,
+    /// Read only to check other objects.
+    Evidence,
 }
 
 impl Endpoint {
@@ -131,55 +160,5 @@ impl Endpoint {
     /// The name that kubectl resolves without ambiguity.
     pub fn resource(&self) -> String {
         if self.custom { format!("{}.{}", self.plural, self.group) } else { self.plural.to_owned() }
-    }
-}
-
-/// An object within a namespace that is known from the context.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct LocalId {
-    pub kind: Kind,
-    pub name: Name,
-}
-
-impl LocalId {
-    pub fn new(kind: Kind, name: &str) -> Self {
-        Self { kind, name: name.into() }
-    }
-
-    pub fn within(&self, namespace: &str) -> Id {
-        Id::new(self.kind, namespace, &self.name)
-    }
-}
-
-impl fmt::Display for LocalId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind, self.name)
-    }
-}
-
-/// An object in the cluster. The namespace is empty for cluster-scoped kinds.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id {
-    pub namespace: Name,
-    pub kind: Kind,
-    pub name: Name,
-}
-
-impl Id {
-    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
-        Self { kind, namespace: namespace.into(), name: name.into() }
-    }
-
-    pub fn local(&self) -> LocalId {
-        LocalId::new(self.kind, &self.name)
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.namespace.as_str() {
-            "" => write!(f, "{} {}", self.kind, self.name),
-            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
-        }
     }
 }

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use thin_vec::ThinVec;
 
-use super::{Id, Kind, Name, Uid};
+use super::key::Id;
+use super::kind::Kind;
+use super::name::Name;
+use super::uid::Uid;
 
 /// Every object has one, so the lists that are mostly empty take a single word.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,10 +23,10 @@ pub struct Meta {
     pub deleting: bool,
     pub owners: ThinVec<Owner>,
     /// Only the labels and annotations that some rule reads.
-    pub labels: Pairs,
-    pub annotations: Pairs,
+    pub labels: StringMap,
+    pub annotations: StringMap,
     /// Field managers, without those that write only status.
-    pub writers: Box<[Writer]>,
+    pub writers: Box<[FieldManager]>,
     pub poison: Option<Box<Poison>>,
 }
 
@@ -34,6 +37,11 @@ impl Meta {
 
     pub fn api_version(&self) -> String {
         self.id.kind.endpoint().api_version(self.version())
+    }
+
+    /// Whether it is a Job that a CronJob created. The CronJob is checked in its place.
+    pub fn is_scheduled_job(&self) -> bool {
+        self.owners.iter().any(|owner| owner.kind == Some(Kind::CronJob))
     }
 
     pub fn controller(&self) -> Option<&Owner> {
@@ -51,7 +59,7 @@ pub struct Owner {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Writer {
+pub struct FieldManager {
     pub manager: Arc<str>,
     /// When it last changed any field of its own, to the second.
     pub at: Option<Timestamp>,
@@ -62,14 +70,14 @@ pub struct Writer {
 pub struct Poison {
     /// The server's fields found in it.
     pub fields: Vec<&'static str>,
-    pub writer: Option<Writer>,
+    pub writer: Option<FieldManager>,
 }
 
 /// A small map of labels or annotations.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pairs(ThinVec<(Name, Name)>);
+pub struct StringMap(ThinVec<(Name, Name)>);
 
-impl Pairs {
+impl StringMap {
     pub fn get(&self, key: &str) -> Option<&str> {
         self.iter().find_map(|(name, value)| (name == key).then_some(value))
     }
@@ -88,7 +96,7 @@ impl Pairs {
     }
 }
 
-impl<'a> FromIterator<(&'a str, &'a str)> for Pairs {
+impl<'a> FromIterator<(&'a str, &'a str)> for StringMap {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(pairs: I) -> Self {
         // Counted first, so that the list has no room to spare.
         let pairs = Vec::from_iter(pairs);

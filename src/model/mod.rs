@@ -3,43 +3,54 @@
 //! Nothing here can hold a Secret's value: content is present only as a [`Digest`].
 
 mod argocd;
-mod chart;
+mod cache_status;
 mod cluster;
-mod coverage;
+mod config_object;
 mod digest;
 mod image;
-mod index;
+mod key;
 mod kind;
 mod links;
 mod meta;
+mod name;
 mod object;
 mod placement;
 mod pod;
 mod pool;
-mod slot;
-mod source;
+mod provider;
+mod relation;
+mod store;
 mod uid;
-mod vault;
+mod view;
 mod workload;
 
-pub use argocd::*;
-pub use chart::*;
-pub use cluster::*;
-pub use coverage::*;
-pub use digest::*;
-pub use image::*;
-pub use index::*;
-pub use kind::*;
-pub use links::*;
-pub use meta::*;
-pub use object::*;
-pub use placement::*;
-pub use pod::*;
-pub use pool::*;
-pub use source::*;
-pub use uid::*;
-pub use vault::*;
-pub use workload::*;
-
-/// Most names fit inline, which saves an allocation per name.
-pub type Name = compact_str::CompactString;
+pub use argocd::{
+    AppCondition, AppSource, Application, AutoSync, Destination, HistoryEntry, Hook, INSTANCE_LABEL, IgnoreRule,
+    ManagedResource, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SKIP_RECONCILE, SyncFailure,
+    SyncPhase, SyncState, SyncTarget, SyncWindow, TRACKING_ID, Tool,
+};
+pub use cache_status::CacheStatus;
+pub use cluster::{Node, Taint, VolumeClaim, WarningEvent};
+pub use config_object::{Certificates, ConfigObject, Key, KeySet, Rewrite};
+pub use digest::Digest;
+pub use image::{Content, Image};
+pub use key::{Id, LocalId, ObjectKey};
+pub use kind::{Endpoint, Kind};
+pub use links::OwnedPod;
+pub use meta::{FieldManager, Meta, Owner, Poison, StringMap};
+pub use name::Name;
+pub use object::{Facts, Object};
+pub use placement::{Placement, Requirement, Toleration};
+pub use pod::{ContainerStatus, Pod};
+pub use pool::Pool;
+pub use provider::{
+    Advice, Controller, CreationPolicy, MountStatus, ProviderOutput, ProviderState, Refresh, SecretProvider,
+    VaultObject,
+};
+pub use relation::Relation;
+pub use store::{Lookup, Put, Store};
+pub use uid::Uid;
+pub use view::View;
+pub use workload::{
+    Container, Delivery, Marker, Reference, ReplicaSet, Template, TemplateShape, Update, Workload, WorkloadStatus,
+};

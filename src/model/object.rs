@@ -1,8 +1,14 @@
 //! An object as the model holds it, and typed views of it.
 
-use std::ops::Deref;
-
-use super::*;
+use super::argocd::{Application, Project};
+use super::cluster::{Node, VolumeClaim, WarningEvent};
+use super::config_object::ConfigObject;
+use super::meta::Meta;
+use super::name::Name;
+use super::pod::Pod;
+use super::provider::{MountStatus, SecretProvider};
+use super::view::View;
+use super::workload::{ReplicaSet, Workload};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Object {
@@ -43,64 +49,21 @@ macro_rules! facts {
 }
 
 facts!(
-    Source,
+    ConfigObject,
     Workload,
     ReplicaSet,
     Pod,
     Application,
     Project,
-    KeyVaultSecret,
-    ExternalSecret,
-    ProviderClass,
+    SecretProvider,
     MountStatus,
-    Claim,
+    VolumeClaim,
     Node,
-    Warning,
+    WarningEvent,
 );
 
 impl Object {
     pub fn view<T: Variant>(&self) -> Option<View<'_, T>> {
         T::of(&self.facts).map(|facts| View { meta: &self.meta, facts })
-    }
-}
-
-/// An object whose kind of facts is known.
-#[derive(Debug)]
-pub struct View<'a, T> {
-    pub meta: &'a Meta,
-    pub facts: &'a T,
-}
-
-impl<'a, T> View<'a, T> {
-    pub fn id(&self) -> &'a Id {
-        &self.meta.id
-    }
-
-    pub fn kind(&self) -> Kind {
-        self.meta.id.kind
-    }
-
-    pub fn name(&self) -> &'a str {
-        &self.meta.id.name
-    }
-
-    pub fn namespace(&self) -> &'a str {
-        &self.meta.id.namespace
-    }
-}
-
-impl<T> Clone for View<'_, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for View<'_, T> {}
-
-impl<T> Deref for View<'_, T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        self.facts
     }
 }

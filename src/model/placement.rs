@@ -1,6 +1,8 @@
 //! Which nodes the pods of a template may run on.
 
-use super::{Name, Node, View};
+use super::cluster::{Node, Taint};
+use super::name::Name;
+use super::view::View;
 
 /// Kept only for a template whose pods are required to avoid each other.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,13 +20,6 @@ pub struct Requirement {
     pub key: Name,
     pub operator: Name,
     pub values: Box<[Name]>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Taint {
-    pub key: Name,
-    pub value: Name,
-    pub effect: Name,
 }
 
 /// An empty key or effect stands for any.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Name;
+use super::name::Name;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
@@ -22,12 +22,12 @@ pub struct Pod {
     pub finished: bool,
     /// The scheduler's explanation, while it finds no node.
     pub unschedulable: Option<Box<str>>,
-    pub containers: Box<[Process]>,
+    pub containers: Box<[ContainerStatus]>,
 }
 
 /// A container of a pod.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Process {
+pub struct ContainerStatus {
     pub name: Name,
     pub init: bool,
     /// From the pod's spec, so after any rewriting at admission.

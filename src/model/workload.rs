@@ -2,7 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{LocalId, Name, Pairs, Placement};
+use super::key::LocalId;
+use super::meta::StringMap;
+use super::name::Name;
+use super::placement::Placement;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload {
@@ -10,7 +13,7 @@ pub struct Workload {
     /// The Deployment that holds the template of a Rollout with `workloadRef`.
     pub template_from: Option<Name>,
     /// The Job that this suspended copy keeps safe while it is re-created.
-    pub stands_in_for: Option<Name>,
+    pub backup_of: Option<Name>,
     /// It names sources in an annotation, so that any source of its namespace may concern it.
     pub names_sources: bool,
     /// The number of pods wanted.
@@ -32,7 +35,7 @@ pub struct Workload {
     pub driver_rotates: Option<bool>,
     /// The names of a StatefulSet's `volumeClaimTemplates`.
     pub claim_templates: Box<[Name]>,
-    pub progress: Progress,
+    pub status: WorkloadStatus,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,7 +54,7 @@ impl Default for Update {
 
 /// What the workload's own controller reports.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Progress {
+pub struct WorkloadStatus {
     /// 0 if no controller has looked at it.
     pub observed_generation: i64,
     /// For `workloadRef`: the generation of the Deployment that the Rollout has seen.
@@ -76,7 +79,7 @@ pub struct Progress {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
     /// Only those that some rule reads.
-    pub annotations: Pairs,
+    pub annotations: StringMap,
     pub shape: TemplateShape,
     /// Regular containers first, in the order of the spec.
     pub containers: Box<[Container]>,

@@ -1,27 +1,59 @@
 //! The key that turns values into digests.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 use zeroize::Zeroizing;
 
-use crate::model::{Digest, Id};
+use crate::model::{Digest, ObjectKey};
 
 #[derive(Clone)]
-pub struct HmacKey(Hmac<Sha256>);
+pub struct HmacKey {
+    hmac: Hmac<Sha256>,
+    /// Whether a digest also depends on the object and key that hold the value.
+    binds_to_place: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the system gives no random bytes: {0}")]
+pub struct NoRandomness(pub getrandom::Error);
+
+/// The value under one key of a Secret or ConfigMap.
+#[derive(Clone, Copy)]
+pub enum DataValue<'a> {
+    Base64(&'a str),
+    Plain(&'a [u8]),
+}
+
+impl DataValue<'_> {
+    pub fn bytes(self) -> Zeroizing<Vec<u8>> {
+        Zeroizing::new(match self {
+            DataValue::Base64(text) => BASE64.decode(text).unwrap_or_default(),
+            DataValue::Plain(bytes) => bytes.into(),
+        })
+    }
+}
 
 impl HmacKey {
     pub const LENGTH: usize = 32;
 
+    /// The operator's key. Its digests are published in reports, so equal values in two places get different ones.
     pub fn new(bytes: &[u8; Self::LENGTH]) -> Self {
-        // HMAC pads a short key with zeros; doing so here gives the infallible constructor its block.
+        // HMAC pads a short key with zeros. Doing so here allows the constructor that cannot fail.
         let mut block = Zeroizing::new([0; 64]);
         block[..Self::LENGTH].copy_from_slice(bytes);
-        Self(Hmac::new((&*block).into()))
+        Self { hmac: Hmac::new((&*block).into()), binds_to_place: true }
     }
 
-    pub fn generate() -> Result<Zeroizing<[u8; Self::LENGTH]>, getrandom::Error> {
+    /// A random key for one command. Its digests are never shown, and equal values get equal digests wherever they are.
+    pub fn ephemeral() -> Result<Self, NoRandomness> {
+        Ok(Self { binds_to_place: false, ..Self::new(&*Self::generate()?) })
+    }
+
+    pub fn generate() -> Result<Zeroizing<[u8; Self::LENGTH]>, NoRandomness> {
         let mut bytes = Zeroizing::new([0; Self::LENGTH]);
-        getrandom::fill(&mut *bytes)?;
+        getrandom::fill(&mut *bytes).map_err(NoRandomness)?;
         Ok(bytes)
     }
 
@@ -30,19 +62,29 @@ impl HmacKey {
         self.mac([b"key id".as_slice()]).short()
     }
 
-    /// Bound to the object and the key's name, so that equal values in two places cannot be told to be equal.
-    pub fn digest(&self, object: &Id, key: &str, value: &[u8]) -> Digest {
-        self.mac([
-            object.kind.name().as_bytes(),
-            object.namespace.as_bytes(),
-            object.name.as_bytes(),
-            key.as_bytes(),
-            value,
-        ])
+    /// The digest of one key of a Secret or ConfigMap, live or rendered, however its manifest encodes the value.
+    pub fn data_digest(&self, object: &ObjectKey, key: &str, value: DataValue) -> Digest {
+        // A Secret's value is digested in base64. The API server's base64 is canonical, so it need not be decoded.
+        match (object.is_secret(), value) {
+            (true, DataValue::Base64(text)) => self.digest(object, key, text.as_bytes()),
+            (true, DataValue::Plain(bytes)) => {
+                self.digest(object, key, Zeroizing::new(BASE64.encode(bytes)).as_bytes())
+            }
+            (false, DataValue::Base64(_)) => self.digest(object, key, &value.bytes()),
+            (false, DataValue::Plain(bytes)) => self.digest(object, key, bytes),
+        }
+    }
+
+    /// The digest of any field of an object.
+    pub fn digest(&self, object: &ObjectKey, field: &str, value: &[u8]) -> Digest {
+        if !self.binds_to_place {
+            return self.mac([value]);
+        }
+        self.mac([object.kind.as_bytes(), object.namespace.as_bytes(), object.name.as_bytes(), field.as_bytes(), value])
     }
 
     fn mac<const N: usize>(&self, parts: [&[u8]; N]) -> Digest {
-        let mut mac = self.0.clone();
+        let mut mac = self.hmac.clone();
         for part in parts {
             mac.update(&(part.len() as u64).to_be_bytes());
             mac.update(part);
@@ -54,12 +96,11 @@ impl HmacKey {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Kind;
 
     #[test]
     fn a_digest_depends_on_the_key_and_on_the_place() {
         let digest = |key: u8, namespace, name, field| {
-            HmacKey::new(&[key; 32]).digest(&Id::new(Kind::Secret, namespace, name), field, b"same")
+            HmacKey::new(&[key; 32]).digest(&ObjectKey::new("Secret", namespace, name), field, b"same")
         };
         let all =
             [digest(1, "a", "b", "c"), digest(2, "a", "b", "c"), digest(1, "x", "b", "c"), digest(1, "a", "bc", "")];

@@ -3,7 +3,6 @@
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use axum::Router;
 use axum::extract::State;
@@ -13,7 +12,7 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use tokio::net::{TcpListener, TcpSocket};
 
-use super::shared::Shared;
+use super::cluster::ClusterRuntime;
 
 /// The kubelet probes a pod's first address, which can be of either family.
 pub async fn listen(address: SocketAddr) -> io::Result<TcpListener> {
@@ -30,28 +29,34 @@ pub async fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(128)
 }
 
-pub async fn serve(listener: TcpListener, shared: Arc<Shared>) {
+pub async fn serve(listener: TcpListener, cluster: Arc<ClusterRuntime>) {
     let routes = Router::new()
         .route("/livez", get("ok"))
         // Reloader's chart probes this one.
         .route("/live", get("alive"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
-        .with_state(shared);
+        .with_state(cluster);
     if let Err(error) = axum::serve(listener, routes).await {
         tracing::error!(%error, "the HTTP server stopped");
     }
 }
 
-async fn ready(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    match shared.ready.load(Relaxed) {
-        true => (StatusCode::OK, "ok"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "the caches are filling"),
+async fn ready(State(cluster): State<Arc<ClusterRuntime>>) -> impl IntoResponse {
+    if cluster.has_synced() {
+        (StatusCode::OK, "ok")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "the caches are syncing")
     }
 }
 
-async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    match shared.metrics.render(&shared) {
+async fn metrics(State(cluster): State<Arc<ClusterRuntime>>) -> impl IntoResponse {
+    let state = cluster.state.lock();
+    cluster.metrics.set_queue_depth("reconcile", cluster.queue_depth(&state));
+    cluster.metrics.set_queue_depth("reports", state.reports.iter().filter(|(_, report)| report.write.queued).count());
+    let ctx = state.ctx(&cluster.settings);
+    let reports = state.reports.iter().filter(|(subject, report)| report.wanted && ctx.in_scope(&subject.namespace));
+    match cluster.metrics.render(cluster.fence.is_open(), reports.map(|(subject, report)| (subject, &report.status))) {
         Ok(text) => Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)),
         Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
     }

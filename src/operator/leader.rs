@@ -5,16 +5,18 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use kube::Client;
-use serde_json::{Value, json};
+
+use super::cluster::ClusterRuntime;
+use crate::client::error::ApiError;
+use crate::client::request::{get, within};
+use crate::client::urls::{ObjectUrl, collection_url_of};
+use crate::client::writer::Writer;
+
 use tokio::time::{Instant, sleep};
 
-use super::shared::Shared;
-use crate::act::Writer;
-use crate::observe::{ApiError, collection_path, get, named_path, within};
-
-const API_VERSION: &str = "coordination.k8s.io/v1";
 const NAME: &str = "syncproof";
 /// How soon a follower notices a released Lease.
 const FOLLOWER_POLL: Duration = Duration::from_millis(500);
@@ -28,7 +30,7 @@ pub struct Elector {
     identity: String,
     duration: Duration,
     /// The Lease's resourceVersion, and since when we have seen it.
-    observed: Option<(Value, Instant)>,
+    observed: Option<(Option<String>, Instant)>,
 }
 
 impl Elector {
@@ -47,25 +49,27 @@ impl Elector {
     }
 
     /// Never returns.
-    pub async fn run(&mut self, shared: &Shared) {
+    pub async fn run(&mut self, cluster: &ClusterRuntime) {
         let (mut led, mut failing) = (false, false);
         loop {
             let began = Instant::now();
             // A replica whose caches are not full would lead without acting.
-            let may_acquire = shared.ready.load(std::sync::atomic::Ordering::Relaxed);
+            let may_acquire = cluster.has_synced();
             let attempt = within(self.duration / 3, self.attempt(may_acquire)).await;
-            let had_lapsed = !shared.fence.is_open();
+            let had_lapsed = !cluster.fence.is_open();
             match &attempt {
-                Ok(true) => shared.fence.open_until(began + self.duration * 2 / 3),
-                Ok(false) => shared.fence.close(),
-                Err(error) if !failing && error.code != 409 => tracing::warn!(%error, "cannot read or write the Lease"),
+                Ok(true) => cluster.fence.open_until(began + self.duration * 2 / 3),
+                Ok(false) => cluster.fence.close(),
+                Err(error) if !failing && !error.has_code(409) => {
+                    tracing::warn!(%error, "cannot read or write the Lease")
+                }
                 Err(_) => {}
             }
             failing = attempt.is_err();
-            let leads = shared.fence.is_open();
+            let leads = cluster.fence.is_open();
             if leads && had_lapsed {
                 tracing::info!(identity = self.identity, "leading");
-                shared.judge_everything();
+                cluster.start_resync(&mut cluster.state.lock());
             } else if led && !leads {
                 tracing::warn!(identity = self.identity, "no longer leading");
             }
@@ -84,51 +88,50 @@ impl Elector {
 
     /// Returns whether we hold the Lease now.
     async fn attempt(&mut self, may_acquire: bool) -> Result<bool, ApiError> {
-        let now = micro_time();
-        let claim = |acquired: &Value, transitions: i64| {
-            json!({
-                "holderIdentity": self.identity,
-                "leaseDurationSeconds": self.duration.as_secs_f64().ceil() as u64,
-                "acquireTime": acquired,
-                "renewTime": now,
-                "leaseTransitions": transitions,
-            })
-        };
-        let mut lease = match get(&self.client, &self.path()).await {
-            Ok(answer) => answer.value(),
-            Err(ApiError { code: 404, .. }) => {
-                // If it was deleted under a leader, that one may not have noticed yet.
-                let waited = self.observed.as_ref().is_none_or(|(_, since)| since.elapsed() >= self.duration);
-                if !may_acquire || !waited {
+        let mut lease: Lease = match get(&self.client, self.url()).await {
+            Ok(response) => response.typed()?,
+            Err(error) if error.has_code(404) => {
+                // If the Lease was deleted under a leader, that leader may not have noticed yet.
+                let has_waited = self.observed.as_ref().is_none_or(|(_, since)| since.elapsed() >= self.duration);
+                if !may_acquire || !has_waited {
                     return Ok(false);
                 }
-                let lease = json!({ "apiVersion": API_VERSION, "kind": "Lease", "metadata": { "name": NAME }, "spec": claim(&now, 0) });
-                return self
-                    .writer
-                    .create(&collection_path(API_VERSION, "leases", &self.namespace), &lease)
-                    .await
-                    .map(|_| true);
+                let metadata = ObjectMeta { name: Some(NAME.into()), ..ObjectMeta::default() };
+                let lease = Lease { metadata, spec: Some(self.our_spec(None, 0)) };
+                return self.writer.create(&collection_url_of::<Lease>(&self.namespace), &lease).await.map(|_| true);
             }
             Err(error) => return Err(error),
         };
 
-        let (spec, version) = (&lease["spec"], &lease["metadata"]["resourceVersion"]);
-        let since =
-            self.observed.as_ref().filter(|(seen, _)| seen == version).map_or_else(Instant::now, |(_, since)| *since);
-        let (holder, transitions) =
-            (spec["holderIdentity"].as_str().unwrap_or_default(), spec["leaseTransitions"].as_i64().unwrap_or(0));
-        let lasts = spec["leaseDurationSeconds"].as_u64().map_or(self.duration, Duration::from_secs);
-        let renewed = match holder {
-            _ if holder == self.identity => Some(claim(&spec["acquireTime"], transitions)),
-            _ if may_acquire && (holder.is_empty() || since.elapsed() >= lasts) => {
-                Some(claim(&now, (transitions + 1) % i64::from(i32::MAX)))
+        let (spec, version) = (lease.spec.take().unwrap_or_default(), lease.metadata.resource_version.clone());
+        let (holder, transitions) = (spec.holder_identity.unwrap_or_default(), spec.lease_transitions.unwrap_or(0));
+        if holder == self.identity {
+            self.observed = None;
+            lease.spec = Some(self.our_spec(spec.acquire_time, transitions));
+        } else {
+            self.observed.take_if(|(seen, _)| *seen != version);
+            let (_, unchanged_since) = self.observed.get_or_insert((version, Instant::now()));
+            let seconds = spec.lease_duration_seconds.and_then(|seconds| seconds.try_into().ok());
+            let has_expired = unchanged_since.elapsed() >= seconds.map_or(self.duration, Duration::from_secs);
+            if !may_acquire || !(holder.is_empty() || has_expired) {
+                return Ok(false);
             }
-            _ => None,
-        };
-        self.observed = (holder != self.identity).then(|| (version.clone(), since));
-        let (Some(spec), Some(fields)) = (renewed, lease.as_object_mut()) else { return Ok(false) };
-        fields.insert("spec".into(), spec);
-        self.writer.replace(&self.path(), &lease).await.map(|_| true)
+            lease.spec = Some(self.our_spec(None, transitions.checked_add(1).unwrap_or(0)));
+        }
+        self.writer.replace(&self.url(), &lease).await.map(|_| true)
+    }
+
+    /// The spec of a Lease that we renew now. `acquired` is `None` if we also acquire it now.
+    fn our_spec(&self, acquired: Option<MicroTime>, transitions: i32) -> LeaseSpec {
+        let now = MicroTime(k8s_openapi::jiff::Timestamp::now());
+        LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: Some(self.duration.as_secs_f64().ceil() as i32),
+            acquire_time: acquired.or(Some(now.clone())),
+            renew_time: Some(now),
+            lease_transitions: Some(transitions),
+            ..LeaseSpec::default()
+        }
     }
 
     /// Lets another replica take over at once. Call it only after the last write.
@@ -137,8 +140,8 @@ impl Elector {
             loop {
                 match self.attempt_release().await {
                     // A renewal that was abandoned at shutdown can still arrive.
-                    Err(ApiError { code: 409, .. }) => {}
-                    Err(ApiError { code: 404, .. }) => return Ok(()),
+                    Err(ApiError::Status { code: 409, .. }) => {}
+                    Err(ApiError::Status { code: 404, .. }) => return Ok(()),
                     outcome => return outcome,
                 }
             }
@@ -149,19 +152,15 @@ impl Elector {
     }
 
     async fn attempt_release(&self) -> Result<(), ApiError> {
-        let mut lease = get(&self.client, &self.path()).await?.value();
-        if lease["spec"]["holderIdentity"] == self.identity.as_str() {
-            lease["spec"]["holderIdentity"] = "".into();
-            self.writer.replace(&self.path(), &lease).await?;
+        let mut lease: Lease = get(&self.client, self.url()).await?.typed()?;
+        if let Some(spec) = lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity)) {
+            spec.holder_identity = Some(String::new());
+            self.writer.replace(&self.url(), &lease).await?;
         }
         Ok(())
     }
 
-    fn path(&self) -> String {
-        named_path(API_VERSION, "leases", &self.namespace, NAME)
+    fn url(&self) -> ObjectUrl {
+        ObjectUrl::new(collection_url_of::<Lease>(&self.namespace), NAME)
     }
-}
-
-fn micro_time() -> Value {
-    format!("{:.6}", Timestamp::now()).into()
 }

@@ -1,14 +1,15 @@
 //! Prometheus metrics. Series grow with problems, and not with the cluster.
 
+use std::time::Duration;
+
 use clap::ValueEnum;
 use prometheus::core::Collector;
-use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
+use prometheus::{Histogram, HistogramOpts, IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
 
-use super::shared::Shared;
-use crate::api::{ConditionType, Reason, Status, Truth};
-use crate::model::Id;
-use crate::plan::Topic;
-use crate::settings::Repair;
+use crate::api::{ConditionType, Status};
+use crate::config::Repair;
+use crate::decide::action::EventKind;
+use crate::model::{Id, Kind};
 
 pub struct Metrics {
     registry: Registry,
@@ -17,6 +18,10 @@ pub struct Metrics {
     reports: IntGaugeVec,
     restarts_open: IntGaugeVec,
     watch_failing: IntGaugeVec,
+    queue_depth: IntGaugeVec,
+    reconciles: IntCounterVec,
+    reconcile_errors: IntCounterVec,
+    reconcile_duration: Histogram,
     restarts: IntCounterVec,
     repairs: IntCounterVec,
     writes: IntCounterVec,
@@ -61,6 +66,23 @@ impl Metrics {
                 "1 for each watch that is failing.",
                 &["resource", "scope"],
             )?,
+            queue_depth: gauge("syncproof_queue_depth", "Items that are due and waiting in each queue.", &["queue"])?,
+            reconciles: counter("syncproof_reconciles_total", "Reconciles, by the subject's kind.", &["kind"])?,
+            reconcile_errors: counter(
+                "syncproof_reconcile_errors_total",
+                "Reconciles whose checks panicked or whose write failed.",
+                &["cause"],
+            )?,
+            reconcile_duration: register(
+                &registry,
+                Histogram::with_opts(
+                    HistogramOpts::new(
+                        "syncproof_reconcile_duration_seconds",
+                        "The time of a reconcile, without its write.",
+                    )
+                    .buckets(prometheus::exponential_buckets(0.0001, 4.0, 9)?),
+                )?,
+            )?,
             restarts: counter(
                 "syncproof_restarts_total",
                 "Restarts made, and those that keep being refused.",
@@ -95,16 +117,32 @@ impl Metrics {
                 metrics.repairs.with_label_values(&[repair.into(), result(succeeded)]).reset();
             }
             metrics.notifications.with_label_values(&[result(succeeded)]).reset();
-            for kind in crate::model::Kind::WORKLOADS {
+            for kind in Kind::WORKLOADS {
                 metrics.restarts.with_label_values(&[kind.name(), result(succeeded)]).reset();
             }
+        }
+        for cause in ["panic", "write"] {
+            metrics.reconcile_errors.with_label_values(&[cause]).reset();
         }
         Ok(metrics)
     }
 
-    pub fn count_action(&self, subject: &Id, topic: &Topic, succeeded: bool) {
-        match topic {
-            Topic::Restart { .. } => {
+    pub fn count_reconcile(&self, kind: Kind, duration: Duration) {
+        self.reconciles.with_label_values(&[kind.name()]).inc();
+        self.reconcile_duration.observe(duration.as_secs_f64());
+    }
+
+    pub fn count_reconcile_error(&self, cause: &'static str) {
+        self.reconcile_errors.with_label_values(&[cause]).inc();
+    }
+
+    pub fn set_queue_depth(&self, queue: &'static str, depth: usize) {
+        self.queue_depth.with_label_values(&[queue]).set(depth.try_into().unwrap_or(i64::MAX));
+    }
+
+    pub fn count_action(&self, subject: &Id, kind: &EventKind, succeeded: bool) {
+        match kind {
+            EventKind::Restart { .. } => {
                 self.restarts.with_label_values(&[subject.kind.name(), result(succeeded)]).inc();
                 let success = succeeded.to_string();
                 self.reloads.with_label_values(&[&success]).inc();
@@ -112,8 +150,8 @@ impl Metrics {
                     .iter()
                     .for_each(|reloads| reloads.with_label_values(&[success.as_str(), &subject.namespace]).inc());
             }
-            Topic::Repair(repair) => self.repairs.with_label_values(&[repair, result(succeeded)]).inc(),
-            Topic::Eviction | Topic::Resume => {}
+            EventKind::Repair(repair) => self.repairs.with_label_values(&[repair, result(succeeded)]).inc(),
+            EventKind::Eviction | EventKind::Resume => {}
         }
     }
 
@@ -132,16 +170,16 @@ impl Metrics {
         }
     }
 
-    /// The gauges are read off the ledger at each scrape, so none can go stale.
-    pub fn render(&self, shared: &Shared) -> prometheus::Result<String> {
-        let (state, leads) = (shared.state.lock(), shared.fence.is_open());
-        self.leader.with_label_values::<&str>(&[]).set(leads.into());
+    /// The gauges about reports are computed at each scrape, so that none can go stale.
+    pub fn render<'a>(
+        &self,
+        is_leader: bool,
+        reports: impl Iterator<Item = (&'a Id, &'a Status)>,
+    ) -> prometheus::Result<String> {
+        self.leader.with_label_values::<&str>(&[]).set(is_leader.into());
         [&self.condition, &self.reports, &self.restarts_open].iter().for_each(|gauge| gauge.reset());
-        let scene = state.scene(&shared.settings);
-        for (subject, entry) in
-            state.ledger.iter().filter(|(subject, entry)| leads && entry.wanted && scene.in_scope(&subject.namespace))
-        {
-            self.export(subject, &entry.status);
+        if is_leader {
+            reports.for_each(|(subject, status)| self.export(subject, status));
         }
         TextEncoder::new().encode_to_string(&self.registry.gather())
     }
@@ -152,14 +190,12 @@ impl Metrics {
         }
         if let Some(workload) = &status.internal.workload {
             self.restarts_open.with_label_values(&["pending"]).add(workload.pending.is_some().into());
-            self.restarts_open.with_label_values(&["rolling"]).add(workload.rollout.is_some().into());
+            self.restarts_open.with_label_values(&["rolling"]).add(workload.active.is_some().into());
         }
         for type_ in ConditionType::DRIFT {
             // What an Application only repeats is exported for the object that it is about.
             let worst = status.own_findings().find(|finding| finding.alerts() && finding.code.condition() == *type_);
-            let unknown = status.condition(*type_).filter(|condition| {
-                condition.status == Truth::Unknown && condition.reason != Reason::Restarting.name()
-            });
+            let unknown = status.unchecked().find(|condition| condition.type_ == *type_);
             let (reason, severity): (&str, &str) = match (worst, unknown) {
                 (Some(worst), _) => (worst.code.into(), worst.severity.into()),
                 (None, Some(unknown)) => (&unknown.reason, "unknown"),
@@ -182,14 +218,16 @@ impl Metrics {
 /// A sample of every metric.
 #[cfg(test)]
 pub fn samples() -> Vec<prometheus::proto::MetricFamily> {
-    use crate::api::Unchecked;
+    use crate::api::{Reason, Unchecked};
 
-    let (metrics, subject) = (Metrics::new(true).unwrap(), Id::new(crate::model::Kind::Deployment, "ns", "web"));
+    let (metrics, subject) = (Metrics::new(true).unwrap(), Id::new(Kind::Deployment, "ns", "web"));
     let gap = Unchecked { condition: ConditionType::PodsStale, reason: Reason::Forbidden, message: String::new() };
     let mut status = Status::compose(None, Vec::new(), &[gap], jiff::Timestamp::UNIX_EPOCH);
     status.internal.workload = Some(Box::default());
     metrics.export(&subject, &status);
-    metrics.count_action(&subject, &Topic::Restart { reloader: true, source: None }, true);
+    metrics.count_action(&subject, &EventKind::Restart { reloader: true, source: None }, true);
+    metrics.count_reconcile(subject.kind, Duration::ZERO);
+    metrics.set_queue_depth("reconcile", 0);
     metrics.set_watch_failing("secrets", "", true);
     metrics.leader.with_label_values::<&str>(&[]).set(1);
     metrics.registry.gather()

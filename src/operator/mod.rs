@@ -1,38 +1,53 @@
-//! Wires the rest together on kube-runtime.
+//! The operator: watches fill a store, a controller reconciles, and a status writer stores the reports.
 //!
 //! ```text
-//! watches ─▶ feed ─▶ model ─▶ engine ─▶ actions ─▶ workloads
-//!                               ▼ ▲
-//!                              ledger ─▶ reporter ─▶ reports, Events
+//! watches ─▶ store ─▶ queue ─▶ controller ─▶ actions ─▶ workloads
+//!                                 ▼ ▲
+//!                             report cache ─▶ status writer ─▶ DriftReports, Events
 //! ```
 //!
-//! The engine judges against the ledger, which is in memory and always current. The reporter writes it out behind,
-//! so that no restart waits for a report. A crash in between loses nothing: see `plan::restart`.
+//! The controller reads and updates the report cache, which is in memory. The status writer stores it afterwards, so
+//! that no restart waits for a report. `docs/architecture.md` explains why a crash in between loses nothing.
 
-mod engine;
-mod feed;
+mod cluster;
+mod controller;
+mod event_recorder;
 mod http;
 mod leader;
-mod ledger;
 pub mod metrics;
-mod outbox;
-mod reporter;
-mod shared;
-mod sweep;
+mod queue;
+mod report_cache;
+mod report_watch;
+mod resync;
+mod status_writer;
+mod store_writer;
+mod watch_errors;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use jiff::SignedDuration;
 use kube::Client;
-use tokio::task::JoinSet;
 
+use self::cluster::{ClusterRuntime, Receivers};
 use self::leader::Elector;
-use self::shared::Shared;
-use crate::act::{self, Notifier};
-use crate::observe::{ApiError, Parser, Target};
-use crate::settings::{Settings, parse_duration, parse_switch};
+use self::metrics::Metrics;
+use self::report_watch::ReportWatch;
+use self::store_writer::StoreWriter;
+use crate::act::key::{KeyError, load_or_create_key};
+use crate::act::notify::{Notifier, NotifierError};
+use crate::client::collection::Collection;
+use crate::client::error::ApiError;
+use crate::client::fence::Fence;
+use crate::config::{Settings, parse_duration, parse_switch};
+use crate::model::Kind;
+use crate::observe::parse::parser::Parser;
+use crate::observe::scopes::scopes_to_read;
+use crate::observe::watch::list_watch::list_and_watch;
+
+use tokio::task::JoinSet;
 
 /// How long shutdown waits for running actions and unwritten reports.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
@@ -72,27 +87,29 @@ fn at_least_a_second(text: &str) -> Result<SignedDuration, String> {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum OperatorError {
     #[error("the DriftReport CRD is not installed")]
     NoCrd,
     #[error("cannot find out whether the DriftReport CRD is installed: {0}")]
     Discovery(ApiError),
     #[error(transparent)]
-    Key(#[from] act::KeyError),
+    Key(#[from] KeyError),
     #[error("cannot listen on {0}: {1}. Choose another address with --listen")]
     Listen(SocketAddr, std::io::Error),
-    #[error("{0}")]
-    Notifications(String),
+    #[error(transparent)]
+    Notifications(#[from] NotifierError),
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
     #[error("cannot listen for signals: {0}")]
     Signals(std::io::Error),
-    #[error("a part of the operator stopped unexpectedly")]
-    TaskEnded,
+    #[error("the operator's {0} stopped unexpectedly")]
+    TaskEnded(&'static str),
+    #[error("a task of the operator panicked")]
+    TaskPanicked,
 }
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn run(client: Client, options: Options, settings: Settings) -> Result<(), Error> {
+pub async fn run(client: Client, options: Options, settings: Settings) -> Result<(), OperatorError> {
     #[cfg(unix)]
     let signals = {
         use tokio::signal::unix::{SignalKind, signal};
@@ -100,38 +117,35 @@ pub async fn run(client: Client, options: Options, settings: Settings) -> Result
     };
     #[cfg(windows)]
     let signals = (tokio::signal::windows::ctrl_close(), tokio::signal::windows::ctrl_c());
-    let (mut terminate, mut interrupt) = (signals.0.map_err(Error::Signals)?, signals.1.map_err(Error::Signals)?);
-    let notifier = Notifier::new(settings.restarts.webhook_url.as_ref(), |name| std::env::var(name).ok())
-        .map_err(Error::Notifications)?;
-    Target::reports("").served_version(&client).await.map_err(Error::Discovery)?.ok_or(Error::NoCrd)?;
+    let (mut terminate, mut interrupt) =
+        (signals.0.map_err(OperatorError::Signals)?, signals.1.map_err(OperatorError::Signals)?);
+    let notifier = Notifier::new(settings.restarts.webhook_url.as_ref(), |name| std::env::var(name).ok())?;
+    Collection::reports("")
+        .served_version(&client)
+        .await
+        .map_err(OperatorError::Discovery)?
+        .ok_or(OperatorError::NoCrd)?;
     let namespace = options.operator_namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
-    let key = act::load_or_create_key(&client, &namespace).await?;
-    let listener = http::listen(options.listen).await.map_err(|error| Error::Listen(options.listen, error))?;
+    let key = load_or_create_key(&client, &namespace).await?;
+    let listener = http::listen(options.listen).await.map_err(|error| OperatorError::Listen(options.listen, error))?;
     tracing::info!(address = %listener.local_addr().unwrap_or(options.listen), version = env!("CARGO_PKG_VERSION"), "listening");
 
-    let settings = Arc::new(settings);
-    let (shared, queues) = Shared::new(client.clone(), Parser::new(key, settings.clone()), settings, notifier)?;
+    let metrics = Metrics::new(std::env::var("METRICS_COUNT_BY_NAMESPACE").is_ok_and(|value| value == "enabled"))?;
+    let notifier = if settings.dry_run { None } else { notifier };
+    let parser = Parser::new(key, settings.into());
+    let (cluster, receivers) = ClusterRuntime::new(client.clone(), parser, Fence::default(), notifier, metrics.into());
     let mut tasks = JoinSet::new();
-    feed::start(
-        &shared,
-        &client,
-        options.discovery_interval.unsigned_abs().max(Duration::from_millis(100)),
-        &mut tasks,
-    );
-    tasks.spawn(http::serve(listener, shared.clone()));
-    tasks.spawn(engine::run(shared.clone(), queues.subjects));
-    tasks.spawn(reporter::run(shared.clone(), queues.reports, options.reports_per_second));
-    tasks.spawn(outbox::publish_events(shared.clone(), queues.events));
-    tasks.spawn(outbox::send_notices(shared.clone(), queues.notices));
+    spawn(&mut tasks, "HTTP server", http::serve(listener, cluster.clone()));
+    spawn_cluster_tasks(&mut tasks, &cluster, receivers, &options);
 
     let mut elector =
         options.leader_elect.then(|| Elector::new(client, &namespace, options.lease_duration.unsigned_abs()));
     let lead = async {
         match &mut elector {
-            Some(elector) => elector.run(&shared).await,
+            Some(elector) => elector.run(&cluster).await,
             None => {
-                shared.fence.open();
-                shared.judge_everything();
+                cluster.fence.open();
+                cluster.start_resync(&mut cluster.state.lock());
                 std::future::pending().await
             }
         }
@@ -139,17 +153,50 @@ pub async fn run(client: Client, options: Options, settings: Settings) -> Result
     let outcome = tokio::select! {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
-        _ = tasks.join_next() => Err(Error::TaskEnded),
-        () = lead => Err(Error::TaskEnded),
+        Some(ended) = tasks.join_next() => Err(ended.map_or(OperatorError::TaskPanicked, OperatorError::TaskEnded)),
+        () = lead => Err(OperatorError::TaskEnded("leader election")),
     };
 
     tracing::info!("shutting down");
-    shared.stop_judging();
-    let _ = tokio::time::timeout(SHUTDOWN_GRACE, reporter::drain(&shared)).await;
-    shared.fence.close();
+    cluster.stop_reconciling();
+    let _ = tokio::time::timeout(SHUTDOWN_GRACE, status_writer::drain(&cluster)).await;
+    cluster.fence.close();
     tasks.shutdown().await;
     if let Some(elector) = elector {
         elector.release().await;
     }
     outcome
+}
+
+/// No task ends before shutdown. One that does returns its name.
+fn spawn(tasks: &mut JoinSet<&'static str>, name: &'static str, task: impl Future<Output = ()> + Send + 'static) {
+    tasks.spawn(task.map(move |()| name));
+}
+
+fn spawn_cluster_tasks(
+    tasks: &mut JoinSet<&'static str>,
+    cluster: &Arc<ClusterRuntime>,
+    receivers: Receivers,
+    options: &Options,
+) {
+    let discovery_interval = options.discovery_interval.unsigned_abs().max(Duration::from_millis(100));
+    let namespaces = cluster.settings.selection.watched_namespaces();
+    for (kind, scope) in scopes_to_read(&cluster.settings.selection, &namespaces) {
+        let (collection, handler) = (Collection::new(kind, scope), StoreWriter::new(cluster, kind, scope));
+        spawn(tasks, "watch", list_and_watch(cluster.lister.clone(), collection, discovery_interval, handler));
+    }
+    for scope in if namespaces.is_empty() { &[""] } else { namespaces.as_slice() } {
+        let (collection, handler) = (Collection::reports(scope), ReportWatch::new(cluster, scope));
+        spawn(tasks, "watch", list_and_watch(cluster.lister.clone(), collection, discovery_interval, handler));
+    }
+    for namespace in namespaces {
+        spawn(tasks, "watch", StoreWriter::new(cluster, Kind::Namespace, namespace).poll_namespace());
+    }
+    spawn(tasks, "controller", controller::run(cluster.clone(), receivers.subjects));
+    spawn(tasks, "status writer", status_writer::run(cluster.clone(), receivers.reports, options.reports_per_second));
+    let cluster = cluster.clone();
+    spawn(tasks, "event recorder", async move {
+        let events = cluster.recorder.send_events(&cluster.writer, receivers.events);
+        tokio::join!(events, cluster.recorder.send_notifications(receivers.notifications));
+    });
 }

@@ -3,8 +3,8 @@
 use super::app_status::{FIRST, SECOND, SHOP, compared, failed, poisoned, refused, world};
 use super::support::*;
 use crate::api::annotations::{LAST_APPLIED, REPAIR};
-use crate::api::{Attempt, Refusal};
-use crate::plan::Write;
+use crate::api::{RepairAttempt, WriteFailure};
+use crate::decide::action::Write;
 
 const ALL: &str = "retry-sync,hard-refresh,run-hooks";
 const FLAGS: [&str; 2] = ["--repair=retry-sync,hard-refresh,run-hooks", "--refresh-overdue-after=0s"];
@@ -53,7 +53,7 @@ fn each_is_made_once_for_a_revision_even_if_that_comes_back() {
         world.wait(30);
     }
     assert_eq!(world.writes(SHOP), ["hard-refresh", "sync", "hard-refresh", "sync"]);
-    assert!(world.actions.iter().all(|(_, action)| action.intent_first));
+    assert!(world.actions.iter().all(|(_, action)| action.persist_before_write));
 }
 
 #[test]
@@ -73,8 +73,8 @@ fn an_attempt_of_unknown_outcome_is_repeated_only_if_it_cannot_have_arrived() {
     let repeated = |generation: i64, refusal: Option<u16>| {
         let mut world = after_a_while(&FLAGS, failed().annotated(REPAIR, ALL));
         let memory = &mut world.reports.get_mut(&id(SHOP)).unwrap().internal;
-        memory.repairs = vec![Attempt { unsent_at: Some(generation), ..memory.repairs[0].clone() }];
-        memory.refusal = refusal.map(|code| Box::new(Refusal { code, ..Refusal::default() }));
+        memory.repairs = vec![RepairAttempt { unsent_at: Some(generation), ..memory.repairs[0].clone() }];
+        memory.write_failure = refusal.map(|code| Box::new(WriteFailure { code, ..WriteFailure::default() }));
         world.restart_operator();
         world.wait(30);
         world.writes(SHOP).len() == 2

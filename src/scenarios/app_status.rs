@@ -1,7 +1,9 @@
 //! The findings that an Application's own status gives.
 
+use crate::api::ConditionStatus;
+use crate::api::annotations::LAST_APPLIED;
+
 use super::support::*;
-use crate::api::Truth;
 
 pub const SHOP: &str = "Application/shop";
 pub const FIRST: &str = "1111111111111111111111111111111111111111";
@@ -55,7 +57,7 @@ pub fn refused(group: &str, kind: &str, namespace: &str) -> Value {
 }
 
 pub fn poisoned(object: Value) -> Value {
-    object.annotated(crate::api::annotations::LAST_APPLIED, r#"{"metadata":{"resourceVersion":"7"}}"#)
+    object.annotated(LAST_APPLIED, r#"{"metadata":{"resourceVersion":"7"}}"#)
 }
 
 fn running(message: &str) -> Value {
@@ -175,24 +177,24 @@ fn a_refresh_is_overdue_when_it_is_ignored_or_the_app_was_never_seen() {
 fn failing_comparisons_are_unknown_and_then_overdue_without_quoting_values() {
     let error = json!({ "type": "ComparisonError", "message": "helm template --set password=hunter2 failed" });
     let mut world = world(&[], json!({ "status": { "sync": { "status": "Unknown" }, "conditions": [error] } }));
-    assert_eq!(world.ready(SHOP), (Truth::Unknown, "NotCompared"));
+    assert_eq!(world.ready(SHOP), (ConditionStatus::Unknown, "NotCompared"));
     world.skip(600);
     assert_eq!(world.codes(SHOP), [Code::RefreshOverdue]);
-    assert!(!format!("{:?}{:?}", world.reports, world.model).contains("hunter2"));
+    assert!(!format!("{:?}{:?}", world.reports, world.store).contains("hunter2"));
 }
 
 #[test]
 fn inline_values_and_repository_passwords_are_not_kept() {
     let source = json!({ "repoURL": "https://ci:hunter2@git.example.com/a.git", "helm": { "values": "p: hunter2" } });
     let world = world(&[], json!({ "spec": { "source": source } }));
-    assert!(!format!("{:?}", world.model).contains("hunter2"));
+    assert!(!format!("{:?}", world.store).contains("hunter2"));
 }
 
 #[test]
 fn a_commit_that_no_sync_deployed_is_a_hint_that_later_commits_do_not_rewrite() {
     let mut world = world(&[], compared(SECOND));
     assert_eq!(world.finding(SHOP, Code::RevisionUnconfirmed).severity, Severity::Info);
-    assert_eq!(world.ready(SHOP).0, Truth::True);
+    assert_eq!(world.ready(SHOP).0, ConditionStatus::True);
     let before = world.reports.clone();
     world.patch(SHOP, compared(&"3".repeat(40)));
     assert_eq!(world.reports, before);
@@ -235,7 +237,7 @@ fn a_failed_sync_names_a_poisoned_object_of_any_kind_or_cluster() {
 fn an_app_that_looks_like_argo_cds_own_is_unknown_until_its_namespace_is_believed() {
     let elsewhere = json!({ "metadata": { "namespace": "gitops" }, "status": { "controllerNamespace": "gitops" } });
     let path = "Application/gitops/shop";
-    assert_eq!(world(&[], elsewhere.clone()).ready(path), (Truth::Unknown, "NamespaceNotBelieved"));
-    assert_eq!(world(&["--argocd-namespaces=gitops"], elsewhere).ready(path).0, Truth::True);
-    assert_eq!(world(&[], json!({ "metadata": { "namespace": "gitops" } })).ready(path).0, Truth::True);
+    assert_eq!(world(&[], elsewhere.clone()).ready(path), (ConditionStatus::Unknown, "NamespaceNotBelieved"));
+    assert_eq!(world(&["--argocd-namespaces=gitops"], elsewhere).ready(path).0, ConditionStatus::True);
+    assert_eq!(world(&[], json!({ "metadata": { "namespace": "gitops" } })).ready(path).0, ConditionStatus::True);
 }

@@ -1,7 +1,7 @@
 //! What counts as a change, and what the report must remember.
 
 use super::support::*;
-use crate::api::Truth;
+use crate::api::ConditionStatus;
 
 const WEB: &str = "Deployment/web";
 
@@ -18,14 +18,17 @@ fn shop(flags: &[&str]) -> World {
 #[test]
 fn one_rotation_is_one_restart_and_ready_comes_back_after_the_old_pods_are_gone() {
     let mut world = shop(&[]);
-    assert_eq!(world.ready(WEB).0, Truth::True);
+    assert_eq!(world.ready(WEB).0, ConditionStatus::True);
     world.set("Secret/db", "password", "b");
     for _ in 0..30 {
         let stale = world.pods(WEB).iter().any(|pod| pod["saw"]["Secret/db"]["password"] == "a");
-        assert_eq!(world.ready(WEB), if stale { (Truth::Unknown, "Restarting") } else { (Truth::True, "NoDrift") });
+        assert_eq!(
+            world.ready(WEB),
+            if stale { (ConditionStatus::Unknown, "Restarting") } else { (ConditionStatus::True, "NoDrift") }
+        );
         world.wait(1);
     }
-    assert_eq!((world.restarts(WEB), world.ready(WEB).0), (1, Truth::True));
+    assert_eq!((world.restarts(WEB), world.ready(WEB).0), (1, ConditionStatus::True));
 }
 
 #[test]
@@ -58,7 +61,7 @@ fn a_marker_ahead_of_the_report_is_a_restart_already_made() {
     world.reports = before;
     world.restart_operator();
     world.wait(60);
-    assert_eq!((world.restarts(WEB), world.ready(WEB).0), (1, Truth::True));
+    assert_eq!((world.restarts(WEB), world.ready(WEB).0), (1, ConditionStatus::True));
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! AzureKeyVaultSecrets. The hashes are the MD5 of key, value, key, value, computed with Python's hashlib.
 
-use std::collections::BTreeSet;
+use crate::api::ConditionStatus;
+use crate::config::Settings;
+use crate::decide::context::Context;
+use crate::decide::key_vault::{Agreement, agreement};
+use crate::decide::requeue::subjects_to_requeue;
+use crate::model::{Facts, SecretProvider};
 
 use super::support::*;
-use crate::api::Truth;
-use crate::inputs::{Scene, dependents};
-use crate::model::Facts;
-use crate::settings::Settings;
 
 const DB: &str = "AzureKeyVaultSecret/db";
 const AKV2K8S: &str = "azure-keyvault-controller";
@@ -89,7 +90,7 @@ fn heartbeats_and_rotations_in_either_order_change_no_report() {
     write_password(&mut world, AKV2K8S, "otter-42");
     poll(&mut world, &["db"], 20);
     unchanged(&world);
-    assert_eq!(world.ready(DB).0, Truth::True);
+    assert_eq!(world.ready(DB).0, ConditionStatus::True);
 }
 
 #[test]
@@ -98,18 +99,17 @@ fn a_heartbeat_wakes_nothing_but_its_own_object() {
     world.put(application("shop", &["spv.no/AzureKeyVaultSecret/db"]));
     world.put(deployment("web").env_from("db"));
     let settings = Settings::from_flags([]).unwrap();
-    let scene = Scene { model: &world.model, reports: &world.reports, settings: &settings, now: world.now };
-    let woken = |change: fn(&mut crate::model::KeyVaultSecret)| {
-        let (new, mut subjects) = (world.model.object(&id(DB)).unwrap(), BTreeSet::new());
+    let ctx = Context { store: &world.store, reports: &world.reports, settings: &settings, now: world.now };
+    let requeued = |change: fn(&mut SecretProvider)| {
+        let new = world.store.object(&id(DB)).unwrap();
         let mut old = new.clone();
-        let Facts::KeyVaultSecret(facts) = &mut old.facts else { panic!("{old:?}") };
+        let Facts::SecretProvider(facts) = &mut old.facts else { panic!("{old:?}") };
         change(facts);
-        dependents(&scene, Some(&old), Some(new), &mut subjects);
-        subjects
+        subjects_to_requeue(&ctx, Some(&old), Some(new))
     };
-    assert_eq!(woken(|old| old.heartbeat = None), [id(DB)].into());
-    assert_eq!(woken(|old| old.heartbeat = Some(Default::default())), [].into(), "a routine one wakes nothing");
-    assert!(woken(|old| old.outputs[0].hash = None).contains(&id("Deployment/web")));
+    assert_eq!(requeued(|old| old.last_success = None), [id(DB)].into());
+    assert_eq!(requeued(|old| old.last_success = Some(Default::default())), [].into(), "a routine one wakes nothing");
+    assert!(requeued(|old| old.outputs[0].hash = None).contains(&id("Deployment/web")));
 }
 
 #[test]
@@ -197,12 +197,8 @@ fn a_left_over_key_of_a_document_is_no_mismatch() {
     let keys = owned(secret("db", &[("user", "wiki"), ("Zone", "north"), ("api.key", "blå\n")]), &["db"]);
     let mut world = World::settled(&[], [document, keys]);
     publish(&mut world, "db", "9f9a5be6d84e4557737bc2662151f47b");
-    let (writer, target) =
-        (world.model.get::<crate::model::KeyVaultSecret>(&id(DB)), world.model.get(&id("Secret/db")));
-    assert_eq!(
-        crate::inputs::agreement(&writer.unwrap().outputs[0], &target.unwrap()),
-        crate::inputs::Agreement::Agrees
-    );
+    let (writer, target) = (world.store.get::<SecretProvider>(&id(DB)), world.store.get(&id("Secret/db")));
+    assert_eq!(agreement(&writer.unwrap().outputs[0], &target.unwrap()), Agreement::Agrees);
     world.set("Secret/db", "dropped", "x");
     poll(&mut world, &["db"], 5);
     world.assert_silent();

@@ -1,10 +1,14 @@
 //! Which old key fills each key of a Secret that stands in for generated ones.
 
 use super::support::*;
-use crate::checks::chart::{Fill, Trial, choose, hazards};
-use crate::model::{Levers, Rendering, ValuePath};
-use crate::observe::chart::Digester;
-use crate::plan::pin::{Wanted, key_name};
+use crate::helm::pin::secrets_to_pin::{SecretsToPin, key_name};
+use crate::helm::preflight::fixes::{TrialRender, choose_fixes};
+use crate::helm::preflight::issues::issues;
+use crate::helm::preflight::key_mapping::Fill;
+use crate::observe::key::HmacKey;
+use crate::render::manifest::parse_rendered;
+use crate::render::overrides::{CandidateValues, ValuePath};
+use crate::render::rendered::RenderedChart;
 
 /// What the chart's one value is set to in a trial.
 const NEW: &str = "syncproof-trial-0";
@@ -22,9 +26,9 @@ fn read_by_pods(keys: &[&str], before: &[Value], after: &[Value]) -> Vec<String>
 }
 
 fn lines(keys: &[&str], before: &[Value], after: &[Value], is_shown: fn(&Fill) -> bool) -> Vec<String> {
-    let digester = Digester::new().unwrap();
-    let render = |objects: Vec<Value>| -> Rendering {
-        digester.rendering(&json!({ "kind": "List", "items": objects }).to_string(), NAMESPACE).unwrap()
+    let key = HmacKey::ephemeral().unwrap();
+    let render = |objects: Vec<Value>| -> RenderedChart {
+        parse_rendered(&key, &json!({ "kind": "List", "items": objects }).to_string(), NAMESPACE).unwrap()
     };
     let generate = |turn: u8| {
         let mut secrets = std::collections::BTreeMap::new();
@@ -37,11 +41,13 @@ fn lines(keys: &[&str], before: &[Value], after: &[Value], is_shown: fn(&Fill) -
         render(secrets.into_values().chain(before.iter().cloned()).collect())
     };
     let baseline = generate(1);
-    let found = hazards(&baseline, &[generate(2)]);
-    let trials =
-        Trial::each_alone(&Levers { unset: vec![ValuePath(vec!["existingSecret".into()])], switches: Vec::new() });
-    let cure = trials[0].judge(&baseline, &found, &render(after.to_vec())).unwrap();
-    let wanted = Wanted::by_chart(&found, &choose(vec![cure]), &[]).unwrap();
+    let found = issues(&baseline, &[generate(2)]);
+    let trials = TrialRender::each_alone(&CandidateValues {
+        unset: vec![ValuePath(vec!["existingSecret".into()])],
+        switches: Vec::new(),
+    });
+    let fix = trials[0].evaluate(&baseline, &found, &render(after.to_vec())).unwrap();
+    let wanted = SecretsToPin::by_chart(&found, &choose_fixes(vec![fix]), &[]).unwrap();
 
     let entries = wanted.secrets.iter().flat_map(|(new, keys)| keys.iter().map(move |(key, fill)| (new, key, fill)));
     let lines = entries.filter(|(.., fill)| is_shown(fill)).map(|(new, key, fill)| {

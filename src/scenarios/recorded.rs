@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::support::*;
+use crate::api::Finding;
 use crate::model::{INSTANCE_LABEL, TRACKING_ID};
 
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +45,7 @@ fn world() -> World {
 }
 
 fn found(world: &World, app: &str) -> BTreeSet<String> {
-    let describe = |it: &crate::api::Finding| format!("{} {} {}", it.severity, it.code, it.object.name);
+    let describe = |it: &Finding| format!("{} {} {}", it.severity, it.code, it.object.name);
     world.findings(&format!("Application/ns/{app}")).iter().map(describe).collect()
 }
 

@@ -3,7 +3,8 @@
 //! The files in `tests/stored` hold clusters and their reports as a version of the format wrote them. Never edit one.
 
 use super::support::*;
-use crate::observe::{Json, StoredReport, parse_report};
+use crate::client::json::Json;
+use crate::observe::parse::report::{StoredReport, parse_report};
 
 fn read(file: &str) -> String {
     std::fs::read_to_string(format!("{}/tests/stored/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()

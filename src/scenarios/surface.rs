@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use self::check::assert_nothing_is_gone;
-use crate::api::annotations::{self as ours, reloader};
+use crate::api::annotations as ours;
+use crate::api::annotations::reloader;
 use crate::api::{Code, ConditionType, Reason};
-use crate::settings::Settings;
+use crate::config::Settings;
 
 fn chart_file(name: &str) -> Value {
     let path = format!("{}/charts/syncproof/{name}", env!("CARGO_MANIFEST_DIR"));
@@ -73,7 +74,7 @@ fn annotation_keys() {
         ours::REPAIR,
         ours::RENDER_STABLE,
         ours::INPUTS,
-        ours::STANDS_IN_FOR,
+        ours::BACKUP_OF,
         ours::REPLACES_UID,
         ours::ORIGINAL,
         reloader::CLASS_AUTO,

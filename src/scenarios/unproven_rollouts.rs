@@ -1,8 +1,8 @@
 //! `RolloutIncomplete` and `SurgeUnschedulable`.
 
 use super::support::*;
-use crate::api::Truth;
-use crate::model::{Coverage, Kind};
+use crate::api::ConditionStatus;
+use crate::model::{CacheStatus, Kind};
 
 const WEB: &str = "Deployment/web";
 
@@ -151,9 +151,9 @@ fn spread(term: Value) -> Value {
 
 #[test]
 fn as_many_replicas_as_usable_nodes_is_found_before_the_rollout() {
-    let tainted = node("c").with(json!({ "spec": { "taints": [{ "key": "gpu", "effect": "NoSchedule" }] } }));
+    let pods_may_differ = node("c").with(json!({ "spec": { "taints": [{ "key": "gpu", "effect": "NoSchedule" }] } }));
     let other_pool = node("d").with(json!({ "metadata": { "labels": { "pool": "batch" } } }));
-    let mut world = World::settled(&[], [node("a"), node("b"), tainted, other_pool, spread(json!({}))]);
+    let mut world = World::settled(&[], [node("a"), node("b"), pods_may_differ, other_pool, spread(json!({}))]);
     let finding = world.finding(WEB, Code::SurgeUnschedulable);
     assert_eq!(finding.severity, Severity::Warning);
     assert!(finding.fix.contains(r#"{"maxSurge":0,"maxUnavailable":1}"#));
@@ -184,9 +184,10 @@ fn look_alikes_of_a_full_cluster_stay_quiet() {
 
 #[test]
 fn a_cloud_pool_may_grow_unless_the_autoscaler_is_known_to_be_absent() {
-    for (coverage, severity) in [(Coverage::Complete, Severity::Warning), (Coverage::Forbidden, Severity::Info)] {
+    for (cache_status, severity) in [(CacheStatus::Synced, Severity::Warning), (CacheStatus::Forbidden, Severity::Info)]
+    {
         let mut world = World::new(&[]);
-        world.model.coverage.set(Kind::ConfigMap, "", coverage);
+        world.store.cache_status.set(Kind::ConfigMap, "", cache_status);
         world.put(node("a"));
         world.put(node("b").with(json!({ "metadata": { "labels": { "eks.amazonaws.com/nodegroup": "main" } } })));
         world.put(spread(json!({})));
@@ -197,10 +198,10 @@ fn a_cloud_pool_may_grow_unless_the_autoscaler_is_known_to_be_absent() {
 #[test]
 fn a_pending_surge_pod_is_proof_even_where_nodes_cannot_be_read() {
     let mut world = World::new(&[]);
-    world.model.coverage.set(Kind::Node, "", Coverage::Forbidden);
+    world.store.cache_status.set(Kind::Node, "", CacheStatus::Forbidden);
     world.put(spread(json!({})));
     world.wait(10);
-    assert_eq!(world.ready(WEB), (Truth::Unknown, "Forbidden"));
+    assert_eq!(world.ready(WEB), (ConditionStatus::Unknown, "Forbidden"));
 
     world.pods_start = false;
     release(&mut world, WEB);

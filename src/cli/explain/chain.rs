@@ -1,129 +1,104 @@
-//! The objects that lead to one object, and those that it leads to.
+//! Prints a chain for a terminal.
 
-use std::collections::{BTreeMap, BTreeSet};
+use anstyle::Style;
 
-use crate::api::{Finding, ObjectRef};
-use crate::cli::look::Look;
-use crate::inputs::{object_ref, users_of};
-use crate::model::{Application, Id, Kind, Object, Relation, Workload};
+use super::runbook;
+use crate::analysis::chain::view::{ChainNode, ChainView, FindingRef, SourceView};
+use crate::api::{Severity, text};
+use crate::cli::text_output::{BOLD, DIM, TextOutput, style_of};
+use crate::model::Kind;
 
-pub struct Chain<'a> {
-    pub look: &'a Look,
-    /// Each member, which need not exist, with those that come after it: writer, source, workload, pod.
-    links: BTreeMap<Id, BTreeSet<Id>>,
-    pub apps: Vec<Id>,
+/// How many pods or Jobs of one workload are shown.
+const MAX_REPLICAS: usize = 5;
+
+pub fn text_output(view: &ChainView) -> TextOutput {
+    let mut out = TextOutput::new();
+    view.chain.iter().for_each(|root| TreeLine::of(root, None).print(&mut out, "", ""));
+    if let Some(usage) = &view.usage {
+        section(&mut out, "Written by", &usage.written_by, "Nobody is on record.");
+        section(&mut out, "Read by", &usage.read_by, "No workload's pod template refers to it.");
+        if !usage.on_rotation.is_empty() {
+            section(&mut out, "On a rotation, with the operator running", &usage.on_rotation, "");
+        }
+    }
+    for same_code in view.findings.chunk_by(|a, b| (a.code, a.severity) == (b.code, b.severity)) {
+        let first = &same_code[0];
+        out.heading(first.severity, first.code);
+        for same_fix in same_code.chunk_by(|a, b| a.fix == b.fix) {
+            same_fix.iter().for_each(|finding| out.finding(finding));
+            out.paragraph("  Fix: ", &same_fix[0].fix);
+        }
+        let is_unsaid = |shortcut: &&str| !first.evidence.iter().any(|line| line == shortcut);
+        runbook::shortcuts(
+            &mut out,
+            "  ",
+            &Vec::from_iter(first.code.entry().shortcuts.iter().copied().filter(is_unsaid)),
+        );
+    }
+    if !view.unchecked.is_empty() {
+        section(&mut out, "Not checked", &Vec::from_iter(view.unchecked.iter().cloned()), "");
+    } else if view.findings.is_empty() {
+        out.prose("No findings in this chain.");
+    }
+    out
 }
 
-impl<'a> Chain<'a> {
-    pub fn around(look: &'a Look, focus: &Id) -> Self {
-        let mut chain = Self { look, links: BTreeMap::new(), apps: Vec::new() };
-        let (scene, model) = (look.scene(), &look.model);
-        if let Some(app) = model.get::<Application>(focus) {
-            let managed = scene.managed(app).into_iter().map(|(_, object)| &object.meta.id);
-            for id in managed.filter(|id| *id != focus && id.kind.is_subject()) {
-                // A shared Secret's other readers are not this app's concern.
-                chain.walk(id, |id| if id.kind.is_source() { Vec::new() } else { after(look, id) }, false);
-                chain.walk(id, |id| before(look, id), true);
-            }
-            chain.apps.push(focus.clone());
-            return chain;
-        }
-        let set_owner =
-            model.object(focus).filter(|_| focus.kind == Kind::ReplicaSet).and_then(|set| model.parent(&set.meta));
-        let focus = set_owner.map_or(focus, |owner| &owner.meta.id);
-        chain.walk(focus, |id| after(look, id), false);
-        chain.walk(focus, |id| before(look, id), true);
-        let objects = chain.links.keys().filter_map(|id| model.object(id));
-        let apps: BTreeSet<&Id> = objects.flat_map(|object| scene.apps_of(&object.meta)).map(|app| app.id()).collect();
-        chain.apps = apps.into_iter().cloned().collect();
-        chain
+fn section(out: &mut TextOutput, title: &str, lines: &[String], if_empty: &str) {
+    out.section(title);
+    if lines.is_empty() {
+        out.paragraph("  ", if_empty);
     }
+    lines.iter().for_each(|line| out.paragraph("  - ", line));
+}
 
-    fn walk(&mut self, start: &Id, step: impl Fn(&Id) -> Vec<Id>, backwards: bool) {
-        let (mut seen, mut open) = (BTreeSet::from([start.clone()]), vec![start.clone()]);
-        while let Some(id) = open.pop() {
-            self.links.entry(id.clone()).or_default();
-            for next in step(&id) {
-                let (from, to) = if backwards { (&next, &id) } else { (&id, &next) };
-                self.links.entry(from.clone()).or_default().insert(to.clone());
-                if seen.insert(next.clone()) {
-                    open.push(next);
-                }
-            }
-        }
-    }
+#[derive(Default)]
+struct TreeLine<'a> {
+    name: String,
+    detail: String,
+    findings: &'a [FindingRef],
+    children: Vec<TreeLine<'a>>,
+}
 
-    pub fn members(&self) -> impl Iterator<Item = &Id> {
-        self.apps.iter().chain(self.links.keys())
-    }
+impl<'a> TreeLine<'a> {
+    /// The node's namespace is left out if it is `parent_namespace`.
+    fn of(node: &'a ChainNode, parent_namespace: Option<&str>) -> Self {
+        let object = &node.object;
+        let is_implied = object.namespace.is_empty() || parent_namespace == Some(&object.namespace);
+        let words = node.state.iter().map(String::as_str).chain(node.repeated.then_some("see above"));
 
-    pub fn next(&self, id: &Id) -> impl Iterator<Item = &Id> + use<'_> {
-        self.links.get(id).into_iter().flatten()
-    }
-
-    /// The members that nothing comes before, each under the app that manages it or, failing that, what follows it.
-    pub fn heads(&self) -> BTreeMap<Option<&Id>, Vec<&Id>> {
-        let following: BTreeSet<&Id> = self.links.values().flatten().collect();
-        let app_of = |id: &Id| {
-            let apps = self.look.scene().apps_of(&self.look.model.object(id)?.meta);
-            self.apps.iter().find(|known| apps.iter().any(|app| app.id() == *known))
+        let source = |source: &SourceView| TreeLine {
+            name: "Source".into(),
+            detail: format!("{} {} at {}", source.repository, source.path, source.target_revision),
+            ..TreeLine::default()
         };
-        let mut heads: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for head in self.links.keys().filter(|id| !following.contains(id)) {
-            let below = self.next(head).chain(self.next(head).flat_map(|next| self.next(next)));
-            heads.entry([head].into_iter().chain(below).find_map(app_of)).or_default().push(head);
+        let mut children: Vec<_> = node.application.iter().flat_map(|app| &app.sources).map(source).collect();
+        let namespace = node.application.as_ref().map_or(&object.namespace, |app| &app.destination_namespace);
+        let kind = object.id().map(|id| id.kind);
+        let shown = if kind.is_some_and(Kind::is_workload) { MAX_REPLICAS } else { usize::MAX };
+        children.extend(node.children.iter().take(shown).map(|child| TreeLine::of(child, Some(namespace))));
+        if node.children.len() > shown {
+            let noun = if kind == Some(Kind::CronJob) { "more Job" } else { "more pod" };
+            let name = format!("and {}", text::count(node.children.len() - shown, noun));
+            children.push(TreeLine { name, ..TreeLine::default() });
         }
-        heads
-    }
-
-    /// Worst first.
-    pub fn findings(&self) -> Vec<&'a Finding> {
-        let statuses = self.members().filter_map(|member| self.look.reports.get(member));
-        let members: BTreeSet<ObjectRef> = self.members().map(object_ref).collect();
-        // An app also has findings about objects on its other chains, and about kinds that are on none.
-        let is_elsewhere = |object: &ObjectRef| {
-            let kind = object.kind.parse::<Kind>().ok();
-            !members.contains(object)
-                && kind.is_some_and(|kind| self.look.model.find(kind, &object.namespace, &object.name).is_some())
-        };
-        let mut findings: Vec<_> =
-            statuses.flat_map(|status| status.own_findings()).filter(|it| !is_elsewhere(&it.object)).collect();
-        findings.sort_by(|a, b| a.rank().cmp(&b.rank()));
-        findings.dedup_by(|a, b| a.rank() == b.rank());
-        findings
-    }
-}
-
-fn after(look: &Look, id: &Id) -> Vec<Id> {
-    let object = look.model.object(id);
-    if let Some(workload) = object.and_then(Object::view::<Workload>) {
-        let jobs = look.model.children(workload.meta).map(|child| &child.meta.id).filter(|id| id.kind == Kind::Job);
-        let pods = look.model.pods(workload).into_iter().map(|member| member.pod.id());
-        return jobs.chain(pods).cloned().collect();
-    }
-    let written = object.map(Object::edges).unwrap_or_default().into_iter();
-    let written = written.filter(|(relation, _)| *relation == Relation::Writes).map(|(_, target)| target);
-    // A CronJob stands for the Jobs that it has made.
-    let is_scheduled = |user: &Id| look.model.object(user).is_some_and(|user| look.model.parent(&user.meta).is_some());
-    written.chain(users_of(&look.scene(), id).into_iter().filter(|user| !is_scheduled(user))).collect()
-}
-
-fn before(look: &Look, id: &Id) -> Vec<Id> {
-    let model = &look.model;
-    let object = model.object(id);
-    let owners = std::iter::successors(object.and_then(|it| model.parent(&it.meta)), |it| model.parent(&it.meta));
-    // A pod's ReplicaSet is left out.
-    let owner = owners.take(2).map(|owner| &owner.meta.id).find(|owner| owner.kind.is_workload());
-    if let Some(owner) = owner.filter(|_| matches!(id.kind, Kind::Pod | Kind::Job)) {
-        return vec![owner.clone()];
-    }
-    match object.and_then(Object::view::<Workload>).and_then(|workload| model.template_holder(workload)) {
-        Some(holder) => {
-            let sources = holder.template.references.iter().map(|reference| reference.source.within(&id.namespace));
-            let claims =
-                holder.template.claims.iter().map(|claim| Id::new(Kind::PersistentVolumeClaim, &id.namespace, claim));
-            sources.chain(claims).collect()
+        Self {
+            name: if is_implied { object.local() } else { object.to_string() },
+            detail: words.collect::<Vec<_>>().join(", "),
+            findings: &node.findings,
+            children,
         }
-        None => model.related(Relation::Writes, id).map(|writer| writer.meta.id.clone()).collect(),
+    }
+
+    fn print(&self, out: &mut TextOutput, branch: &str, indent: &str) {
+        let detail = if self.detail.is_empty() { String::new() } else { format!("  {}", self.detail) };
+        let style = self.findings.first().map_or(BOLD, |worst| style_of(worst.severity));
+        let mark = |it: &FindingRef| format!("  {} {}", if it.severity > Severity::Info { '✗' } else { 'i' }, it.code);
+        let marks: String = self.findings.iter().map(mark).collect();
+        out.line([(DIM, &branch), (style, &self.name), (Style::new(), &detail), (style, &marks)]);
+        for (index, child) in self.children.iter().enumerate() {
+            let (branch, below) =
+                if index + 1 == self.children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            child.print(out, &format!("{indent}{branch}"), &format!("{indent}{below}"));
+        }
     }
 }

@@ -2,39 +2,48 @@
 
 use strum::VariantArray;
 
-use crate::api::{Code, ConditionType};
-use crate::cli::page::{BOLD, DIM, Page};
+use crate::api::{CatalogueEntry, Code, ConditionType};
+use crate::cli::text_output::{BOLD, DIM, TextOutput};
 
-pub fn index() -> Page {
-    let mut page = Page::new();
+pub fn index() -> TextOutput {
+    let mut out = TextOutput::new();
     for condition in ConditionType::DRIFT {
-        page.line([(BOLD, condition)]);
+        out.line([(BOLD, condition)]);
         let codes = Code::VARIANTS.iter().filter(|code| code.condition() == *condition);
-        codes.for_each(|code| page.paragraph("  ", code.into()));
+        codes.for_each(|code| out.paragraph("  ", code.into()));
     }
-    page.gap();
-    page.paragraph(
-        "",
-        "Run `syncproof explain CODE` for one of these, or `syncproof explain KIND/NAME` for an object.",
-    );
-    page
+    out.gap();
+    out.paragraph("", "Run `syncproof explain CODE` for one of these, or `syncproof explain KIND/NAME` for an object.");
+    out
 }
 
-pub fn entry(code: Code) -> Page {
-    let (mut page, entry) = (Page::new(), code.entry());
-    page.line([(BOLD, &code), (DIM, &format!(" (condition {})", entry.condition))]);
-    page.gap();
-    page.paragraph("", entry.fires);
-    page.gap();
-    page.paragraph("Quiet: ", entry.quiet);
-    page.paragraph("Fix: ", entry.remedy);
-    shortcuts(&mut page, "", code);
-    page
+pub fn entry(code: Code) -> TextOutput {
+    let (mut out, entry) = (TextOutput::new(), code.entry());
+    out.line([(BOLD, &code), (DIM, &format!(" (condition {})", entry.condition))]);
+    out.gap();
+    out.paragraph("", entry.reported_when);
+    out.gap();
+    out.paragraph("Not reported: ", entry.not_reported_when);
+    out.paragraph("Fix: ", entry.fix);
+    shortcuts(&mut out, "", entry.shortcuts);
+    out
 }
 
-pub fn shortcuts(page: &mut Page, indent: &str, code: Code) {
-    if !code.shortcuts().is_empty() {
-        page.line([(BOLD, &format!("{indent}Shortcuts that fail:"))]);
-        code.shortcuts().iter().for_each(|shortcut| page.paragraph(&format!("{indent}  - "), shortcut));
+pub fn shortcuts(out: &mut TextOutput, indent: &str, shortcuts: &[&str]) {
+    if !shortcuts.is_empty() {
+        out.line([(BOLD, &format!("{indent}Shortcuts that fail:"))]);
+        shortcuts.iter().for_each(|shortcut| out.paragraph(&format!("{indent}  - "), shortcut));
     }
+}
+
+pub fn json(code: Code) -> serde_json::Value {
+    let CatalogueEntry { condition, reported_when, not_reported_when, fix, shortcuts, .. } = code.entry();
+    serde_json::json!({
+        "code": code,
+        "condition": condition,
+        "reportedWhen": reported_when,
+        "notReportedWhen": not_reported_when,
+        "fix": fix,
+        "shortcuts": shortcuts,
+    })
 }

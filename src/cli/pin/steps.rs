@@ -2,53 +2,54 @@
 
 use std::collections::BTreeMap;
 
-use super::deliver::{MANIFESTS_FILE, VALUES_FILE};
-use super::{PLACEHOLDER, Plan};
-use crate::api::text::{self, shell};
-use crate::checks::{auto_sync_off, mark_render_stable};
-use crate::cli::page::Page;
-use crate::inputs::{Cluster, Command};
+use crate::api::text;
+use crate::api::text::shell;
+use crate::cli::text_output::TextOutput;
+use crate::decide::argocd::generated::advice::{auto_sync_off, mark_render_stable};
+use crate::decide::command::{Cluster, Command};
+use crate::helm::pin::deliver::{MANIFESTS_FILE, VALUES_FILE};
+use crate::helm::pin::plan::{PLACEHOLDER, PinPlan};
 use crate::model::{Name, View};
 
 /// What to do, and the lines to copy for it.
 type Step = (String, Vec<String>);
 
-pub fn write(page: &mut Page, plan: &Plan) {
+pub fn write(out: &mut TextOutput, plan: &PinPlan) {
     let mut steps = vec![freeze(plan)];
     if !plan.secrets.is_empty() {
         steps.extend([load(plan), create(plan)]);
     }
     steps.push(commit(plan));
-    match super::report::gaps(plan).is_empty() {
+    match plan.gaps().is_empty() {
         true => steps.extend([sync(plan), tidy(plan)]),
         false => {
             steps.push(("Do not sync. Close the gaps above, and run this again for the last steps.".into(), Vec::new()))
         }
     }
     for (index, (words, lines)) in steps.iter().enumerate() {
-        page.paragraph(&format!("  {}. ", index + 1), words);
-        lines.iter().for_each(|lines| page.verbatim(7, lines));
+        out.paragraph(&format!("  {}. ", index + 1), words);
+        lines.iter().for_each(|lines| out.verbatim(7, lines));
     }
 }
 
-fn freeze(plan: &Plan) -> Step {
+fn freeze(plan: &PinPlan) -> Step {
     let keep = "Until the sync below, do not sync or hard-refresh the app, and do not restart its pods. Never run \
                 `helm uninstall`: it deletes the workloads and the record of the originals.";
-    match (&plan.case.app.auto_sync, &plan.case.app.application_set) {
+    match (&plan.input.app.auto_sync, &plan.input.app.application_set) {
         (None, _) => (keep.into(), Vec::new()),
         (Some(_), Some(set)) => (format!("Turn auto-sync off in the ApplicationSet {set}. {keep}"), Vec::new()),
         (Some(_), None) => (
             format!("Turn auto-sync off, also in Git if the Application is kept there. {keep}"),
-            vec![auto_sync_off(&plan.case.settings.clusters, &plan.case.meta).to_string()],
+            vec![auto_sync_off(&plan.input.settings.clusters, &plan.input.meta).to_string()],
         ),
     }
 }
 
-fn load(plan: &Plan) -> Step {
-    if plan.args.pipe_to.is_some() {
+fn load(plan: &PinPlan) -> Step {
+    if plan.options.pipe_to.is_some() {
         return ("Done: the originals were piped to your command.".into(), Vec::new());
     }
-    let example = match plan.args.key_vault.as_deref() {
+    let example = match plan.options.key_vault.as_deref() {
         Some(vault) => {
             format!(
                 r#"az keyvault secret set --vault-name {} --name "$SYNCPROOF_VAULT_KEY" --file /dev/stdin"#,
@@ -62,9 +63,9 @@ fn load(plan: &Plan) -> Step {
     (words.into(), vec![format!("--pipe-to {}", shell(&example))])
 }
 
-fn create(plan: &Plan) -> Step {
+fn create(plan: &PinPlan) -> Step {
     let mut words = String::from("Create the new Secrets with kubectl, because a sync would replace the old ones.");
-    let file = match &plan.args.output_dir {
+    let file = match &plan.options.output_dir {
         Some(folder) => folder.join(MANIFESTS_FILE).display().to_string(),
         None => {
             words += &format!(" Save the manifests below as {MANIFESTS_FILE}, or have --output-dir do so.");
@@ -80,16 +81,16 @@ fn create(plan: &Plan) -> Step {
     (words, vec![at_destination(plan, "kubectl apply -f").arg(file).to_string()])
 }
 
-fn commit(plan: &Plan) -> Step {
+fn commit(plan: &PinPlan) -> Step {
     if let Some(values) = &plan.values {
-        let file = plan.args.output_dir.as_ref().map(|folder| format!(" ({})", folder.join(VALUES_FILE).display()));
+        let file = plan.options.output_dir.as_ref().map(|folder| format!(" ({})", folder.join(VALUES_FILE).display()));
         let words =
             format!("Commit the manifests, and add these to the app's Helm values{}:", file.unwrap_or_default());
         return (words, vec![values.clone()]);
     }
     let mut words = String::from("Commit the manifests, with Helm values that make the chart use the new Secrets.");
-    let latest = plan.case.copies.revisions.iter().max_by_key(|revision| revision.number);
-    if plan.case.examined.is_some() {
+    let latest = plan.input.versions.revisions.iter().max_by_key(|revision| revision.number);
+    if plan.input.analysis.is_some() {
         words += " No such value was found, so the chart itself may have to change.";
         return (words, Vec::new());
     }
@@ -97,7 +98,7 @@ fn commit(plan: &Plan) -> Step {
         words += &format!(" The release left {} unset.", text::list(unset));
     }
     words += " To have the right values found and proven, and the keys named as the chart wants them, start over with:";
-    let source = plan.case.app.sources.iter().find(|source| !source.path.is_empty());
+    let source = plan.input.app.sources.iter().find(|source| !source.path.is_empty());
     let hint = source.map(|source| format!("   # {} at {}", source.path, source.target_revision));
     (
         words,
@@ -105,16 +106,17 @@ fn commit(plan: &Plan) -> Step {
     )
 }
 
-fn sync(plan: &Plan) -> Step {
+fn sync(plan: &PinPlan) -> Step {
     let words = "Wait until Argo CD shows that commit, then sync once, without pruning. The pods roll onto the \
                  original values. The override is needed because the old Secrets are still in use.";
     (words.into(), vec![syncproof(plan, "sync").text("--allow-unsafe").to_string()])
 }
 
-fn tidy(plan: &Plan) -> Step {
+fn tidy(plan: &PinPlan) -> Step {
     let mut dropped: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let secrets = plan.case.examined.iter().flat_map(|found| &found.dropped);
-    for secret in secrets.filter(|it| plan.case.copies.live.contains_key(it) && !plan.case.shared.contains_key(it)) {
+    let secrets = plan.input.analysis.iter().flat_map(|found| &found.dropped);
+    for secret in secrets.filter(|it| plan.input.versions.live.contains_key(it) && !plan.input.shared.contains_key(it))
+    {
         dropped.entry(&secret.namespace).or_default().push(&secret.name);
     }
     let delete = |(namespace, names): (&Name, Vec<&Name>)| {
@@ -125,20 +127,20 @@ fn tidy(plan: &Plan) -> Step {
         "When the app works, delete the Secrets that the chart no longer renders: Argo CD never prunes a hook. Remove \
          the ignoreDifferences rules for them, and only then turn auto-sync on, if you want it.",
     );
-    for (secret, readers) in &plan.case.shared {
-        words += &format!(" Keep {secret} until {} can do without it.", text::list(readers));
+    for (secret, readers) in &plan.input.shared {
+        words += &format!(" Keep {} until {} can do without it.", secret.local(), text::list(readers));
     }
-    if plan.case.examined.as_ref().is_some_and(|found| found.remaining.as_ref().is_ok_and(|left| left.is_empty())) {
+    if plan.input.analysis.as_ref().is_some_and(|found| found.remaining.as_ref().is_ok_and(|left| left.is_empty())) {
         words += " The annotation tells syncproof that the app is safe to refresh.";
-        lines.push(mark_render_stable(&plan.case.settings.clusters, &plan.case.meta).to_string());
+        lines.push(mark_render_stable(&plan.input.settings.clusters, &plan.input.meta).to_string());
     }
     (words, lines)
 }
 
-fn at_destination(plan: &Plan, start: &'static str) -> Command {
-    Command::new(&plan.case.settings.clusters, Cluster::Destination, start)
+fn at_destination(plan: &PinPlan, start: &'static str) -> Command {
+    Command::new(&plan.input.settings.clusters, Cluster::Destination, start)
 }
 
-fn syncproof(plan: &Plan, verb: &'static str) -> Command {
-    Command::syncproof(&plan.case.settings, verb, View { meta: &plan.case.meta, facts: &plan.case.app })
+fn syncproof(plan: &PinPlan, verb: &'static str) -> Command {
+    Command::syncproof(&plan.input.settings, verb, View { meta: &plan.input.meta, facts: &plan.input.app })
 }

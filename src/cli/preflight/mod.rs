@@ -1,15 +1,15 @@
 //! `syncproof preflight`.
 
-mod examine;
-mod flags;
 mod report;
 
-pub use examine::{Examination, examine};
-pub use flags::HelmFlags;
-pub use report::values_yaml;
-
-use super::{Failure, Globals, Outcome, output};
-use crate::observe::chart::{Chart, ChartRequest};
+use super::exit::{Exit, Failure};
+use super::globals::Globals;
+use super::output;
+use super::spinner::Spinner;
+use crate::helm::preflight::analyse::analyse_chart;
+use crate::observe::key::HmacKey;
+use crate::render::chart::{Chart, ChartRequest};
+use crate::render::flags::HelmFlags;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -42,14 +42,14 @@ enum Format {
     Json,
 }
 
-pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
+pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     let namespace = globals.namespace.clone().unwrap_or_else(|| "default".into());
     let request = ChartRequest { chart: args.chart, release: args.release, namespace, ..ChartRequest::default() };
     let chart = Chart::open(args.helm.added_to(request)).await?;
-    let found = examine(&chart, args.helm.renders).await?;
+    let found = analyse_chart(&chart, args.helm.renders, &HmacKey::ephemeral()?, &Spinner::start()).await?;
     match args.output {
-        Format::Table => report::page(&chart, &found).show()?,
-        Format::Json => output::result(&(serde_json::to_string_pretty(&report::json(&chart, &found))? + "\n"))?,
+        Format::Table => report::text_output(&chart, &found).show()?,
+        Format::Json => output::json(&report::json(&chart, &found))?,
     }
-    Ok(if found.hazards.is_empty() { Outcome::Fine } else { Outcome::NotFine })
+    Ok(if found.issues.is_empty() { Exit::Fine } else { Exit::NotFine })
 }

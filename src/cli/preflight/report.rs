@@ -4,53 +4,56 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::Examination;
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, text};
-use crate::checks::chart::{Cure, Fault, Hazard, long_lived_users};
-use crate::cli::page::Page;
-use crate::model::{Field, ObjectName, SetTo, Setting, ValuePath};
-use crate::observe::chart::Chart;
+use crate::cli::text_output::TextOutput;
+use crate::helm::preflight::analyse::ChartAnalysis;
+use crate::helm::preflight::fixes::ValuesFix;
+use crate::helm::preflight::issues::{IssueKind, RenderIssue, long_lived_users};
+use crate::model::ObjectKey;
+use crate::render::chart::Chart;
+use crate::render::overrides::{ValuePath, values_json, values_yaml};
+use crate::render::rendered::Field;
 
-pub fn page(chart: &Chart, found: &Examination) -> Page {
-    let mut page = Page::new();
-    let (drift, hooks): (Vec<_>, Vec<_>) = found.hazards.iter().partition(|hazard| hazard.fault != Fault::Hook);
-    page.prose(&format!("{} {}: {}", chart.name, chart.version, summary(found, &drift, &hooks)));
+pub fn text_output(chart: &Chart, found: &ChartAnalysis) -> TextOutput {
+    let mut out = TextOutput::new();
+    let (drift, hooks): (Vec<_>, Vec<_>) = found.issues.iter().partition(|issue| issue.fault != IssueKind::Hook);
+    out.prose(&format!("{} {}: {}", chart.name, chart.version, summary(found, &drift, &hooks)));
 
     if !drift.is_empty() {
-        page.section("Differs between renders");
+        out.section("Differs between renders");
         let mut rows: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        for hazard in &drift {
+        for issue in &drift {
             // Keys are short enough to share a row.
-            let own_row = (!is_secret_key(hazard)).then_some(*hazard);
-            let row = (own_row, hazard.object.to_string(), stopped_by(found, hazard));
-            rows.entry(row).or_default().push(what(hazard));
+            let own_row = (!is_secret_key(issue)).then_some(*issue);
+            let row = (own_row, issue.object.local(), stopped_by(found, issue));
+            rows.entry(row).or_default().push(what(issue));
         }
-        let rows = rows.into_iter().map(|((_, object, cure), fields)| [object, fields.join(", "), cure]);
-        page.table("  ", ["OBJECT", "WHAT", "STOPPED BY"], rows);
+        let rows = rows.into_iter().map(|((_, object, fix), fields)| [object, fields.join(", "), fix]);
+        out.table("  ", ["OBJECT", "WHAT", "STOPPED BY"], rows);
     }
     if !hooks.is_empty() {
-        page.section("Hooks that each full sync deletes and creates again");
-        let row = |hazard: &&Hazard| {
-            let users = text::list(long_lived_users(&found.baseline, &hazard.object));
-            [hazard.object.to_string(), users, stopped_by(found, hazard)]
+        out.section("Hooks that each full sync deletes and creates again");
+        let row = |issue: &&RenderIssue| {
+            let users = text::list(long_lived_users(&found.baseline, &issue.object).map(ObjectKey::local));
+            [issue.object.local(), users, stopped_by(found, issue)]
         };
-        page.table("  ", ["OBJECT", "USED BY", "STOPPED BY"], hooks.iter().map(row));
+        out.table("  ", ["OBJECT", "USED BY", "STOPPED BY"], hooks.iter().map(row));
     }
-    if !found.hazards.is_empty() {
-        advise(&mut page, chart, found);
+    if !found.issues.is_empty() {
+        advise(&mut out, chart, found);
     }
-    if drift.is_empty() && found.baseline.keys().any(ObjectName::is_secret) {
-        page.prose(&format!(
+    if drift.is_empty() && found.baseline.keys().any(ObjectKey::is_secret) {
+        out.prose(&format!(
             "The render is stable as it is, so the Application may be annotated {RENDER_STABLE}: \"true\"."
         ));
     }
-    page
+    out
 }
 
-fn summary(found: &Examination, drift: &[&Hazard], hooks: &[&Hazard]) -> String {
-    let (keys, others): (Vec<&Hazard>, Vec<&Hazard>) = drift.iter().partition(|hazard| is_secret_key(hazard));
-    let objects = |hazards: &[&Hazard]| hazards.iter().map(|hazard| &hazard.object).collect::<BTreeSet<_>>().len();
+fn summary(found: &ChartAnalysis, drift: &[&RenderIssue], hooks: &[&RenderIssue]) -> String {
+    let (keys, others): (Vec<&RenderIssue>, Vec<&RenderIssue>) = drift.iter().partition(|issue| is_secret_key(issue));
+    let objects = |issues: &[&RenderIssue]| issues.iter().map(|issue| &issue.object).collect::<BTreeSet<_>>().len();
     let mut parts = Vec::new();
     if !keys.is_empty() {
         parts.push(format!("{} in {}", text::count(keys.len(), "key"), text::count(objects(&keys), "Secret")));
@@ -74,141 +77,120 @@ fn summary(found: &Examination, drift: &[&Hazard], hooks: &[&Hazard]) -> String 
     }
 }
 
-fn advise(page: &mut Page, chart: &Chart, found: &Examination) {
+fn advise(out: &mut TextOutput, chart: &Chart, found: &ChartAnalysis) {
     if !found.chosen.is_empty() {
-        page.section("Values to set");
-        page.verbatim(2, &values_yaml(&found.settings()));
+        out.section("Values to set");
+        out.verbatim(2, &values_yaml(&found.overrides()));
         let mut secrets: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
-        for new in found.chosen.iter().flat_map(|cure| &cure.replacements).filter(|new| new.object.is_secret()) {
+        for new in found.chosen.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret()) {
             secrets.entry(new.object.name.to_string()).or_default().extend(new.keys.keys().map(|key| key.as_str()));
         }
         if !secrets.is_empty() {
-            page.section("Secrets to provide, from a vault");
-            page.table(
+            out.section("Secrets to provide, from a vault");
+            out.table(
                 "  ",
                 ["NAME", "KEYS"],
                 secrets.into_iter().map(|(name, keys)| [name, Vec::from_iter(keys).join(", ")]),
             );
         }
     }
-    let left = |hazards: &BTreeSet<Hazard>| text::list(hazards.iter().map(|h| &h.object).collect::<BTreeSet<_>>());
+    let left = |issues: &BTreeSet<RenderIssue>| {
+        text::list(issues.iter().map(|issue| issue.object.local()).collect::<BTreeSet<_>>())
+    };
     const BY_HAND: &str = "Look for a value that takes the content itself or turns the hook off, or change the chart.";
-    page.prose(&match &found.remaining {
+    out.prose(&match &found.remaining {
         Ok(_) if found.chosen.is_empty() => format!("No existingSecret-style value of the chart stops this. {BY_HAND}"),
-        Ok(hazards) if hazards.is_empty() => {
+        Ok(issues) if issues.is_empty() => {
             format!("Checked: with these values {} renders are the same, and no hook is in use.", found.renders)
         }
-        Ok(hazards) => format!("These values are not enough for {}. {BY_HAND}", left(hazards)),
+        Ok(issues) => format!("These values are not enough for {}. {BY_HAND}", left(issues)),
         Err(refusal) => format!("Each of these values helps, but not all together: {refusal}."),
     });
-    let idle: Vec<_> = chart.levers.unset.iter().filter(|path| !helps(found, path)).collect();
+    let idle: Vec<_> = chart.candidate_values.unset.iter().filter(|path| !helps(found, path)).collect();
     if !idle.is_empty() {
-        page.prose(&format!("Also unset, and tried without effect: {}.", text::list(idle)));
+        out.prose(&format!("Also unset, and tried without effect: {}.", text::list(idle)));
     }
-    if found.hazards.iter().any(is_secret_key) {
-        page.prose(
+    if found.issues.iter().any(is_secret_key) {
+        out.prose(
             "If the chart is installed already, new values would lock it out of its own data: `syncproof pin APP` \
              recovers the original ones.",
         );
     }
 }
 
-fn is_secret_key(hazard: &Hazard) -> bool {
-    hazard.object.is_secret() && matches!(hazard.fault, Fault::Drifts(Field::Key(_)))
+fn is_secret_key(issue: &RenderIssue) -> bool {
+    issue.object.is_secret() && matches!(issue.fault, IssueKind::Drifts(Field::Key(_)))
 }
 
-fn what(hazard: &Hazard) -> String {
-    match &hazard.fault {
-        Fault::Drifts(field) => field.to_string().replace("spec.template.metadata.annotations.", "pod annotation "),
+fn what(issue: &RenderIssue) -> String {
+    match &issue.fault {
+        IssueKind::Drifts(field) => field.to_string().replace("spec.template.metadata.annotations.", "pod annotation "),
         _ => "its name".into(),
     }
 }
 
-fn helps(found: &Examination, path: &ValuePath) -> bool {
-    found.working.iter().any(|cure| cure.sets(path))
+fn helps(found: &ChartAnalysis, path: &ValuePath) -> bool {
+    found.working.iter().any(|fix| fix.sets(path))
 }
 
-fn cure_of<'a>(found: &'a Examination, hazard: &Hazard) -> Option<&'a Cure> {
-    found.chosen.iter().find(|cure| cure.stops.contains(hazard))
+fn fix_of<'a>(found: &'a ChartAnalysis, issue: &RenderIssue) -> Option<&'a ValuesFix> {
+    found.chosen.iter().find(|fix| fix.stops.contains(issue))
 }
 
 /// Whether the chosen cures together end it, as they do a checksum of a Secret.
-fn is_stopped(found: &Examination, hazard: &Hazard) -> bool {
-    let is_like = |left: &Hazard| left == hazard || (left.fault == Fault::Renamed && hazard.fault == Fault::Renamed);
+fn is_stopped(found: &ChartAnalysis, issue: &RenderIssue) -> bool {
+    let is_like =
+        |left: &RenderIssue| left == issue || (left.fault == IssueKind::Renamed && issue.fault == IssueKind::Renamed);
     found.remaining.as_ref().is_ok_and(|remaining| !remaining.iter().any(is_like))
 }
 
-fn stopped_by(found: &Examination, hazard: &Hazard) -> String {
-    match cure_of(found, hazard) {
-        Some(cure) => text::list(cure.settings().map(|setting| setting.path)),
-        None if is_stopped(found, hazard) => "the values below, together".into(),
+fn stopped_by(found: &ChartAnalysis, issue: &RenderIssue) -> String {
+    match fix_of(found, issue) {
+        Some(fix) => text::list(fix.overrides().map(|setting| setting.path)),
+        None if is_stopped(found, issue) => "the values below, together".into(),
         None => "nothing found".into(),
     }
 }
 
-fn values(settings: &[Setting]) -> Value {
-    let mut all = json!({});
-    for Setting { path, to } in settings {
-        let slot = path.0.iter().fold(&mut all, |parent, step| {
-            if !parent.is_object() {
-                *parent = json!({});
-            }
-            &mut parent[step.as_str()]
-        });
-        *slot = match to {
-            SetTo::Text(text) => text.as_str().into(),
-            SetTo::False => false.into(),
+pub fn json(chart: &Chart, found: &ChartAnalysis) -> Value {
+    let finding = |issue: &RenderIssue| {
+        let code = match issue.fault {
+            IssueKind::Hook if issue.object.is_claim() => Code::HookVolumeRecreated.to_string(),
+            IssueKind::Hook => Code::HookSecretRecreated.to_string(),
+            IssueKind::Renamed => "NameRegenerated".into(),
+            IssueKind::Drifts(_) if is_secret_key(issue) => Code::SecretRegenerated.to_string(),
+            IssueKind::Drifts(_) => "FieldRegenerated".into(),
         };
-    }
-    all
-}
-
-/// A values file with these settings.
-pub fn values_yaml(settings: &[Setting]) -> String {
-    let values = values(settings);
-    // JSON is YAML too.
-    serde_saphyr::to_string(&values).unwrap_or_else(|_| values.to_string())
-}
-
-pub fn json(chart: &Chart, found: &Examination) -> Value {
-    let object = |name: &ObjectName| json!({"kind": name.kind, "namespace": name.namespace, "name": name.name});
-    let finding = |hazard: &Hazard| {
-        let code = match hazard.fault {
-            Fault::Hook if hazard.object.is_claim() => Code::HookVolumeRecreated.to_string(),
-            Fault::Hook => Code::HookSecretRecreated.to_string(),
-            Fault::Renamed => "NameRegenerated".into(),
-            Fault::Drifts(_) if is_secret_key(hazard) => Code::SecretRegenerated.to_string(),
-            Fault::Drifts(_) => "FieldRegenerated".into(),
-        };
-        let paths = cure_of(found, hazard).into_iter().flat_map(Cure::settings).map(|set| set.path.to_string());
+        let paths = fix_of(found, issue).into_iter().flat_map(ValuesFix::overrides).map(|set| set.path.to_string());
         let mut finding = json!({
             "code": code,
-            "object": object(&hazard.object),
-            "template": found.baseline.get(&hazard.object).map(|rendered| &rendered.template),
-            "usedBy": long_lived_users(&found.baseline, &hazard.object).map(object).collect::<Vec<_>>(),
+            "object": issue.object,
+            "template": found.baseline.get(&issue.object).map(|rendered| &rendered.template),
+            "usedBy": long_lived_users(&found.baseline, &issue.object).collect::<Vec<_>>(),
             "stoppedBy": paths.collect::<Vec<_>>(),
-            "stopped": is_stopped(found, hazard),
+            "stopped": is_stopped(found, issue),
         });
-        match &hazard.fault {
-            Fault::Drifts(Field::Key(key)) => finding["key"] = key.as_str().into(),
-            Fault::Drifts(Field::Path(path)) => finding["field"] = path.as_str().into(),
-            Fault::Renamed | Fault::Hook => {}
+        match &issue.fault {
+            IssueKind::Drifts(Field::Key(key)) => finding["key"] = key.as_str().into(),
+            IssueKind::Drifts(Field::Path(path)) => finding["field"] = path.as_str().into(),
+            IssueKind::Renamed | IssueKind::Hook => {}
         }
         finding
     };
-    let replacements = found.chosen.iter().flat_map(|cure| &cure.replacements).filter(|new| new.object.is_secret());
+    let replacements = found.chosen.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret());
     let secrets = replacements.map(|new| {
         json!({"value": new.path.to_string(), "name": new.object.name, "keys": new.keys.keys().collect::<Vec<_>>()})
     });
-    let unset = chart.levers.unset.iter().map(|path| json!({"value": path.to_string(), "helps": helps(found, path)}));
+    let unset =
+        chart.candidate_values.unset.iter().map(|path| json!({"value": path.to_string(), "helps": helps(found, path)}));
     json!({
         "chart": {"name": chart.name, "version": chart.version},
         "renders": found.renders,
-        "stable": found.hazards.iter().all(|hazard| hazard.fault == Fault::Hook),
-        "findings": found.hazards.iter().map(finding).collect::<Vec<_>>(),
+        "stable": found.issues.iter().all(|issue| issue.fault == IssueKind::Hook),
+        "findings": found.issues.iter().map(finding).collect::<Vec<_>>(),
         "unsetValues": unset.collect::<Vec<_>>(),
         "fix": {
-            "values": values(&found.settings()),
+            "values": values_json(&found.overrides()),
             "secrets": secrets.collect::<Vec<_>>(),
             "complete": found.remaining.as_ref().is_ok_and(BTreeSet::is_empty),
         },

@@ -2,33 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::api::{DriftReport, Memory, Status, Subject, report_name, text};
-use crate::model::{Id, Model};
+use crate::api::{DriftReport, InternalState, Status};
+use crate::model::{Id, Store};
 
-pub fn of(model: &Model, reports: &[(&Id, &Status)]) -> Value {
+pub fn of(store: &Store, reports: &[(&Id, &Status)]) -> Value {
     let report = |&(id, status): &(&Id, &Status)| {
-        let meta = &model.object(id)?.meta;
-        let subject = Subject {
-            api_version: meta.api_version(),
-            kind: id.kind.to_string(),
-            name: id.name.to_string(),
-            uid: meta.uid.to_string(),
-        };
-        let status = Status { internal: Memory::default(), ..status.clone() };
-        Some(DriftReport::about(subject, &report_name(id.kind.name(), &id.name, None), &id.namespace, Some(status)))
+        let meta = &store.object(id)?.meta;
+        let mut report = DriftReport::about(id, meta.api_version(), &meta.uid);
+        report.status = Some(Status { internal: InternalState::default(), ..status.clone() });
+        Some(report)
     };
-    let items: Vec<_> = reports.iter().filter_map(report).collect();
-    let mut list = json!({ "apiVersion": "v1", "kind": "List", "items": items });
-    make_printable(&mut list);
-    list
-}
-
-/// JSON escapes only some control characters, and `jq -r` undoes even that.
-fn make_printable(value: &mut Value) {
-    match value {
-        Value::String(string) => *string = text::printable(string).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(make_printable),
-        Value::Object(fields) => fields.values_mut().for_each(make_printable),
-        _ => {}
-    }
+    json!({ "apiVersion": "v1", "kind": "List", "items": reports.iter().filter_map(report).collect::<Vec<_>>() })
 }

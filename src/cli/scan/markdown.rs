@@ -1,7 +1,7 @@
 //! The result of a scan, as Markdown.
 
-use super::Summary;
-use super::problems::Group;
+use super::summary::Summary;
+use crate::analysis::causes::Group;
 use crate::api::text;
 
 pub fn document(summary: &Summary) -> String {
@@ -23,7 +23,7 @@ pub fn document(summary: &Summary) -> String {
 fn group(group: &Group) -> String {
     let common_fix = group.common_fix();
     let mut section = String::from("\n");
-    for finding in group.cases.iter().map(|case| case.finding) {
+    for finding in group.occurrences.iter().map(|occurrence| occurrence.finding) {
         section += &format!("- {}\n", escape(&finding.message));
         section.extend(finding.evidence.iter().map(|line| format!("  - {}\n", escape(line))));
         if common_fix.is_none() {

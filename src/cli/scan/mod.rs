@@ -2,15 +2,18 @@
 
 mod list;
 mod markdown;
-mod problems;
+mod summary;
 mod table;
-mod unchecked;
 
-use super::source::{Reading, Source};
-use super::{Failure, Globals, Outcome, output};
+use self::summary::Summary;
+use super::exit::{Exit, Failure};
+use super::globals::Globals;
+use super::input::{InputArgs, LoadedInput};
+use super::output;
+use crate::analysis::causes::Problem;
+use crate::analysis::{causes, unchecked};
 use crate::api::{Severity, Status, text};
-use crate::model::{Application, Coverage, Id, Kind};
-use problems::Problem;
+use crate::model::{CacheStatus, Id, Kind};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -29,7 +32,7 @@ pub struct Args {
     fail_on: Severity,
 
     #[command(flatten)]
-    source: Source,
+    input: InputArgs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -47,71 +50,48 @@ enum Format {
     Markdown,
 }
 
-/// What the formats for people show.
-struct Summary<'a> {
-    problems: Vec<Problem<'a>>,
-    /// What could not be checked, a sentence each.
-    unchecked: Vec<String>,
-    conclusion: String,
-}
+pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
+    let input = args.input.read(globals).await?;
+    let from_files = !args.input.files.is_empty();
+    let reports: Vec<(&Id, &Status)> = input.snapshot.reports.iter().filter(|(id, _)| input.covers(id)).collect();
 
-pub async fn run(args: Args, globals: &Globals) -> Result<Outcome, Failure> {
-    let reading = args.source.read(globals).await?;
-    let from_files = !args.source.files.is_empty();
-    let reports: Vec<(&Id, &Status)> = reading.look.reports.iter().filter(|(id, _)| concerns(&reading, id)).collect();
-
-    let problems = problems::group(&reading.look, &reports);
-    let unchecked = unchecked::describe(&reading, &reports, from_files);
+    let problems = causes::group(&input.snapshot, &reports);
+    let unchecked = unchecked::describe(&input.snapshot.store, &reports, from_files);
     let failed = problems.iter().any(|problem| problem.severity >= args.fail_on);
-    let mut conclusion = conclusion(&reading, &problems, !unchecked.is_empty());
+    let mut conclusion = conclusion(&input, &problems, !unchecked.is_empty());
     if from_files {
-        conclusion += &format!(" Judged as of {}.", text::time(reading.look.now));
-    } else if reading.namespace.is_some() && globals.namespace.is_none() {
+        conclusion += &format!(" Evaluated as of {}.", text::time(input.snapshot.now));
+    } else if input.namespace.is_some() && globals.namespace.is_none() {
         conclusion += " Add -A for the whole cluster.";
     }
     let summary = Summary { problems, unchecked, conclusion };
 
     match args.output {
-        Format::Table | Format::Wide => table::page(&summary, args.output == Format::Wide).show()?,
+        Format::Table | Format::Wide => table::text_output(&summary, args.output == Format::Wide).show()?,
         Format::Markdown => output::result(&markdown::document(&summary))?,
         Format::Json | Format::Yaml => {
-            let list = list::of(&reading.look.model, &reports);
-            let text = match args.output {
-                Format::Json => serde_json::to_string_pretty(&list)? + "\n",
-                _ => serde_saphyr::to_string(&list)?,
-            };
-            output::result(&text)?;
+            let list = list::of(&input.snapshot.store, &reports);
+            if args.output == Format::Json {
+                output::json(&list)?;
+            } else {
+                output::result(&serde_saphyr::to_string(&output::printable(&list)?)?)?;
+            }
             summary.unchecked.iter().for_each(|gap| output::note(&format!("not checked: {gap}")));
         }
     }
-    reading.ensure_whole()?;
-    if reading.look.model.coverage.iter().any(|(.., coverage)| coverage == Coverage::Unavailable) {
+    input.ensure_whole()?;
+    if input.snapshot.store.cache_status.iter().any(|(.., cache_status)| cache_status == CacheStatus::Unavailable) {
         return Err("the scan is not complete, as the API server failed to list some kinds".into());
     }
-    Ok(if failed { Outcome::NotFine } else { Outcome::Fine })
+    Ok(if failed { Exit::NotFine } else { Exit::Fine })
 }
 
-/// A namespace comes with the Applications that deploy to it, and with what its own Applications manage.
-fn concerns(reading: &Reading, subject: &Id) -> bool {
-    let Some(namespace) = &reading.namespace else { return true };
-    let look = &reading.look;
-    let deploys_here = || {
-        let app = look.model.get::<Application>(subject);
-        app.is_some_and(|app| app.destination.local && app.destination.namespace == namespace)
-    };
-    let managed_from_here = || {
-        let apps = look.model.object(subject).map(|object| look.scene().apps_of(&object.meta));
-        apps.is_some_and(|apps| apps.iter().any(|app| app.namespace() == namespace))
-    };
-    subject.namespace == namespace || deploys_here() || managed_from_here()
-}
-
-fn conclusion(reading: &Reading, problems: &[Problem], partial: bool) -> String {
-    let model = &reading.look.model;
+fn conclusion(input: &LoadedInput, problems: &[Problem], partial: bool) -> String {
+    let store = &input.snapshot.store;
     let kinds = <Kind as strum::VariantArray>::VARIANTS.iter().filter(|kind| kind.is_subject());
-    let objects = kinds.flat_map(|kind| model.namespaces().flat_map(|namespace| model.objects(*kind, namespace)));
-    let checked = text::count(objects.filter(|object| concerns(reading, &object.meta.id)).count(), "object");
-    let place = reading.namespace.as_ref().map(|namespace| format!(" for namespace {namespace}")).unwrap_or_default();
+    let objects = kinds.flat_map(|kind| store.all(*kind));
+    let checked = text::count(objects.filter(|object| input.covers(&object.meta.id)).count(), "object");
+    let place = input.namespace.as_ref().map(|namespace| format!(" for namespace {namespace}")).unwrap_or_default();
 
     let count = |severity| problems.iter().filter(|problem| problem.severity == severity).count();
     let counts = [Severity::Critical, Severity::Warning, Severity::Info].map(|severity| (count(severity), severity));

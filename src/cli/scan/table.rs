@@ -1,51 +1,53 @@
 //! The result of a scan, for a terminal.
 
-use super::Summary;
-use super::problems::{Case, Group};
-use crate::cli::page::{BOLD, Page};
+use super::summary::Summary;
+use crate::analysis::causes::{Group, Occurrence};
+use crate::cli::text_output::{BOLD, TextOutput};
 
 /// A larger group is shown as one example and a table.
 const IN_FULL: usize = 3;
 const ROWS: usize = 10;
 
-pub fn page(summary: &Summary, wide: bool) -> Page {
-    let mut page = Page::new();
+pub fn text_output(summary: &Summary, wide: bool) -> TextOutput {
+    let mut out = TextOutput::new();
     for problem in &summary.problems {
-        page.heading(problem.severity, problem.cause.title());
-        group(&mut page, &problem.cause, wide);
+        out.heading(problem.severity, problem.cause.title());
+        group(&mut out, &problem.cause, wide);
         for effect in &problem.effects {
-            page.line([(BOLD, &format!("  As a result, {}", effect.title()))]);
-            group(&mut page, effect, wide);
+            out.line([(BOLD, &format!("  As a result, {}", effect.title()))]);
+            group(&mut out, effect, wide);
         }
     }
-    page.gap();
+    out.gap();
     if !summary.unchecked.is_empty() {
-        page.line([(BOLD, &"Not checked")]);
-        summary.unchecked.iter().for_each(|gap| page.paragraph("  - ", gap));
-        page.gap();
+        out.line([(BOLD, &"Not checked")]);
+        summary.unchecked.iter().for_each(|gap| out.paragraph("  - ", gap));
+        out.gap();
     }
-    page.paragraph("", &summary.conclusion);
-    page
+    out.paragraph("", &summary.conclusion);
+    out
 }
 
-fn group(page: &mut Page, group: &Group, wide: bool) {
-    let (cases, common_fix) = (group.cases.as_slice(), group.common_fix());
-    if wide || cases.len() <= IN_FULL {
-        for case in cases {
-            page.finding(case.finding);
+fn group(out: &mut TextOutput, group: &Group, wide: bool) {
+    let (occurrences, common_fix) = (group.occurrences.as_slice(), group.common_fix());
+    if wide || occurrences.len() <= IN_FULL {
+        for occurrence in occurrences {
+            out.finding(occurrence.finding);
             if common_fix.is_none() {
-                page.paragraph("  Fix: ", &case.finding.fix);
+                out.paragraph("  Fix: ", &occurrence.finding.fix);
             }
         }
-        common_fix.into_iter().for_each(|fix| page.paragraph("  Fix: ", fix));
+        common_fix.into_iter().for_each(|fix| out.paragraph("  Fix: ", fix));
         return;
     }
-    let row = |case: &Case| [case.finding.severity.to_string(), case.finding.object.to_string(), case.app.to_owned()];
-    page.table("  ", ["SEVERITY", "OBJECT", "APP"], cases.iter().take(ROWS).map(row));
-    if cases.len() > ROWS {
-        page.paragraph("  ", &format!("and {} more, which -o wide shows", cases.len() - ROWS));
+    let row = |occurrence: &Occurrence| {
+        [occurrence.finding.severity.to_string(), occurrence.finding.object.to_string(), occurrence.app.to_owned()]
+    };
+    out.table("  ", ["SEVERITY", "OBJECT", "APP"], occurrences.iter().take(ROWS).map(row));
+    if occurrences.len() > ROWS {
+        out.paragraph("  ", &format!("and {} more, which -o wide shows", occurrences.len() - ROWS));
     }
-    page.paragraph("  The first: ", &cases[0].finding.message);
-    cases[0].finding.evidence.iter().for_each(|line| page.paragraph("    - ", line));
-    page.paragraph(if common_fix.is_some() { "  Fix: " } else { "  Its fix: " }, &cases[0].finding.fix);
+    out.paragraph("  The first: ", &occurrences[0].finding.message);
+    occurrences[0].finding.evidence.iter().for_each(|line| out.paragraph("    - ", line));
+    out.paragraph(if common_fix.is_some() { "  Fix: " } else { "  Its fix: " }, &occurrences[0].finding.fix);
 }

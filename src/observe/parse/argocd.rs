@@ -4,20 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Parser;
 use super::meta::managed_fields;
+use super::parser::Parser;
+use crate::client::json::Json;
+use crate::client::redact::redact;
 use crate::model::{
-    AppCondition, AppSource, Application, AutoSync, Deployed, Destination, Digest, Id, IgnoreRule, Kind, Managed, Name,
-    OPERATION_MARKER, Operation, Outcome, Project, REFRESH, Render, SyncFailure, SyncPhase, SyncWindow, Tool,
+    AppCondition, AppSource, Application, AutoSync, Destination, Digest, HistoryEntry, Id, IgnoreRule, Kind,
+    ManagedResource, Name, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SyncFailure, SyncPhase,
+    SyncTarget, SyncWindow, Tool,
 };
-use crate::observe::Json;
-use crate::observe::redact::redact;
 
 /// Argo CD keeps ten unless told otherwise.
 const HISTORY_KEPT: usize = 10;
 
 impl Parser {
-    pub(super) fn application(&self, json: &Json) -> Application {
+    pub fn application(&self, json: &Json) -> Application {
         let (metadata, spec, status) = (&json["metadata"], &json["spec"], &json["status"]);
         let id = Id::new(Kind::Application, metadata["namespace"].str(), metadata["name"].str());
         let hydrated = hydrated_source(&spec["sourceHydrator"]);
@@ -50,7 +51,7 @@ impl Parser {
             refresh_requested: requests.filter_map(|entry| entry["time"].time()).max(),
             history: history[history.len().saturating_sub(HISTORY_KEPT)..]
                 .iter()
-                .map(|entry| Deployed {
+                .map(|entry| HistoryEntry {
                     render: self.render(&id, entry, entry),
                     started: entry["deployStartedAt"].time(),
                     finished: entry["deployedAt"].time(),
@@ -66,7 +67,7 @@ impl Parser {
 
     fn destination(&self, json: &Json) -> Destination {
         let cluster = json["server"].non_empty().unwrap_or(json["name"].str()).trim_end_matches('/');
-        let aliases = self.settings.judging.local_cluster.iter().map(|alias| alias.trim_end_matches('/'));
+        let aliases = self.settings.checks.local_cluster.iter().map(|alias| alias.trim_end_matches('/'));
         let mut local = ["https://kubernetes.default.svc", "in-cluster"].into_iter().chain(aliases);
         Destination {
             local: local.any(|name| name == cluster),
@@ -75,7 +76,7 @@ impl Parser {
         }
     }
 
-    fn operation(&self, app: &Id, state: &Json, resources: &[Managed]) -> Option<Operation> {
+    fn operation(&self, app: &Id, state: &Json, resources: &[ManagedResource]) -> Option<Operation> {
         let (request, result) = (&state["operation"], &state["syncResult"]);
         let sync = &request["sync"];
         let phase = state["phase"].str().parse().unwrap_or_default();
@@ -101,8 +102,8 @@ impl Parser {
         })
     }
 
-    fn render(&self, app: &Id, with_revisions: &Json, with_sources: &Json) -> Render {
-        Render { revisions: revisions(with_revisions), sources: self.sources_digest(app, sources_of(with_sources)) }
+    fn render(&self, app: &Id, with_revisions: &Json, with_sources: &Json) -> SyncTarget {
+        SyncTarget { revisions: revisions(with_revisions), sources: self.sources_digest(app, sources_of(with_sources)) }
     }
 
     /// Keyed, because inline Helm values can hold passwords.
@@ -111,7 +112,7 @@ impl Parser {
             return Digest::default();
         }
         let canonical: Value = sources.iter().filter_map(without_defaults).collect();
-        self.key.digest(app, "sources", canonical.to_string().as_bytes())
+        self.key.digest(&app.key(), "sources", canonical.to_string().as_bytes())
     }
 }
 
@@ -195,7 +196,7 @@ fn names(list: &Json) -> Box<[Name]> {
 }
 
 /// One of Argo CD's messages, in which only the app's own objects may be quoted.
-fn message(text: &str, resources: &[Managed]) -> Box<str> {
+fn message(text: &str, resources: &[ManagedResource]) -> Box<str> {
     if text.is_empty() {
         return Box::default();
     }
@@ -208,8 +209,8 @@ fn message(text: &str, resources: &[Managed]) -> Box<str> {
 }
 
 /// A hook that is absent right now is only in the results, and only there is a failure.
-fn resources(status: &Json) -> Box<[Managed]> {
-    let mut all: BTreeMap<[&str; 4], Managed> = BTreeMap::new();
+fn resources(status: &Json) -> Box<[ManagedResource]> {
+    let mut all: BTreeMap<[&str; 4], ManagedResource> = BTreeMap::new();
     let listed = status["resources"].items().iter().map(|entry| (entry, false));
     let results = status.at("operationState.syncResult.resources").items().iter().map(|entry| (entry, true));
     for (entry, is_result) in listed.chain(results) {
@@ -220,7 +221,7 @@ fn resources(status: &Json) -> Box<[Managed]> {
             continue;
         }
         let [namespace, name, kind, group] = key.map(Into::into);
-        let managed = all.entry(key).or_insert_with(|| Managed {
+        let managed = all.entry(key).or_insert_with(|| ManagedResource {
             group,
             version: entry["version"].name(),
             kind,
@@ -230,7 +231,7 @@ fn resources(status: &Json) -> Box<[Managed]> {
             out_of_sync: entry["status"].str() == "OutOfSync",
             // Argo CD says this of every live hook, and prunes none.
             requires_pruning: entry["requiresPruning"].is_true() && !hook,
-            ..Managed::default()
+            ..ManagedResource::default()
         });
         if is_result {
             managed.outcome = outcome(entry, hook);
@@ -247,13 +248,13 @@ fn resources(status: &Json) -> Box<[Managed]> {
 }
 
 /// Ordinary objects have a `hookPhase` too, which often stays at Running.
-fn outcome(result: &Json, hook: bool) -> Option<Outcome> {
+fn outcome(result: &Json, hook: bool) -> Option<ResourceResult> {
     match (result["status"].str(), result["hookPhase"].str()) {
-        ("SyncFailed", _) | (_, "Failed" | "Error") => Some(Outcome::Failed),
-        ("Pruned", _) => Some(Outcome::Pruned),
+        ("SyncFailed", _) | (_, "Failed" | "Error") => Some(ResourceResult::Failed),
+        ("Pruned", _) => Some(ResourceResult::Pruned),
         ("PruneSkipped", _) => None,
-        (_, "Running") if hook => Some(Outcome::Running),
-        _ => Some(Outcome::Applied),
+        (_, "Running") if hook => Some(ResourceResult::Running),
+        _ => Some(ResourceResult::Applied),
     }
 }
 

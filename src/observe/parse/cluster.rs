@@ -1,11 +1,12 @@
 //! Claims, nodes and Events.
 
-use crate::model::{Claim, Kind, LocalId, Node, Taint, Warning};
-use crate::observe::Json;
-use crate::observe::redact::redact;
+use crate::api::FIELD_MANAGER;
+use crate::client::json::Json;
+use crate::client::redact::redact;
+use crate::model::{Kind, LocalId, Node, Taint, VolumeClaim, WarningEvent};
 
-pub fn claim(json: &Json) -> Claim {
-    Claim { bound: json["status"]["phase"].str() == "Bound" }
+pub fn claim(json: &Json) -> VolumeClaim {
+    VolumeClaim { bound: json["status"]["phase"].str() == "Bound" }
 }
 
 pub fn node(json: &Json) -> Node {
@@ -19,20 +20,16 @@ pub fn node(json: &Json) -> Node {
 }
 
 /// `None` unless a vault's controller warns about one of its objects.
-pub fn warning(json: &Json) -> Option<Warning> {
+pub fn warning(json: &Json) -> Option<WarningEvent> {
     let about = &json["involvedObject"];
-    let kind = about["kind"]
-        .str()
-        .parse()
-        .ok()
-        .filter(|kind| matches!(kind, Kind::AzureKeyVaultSecret | Kind::ExternalSecret))?;
-    if json["type"].str() != "Warning" || json["source"]["component"].str() == crate::api::FIELD_MANAGER {
+    let kind = about["kind"].str().parse().ok().filter(|kind: &Kind| kind.is_provider())?;
+    if json["type"].str() != "Warning" || json["source"]["component"].str() == FIELD_MANAGER {
         return None;
     }
     let times = ["lastTimestamp", "series.lastObservedTime", "eventTime", "metadata.creationTimestamp"];
     let message = json["message"].str();
     let is_name = |word: &str| word == about["name"].str() || message.contains(&format!("Azure Key Vault '{word}'"));
-    Some(Warning {
+    Some(WarningEvent {
         about: LocalId::new(kind, about["name"].str()),
         reason: json["reason"].name(),
         message: redact(message, is_name),

@@ -2,22 +2,23 @@
 
 use thin_vec::ThinVec;
 
-use super::Parser;
-use crate::api::annotations::{self, LAST_APPLIED, reloader};
-use crate::model::{INSTANCE_LABEL, Id, Kind, Meta, Owner, Pairs, Poison, Writer};
-use crate::observe::Json;
+use super::parser::Parser;
+use crate::api::annotations;
+use crate::api::annotations::{LAST_APPLIED, reloader};
+use crate::client::json::Json;
+use crate::model::{FieldManager, INSTANCE_LABEL, Id, Kind, Meta, Owner, Poison, StringMap};
 
 /// The fields of `metadata` that an export carries and a manifest never should.
 pub const SERVER_FIELDS: [&str; 6] =
     ["resourceVersion", "uid", "generation", "creationTimestamp", "selfLink", "managedFields"];
 
 impl Parser {
-    pub(super) fn meta(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Meta> {
+    pub fn meta(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Meta> {
         let metadata = &json["metadata"];
         let references = metadata["ownerReferences"].items();
         let mut owners = ThinVec::with_capacity(references.len());
         owners.extend(references.iter().map(owner));
-        let writer = |entry: &Json| Writer { manager: self.shared(&entry["manager"]), at: entry["time"].time() };
+        let writer = |entry: &Json| FieldManager { manager: self.shared(&entry["manager"]), at: entry["time"].time() };
         // These are many, and only ever evidence about their owner.
         let is_evidence = !kind.is_subject() || (kind == Kind::Pod && !owners.is_empty());
         let keeps_all_labels = matches!(kind, Kind::Namespace | Kind::Node);
@@ -34,7 +35,7 @@ impl Parser {
             owners,
             labels: labels.collect(),
             annotations: if is_evidence && kind != Kind::Namespace {
-                Pairs::default()
+                StringMap::default()
             } else {
                 self.annotations(metadata)
             },
@@ -44,7 +45,7 @@ impl Parser {
     }
 
     /// The annotations that some rule reads. Any other may hold anything, values included.
-    pub(super) fn annotations(&self, metadata: &Json) -> Pairs {
+    pub fn annotations(&self, metadata: &Json) -> StringMap {
         const PREFIXES: [&str; 4] = [annotations::PREFIX, "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/"];
         let renamed = self.settings.selection.keys.all();
         let is_read = |key: &str| {
@@ -79,8 +80,8 @@ pub fn managed_fields<'j, 'a>(metadata: &'j Json<'a>) -> impl Iterator<Item = &'
     metadata["managedFields"].items().iter().filter(|entry| entry["subresource"].str() != "status")
 }
 
-fn writer(entry: &Json) -> Writer {
-    Writer { manager: entry["manager"].str().into(), at: entry["time"].time() }
+fn writer(entry: &Json) -> FieldManager {
+    FieldManager { manager: entry["manager"].str().into(), at: entry["time"].time() }
 }
 
 fn owner(reference: &Json) -> Owner {

@@ -1,74 +1,59 @@
 //! From an object's JSON to its facts. This is the only place that sees values.
 
 mod argocd;
+mod certificate;
 mod cluster;
-mod meta;
+mod config_object;
+pub mod meta;
+pub mod parser;
 mod placement;
 mod pod;
-mod report;
-mod shape;
-mod source;
+pub mod report;
+pub mod shape;
 mod template;
-mod vault;
 mod workload;
 
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use parking_lot::Mutex;
+use self::parser::Parser;
+use super::providers::{akv2k8s, csi, external_secrets};
+use crate::client::json::Json;
+use crate::model::{Facts, Kind, Meta, Object};
 
-pub use meta::SERVER_FIELDS;
-pub use report::{StoredReport, parse_report};
-
-use super::{HmacKey, Json};
-use crate::model::{Facts, Kind, Model, Object, Pool};
-use crate::settings::Settings;
-
-pub struct Parser {
-    key: HmacKey,
-    settings: Arc<Settings>,
-    /// Images and field managers.
-    texts: Mutex<Pool<str>>,
-}
+pub const PARSER_PANICKED: &str = "parsing it failed, which is a bug in syncproof";
 
 impl Parser {
-    pub fn new(key: HmacKey, settings: Arc<Settings>) -> Self {
-        Self { key, settings, texts: Mutex::default() }
-    }
-
-    fn shared(&self, text: &Json) -> Arc<str> {
-        self.texts.lock().share(text.str())
-    }
-
-    /// A model for this parser's digests.
-    pub fn empty_model(&self) -> Model {
-        Model::new(&self.key.id())
-    }
-
     /// `None` for an object without a name, and for an Event that no rule reads.
     pub fn parse(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Object> {
         let meta = self.meta(kind, version, json)?;
-        if let Some(fault) = shape::fault(kind, json) {
-            return Some(Object { meta, facts: Facts::Unreadable(Box::new(fault.into())) });
+        if kind == Kind::Event {
+            return Some(Object { meta, facts: cluster::warning(json)?.into() });
         }
-        let facts = match kind {
-            Kind::Secret | Kind::ConfigMap => self.source(&meta, json).into(),
+        // A panic must not stop the operator, which would crash on the same object after each restart.
+        let facts = catch_unwind(AssertUnwindSafe(|| self.facts(&meta, json)));
+        let facts = facts.unwrap_or_else(|_| Err(PARSER_PANICKED.into()));
+        Some(Object { meta, facts: facts.unwrap_or_else(|fault| Facts::Unreadable(Box::new(fault.into()))) })
+    }
+
+    fn facts(&self, meta: &Meta, json: &Json) -> Result<Facts, String> {
+        shape::check_kind(meta.id.kind, json)?;
+        Ok(match meta.id.kind {
+            Kind::Secret | Kind::ConfigMap => self.config_object(meta, json).into(),
             Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet | Kind::Rollout | Kind::CronJob | Kind::Job => {
-                self.workload(&meta, json).into()
+                self.workload(meta, json).into()
             }
             Kind::ReplicaSet => workload::replica_set(json).into(),
             Kind::Pod => pod::pod(self, json).into(),
-            Kind::AzureKeyVaultSecret => self.key_vault_secret(&meta, json).into(),
-            Kind::ExternalSecret => vault::external_secret(&meta, json).into(),
-            Kind::SecretProviderClass => vault::provider_class(json).into(),
-            Kind::SecretProviderClassPodStatus => self.mount_status(&meta, json).into(),
+            Kind::AzureKeyVaultSecret => akv2k8s::parse(&self.key, meta, json)?.into(),
+            Kind::ExternalSecret => external_secrets::parse(meta, json)?.into(),
+            Kind::SecretProviderClass => csi::parse(json)?.into(),
+            Kind::SecretProviderClassPodStatus => csi::mount_status(&self.key, meta, json).into(),
             Kind::Application => self.application(json).into(),
             Kind::AppProject => argocd::project(json).into(),
             Kind::PersistentVolumeClaim => cluster::claim(json).into(),
             Kind::Node => cluster::node(json).into(),
-            Kind::Event => cluster::warning(json)?.into(),
-            Kind::Namespace => Facts::None,
-        };
-        Some(Object { meta, facts })
+            Kind::Event | Kind::Namespace => Facts::None,
+        })
     }
 
     /// For an object that says what it is. `None` also for a kind that is not watched.

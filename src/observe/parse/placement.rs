@@ -1,7 +1,7 @@
 //! The scheduling rules of a pod template.
 
+use crate::client::json::Json;
 use crate::model::{Placement, Requirement, Toleration};
-use crate::observe::Json;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 

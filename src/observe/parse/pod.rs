@@ -1,11 +1,11 @@
 //! Pods.
 
-use super::Parser;
 use super::meta::condition;
+use super::parser::Parser;
 use super::template::{containers, marker};
 use crate::api::text;
-use crate::model::{Pod, Process};
-use crate::observe::Json;
+use crate::client::json::Json;
+use crate::model::{ContainerStatus, Pod};
 
 pub fn pod(parser: &Parser, json: &Json) -> Pod {
     let (labels, status) = (&json["metadata"]["labels"], &json["status"]);
@@ -14,12 +14,12 @@ pub fn pod(parser: &Parser, json: &Json) -> Pod {
     // The kubelet first writes the condition as it accepts the pod.
     let times = condition(json, "Ready")["lastTransitionTime"].time().zip(status["startTime"].time());
     let was_ready = times.is_some_and(|(changed, accepted)| changed.as_second() > accepted.as_second() + 1);
-    let process = |(container, init): (&Json, bool)| {
+    let container = |(container, init): (&Json, bool)| {
         let statuses = status[if init { "initContainerStatuses" } else { "containerStatuses" }].items();
         let status = statuses.iter().find(|status| status["name"] == container["name"]).unwrap_or(&Json::Null);
         let starts = ["state.running", "state.terminated", "lastState.terminated"]
             .map(|state| status.at(state)["startedAt"].time());
-        Process {
+        ContainerStatus {
             name: container["name"].name(),
             init,
             image: parser.shared(&container["image"]),
@@ -43,6 +43,6 @@ pub fn pod(parser: &Parser, json: &Json) -> Pod {
         finished: matches!(status["phase"].str(), "Succeeded" | "Failed"),
         unschedulable: (scheduled["reason"].str() == "Unschedulable")
             .then(|| text::clip(scheduled["message"].str(), 300).into()),
-        containers: containers(&json["spec"]).map(process).collect(),
+        containers: containers(&json["spec"]).map(container).collect(),
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::api::{MEMORY_VERSION, Memory, Status};
+use crate::api::{InternalState, STATE_VERSION, Status, report_name};
+use crate::client::json::Json;
 use crate::model::{Id, Kind, Uid};
-use crate::observe::Json;
 
 pub struct StoredReport {
     pub subject: Id,
@@ -19,9 +19,9 @@ pub struct StoredReport {
 pub fn parse_report(json: &Json) -> Option<StoredReport> {
     let (metadata, subject) = (&json["metadata"], &json["spec"]["subject"]);
     let kind = Kind::from_api_version(subject["apiVersion"].str(), subject["kind"].str())?;
-    let name = subject["name"].str();
-    (metadata["name"].str() == crate::api::report_name(kind.name(), name, None)).then(|| StoredReport {
-        subject: Id::new(kind, metadata["namespace"].str(), name),
+    let id = Id::new(kind, metadata["namespace"].str(), subject["name"].str());
+    (metadata["name"].str() == report_name(&id)).then(|| StoredReport {
+        subject: id,
         subject_uid: subject["uid"].str().into(),
         uid: metadata["uid"].str().into(),
         resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0),
@@ -31,18 +31,19 @@ pub fn parse_report(json: &Json) -> Option<StoredReport> {
 
 /// Each part is read by itself, so that a finding from a later release does not cost the baseline.
 fn status(json: &Json) -> Status {
-    fn read<T: for<'de> Deserialize<'de>>(json: &Json) -> Option<T> {
+    fn typed<T: for<'de> Deserialize<'de>>(json: &Json) -> Option<T> {
         T::deserialize(json.to_value()).ok()
     }
     let sane = |json: &&Json| has_sane_times(json);
-    let memory: Option<Memory> = Some(&json["internal"]).filter(sane).and_then(read);
+    let state: Option<InternalState> = Some(&json["internal"]).filter(sane).and_then(typed);
     Status {
         application: json["application"].name(),
-        severity: read(&json["severity"]),
-        conditions: json["conditions"].items().iter().filter_map(read).collect(),
-        findings: json["findings"].items().iter().filter(sane).filter_map(read).collect(),
-        omitted_findings: read(&json["omittedFindings"]).unwrap_or(0),
-        internal: memory.filter(|memory| memory.version == MEMORY_VERSION).unwrap_or_default(),
+        severity: typed(&json["severity"]),
+        conditions: json["conditions"].items().iter().filter_map(typed).collect(),
+        findings: json["findings"].items().iter().filter(sane).filter_map(typed).collect(),
+        omitted_findings: typed(&json["omittedFindings"]).unwrap_or(0),
+        restart: typed(&json["restart"]),
+        internal: state.filter(|state| state.version == STATE_VERSION).unwrap_or_default(),
     }
 }
 

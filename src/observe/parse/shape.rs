@@ -1,18 +1,18 @@
 //! The accessors read a field of the wrong type as absent. Where that would pass for healthy, this objects.
 
+use crate::client::json::Json;
 use crate::model::Kind;
-use crate::observe::Json;
 
 #[derive(Clone, Copy)]
-enum Shape {
+pub enum Shape {
     Object,
     Text,
     ListOfObjects,
     MapOfTexts,
 }
 
-/// The first field that has the wrong type.
-pub fn fault(kind: Kind, json: &Json) -> Option<String> {
+/// Checks the kinds that are not providers, whose parsers have their own lists.
+pub fn check_kind(kind: Kind, json: &Json) -> Result<(), String> {
     use Shape::*;
     let expected: &[(&str, Shape)] = match kind {
         Kind::Secret => &[("data", MapOfTexts), ("stringData", MapOfTexts)],
@@ -31,18 +31,6 @@ pub fn fault(kind: Kind, json: &Json) -> Option<String> {
             ("status.operationState", Object),
             ("status.operationState.syncResult.resources", ListOfObjects),
         ],
-        Kind::AzureKeyVaultSecret => &[
-            ("spec", Object),
-            ("spec.vault", Object),
-            ("spec.vault.object", Object),
-            ("spec.output", Object),
-            ("spec.output.secret", Object),
-            ("spec.output.secret.name", Text),
-            ("spec.output.configMap", Object),
-            ("status", Object),
-        ],
-        Kind::ExternalSecret => &[("spec", Object), ("spec.target", Object), ("status.conditions", ListOfObjects)],
-        Kind::SecretProviderClass => &[("spec", Object), ("spec.secretObjects", ListOfObjects)],
         Kind::SecretProviderClassPodStatus => &[("status", Object), ("status.objects", ListOfObjects)],
         Kind::AppProject => &[("spec", Object), ("spec.syncWindows", ListOfObjects)],
         Kind::Pod => &[("spec", Object), ("spec.containers", ListOfObjects), ("status", Object)],
@@ -63,7 +51,13 @@ pub fn fault(kind: Kind, json: &Json) -> Option<String> {
         ],
         _ => &[],
     };
-    expected.iter().find_map(|(path, shape)| {
+    check_shape(json, expected)
+}
+
+/// The error names the first field that has the wrong type.
+pub fn check_shape(json: &Json, expected: &[(&str, Shape)]) -> Result<(), String> {
+    use Shape::*;
+    for (path, shape) in expected {
         let field = json.at(path);
         let (fits, name) = match shape {
             Object => (field.is_object(), "an object"),
@@ -76,6 +70,9 @@ pub fn fault(kind: Kind, json: &Json) -> Option<String> {
                 (field.is_object() && field.entries().all(is_text), "a map of strings")
             }
         };
-        (field.exists() && !fits).then(|| format!("{path} is not {name}"))
-    })
+        if field.exists() && !fits {
+            return Err(format!("{path} is not {name}"));
+        }
+    }
+    Ok(())
 }

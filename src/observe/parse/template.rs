@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::Parser;
+use super::parser::Parser;
 use crate::api::annotations::{INPUTS, reloader};
+use crate::client::json::Json;
 use crate::model::{Container, Delivery, Kind, LocalId, Marker, Reference, Template, TemplateShape};
-use crate::observe::Json;
 
 /// In-tree volume types that take credentials in a `secretRef`.
 const CREDENTIALED_VOLUMES: [&str; 7] = ["cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos"];
 
 impl Parser {
-    pub(super) fn template(&self, template: &Json) -> Template {
+    pub fn template(&self, template: &Json) -> Template {
         let (metadata, spec) = (&template["metadata"], &template["spec"]);
         let mut references = References::default();
         for (index, (container, _)) in (0..u16::MAX).zip(containers(spec)) {

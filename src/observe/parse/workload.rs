@@ -2,18 +2,18 @@
 
 use jiff::SignedDuration;
 
-use super::Parser;
 use super::meta::condition;
+use super::parser::Parser;
 use super::placement::placement;
-use super::vault::driver_rotates;
-use crate::api::annotations::{LAST_APPLIED, STANDS_IN_FOR, reloader};
-use crate::model::{Kind, Meta, Name, Pairs, Progress, ReplicaSet, Update, Workload};
-use crate::observe::Json;
+use crate::api::annotations::{BACKUP_OF, LAST_APPLIED, reloader};
+use crate::client::json::Json;
+use crate::model::{Kind, Meta, Name, ReplicaSet, StringMap, Update, Workload, WorkloadStatus};
+use crate::observe::providers::csi::driver_rotates;
 
 const DEPLOYMENT_REVISION: &str = "deployment.kubernetes.io/revision";
 
 impl Parser {
-    pub(super) fn workload(&self, meta: &Meta, json: &Json) -> Workload {
+    pub fn workload(&self, meta: &Meta, json: &Json) -> Workload {
         let (kind, spec) = (meta.id.kind, &json["spec"]);
         let template =
             self.template(if kind == Kind::CronJob { spec.at("jobTemplate.spec.template") } else { &spec["template"] });
@@ -26,7 +26,7 @@ impl Parser {
 
         let keys = &self.settings.selection.keys;
         let lists = [keys.secret_list.as_str(), &keys.configmap_list, reloader::CLASS_LIST];
-        let names_sources = |annotations: &Pairs| lists.iter().any(|key| annotations.get(key).is_some());
+        let names_sources = |annotations: &StringMap| lists.iter().any(|key| annotations.get(key).is_some());
         let reference = &spec["workloadRef"];
         let update = update(kind, spec, replicas);
         let must_surge = kind == Kind::Deployment && matches!(update, Update::Rolling { unavailable: 0, .. });
@@ -35,9 +35,9 @@ impl Parser {
                 .non_empty()
                 .filter(|_| reference["kind"].str() == "Deployment")
                 .map(Into::into),
-            stands_in_for: meta
+            backup_of: meta
                 .annotations
-                .get(STANDS_IN_FOR)
+                .get(BACKUP_OF)
                 .filter(|_| kind == Kind::Job && spec["suspend"].is_true())
                 .map(Into::into),
             names_sources: names_sources(&meta.annotations) || names_sources(&template.annotations),
@@ -62,7 +62,7 @@ impl Parser {
                 .iter()
                 .map(|claim| claim["metadata"]["name"].name())
                 .collect(),
-            progress,
+            status: progress,
         }
     }
 }
@@ -93,7 +93,7 @@ fn update(kind: Kind, spec: &Json, replicas: u32) -> Update {
     }
 }
 
-fn progress(kind: Kind, json: &Json) -> Progress {
+fn progress(kind: Kind, json: &Json) -> WorkloadStatus {
     let (status, annotations) = (&json["status"], &json["metadata"]["annotations"]);
     let [total, updated, ready] = match kind {
         Kind::DaemonSet => ["currentNumberScheduled", "updatedNumberScheduled", "numberReady"],
@@ -104,7 +104,7 @@ fn progress(kind: Kind, json: &Json) -> Progress {
         .map(|type_| condition(json, type_))
         .into_iter()
         .find(|end| end["status"].str() == "True");
-    Progress {
+    WorkloadStatus {
         observed_generation: status["observedGeneration"].int().unwrap_or(0),
         observed_template_generation: status["workloadObservedGeneration"].int().unwrap_or(0),
         revision: match kind {

@@ -9,12 +9,16 @@ use strum::VariantArray;
 
 use super::{check, mangled_json};
 use crate::api::{Status, report_name};
-use crate::inputs::{Scene, dependents, subjects_in};
-use crate::model::{Coverage, Id, Kind, Model};
-use crate::observe::{HmacKey, Json, Parser, parse_report};
-use crate::plan::judge;
+use crate::client::json::Json;
+use crate::config::Settings;
+use crate::decide::context::Context;
+use crate::decide::evaluate::evaluate;
+use crate::decide::requeue::{subjects_in, subjects_to_requeue};
+use crate::model::{CacheStatus, Facts, Id, Kind, Store};
+use crate::observe::key::HmacKey;
+use crate::observe::parse::parser::Parser;
+use crate::observe::parse::report::parse_report;
 use crate::scenarios::support::*;
-use crate::settings::Settings;
 
 /// Every value in `cluster.yaml` begins with this.
 const VALUE: &str = "hunter2";
@@ -26,7 +30,7 @@ fn cluster() -> Vec<Value> {
 struct Operator {
     settings: Arc<Settings>,
     parser: Parser,
-    model: Model,
+    store: Store,
     reports: BTreeMap<Id, Status>,
     now: Timestamp,
 }
@@ -36,23 +40,24 @@ impl Operator {
         let flags = ["--quiet-period=0s", "--is-Argo-Rollouts", "--enable-csi-integration", "--repair=last-applied"];
         let settings = Arc::new(Settings::from_flags(flags).unwrap());
         let parser = Parser::new(HmacKey::new(&[7; 32]), settings.clone());
-        let (model, now) = (parser.empty_model(), "2026-03-02T12:00:00Z".parse().unwrap());
-        let mut operator = Self { settings, parser, model, reports: BTreeMap::new(), now };
+        let (store, now) = (parser.empty_store(), "2026-03-02T12:00:00Z".parse().unwrap());
+        let mut operator = Self { settings, parser, store, reports: BTreeMap::new(), now };
         for kind in Kind::VARIANTS {
-            operator.model.coverage.set(*kind, "", Coverage::Complete);
+            operator.store.cache_status.set(*kind, "", CacheStatus::Synced);
         }
         objects.iter().for_each(|object| operator.see(object));
         operator
     }
 
-    fn scene(&self) -> Scene<'_> {
-        Scene { model: &self.model, reports: &self.reports, settings: &self.settings, now: self.now }
+    fn ctx(&self) -> Context<'_> {
+        Context { store: &self.store, reports: &self.reports, settings: &self.settings, now: self.now }
     }
 
     fn see(&mut self, object: &Value) {
         if let Some(object) = self.parser.parse_any(&Json::parse(&object.to_string()).unwrap()) {
-            dependents(&self.scene(), self.model.object(&object.meta.id), Some(&object), &mut Default::default());
-            self.model.put(object);
+            assert_parsed(&object);
+            subjects_to_requeue(&self.ctx(), self.store.object(&object.meta.id), Some(&object));
+            self.store.put(object);
         }
     }
 
@@ -63,16 +68,17 @@ impl Operator {
     }
 
     /// Judges everything that many minutes later, as if each action had worked.
-    fn judge_after(&mut self, minutes: i64) {
+    fn evaluate_after(&mut self, minutes: i64) {
         self.now += SignedDuration::from_mins(minutes);
-        let subjects: Vec<Id> = self.model.namespaces().flat_map(|space| subjects_in(&self.scene(), space)).collect();
+        let subjects: Vec<Id> = self.store.namespaces().flat_map(|space| subjects_in(&self.store, space)).collect();
         for subject in subjects {
-            let mut judgement = judge(&self.scene(), self.model.object(&subject).unwrap(), &|| true);
-            assert!(judgement.wake.is_none_or(|at| at > self.now), "{subject} would be judged in a loop");
-            if let Some(action) = judgement.action {
-                judgement.status.internal = action.then;
+            let mut evaluation = evaluate(&self.ctx(), self.store.object(&subject).unwrap(), &|| true);
+            assert!(!evaluation.panicked, "{subject}");
+            assert!(evaluation.requeue_at.is_none_or(|at| at > self.now), "{subject} would be judged in a loop");
+            if let Some(action) = evaluation.action {
+                evaluation.status.internal = action.state_on_success;
             }
-            self.reports.insert(subject, judgement.status);
+            self.reports.insert(subject, evaluation.status);
         }
     }
 }
@@ -82,9 +88,9 @@ fn the_sample_cluster_is_readable_and_has_every_kind() {
     let operator = Operator::new(&cluster());
     for kind in Kind::VARIANTS {
         let objects: Vec<_> =
-            operator.model.namespaces().flat_map(|space| operator.model.objects(*kind, space)).collect();
+            operator.store.namespaces().flat_map(|space| operator.store.objects(*kind, space)).collect();
         assert!(!objects.is_empty(), "cluster.yaml has no {kind}");
-        assert!(objects.iter().all(|object| !matches!(object.facts, crate::model::Facts::Unreadable(_))), "{kind}");
+        assert!(objects.iter().all(|object| !matches!(object.facts, Facts::Unreadable(_))), "{kind}");
     }
 }
 
@@ -98,11 +104,14 @@ fn a_mangled_object_stops_nothing_and_leaks_nothing() {
         // An edit can copy a value to where it is no secret.
         let holds_values = victim.to_string().contains(VALUE);
         let mut operator = Operator::new(&objects);
-        operator.judge_after(0);
+        operator.evaluate_after(0);
         operator.rotate(&objects);
-        [1, 6, 30].into_iter().for_each(|minutes| operator.judge_after(minutes));
+        [1, 6, 30].into_iter().for_each(|minutes| operator.evaluate_after(minutes));
 
-        assert!(operator.reports.values().any(|status| status.internal.rollout().is_some()), "nothing was restarted");
+        assert!(
+            operator.reports.values().any(|status| status.internal.active_restart().is_some()),
+            "nothing was restarted"
+        );
         let stored = json!(operator.reports.values().collect::<Vec<_>>()).to_string();
         assert!(holds_values || !stored.contains(VALUE));
     });
@@ -112,10 +121,10 @@ fn a_mangled_object_stops_nothing_and_leaks_nothing() {
 fn a_mangled_report_stops_nothing() {
     let (objects, mut earlier) = (cluster(), Vec::new());
     let mut operator = Operator::new(&objects);
-    operator.judge_after(0);
+    operator.evaluate_after(0);
     operator.rotate(&objects);
     for minutes in [0, 6, 30] {
-        operator.judge_after(minutes);
+        operator.evaluate_after(minutes);
         earlier.extend(operator.reports.clone().into_iter().filter(|(_, status)| !status.internal.is_empty()));
     }
     check(3, (proptest::arbitrary::any::<Index>(), mangled_json()), |(which, edits)| {
@@ -124,14 +133,14 @@ fn a_mangled_report_stops_nothing() {
         edits.apply(&mut status);
         let (kind, endpoint) = (subject.kind.name(), subject.kind.endpoint());
         let report = json!({
-            "metadata": { "name": report_name(kind, &subject.name, None), "namespace": subject.namespace },
+            "metadata": { "name": report_name(subject), "namespace": subject.namespace },
             "spec": { "subject": { "apiVersion": endpoint.api_version("v1"), "kind": kind, "name": subject.name } },
             "status": status,
         });
         let stored = parse_report(&Json::parse(&report.to_string()).unwrap()).unwrap();
         let mut operator = Operator::new(&objects);
         operator.reports.insert(stored.subject, stored.status.unwrap());
-        [0, 6, 30].into_iter().for_each(|minutes| operator.judge_after(minutes));
+        [0, 6, 30].into_iter().for_each(|minutes| operator.evaluate_after(minutes));
         assert_eq!(operator.reports[subject].conditions.len(), 6);
     });
 }

@@ -3,12 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{check, mangled_text};
-use crate::api::annotations::{self, LAST_APPLIED, reloader};
-use crate::inputs::Window;
+use crate::api::annotations;
+use crate::api::annotations::{LAST_APPLIED, reloader};
+use crate::client::json::Json;
+use crate::config::{LabelSelector, parse_duration};
+use crate::decide::window::Window;
 use crate::model::Marker;
-use crate::observe::{Json, Parser};
+use crate::observe::parse::parser::Parser;
 use crate::scenarios::support::*;
-use crate::settings::{LabelSelector, parse_duration};
 
 #[test]
 fn a_duration_is_an_error_or_at_most_a_year() {
@@ -67,7 +69,7 @@ fn a_tracking_id_counts_only_on_the_object_that_it_names() {
         world.put(secret("db", &[]).annotated("argocd.argoproj.io/tracking-id", &text));
         let expected =
             text.strip_suffix(":/Secret:ns/db").filter(|app| (1..=317).contains(&app.len()) && !app.contains(':'));
-        assert_eq!(world.model.object(&id("Secret/db")).unwrap().meta.tracked_instance(), expected);
+        assert_eq!(world.store.object(&id("Secret/db")).unwrap().meta.tracked_instance(), expected);
     });
 }
 
@@ -80,7 +82,7 @@ fn no_annotation_restarts_a_workload_without_a_change_or_twice_for_one() {
         annotations::HOLDS,
         annotations::PAUSE,
         annotations::MUTE,
-        annotations::STANDS_IN_FOR,
+        annotations::BACKUP_OF,
         reloader::EXCLUDE_SECRETS,
         reloader::ROLLOUT_STRATEGY,
         "secret.reloader.stakater.com/reload",

@@ -1,12 +1,13 @@
 //! What Helm, Argo CD and people write to Secrets and to the Application `shop`, step by step.
 
+use crate::analysis::snapshot::evaluate_all;
 use crate::api::Finding;
-pub use crate::api::Truth;
-use crate::checks::interlock;
-use crate::inputs::Scene;
-use crate::plan::judge_all;
+use crate::config::Settings;
+use crate::decide::argocd::interlock::interlock;
+use crate::decide::context::Context;
+
+pub use crate::api::ConditionStatus;
 pub use crate::scenarios::support::*;
-use crate::settings::Settings;
 
 pub const APP: &str = "Application/shop";
 /// Longer than `--sync-settle`.
@@ -200,7 +201,7 @@ impl World {
             self.wait(1);
             self.put(pod.with(json!({ "status": { "containerStatuses": [status] } })));
         }
-        self.judge_due();
+        self.reconcile_due();
     }
 
     pub fn has(&self, path: &str, code: Code) -> bool {
@@ -210,8 +211,8 @@ impl World {
     /// What a single look finds about the app, with no memory.
     pub fn scanned(&self) -> Vec<Finding> {
         let mut settings = Settings::from_flags([]).unwrap();
-        settings.single_look = true;
-        judge_all(&self.model, &Default::default(), &settings, self.now).remove(&id(APP)).unwrap().findings
+        settings.one_shot = true;
+        evaluate_all(&self.store, &Default::default(), &settings, self.now).remove(&id(APP)).unwrap().findings
     }
 
     /// Why the app must not be synced, and the way out.
@@ -221,8 +222,8 @@ impl World {
 
     pub fn interlock_of(&self, app: &str) -> Option<String> {
         let settings = Settings::from_flags([]).unwrap();
-        let scene = Scene { model: &self.model, reports: &self.reports, settings: &settings, now: self.now };
-        let interlock = interlock(&scene, self.model.get(&id(app)).unwrap())?;
+        let ctx = Context { store: &self.store, reports: &self.reports, settings: &settings, now: self.now };
+        let interlock = interlock(&ctx, self.store.get(&id(app)).unwrap())?;
         Some(format!("{}. {}", interlock.why, interlock.way_out))
     }
 }

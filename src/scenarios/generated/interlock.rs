@@ -1,13 +1,13 @@
 //! Which apps must not be refreshed or synced.
 
 use super::argocd::*;
-use crate::model::{Coverage, Kind};
+use crate::model::{CacheStatus, Kind};
 
 fn why(world: &World) -> String {
     world.interlock().unwrap_or_default()
 }
 
-fn vouch(world: &mut World) {
+fn render_stable_hint(world: &mut World) {
     world.put(world.get(APP).annotated("syncproof.dev/render-stable", "true"));
 }
 
@@ -15,7 +15,7 @@ fn vouch(world: &mut World) {
 fn a_chart_with_secrets_is_locked_until_someone_vouches_for_it() {
     let mut world = World::synced(&[], &[password("1")], [client()]);
     assert!(why(&world).contains("syncproof.dev/render-stable=true"));
-    vouch(&mut world);
+    render_stable_hint(&mut world);
     assert_eq!(world.interlock(), None);
 }
 
@@ -31,7 +31,7 @@ fn a_chart_without_secrets_and_plain_manifests_are_free() {
 fn regeneration_locks_whatever_is_muted_lowered_or_vouched_for() {
     let mut world = World::synced(&["--severity=SecretRegenerated=info"], &[password("1")], [client()]);
     world.put(world.get(APP).annotated("syncproof.dev/mute", "SecretRegenerated"));
-    vouch(&mut world);
+    render_stable_hint(&mut world);
     world.compare("a", &[password("2")]);
     assert!(why(&world).contains("SecretRegenerated"));
     world.self_heal("a", &[password("2")], Order::SecretFirst);
@@ -44,7 +44,7 @@ fn a_used_hook_secret_locks_also_while_it_is_deleted() {
     assert!(why(&world).contains("HookSecretRecreated"));
     world.delete("Secret/db");
     assert!(why(&world).contains("HookSecretRecreated"));
-    vouch(&mut world);
+    render_stable_hint(&mut world);
     assert_eq!(world.interlock(), None);
 }
 
@@ -52,23 +52,23 @@ fn a_used_hook_secret_locks_also_while_it_is_deleted() {
 fn a_hook_claim_locks_even_a_stable_render() {
     let [postgres, data] = database();
     let mut world = World::synced(&[], &[hook(data)], [postgres, password("1")]);
-    vouch(&mut world);
+    render_stable_hint(&mut world);
     assert!(why(&world).contains("HookVolumeRecreated"));
 }
 
 #[test]
 fn what_cannot_be_checked_is_locked() {
-    let vouched_for = || {
+    let marked_stable = || {
         let mut world = World::synced(&[], &[password("1")], []);
-        vouch(&mut world);
+        render_stable_hint(&mut world);
         world
     };
     for kind in [Kind::Secret, Kind::StatefulSet] {
-        let mut world = vouched_for();
-        world.model.coverage.set(kind, "", Coverage::Forbidden);
+        let mut world = marked_stable();
+        world.store.cache_status.set(kind, "", CacheStatus::Forbidden);
         assert!(why(&world).contains("could not be read"), "{kind}");
     }
-    let mut remote = vouched_for();
+    let mut remote = marked_stable();
     remote.patch(APP, json!({ "spec": { "destination": { "server": "https://edge.example.com" } } }));
     assert!(why(&remote).contains("another cluster"));
     assert!(why(&World::with_chart(&[], [])).contains("not listed"));

@@ -106,7 +106,7 @@ fn without_managed_fields_it_is_unknown() {
     world.patch("Secret/db", json!({ "metadata": { "managedFields": null } }));
     world.compare("a", &[password("2")]);
     world.wait(SETTLE);
-    assert_eq!(world.ready(APP), (Truth::Unknown, "WritersUnknown"));
+    assert_eq!(world.ready(APP), (ConditionStatus::Unknown, "WritersUnknown"));
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn the_memory_is_bounded_holds_no_value_and_is_dropped_with_its_key() {
     let mut world = World::synced(&[], &render("1"), []);
     let memory = json!(world.reports[&id(APP)].internal).to_string();
     assert!(memory.len() < 40_000 && !memory.contains("hunter2"), "{}", memory.len());
-    assert_eq!(world.ready(APP), (Truth::Unknown, "TooManySecrets"));
+    assert_eq!(world.ready(APP), (ConditionStatus::Unknown, "TooManySecrets"));
     world.self_heal("a", &render("2"), Order::SecretFirst);
     assert!(world.has(APP, CODE));
 

@@ -1,6 +1,8 @@
 //! Delays and holds that the user asks for, and their ways out.
 
 use super::*;
+use crate::api::ConditionStatus;
+use crate::model::{CacheStatus, Kind};
 
 const PAUSE: &str = "syncproof.dev/pause";
 const PAUSE_PERIOD: &str = "deployment.reloader.stakater.com/pause-period";
@@ -111,17 +113,16 @@ fn a_pause_by_hand_and_our_own_brakes_outlast_reloaders_note() {
 
 #[test]
 fn a_namespace_that_cannot_be_read_may_be_paused() {
-    use crate::model::{Coverage, Kind};
     let mut world = shop(&[], web());
-    world.model.coverage.set(Kind::Namespace, "", Coverage::Unavailable);
+    world.store.cache_status.set(Kind::Namespace, "", CacheStatus::Unavailable);
     world.set(DB, "password", "b");
     world.wait(60);
     assert_eq!(world.restarts(WEB), 0);
 
-    world.model.coverage.set(Kind::Namespace, "", Coverage::Forbidden);
+    world.store.cache_status.set(Kind::Namespace, "", CacheStatus::Forbidden);
     world.restart_operator();
     world.wait(60);
-    assert_eq!((world.restarts(WEB), world.ready(WEB)), (1, (crate::api::Truth::Unknown, "Forbidden")));
+    assert_eq!((world.restarts(WEB), world.ready(WEB)), (1, (ConditionStatus::Unknown, "Forbidden")));
 }
 
 #[test]

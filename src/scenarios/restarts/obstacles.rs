@@ -50,7 +50,7 @@ fn eviction_takes_one_pod_at_a_time_and_waits_for_its_replacement() {
         (world.writes(SET), passwords(&world, SET), world.codes(SET)),
         (vec!["evict"; 3], vec!["b".to_owned(); 3], vec![])
     );
-    assert!(world.actions.iter().all(|(_, action)| action.intent_first));
+    assert!(world.actions.iter().all(|(_, action)| action.persist_before_write));
 }
 
 #[test]
@@ -140,5 +140,5 @@ fn a_later_change_to_the_environment_does_not_excuse_pods_from_an_earlier_one_to
     world.wait(20);
     world.set("ConfigMap/app", "k", "b");
     world.wait(20);
-    assert!(!world.reports[&id(WEB)].internal.rollout().unwrap().change.env_only);
+    assert!(!world.reports[&id(WEB)].internal.active_restart().unwrap().change.env_only);
 }

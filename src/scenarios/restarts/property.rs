@@ -10,9 +10,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::api::{Status, Truth};
+use crate::api::{ConditionStatus, Status};
+use crate::decide::action::EventKind;
 use crate::model::Id;
-use crate::plan::Topic;
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -83,7 +83,7 @@ impl Run {
 
     /// A write without a marker is made only after its report has been stored.
     fn store_intents(&mut self, earlier_actions: usize) {
-        if self.world.actions[earlier_actions..].iter().any(|(_, action)| action.intent_first) {
+        if self.world.actions[earlier_actions..].iter().any(|(_, action)| action.persist_before_write) {
             self.stored = self.world.reports.clone();
         }
     }
@@ -123,19 +123,20 @@ impl Run {
             }
             Step::SetClock(seconds) => self.world.skew = SignedDuration::from_secs(seconds),
         }
-        self.world.judge_due();
+        self.world.reconcile_due();
         self.store_intents(before);
     }
 
     fn restarts(&self) -> usize {
-        let news = self.world.actions.iter().filter_map(|(_, action)| action.news.as_ref());
-        news.filter(|news| matches!(news.topic, Topic::Restart { .. })).count()
+        let event = self.world.actions.iter().filter_map(|(_, action)| action.event.as_ref());
+        event.filter(|event| matches!(event.kind, EventKind::Restart { .. })).count()
     }
 }
 
 fn config() -> Config {
     let cases = std::env::var("SYNCPROOF_PROPERTY_CASES").map_or(48, |cases| cases.parse().unwrap());
-    Config { cases, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() }
+    let seed = std::env::var("SYNCPROOF_PROPERTY_SEED").map_or(3, |seed| seed.parse().unwrap());
+    Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
 }
 
 proptest! {
@@ -167,6 +168,6 @@ proptest! {
         let latest = run.values.last().unwrap();
         prop_assert!(passwords(&run.world, WEB).iter().all(|password| password == latest), "{:?}", passwords(&run.world, WEB));
         prop_assert!(run.restarts() <= run.changes, "{} restarts for {} changes", run.restarts(), run.changes);
-        prop_assert_eq!(run.world.ready(WEB).0, Truth::True);
+        prop_assert_eq!(run.world.ready(WEB).0, ConditionStatus::True);
     }
 }

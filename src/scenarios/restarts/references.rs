@@ -1,6 +1,7 @@
 //! Every way in which a pod refers to a source, and which keys each one reads.
 
 use super::*;
+use crate::model::{CacheStatus, Kind};
 
 /// Whether a change to `password`, and then one to `unused`, restarts it.
 fn reacts(workload: Value) -> [bool; 2] {
@@ -95,15 +96,14 @@ fn adding_match_restarts_only_together_with_new_data() {
 
 #[test]
 fn a_kind_that_cannot_be_read_is_no_change_and_stops_no_other() {
-    use crate::model::{Coverage, Kind};
     let mut world = shop(&["--reload-on-delete=true"], web());
-    world.model.coverage.set(Kind::ConfigMap, "", Coverage::Forbidden);
+    world.store.cache_status.set(Kind::ConfigMap, "", CacheStatus::Forbidden);
     world.restart_operator();
     world.wait(30);
     assert_eq!((world.restarts(WEB), world.ready(WEB).1), (0, "Forbidden"));
     world.set(DB, "password", "b");
     world.wait(30);
-    world.model.coverage.set(Kind::ConfigMap, "", Coverage::Complete);
+    world.store.cache_status.set(Kind::ConfigMap, "", CacheStatus::Synced);
     world.restart_operator();
     world.wait(30);
     assert_eq!((world.restarts(WEB), world.ready(WEB).1), (1, "NoDrift"));

@@ -23,10 +23,10 @@ fn both_strategies_replace_the_pods_once() {
             .workload
             .as_mut()
             .unwrap()
-            .rollout
+            .active
             .as_mut()
             .unwrap()
-            .generation = 0;
+            .generation = None;
         world.restart_operator();
         world.wait(30);
         assert_eq!(

@@ -29,7 +29,7 @@ impl World {
     pub fn start_containers(&mut self, pod: Value, ready: bool) {
         let status = |container: &Value| json!({ "name": container["name"], "state": { "running": { "startedAt": self.time(0) } } });
         let statuses: Vec<Value> = pod["spec"]["containers"].as_array().unwrap().iter().map(status).collect();
-        let sources = self.objects.iter().filter(|(id, _)| id.kind.is_source());
+        let sources = self.objects.iter().filter(|(id, _)| id.kind.is_config_object());
         let mut pod = pod.with(json!({ "status": {
             "phase": "Running",
             "conditions": [{ "type": "Ready", "status": if ready { "True" } else { "False" } }],
@@ -49,7 +49,7 @@ impl World {
         ));
     }
 
-    pub(super) fn step_controllers(&mut self) {
+    pub fn step_controllers(&mut self) {
         let workloads: Vec<Id> =
             self.objects.keys().filter(|id| id.kind.is_workload() && !id.kind.is_batch()).cloned().collect();
         workloads.iter().for_each(|workload| self.step(workload));

@@ -1,7 +1,7 @@
-//! A cluster of JSON objects with the operator's decisions, run on a clock that the test turns.
+//! A cluster of JSON objects, reconciled by the operator's own reconcile step on a clock that the test advances.
 //!
-//! Subjects are judged only when `dependents` or their own timer says so, as in the operator. A missing link
-//! between objects therefore fails a test here.
+//! As in the operator, a subject is reconciled only when a change or its own timer requeues it. So a missing link
+//! between objects fails a test here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,22 +12,30 @@ use strum::VariantArray;
 
 use super::Edit;
 use crate::api::annotations::INPUTS;
-use crate::api::{Code, ConditionType, Finding, Status, Truth, text};
-use crate::inputs::{Scene, affected_by_judgement, dependents, is_command};
-use crate::model::{Coverage, Id, Kind, Model, Object};
-use crate::observe::{HmacKey, Json, Parser};
-use crate::plan::{Action, Write, judge};
-use crate::settings::{ClusterFlags, Settings};
+use crate::api::{Code, ConditionStatus, ConditionType, Finding, InternalState, Status, text};
+use crate::client::error::ApiError;
+use crate::client::json::Json;
+use crate::config::{ClusterFlags, Settings};
+use crate::decide::action::{Action, ActionError, Write, WriteTarget};
+use crate::decide::command::is_command;
+use crate::decide::context::Context;
+use crate::decide::reconcile::{Reconciler, ReportStore};
+use crate::decide::requeue::subjects_to_requeue;
+use crate::model::{CacheStatus, Facts, Id, Kind, Meta, Object, Put, Store};
+use crate::observe::key::HmacKey;
+use crate::observe::parse::PARSER_PANICKED;
+use crate::observe::parse::parser::Parser;
 
 pub const NAMESPACE: &str = "ns";
 
 pub struct World {
     pub now: Timestamp,
     pub objects: BTreeMap<Id, Value>,
-    pub model: Model,
+    pub store: Store,
     pub reports: BTreeMap<Id, Status>,
-    /// Every action so far, with its subject.
+    /// Every successful action so far, with its subject.
     pub actions: Vec<(Id, Action)>,
+    pub failed_writes: usize,
     /// While false, nothing is judged.
     pub operator_runs: bool,
     /// Whether each tick lets the workloads' controllers take a step.
@@ -36,12 +44,15 @@ pub struct World {
     pub pods_start: bool,
     /// Whether an admission webhook takes our marker out of each patch.
     pub strips_markers: bool,
+    /// The error with which the API server answers every write.
+    pub write_error: Option<ApiError>,
     /// The operator's clock less the cluster's.
     pub skew: SignedDuration,
     settings: Arc<Settings>,
     parser: Parser,
+    reconciler: Reconciler,
     due: BTreeSet<Id>,
-    wakes: BTreeMap<Id, Timestamp>,
+    requeues: BTreeMap<Id, Timestamp>,
     serial: u32,
 }
 
@@ -67,10 +78,30 @@ fn settings(flags: &[&str]) -> Arc<Settings> {
 
 /// A command that was written as plain text fails this.
 fn assert_names_its_context(finding: &Finding) {
-    if finding.fix != finding.code.entry().remedy {
+    if finding.fix != finding.code.entry().fix {
         for command in finding.fix.split('`').skip(1).step_by(2).filter(|span| is_command(span)) {
             assert!(command.contains(" --context "), "{finding:#?}");
         }
+    }
+}
+
+/// The parser catches its own panics.
+pub fn assert_parsed(object: &Object) {
+    assert_ne!(object.facts, Facts::Unreadable(Box::new(PARSER_PANICKED.into())), "{}", object.meta.id);
+}
+
+impl ReportStore for BTreeMap<Id, Status> {
+    fn record(&mut self, subject: &Meta, status: Status, _: bool) -> Option<Status> {
+        let previous = self.insert(subject.id.clone(), status.clone()).unwrap_or_default();
+        (previous != status).then_some(previous)
+    }
+
+    fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState)) {
+        update(&mut self.get_mut(&subject.id).unwrap().internal);
+    }
+
+    fn retire(&mut self, subject: &Id) {
+        self.remove(subject);
     }
 }
 
@@ -79,9 +110,9 @@ impl World {
     pub fn new(flags: &[&str]) -> Self {
         let settings = settings(flags);
         let parser = Parser::new(HmacKey::new(&[7; 32]), settings.clone());
-        let mut model = parser.empty_model();
+        let mut store = parser.empty_store();
         for kind in Kind::VARIANTS.iter().filter(|kind| !settings.selection.ignores(**kind)) {
-            model.coverage.set(*kind, "", Coverage::Complete);
+            store.cache_status.set(*kind, "", CacheStatus::Synced);
         }
         Self {
             now: "2026-03-02T12:00:00Z".parse().unwrap(),
@@ -92,11 +123,14 @@ impl World {
             controllers_run: true,
             pods_start: true,
             strips_markers: false,
+            write_error: None,
+            failed_writes: 0,
+            reconciler: Reconciler::new(settings.clone(), []),
             skew: SignedDuration::ZERO,
             due: BTreeSet::new(),
-            wakes: BTreeMap::new(),
+            requeues: BTreeMap::new(),
             serial: 0,
-            model,
+            store,
             settings,
             parser,
         }
@@ -141,21 +175,24 @@ impl World {
         let object = object.with(json!({ "metadata": { "namespace": id.namespace, "generation": generation } }));
         let parsed = self.parser.parse_any(&Json::parse(&object.to_string()).unwrap());
         self.objects.insert(id.clone(), object);
-        if let Some(old) =
-            parsed.filter(|_| !self.settings.selection.ignores(kind)).and_then(|parsed| self.model.put(parsed))
-        {
-            if self.reports.contains_key(&id)
-                && old.as_ref().is_some_and(|old| self.objects[&id]["metadata"]["uid"] != old.meta.uid.to_string())
-            {
-                self.reports.remove(&id);
+        let Some(parsed) = parsed.filter(|_| !self.settings.selection.ignores(kind)) else { return };
+        assert_parsed(&parsed);
+        let uid = parsed.meta.uid.clone();
+        match self.store.put(parsed) {
+            Put::Unchanged => {}
+            Put::Added => self.touch(&id, None),
+            Put::Replaced(old) => {
+                if old.meta.uid != uid {
+                    self.reports.remove(&id);
+                }
+                self.touch(&id, Some(&old));
             }
-            self.touch(&id, old.as_deref());
         }
     }
 
     pub fn put(&mut self, object: Value) {
         self.store(object);
-        self.judge_due();
+        self.reconcile_due();
     }
 
     pub fn get(&self, path: &str) -> Value {
@@ -175,34 +212,32 @@ impl World {
     pub fn remove(&mut self, id: &Id) {
         self.objects.remove(id);
         self.reports.remove(id);
-        let old = self.model.remove(id);
+        let old = self.store.remove(id);
         self.touch(id, old.as_deref());
     }
 
     pub fn delete(&mut self, path: &str) {
         self.remove(&id(path));
-        self.judge_due();
+        self.reconcile_due();
     }
 
-    fn scene(&self) -> Scene<'_> {
-        Scene { model: &self.model, reports: &self.reports, settings: &self.settings, now: self.now + self.skew }
+    fn ctx(&self) -> Context<'_> {
+        Context { store: &self.store, reports: &self.reports, settings: &self.settings, now: self.now + self.skew }
     }
 
     fn touch(&mut self, id: &Id, old: Option<&Object>) {
-        let mut subjects = BTreeSet::new();
-        dependents(&self.scene(), old, self.model.object(id), &mut subjects);
-        self.due.extend(subjects);
+        self.due.extend(subjects_to_requeue(&self.ctx(), old, self.store.object(id)));
     }
 
     /// Lets time pass, a second at a time.
     pub fn wait(&mut self, seconds: i64) {
         for _ in 0..seconds {
-            self.judge_due();
+            self.reconcile_due();
             self.now += SignedDuration::from_secs(1);
             if self.controllers_run {
                 self.step_controllers();
             }
-            self.judge_due();
+            self.reconcile_due();
         }
     }
 
@@ -218,54 +253,56 @@ impl World {
             *status = serde_json::from_value(json!(status)).unwrap();
         }
         self.operator_runs = true;
-        self.wakes.clear();
+        self.reconciler = Reconciler::new(self.settings.clone(), &self.reports);
+        self.requeues.clear();
         self.due = self.objects.keys().filter(|id| id.kind.is_subject()).cloned().collect();
-        self.judge_due();
+        self.reconcile_due();
     }
 
     /// As [`World::restart_operator`], with other flags or another key.
     pub fn redeploy_operator(&mut self, flags: &[&str], key: u8) {
         self.settings = settings(flags);
         self.parser = Parser::new(HmacKey::new(&[key; 32]), self.settings.clone());
-        self.model.key_id = self.parser.empty_model().key_id;
+        self.store.key_id = self.parser.empty_store().key_id;
         self.objects.values().cloned().collect::<Vec<_>>().into_iter().for_each(|object| self.store(object));
         self.restart_operator();
     }
 
-    pub fn judge_due(&mut self) {
+    pub fn reconcile_due(&mut self) {
         if !self.operator_runs {
             return;
         }
         let now = self.now + self.skew;
-        self.due.extend(self.wakes.extract_if(.., |_, at| *at <= now).map(|(id, _)| id));
+        self.due.extend(self.requeues.extract_if(.., |_, at| *at <= now).map(|(id, _)| id));
         // As in the operator, an app repeats its objects' findings only after a moment.
         let mut apps = BTreeSet::new();
         for _ in 0..10_000 + 5 * self.objects.len() {
             let Some(subject) = self.due.pop_first().or_else(|| apps.pop_first()) else { return };
-            let Some(object) = self.model.object(&subject).filter(|_| self.scene().in_scope(&subject.namespace)) else {
-                continue;
-            };
-            let judgement = judge(&self.scene(), object, &|| true);
-            judgement.status.own_findings().for_each(assert_names_its_context);
-            self.wakes.extend(judgement.wake.map(|at| (subject.clone(), at)));
-            let earlier = self.reports.insert(subject.clone(), judgement.status).unwrap_or_default();
-            for affected in affected_by_judgement(&self.scene(), object, &earlier) {
+            let reconciled = self.reconciler.reconcile(&self.store, &mut self.reports, &subject, now);
+            assert!(!reconciled.panicked, "checking {subject} panicked");
+            self.reports.get(&subject).into_iter().flat_map(Status::own_findings).for_each(assert_names_its_context);
+            self.requeues.extend(reconciled.requeue_at.map(|at| (subject.clone(), at)));
+            for affected in reconciled.affected {
                 if affected.kind == Kind::Application { &mut apps } else { &mut self.due }.insert(affected);
             }
-            if let Some(action) = judgement.action {
-                self.reports.get_mut(&subject).unwrap().internal = action.then.clone();
+            let Some((target, action)) = reconciled.action else { continue };
+            self.due.insert(subject.clone());
+            if let Some(error) = self.write_error.clone() {
+                self.reconciler.write_failed(&mut self.reports, &target, &ActionError::Write(error), now);
+                self.failed_writes += 1;
+            } else {
+                self.reconciler.write_succeeded(&mut self.reports, &target, action.state_on_success.clone());
                 self.perform(&action);
-                self.due.insert(subject.clone());
                 self.actions.push((subject, action));
             }
         }
-        panic!("the judgements never settle");
+        panic!("the reconciles never settle");
     }
 
     /// The effect that the write has on what is judged. The requests themselves are tested on a real server.
     fn perform(&mut self, action: &Action) {
         let target = self.objects[&action.target.id].clone();
-        assert_eq!(target["metadata"]["generation"], action.target.generation, "judged on a stale object");
+        assert_eq!(target["metadata"]["generation"], action.target.generation, "decided on a stale object");
         match &action.write {
             Write::Mark { .. } if self.strips_markers => {}
             Write::Mark { marker, .. } => self.store(target.template_annotated(INPUTS, &marker.to_string())),
@@ -306,9 +343,15 @@ impl World {
     }
 
     /// The status and the reason of `Ready`.
-    pub fn ready(&self, path: &str) -> (Truth, &str) {
+    pub fn ready(&self, path: &str) -> (ConditionStatus, &str) {
         let ready = self.reports[&id(path)].condition(ConditionType::Ready).unwrap();
         (ready.status, &ready.reason)
+    }
+
+    /// The phase in `status.restart`, followed by the reason if there is one, as in `Held/Paused`.
+    pub fn phase(&self, path: &str) -> String {
+        let Some(restart) = &self.reports[&id(path)].restart else { return String::new() };
+        format!("{}/{}", restart.phase, restart.reason).trim_end_matches('/').to_owned()
     }
 
     /// No warning anywhere, and no write so far.

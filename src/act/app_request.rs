@@ -1,0 +1,105 @@
+//! A hard refresh or a sync that a person asked for on the command line.
+
+use jiff::Timestamp;
+
+use super::events::EventRecord;
+use crate::client::error::ApiError;
+use crate::client::writer::Writer;
+use crate::decide::action::{SyncRequest, Write, WriteTarget};
+use crate::decide::argocd::interlock::{Interlock, interlock};
+use crate::decide::argocd::sync::{refresh_obstacle, sync_obstacle};
+use crate::decide::argocd::sync_windows::{Initiator, WindowStatus, sync_windows};
+use crate::decide::context::Context;
+use crate::model::{Application, Id, View};
+use crate::observe::progress::Progress;
+use crate::observe::snapshot::app::App;
+use crate::observe::snapshot::error::SnapshotError;
+
+/// How often the request is made again because the Application changed in between.
+const ATTEMPTS: u32 = 5;
+
+pub enum AppRequest {
+    HardRefresh,
+    Sync(SyncRequest),
+}
+
+pub enum RequestOutcome {
+    /// `before` is the Application just before the write. `ignored` is an interlock that `allow_unsafe` overrode.
+    Sent { before: Box<Application>, ignored: Option<Interlock> },
+    /// `gaps` says what could not be read.
+    Unsafe { interlock: Interlock, gaps: Vec<String> },
+    /// Argo CD would not act on the request. The text completes "… because".
+    Blocked(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    #[error(transparent)]
+    Read(#[from] SnapshotError),
+    #[error("cannot {0} {1}: {2}")]
+    Write(&'static str, Id, ApiError),
+    #[error("cannot {0} {1}: it changed each time before the request could be made. Try again")]
+    KeepsChanging(&'static str, Id),
+}
+
+impl AppRequest {
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self::HardRefresh => "refresh",
+            Self::Sync(_) => "sync",
+        }
+    }
+
+    /// Checks that the request is safe, sends it and records an Event. After a conflict it checks again.
+    pub async fn send(
+        &self,
+        app: &App,
+        allow_unsafe: bool,
+        progress: &dyn Progress,
+    ) -> Result<RequestOutcome, RequestError> {
+        let (writer, verb) = (Writer::unfenced(app.hub.clone()), self.verb());
+        let (write, reason) = match self {
+            Self::HardRefresh => (Write::HardRefresh, "RefreshRequested"),
+            Self::Sync(request) => (Write::Sync(request.clone()), "SyncRequested"),
+        };
+        for _ in 0..ATTEMPTS {
+            let snapshot = app.read(progress).await?.evaluate(Timestamp::now());
+            let (ctx, current) = (snapshot.ctx(), app.within(&snapshot.store)?);
+            let ignored = match interlock(&ctx, current) {
+                Some(interlock) if !allow_unsafe => {
+                    return Ok(RequestOutcome::Unsafe { interlock, gaps: snapshot.gaps.clone() });
+                }
+                ignored => ignored,
+            };
+            if let Some(why) = self.obstacle(&ctx, current) {
+                return Ok(RequestOutcome::Blocked(why));
+            }
+            let subject = WriteTarget::from(current.meta);
+            match writer.perform(&subject, &write).await {
+                Ok(()) => {}
+                Err(error) if error.has_code(409) => continue,
+                Err(error) => return Err(RequestError::Write(verb, app.id.clone(), error)),
+            }
+            let note = match &ignored {
+                Some(lock) => format!("Requested with `syncproof {verb} --allow-unsafe`, although {}.", lock.why),
+                None => format!("Requested with `syncproof {verb}`."),
+            };
+            // A failure is ignored: someone who may patch the Application need not be allowed to create Events.
+            let event = EventRecord { subject, warning: ignored.is_some(), reason, note, at: Timestamp::now() };
+            let _ = writer.publish(&event).await;
+            return Ok(RequestOutcome::Sent { before: current.facts.clone().into(), ignored });
+        }
+        Err(RequestError::KeepsChanging(verb, app.id.clone()))
+    }
+
+    fn obstacle(&self, ctx: &Context, app: View<Application>) -> Option<String> {
+        match self {
+            Self::HardRefresh => refresh_obstacle(app.meta).map(str::to_owned),
+            // Sync windows that cannot be read do not block a person: since 2.11 Argo CD enforces them itself.
+            Self::Sync(_) => sync_obstacle(app).or_else(|| match sync_windows(ctx, app, Initiator::Person) {
+                WindowStatus::Closed(why) => Some(why),
+                WindowStatus::Open | WindowStatus::Unknown(_) => None,
+            }),
+        }
+    }
+}

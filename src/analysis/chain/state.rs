@@ -1,0 +1,104 @@
+//! A few words on the state of each link.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::snapshot::EvaluatedSnapshot;
+use crate::api::text;
+use crate::decide::argocd::sync::short_revision;
+use crate::model::{
+    Application, Delivery, Facts, Id, Kind, Object, Pod, Refresh, SecretProvider, Store, View, Workload,
+};
+
+pub fn state(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<String> {
+    let store = &snapshot.store;
+    let Some(object) = store.object(id) else {
+        return vec![if store.is_known(id.kind, &id.namespace) { "absent" } else { "not checked" }.into()];
+    };
+    let mut words = match &object.facts {
+        Facts::Application(app) => application(app),
+        Facts::ConfigObject(source) => vec![text::count(source.keys.len(), "key")],
+        Facts::SecretProvider(facts) => provider(facts),
+        Facts::VolumeClaim(claim) => vec![if claim.bound { "bound" } else { "not bound" }.into()],
+        Facts::Workload(facts) => workload(store, View { meta: &object.meta, facts }),
+        Facts::Pod(facts) => pod(store, View { meta: &object.meta, facts }),
+        Facts::Unreadable(fault) => vec![format!("malformed: {fault}")],
+        _ => Vec::new(),
+    };
+    let apps = snapshot.ctx().apps_of(&object.meta);
+    let out_of_sync = apps.iter().any(|app| app.resource(id).is_some_and(|entry| entry.out_of_sync));
+    let flags =
+        [(object.meta.hook().is_some(), "hook"), (out_of_sync, "OutOfSync"), (object.meta.deleting, "terminating")];
+    words.extend(flags.iter().filter(|(set, _)| *set).map(|(_, word)| (*word).to_owned()));
+    words
+}
+
+fn provider(provider: &SecretProvider) -> Vec<String> {
+    let object = provider.vault_object.as_ref().map(|object| format!("{} in vault {}", object.name, object.vault));
+    let refreshed = match (provider.refresh, provider.last_success.map(text::time)) {
+        (Refresh::Polled, None) => Some("never polled".into()),
+        (Refresh::Polled, Some(at)) => Some(format!("polled at {at}")),
+        (_, at) => at.map(|at| format!("refreshed at {at}")),
+    };
+    object.into_iter().chain(refreshed).collect()
+}
+
+fn application(app: &Application) -> Vec<String> {
+    let revisions = text::list(app.compared.revisions.iter().map(|revision| short_revision(revision)));
+    let mut words =
+        vec![if revisions.is_empty() { app.sync.to_string() } else { format!("{} at {revisions}", app.sync) }];
+    words.extend((!app.is_idle()).then(|| "syncing".to_owned()));
+    words.extend(app.operation.iter().filter(|operation| operation.failed()).map(|_| "last sync failed".to_owned()));
+    words.extend((!app.destination.local).then(|| format!("deploys to {}", app.destination.cluster)));
+    words
+}
+
+fn workload(store: &Store, workload: View<Workload>) -> Vec<String> {
+    let state = match workload.kind() {
+        Kind::CronJob | Kind::Job if workload.paused => Some("suspended".into()),
+        Kind::CronJob => None,
+        Kind::Job => Some(if workload.status.finished.is_some() { "finished" } else { "not finished" }.into()),
+        _ => Some(format!("{} of {} ready", workload.status.ready, workload.replicas)),
+    };
+    // Those that have pods show their images there.
+    let holder = store.template_owner(workload).filter(|_| store.pods(workload).is_empty());
+    let images = holder.map(|holder| images(holder.template.containers.iter().map(|container| &*container.image)));
+    state.into_iter().chain(images).collect()
+}
+
+fn pod(store: &Store, pod: View<Pod>) -> Vec<String> {
+    let waiting = pod.containers.iter().map(|container| container.waiting.as_str()).find(|reason| !reason.is_empty());
+    let state = match waiting {
+        _ if pod.finished => "finished",
+        _ if pod.ready => "ready",
+        _ if pod.unschedulable.is_some() => "unschedulable",
+        Some(reason) => reason,
+        None => "not ready",
+    };
+    let running = images(pod.containers.iter().filter(|container| !container.init).map(|container| &*container.image));
+    [state.to_owned(), running].into_iter().chain((!is_current(store, pod)).then(|| "old template".into())).collect()
+}
+
+fn images<'a>(all: impl Iterator<Item = &'a str>) -> String {
+    text::list(all.collect::<BTreeSet<_>>())
+}
+
+pub fn is_current(store: &Store, pod: View<Pod>) -> bool {
+    let owners = std::iter::successors(store.parent(pod.meta), |owner| store.parent(&owner.meta));
+    let members = owners.take(2).find_map(Object::view::<Workload>).map(|workload| store.pods(workload));
+    !members.unwrap_or_default().iter().any(|owned| owned.pod.id() == pod.id() && !owned.current)
+}
+
+/// Which keys of `source` a workload reads.
+pub fn usage(store: &Store, workload: &Id, source: &Id) -> Option<String> {
+    let holder = store.template_owner(store.get(workload)?)?;
+    let references = holder
+        .facts
+        .template
+        .references
+        .iter()
+        .filter(|to| source.kind.is_config_object() && to.source == source.local());
+    let keys: BTreeSet<_> =
+        references.filter(|to| to.delivery != Delivery::Setup).map(|to| to.key.as_deref()).collect();
+    let what = if keys.contains(&None) { "all keys".to_owned() } else { text::list(keys.iter().flatten()) };
+    (!keys.is_empty()).then(|| format!("reads {what}"))
+}

@@ -1,0 +1,145 @@
+//! The chain as data. `explain` prints it as a tree or as JSON.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::graph::ChainGraph;
+use super::state;
+use super::usage::UsageView;
+use crate::analysis::snapshot::EvaluatedSnapshot;
+use crate::api::{Code, Finding, Severity, Status};
+use crate::model::{AppSource, Application, Id, Kind, ManagedResource, Name, ObjectKey, Pod};
+
+#[derive(Serialize)]
+pub struct ChainView {
+    /// The Applications, and then the objects that nothing on the chain leads to.
+    pub chain: Vec<ChainNode>,
+    /// Only when a Secret or ConfigMap was asked about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageView>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// One sentence for each thing that could not be checked.
+    pub unchecked: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ChainNode {
+    pub object: ObjectKey,
+    /// Short phrases, such as "2 of 2 ready".
+    pub state: Vec<String>,
+    /// The object appears earlier in the chain, where its state, findings and children are.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub repeated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub application: Option<ApplicationView>,
+    /// Worst first.
+    pub findings: Vec<FindingRef>,
+    /// What this object manages, writes, is read by, or runs. A workload's unhealthy pods come first.
+    pub children: Vec<ChainNode>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationView {
+    pub destination_namespace: Name,
+    pub sources: Vec<SourceView>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SourceView {
+    pub repository: Name,
+    /// The path in the repository, or the chart's name.
+    pub path: Name,
+    pub target_revision: Name,
+}
+
+#[derive(PartialEq, Serialize)]
+pub struct FindingRef {
+    pub code: Code,
+    pub severity: Severity,
+}
+
+impl ChainView {
+    pub fn around(snapshot: &EvaluatedSnapshot, focus: &Id) -> Self {
+        let graph = ChainGraph::around(snapshot, focus);
+        let findings = graph.findings();
+        let mut builder = TreeBuilder { graph: &graph, findings: &findings, visited: BTreeSet::new() };
+        let mut heads = graph.heads();
+        let mut chain: Vec<ChainNode> =
+            graph.apps.iter().map(|app| builder.app(app, heads.remove(&Some(app)).unwrap_or_default())).collect();
+        chain.extend(heads.into_values().flatten().map(|head| builder.node(head, None)));
+        let statuses = graph.members().filter_map(|member| snapshot.reports.get(member));
+        Self {
+            chain,
+            usage: focus.kind.is_config_object().then(|| UsageView::of(&snapshot.ctx(), focus)),
+            findings: findings.into_iter().cloned().collect(),
+            unchecked: statuses.flat_map(Status::unchecked).map(|condition| condition.message.to_string()).collect(),
+        }
+    }
+}
+
+struct TreeBuilder<'a> {
+    graph: &'a ChainGraph<'a>,
+    findings: &'a [&'a Finding],
+    visited: BTreeSet<&'a Id>,
+}
+
+impl<'a> TreeBuilder<'a> {
+    fn app(&mut self, id: &'a Id, heads: Vec<&'a Id>) -> ChainNode {
+        let mut root = self.node(id, None);
+        let Some(app) = self.graph.snapshot.store.get::<Application>(id) else { return root };
+        let source = |source: &AppSource| SourceView {
+            repository: source.repository.clone(),
+            path: source.path.clone(),
+            target_revision: if source.target_revision.is_empty() {
+                "HEAD".into()
+            } else {
+                source.target_revision.clone()
+            },
+        };
+        let (destination_namespace, sources) =
+            (app.destination.namespace.clone(), app.sources.iter().map(source).collect());
+        root.application = Some(ApplicationView { destination_namespace, sources });
+        root.children.extend(heads.into_iter().map(|head| self.node(head, Some(id))));
+        // Objects of unwatched kinds, or in another cluster, are shown only if they have findings.
+        let members: BTreeSet<ObjectKey> = self.graph.members().map(Id::key).collect();
+        let others = app.resources.iter().map(ManagedResource::key).filter(|object| !members.contains(object));
+        root.children.extend(others.map(|object| self.leaf(object)).filter(|node| !node.findings.is_empty()));
+        root
+    }
+
+    fn leaf(&self, object: ObjectKey) -> ChainNode {
+        let own = self.findings.iter().filter(|finding| finding.object == object);
+        let mut findings: Vec<_> =
+            own.map(|finding| FindingRef { code: finding.code, severity: finding.severity }).collect();
+        findings.dedup();
+        ChainNode { object, state: Vec::new(), repeated: false, application: None, findings, children: Vec::new() }
+    }
+
+    fn node(&mut self, id: &'a Id, parent: Option<&Id>) -> ChainNode {
+        let (snapshot, mut node) = (self.graph.snapshot, self.leaf(id.key()));
+        let store = &snapshot.store;
+        node.state.extend(parent.and_then(|parent| state::usage(store, id, parent)));
+        if !self.visited.insert(id) {
+            return ChainNode { repeated: true, findings: Vec::new(), ..node };
+        }
+        node.state.extend(state::state(snapshot, id));
+        let mut next: Vec<&Id> = self.graph.next(id).collect();
+        if id.kind.is_workload() {
+            let is_healthy =
+                |id: &Id| store.get::<Pod>(id).is_some_and(|pod| pod.ready && state::is_current(store, pod));
+            let newest_job_first = |id: &Id| {
+                let job = store.object(id).filter(|object| object.meta.id.kind == Kind::Job);
+                job.map(|job| Reverse(job.meta.created))
+            };
+            next.sort_by_cached_key(|id| (is_healthy(id), newest_job_first(id)));
+        }
+        node.children = next.into_iter().map(|next| self.node(next, Some(id))).collect();
+        node
+    }
+}

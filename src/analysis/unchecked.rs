@@ -1,0 +1,71 @@
+//! Says what a scan could not see, so that silence is never taken for health.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use strum::VariantArray;
+
+use crate::api::{Reason, Status, text};
+use crate::model::{CacheStatus, Id, Kind, Store};
+
+/// A sentence each.
+pub fn describe(store: &Store, reports: &[(&Id, &Status)], from_files: bool) -> Vec<String> {
+    let mut sentences = if from_files { absent_from_dump(store) } else { refused(store) };
+
+    let mut subjects: BTreeMap<&str, BTreeSet<&Id>> = BTreeMap::new();
+    for (id, status) in reports {
+        // The sentences above have named the kinds that cannot be listed.
+        let left_out = [Reason::Forbidden, Reason::Unavailable].map(Reason::name);
+        for gap in status.unchecked().filter(|gap| !left_out.contains(&gap.reason.as_str())) {
+            let message = match gap.reason.as_str() {
+                reason if reason == Reason::RemoteCluster.name() && !from_files => {
+                    "The objects are in another cluster; name it with --destination-context."
+                }
+                reason if reason == Reason::NotWatched.name() && from_files => {
+                    "Not all of the objects concerned are in the dump."
+                }
+                _ => &gap.message,
+            };
+            subjects.entry(message).or_default().insert(id);
+        }
+    }
+    sentences.extend(subjects.iter().map(|(message, ids)| format!("{}: {message}", text::list(ids))));
+    sentences
+}
+
+fn refused(store: &Store) -> Vec<String> {
+    let mut places: BTreeMap<(&str, Kind), Vec<&str>> = BTreeMap::new();
+    for (kind, scope, cache_status) in store.cache_status.iter() {
+        let cause = match cache_status {
+            CacheStatus::Forbidden => "Not allowed to list",
+            CacheStatus::Unavailable => "The API server failed to list",
+            _ => continue,
+        };
+        places.entry((cause, kind)).or_default().push(scope);
+    }
+    let mut kinds: BTreeMap<(&str, Vec<&str>), Vec<&str>> = BTreeMap::new();
+    for ((cause, kind), scopes) in places {
+        kinds.entry((cause, scopes)).or_default().push(kind.endpoint().plural);
+    }
+    let sentence = |((cause, scopes), kinds): ((&str, Vec<&str>), Vec<&str>)| {
+        let place = if scopes == [""] { String::new() } else { format!(" in {}", text::list(scopes)) };
+        format!("{cause} {}{place}.", kinds.join(", "))
+    };
+    kinds.into_iter().map(sentence).collect()
+}
+
+fn absent_from_dump(store: &Store) -> Vec<String> {
+    let present: BTreeSet<Kind> = store.cache_status.iter().map(|(kind, ..)| kind).collect();
+    let absent: Vec<_> =
+        Kind::VARIANTS.iter().filter(|kind| !present.contains(kind)).map(|kind| kind.endpoint().plural).collect();
+    let mut sentences = Vec::new();
+    if !absent.is_empty() {
+        sentences.push(format!("The dump has no {}.", absent.join(", ")));
+    }
+    let sources =
+        |namespace| [Kind::Secret, Kind::ConfigMap].into_iter().flat_map(move |kind| store.objects(kind, namespace));
+    let mut sources = store.namespaces().flat_map(sources).peekable();
+    if sources.peek().is_some() && sources.all(|source| source.meta.writers.is_empty()) {
+        sentences.push("Who wrote each key, and when: kubectl saves that only with --show-managed-fields.".into());
+    }
+    sentences
+}

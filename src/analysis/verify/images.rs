@@ -1,0 +1,84 @@
+//! Whether an expected image is what the app runs.
+
+use std::collections::BTreeSet;
+
+use super::claim::Claim;
+use crate::api::text;
+use crate::decide::workload::resolve::ResolvedWorkload;
+use crate::model::{ContainerStatus, Content, Image, Pod, View};
+
+/// A tag such as `latest` or `main` reads the same in an old render and in a new one. Versions and commits have digits.
+pub fn tells_versions_apart(image: &str) -> bool {
+    let names_a_build = |tag: &str| tag.contains(|c: char| c.is_ascii_digit());
+    Image::parse(image).is_some_and(|image| image.digest.is_some() || image.tag.is_some_and(names_a_build))
+}
+
+/// The claims about `text`. An app may hold a repository at several versions if `all` names each.
+pub fn claims(text: &str, all: &[String], workloads: &[ResolvedWorkload], bare: &[View<Pod>]) -> Vec<Claim> {
+    let Some(wanted) = Image::parse(text) else { return Vec::new() };
+    let allowed: Vec<Image> =
+        all.iter().filter_map(|it| Image::parse(it)).filter(|it| it.same_repository(&wanted)).collect();
+    let related = |image| Image::parse(image).filter(|image| image.same_repository(&wanted));
+
+    let mut faults = BTreeSet::new();
+    let (mut in_services, mut in_jobs, mut ready) = (false, Vec::new(), 0);
+    let mut count = |pod: View<Pod>| {
+        ready += usize::from(pod.ready && pod.containers.iter().any(|container| runs(container, &wanted)));
+    };
+    for resolved in workloads {
+        let (name, is_batch) = (resolved.workload.id().local(), resolved.workload.kind().is_batch());
+        for container in &resolved.template().containers {
+            let Some(image) = related(&container.image) else { continue };
+            // Whether a tag stands for a digest shows only in a pod.
+            let fits =
+                |expected: &Image| image.same_version(expected).unwrap_or(!is_batch && expected.digest.is_some());
+            if !allowed.iter().any(fits) {
+                faults.insert(format!("{name} has {}, and not {text}.", container.image));
+            } else if fits(&wanted) && is_batch {
+                in_jobs.push(name.clone());
+            } else {
+                in_services |= fits(&wanted);
+            }
+        }
+        resolved.live_pods().filter(|_| !is_batch).for_each(|owned| count(owned.pod));
+    }
+    bare.iter().copied().for_each(count);
+
+    // A pod's image can be edited in place, or replaced at admission.
+    let services = workloads.iter().filter(|resolved| !resolved.workload.kind().is_batch());
+    let pods = services
+        .flat_map(ResolvedWorkload::live_pods)
+        .filter(|owned| owned.current)
+        .map(|owned| &owned.pod)
+        .chain(bare);
+    if faults.is_empty() {
+        for (pod, container) in pods.flat_map(|pod| pod.facts.containers.iter().map(move |container| (pod, container)))
+        {
+            if pod.ready && related(&container.image).is_some() && !allowed.iter().any(|image| runs(container, image)) {
+                let actual = if wanted.digest.is_some() { &container.image_id } else { &container.image };
+                faults.insert(format!("{} runs {actual}, and not {text}.", pod.id().local()));
+            }
+        }
+    }
+
+    let claim = |holds, text| Claim { holds, text };
+    if !faults.is_empty() {
+        return faults.into_iter().map(|fault| claim(false, fault)).collect();
+    }
+    vec![match ready {
+        0 if in_services => claim(false, format!("No ready pod runs {text}.")),
+        0 if in_jobs.is_empty() => claim(false, format!("Nothing in the app uses {text}.")),
+        0 => claim(true, format!("{text} is the image of {}.", text::list(&in_jobs))),
+        _ => claim(true, format!("{text} is in {}.", text::count(ready, "ready pod"))),
+    }]
+}
+
+fn runs(container: &ContainerStatus, wanted: &Image) -> bool {
+    let Some(image) = Image::parse(&container.image).filter(|image| image.same_repository(wanted)) else {
+        return false;
+    };
+    match wanted.digest {
+        Some(digest) => container.content() == Some(Content::Manifest(digest)),
+        None => image.tag == wanted.tag,
+    }
+}

@@ -1,0 +1,307 @@
+//! What must be true before a rollout counts as done. No I/O and no clock.
+
+use std::collections::BTreeSet;
+
+use super::claim::Claim;
+use super::expected::Expected;
+use super::images;
+use crate::analysis::snapshot::EvaluatedSnapshot;
+use crate::api::{Code, Finding, Reason, Status, VerifyClaim, text};
+use crate::decide::argocd::sync::{last_full_sync, short_revision};
+use crate::decide::command::Command;
+use crate::decide::workload::resolve::ResolvedWorkload;
+use crate::decide::workload::rollout::RolloutStatus;
+use crate::model::{Application, CacheStatus, Id, Kind, Pod, REFRESH, SyncState, SyncTarget, View, Workload};
+
+#[derive(Default)]
+pub struct Proof {
+    pub claims: Vec<Claim>,
+    /// The operator vouches for some pods, and may not have written down a change of this very moment.
+    pub rests_on_reports: bool,
+}
+
+/// Why no amount of waiting can give a proof.
+#[derive(Debug, thiserror::Error)]
+pub enum Unprovable {
+    #[error("there is no proof without permission to list {what}{remedy}")]
+    Forbidden { what: String, remedy: &'static str },
+    #[error(
+        "{app} lists {object}, which does not name it in return. If Argo CD runs in that namespace, add it to --argocd-namespaces"
+    )]
+    NotManaged { app: Id, object: Id },
+}
+
+impl Proof {
+    /// `refreshed` is what the app showed after our hard refresh. The error is something that waiting cannot cure.
+    pub fn of<'a>(
+        snapshot: &'a EvaluatedSnapshot,
+        app: View<'a, Application>,
+        expected: &Expected,
+        refreshed: Option<&SyncTarget>,
+    ) -> Result<Self, Unprovable> {
+        let mut proof = Self::default();
+        proof.settle(sync_faults(app, expected), format!("Argo CD says Synced at {}.", revisions(&app.compared)));
+        proof.render(snapshot, app, expected, refreshed);
+
+        let (workloads, pods) = proof.gather(snapshot, app)?;
+        for resolved in workloads.iter().filter(|resolved| !resolved.workload.kind().is_batch()) {
+            let ready = text::count(resolved.pods.len(), "ready pod");
+            proof.settle(
+                rollout_fault(resolved),
+                format!("{} has {ready} and no old one.", resolved.workload.id().local()),
+            );
+        }
+        for pod in &pods {
+            let name = pod.id().local();
+            proof.settle((!pod.ready).then(|| format!("{name} is not ready.")), format!("{name} is ready."));
+        }
+        for image in &expected.images {
+            proof.claims.extend(images::claims(image, &expected.images, &workloads, &pods));
+        }
+
+        let statuses = || workloads.iter().filter_map(|resolved| snapshot.reports.get(resolved.workload.id()));
+        let findings = |claim: VerifyClaim| {
+            let blocks = move |finding: &&Finding| finding.code.entry().blocks_verify == Some(claim);
+            statuses().flat_map(|status| status.own_findings()).filter(blocks)
+        };
+        let failed_checks = statuses().flat_map(Status::unchecked).filter(|it| it.reason == Reason::CheckFailed.name());
+        for message in failed_checks.map(|condition| &*condition.message).collect::<BTreeSet<_>>() {
+            proof.lacks(message.into());
+        }
+        let skew = findings(VerifyClaim::Images).filter(|finding| finding.alerts());
+        let faults: Vec<_> =
+            skew.map(|finding| finding.message.clone()).chain(job_faults(snapshot, &workloads)).collect();
+        if !faults.is_empty() || workloads.iter().any(|resolved| resolved.workload.kind().is_batch()) {
+            proof.settle(faults, "No Job or CronJob lags.".into());
+        }
+        if !expected.ignore_config {
+            let stale = findings(VerifyClaim::Config).map(|finding| old_config(snapshot, finding)).collect();
+            proof.config(snapshot, &workloads, stale)?;
+        }
+        Ok(proof)
+    }
+
+    pub fn holds(&self) -> bool {
+        self.missing().next().is_none()
+    }
+
+    pub fn missing(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| !claim.holds)
+    }
+
+    fn lacks(&mut self, text: String) {
+        self.claims.push(Claim { holds: false, text });
+    }
+
+    fn settle(&mut self, faults: impl IntoIterator<Item = String>, otherwise: String) {
+        let before = self.claims.len();
+        faults.into_iter().for_each(|fault| self.lacks(fault));
+        if self.claims.len() == before {
+            self.claims.push(Claim { holds: true, text: otherwise });
+        }
+    }
+
+    /// Argo CD's own `status.sync.revision` is never proof.
+    fn render(
+        &mut self,
+        snapshot: &EvaluatedSnapshot,
+        app: View<Application>,
+        expected: &Expected,
+        refreshed: Option<&SyncTarget>,
+    ) {
+        let (render, revision) = (&app.compared, revisions(&app.compared));
+        let synced = last_full_sync(&app).is_some_and(|sync| sync.target == render);
+        if !expected.is_in(render) || render.revisions.is_empty() {
+            // The claim about the sync has said so.
+        } else if refreshed == Some(render) {
+            self.settle(None, format!("A hard refresh rendered {revision} anew."));
+        } else if synced {
+            self.settle(None, format!("A full sync deployed {revision}."));
+        } else if !expected.images.iter().any(|image| images::tells_versions_apart(image)) {
+            self.lacks(format!(
+                "No full sync has deployed {revision}, so the render may be stale. Pass --image with the tag of one \
+                 build or --hard-refresh, or run `{}`.",
+                Command::syncproof(&snapshot.settings, "sync", app)
+            ));
+        }
+    }
+
+    /// The app's workloads and its bare pods.
+    fn gather<'a>(
+        &mut self,
+        snapshot: &'a EvaluatedSnapshot,
+        app: View<'a, Application>,
+    ) -> Result<(Vec<ResolvedWorkload<'a>>, Vec<View<'a, Pod>>), Unprovable> {
+        let (ctx, before) = (snapshot.ctx(), self.claims.len());
+        let linked: BTreeSet<&Id> = ctx.managed(app).into_iter().map(|(_, object)| &object.meta.id).collect();
+        let (mut workloads, mut pods) = (Vec::new(), Vec::new());
+        for (entry, id) in app.resources.iter().filter_map(|entry| Some((entry, entry.id()?))) {
+            let through: &[Kind] = match id.kind {
+                Kind::Deployment | Kind::Rollout => &[Kind::ReplicaSet, Kind::Pod],
+                Kind::CronJob => &[Kind::Job],
+                Kind::Job | Kind::Pod => &[],
+                kind if kind.is_workload() => &[Kind::Pod],
+                _ => continue,
+            };
+            for kind in [id.kind].iter().chain(through) {
+                self.needs(snapshot, *kind, &id.namespace, "")?;
+            }
+            let resolved =
+                snapshot.store.get::<Workload>(&id).and_then(|workload| ResolvedWorkload::of(&ctx, workload));
+            match (snapshot.store.object(&id), resolved, snapshot.store.get::<Pod>(&id)) {
+                // Hooks and finished Jobs are deleted in their normal course.
+                (None, ..)
+                    if entry.hook || id.kind == Kind::Job || !snapshot.store.is_known(id.kind, &id.namespace) => {}
+                (None, ..) => self.lacks(format!("{id} does not exist.")),
+                _ if !linked.contains(&id) => {
+                    return Err(Unprovable::NotManaged { app: app.id().clone(), object: id });
+                }
+                (_, Some(resolved), _) => workloads.push(resolved),
+                (_, _, Some(pod)) => pods.extend((!pod.finished).then_some(pod)),
+                _ => self.lacks(format!("{id} has no pod template that can be read.")),
+            }
+        }
+        if workloads.is_empty() && pods.is_empty() && self.claims.len() == before {
+            self.lacks("The app lists no workload, so no pod can prove anything.".into());
+        }
+        Ok((workloads, pods))
+    }
+
+    fn needs(
+        &mut self,
+        snapshot: &EvaluatedSnapshot,
+        kind: Kind,
+        namespace: &str,
+        remedy: &'static str,
+    ) -> Result<(), Unprovable> {
+        let what = format!("{} in namespace {namespace}", kind.endpoint().plural);
+        match snapshot.store.cache_status.get(kind, namespace) {
+            CacheStatus::Forbidden => {
+                return Err(Unprovable::Forbidden { what, remedy });
+            }
+            cache_status if cache_status.is_known() => {}
+            _ => self.lacks(format!("The {what} could not be listed.")),
+        }
+        Ok(())
+    }
+
+    fn config(
+        &mut self,
+        snapshot: &EvaluatedSnapshot,
+        workloads: &[ResolvedWorkload],
+        mut faults: Vec<String>,
+    ) -> Result<(), Unprovable> {
+        let before = self.claims.len();
+        for resolved in workloads.iter().filter(|resolved| !resolved.workload.kind().is_batch()) {
+            let id = resolved.workload.id();
+            let kinds: BTreeSet<Kind> = resolved.template().references.iter().map(|to| to.source.kind).collect();
+            for kind in kinds.into_iter().filter(|kind| kind.is_config_object()) {
+                self.needs(snapshot, kind, &id.namespace, ". Pass --ignore-config to do without")?;
+            }
+            let gone = resolved.missing(&snapshot.ctx());
+            faults.extend(gone.iter().map(|source| format!("{} needs {source}, which is absent.", id.local())));
+            let state = snapshot.stored.get(id).and_then(|status| status.internal.workload.as_ref());
+            self.rests_on_reports |= state.is_some();
+            if state.is_some_and(|state| state.is_restarting()) {
+                faults.push(format!("{} has not finished restarting for a changed source.", id.local()));
+            }
+        }
+        if !faults.is_empty() || self.claims.len() == before {
+            self.settle(faults, "No pod runs old configuration.".into());
+        }
+        Ok(())
+    }
+}
+
+fn revisions(render: &SyncTarget) -> String {
+    text::list(render.revisions.iter().map(|revision| short_revision(revision)))
+}
+
+fn sync_faults(app: View<Application>, expected: &Expected) -> Option<String> {
+    let failed = app.operation.as_ref().filter(|last| last.failed() && !last.dry_run && last.render == app.compared);
+    Some(if let Some(error) = app.condition("ComparisonError") {
+        format!("Argo CD cannot compare the app: {}", error.message)
+    } else if app.compared.revisions.is_empty() || app.compared.sources != app.sources_digest {
+        "Argo CD has not compared the app's present sources yet.".into()
+    } else if !expected.is_in(&app.compared) {
+        let wanted = text::list(expected.revisions.iter().map(|revision| short_revision(revision)));
+        format!("Argo CD is at {}, and not at {wanted}.", revisions(&app.compared))
+    } else if app.meta.annotations.get(REFRESH).is_some() {
+        "A refresh is under way.".into()
+    } else if !app.is_idle() {
+        "A sync is under way.".into()
+    } else if let Some(last) = failed {
+        format!("The sync of {} failed: {}", revisions(&last.render), last.message)
+    } else if app.sync != SyncState::Synced {
+        let differing = app.resources.iter().filter(|entry| entry.out_of_sync);
+        match text::list(differing.map(|entry| format!("{}/{}", entry.kind, entry.name))).as_str() {
+            "" => format!("The app is {}.", app.sync),
+            differing => format!("The app is {}: {differing}.", app.sync),
+        }
+    } else {
+        return None;
+    })
+}
+
+fn rollout_fault(resolved: &ResolvedWorkload) -> Option<String> {
+    let (workload, name) = (resolved.workload, resolved.workload.id().local());
+    if workload.meta.deleting {
+        return Some(format!("{name} is being deleted."));
+    }
+    if !resolved.is_observed() {
+        return Some(format!("The controller of {name} has not seen its latest spec."));
+    }
+    // A terminating pod still serves, and may hold old configuration even if its template is current.
+    let rollout =
+        RolloutStatus::new(resolved, |owned| owned.pod.meta.deleting || !resolved.has_current_template(owned));
+    let (ready, wanted) = (rollout.ready(), rollout.wanted);
+    let mut faults = Vec::new();
+    if ready < wanted {
+        let reasons = rollout.new.iter().flat_map(|owned| {
+            let waiting = owned.pod.facts.containers.iter().map(|container| container.waiting.as_str());
+            waiting.chain(owned.pod.unschedulable.as_ref().map(|_| "Unschedulable"))
+        });
+        let reasons = text::list(reasons.filter(|reason| !reason.is_empty()).collect::<BTreeSet<_>>());
+        let why = if reasons.is_empty() { reasons } else { format!(" ({reasons})") };
+        faults.push(format!("{ready} of {wanted} new pods ready{why}"));
+    }
+    if !rollout.old.is_empty() {
+        faults.push(format!("{} left", text::count(rollout.old.len(), "old pod")));
+    }
+    // A paused Deployment makes no new revision, so its old pods pass for current.
+    if rollout.is_finished() && workload.kind() != Kind::DaemonSet && workload.status.updated < workload.replicas {
+        let paused = if workload.paused { ", and is paused" } else { "" };
+        faults.push(format!("{} of {} pods updated{paused}", workload.status.updated, workload.replicas));
+    }
+    (!faults.is_empty()).then(|| format!("{name} has {}.", faults.join(", and ")))
+}
+
+fn job_faults(snapshot: &EvaluatedSnapshot, workloads: &[ResolvedWorkload]) -> Vec<String> {
+    let is_running = |job: &View<Workload>| job.kind() == Kind::Job && job.status.finished.is_none() && !job.paused;
+    let images =
+        |workload: View<Workload>| workload.template.containers.iter().map(|it| it.image.clone()).collect::<Vec<_>>();
+    let mut faults = Vec::new();
+    for workload in workloads.iter().map(|resolved| resolved.workload) {
+        if is_running(&workload) {
+            faults.push(format!("{} has not finished.", workload.id().local()));
+        }
+        if workload.status.failed {
+            faults.push(format!("{} has failed.", workload.id().local()));
+        }
+        let runs =
+            snapshot.store.children(workload.meta).filter_map(|child| child.view::<Workload>()).filter(is_running);
+        let old_runs = runs.filter(|run| images(*run) != images(workload));
+        faults.extend(
+            old_runs.map(|run| format!("{} still runs the old image of {}.", run.id().local(), workload.id().local())),
+        );
+    }
+    faults
+}
+
+fn old_config(snapshot: &EvaluatedSnapshot, finding: &Finding) -> String {
+    // Without a restart that the operator tracks, the finding rests on managedFields times, which a label edit moves too.
+    let state = finding.object.id().and_then(|id| snapshot.stored.get(&id)?.internal.workload.as_ref());
+    let is_guess = finding.code == Code::PodsRunOldConfig && !state.is_some_and(|state| state.is_restarting());
+    let way_out = if is_guess { " If only a label changed, pass --ignore-config." } else { "" };
+    format!("{}{way_out}", finding.message)
+}

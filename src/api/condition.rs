@@ -1,0 +1,94 @@
+//! Condition types, severities, and the reasons of conditions that no finding explains.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+/// The link of the chain that a finding is about. The order is the chain's, so that causes sort before effects.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
+pub enum ConditionType {
+    Ready,
+    SyncBlocked,
+    SyncUnsafe,
+    SecretDrifted,
+    PodsStale,
+    RolloutUnproven,
+}
+
+impl ConditionType {
+    /// All but `Ready`.
+    pub const DRIFT: &[ConditionType] = Self::VARIANTS.split_at(1).1;
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Warning,
+    Critical,
+}
+
+/// The reason of a condition that no finding explains.
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]
+pub enum Reason {
+    /// `Ready` is true.
+    NoDrift,
+    /// Another condition is false.
+    NoFindings,
+    // The rest say why a condition is unknown.
+    /// A restart takes its normal course.
+    Restarting,
+    #[strum(serialize = "Filling")]
+    CacheSyncing,
+    Forbidden,
+    NotWatched,
+    Unavailable,
+    Unreadable,
+    #[strum(serialize = "NamespaceNotBelieved")]
+    NamespaceNotTrusted,
+    NotCompared,
+    RemoteCluster,
+    TemplateAbsent,
+    TooManySecrets,
+    WritersUnknown,
+    /// A check panicked, which is a bug in syncproof.
+    CheckFailed,
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}

@@ -1,0 +1,95 @@
+//! The timers that a report stores. Each records since when a state has lasted, where no object says so.
+
+use std::str::FromStr;
+
+use crate::model::{LocalId, Name};
+
+/// The `Display` form is the stored key, so it must not change.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum Timer {
+    // Grace periods before a finding.
+    #[strum(to_string = "missing {0}")]
+    SourceMissing(LocalId),
+    #[strum(to_string = "mismatch {0}")]
+    VaultMismatch(LocalId),
+    #[strum(to_string = "disowned {0}")]
+    OwnerReferenceMissing(LocalId),
+    #[strum(to_string = "not compared")]
+    ComparisonFailing,
+    #[strum(to_string = "refresh")]
+    RefreshRequested,
+    /// This and the next hold the Unix time at which the sync started.
+    #[strum(to_string = "sync {0} waiting")]
+    SyncAwaitsWindow(i64),
+    #[strum(to_string = "sync {0} resumed")]
+    SyncResumed(i64),
+
+    // Waits for the watches of a Secret and of its Application to agree. Each holds `namespace/name`.
+    #[strum(to_string = "{0} changed")]
+    SecretChanged(Name),
+    #[strum(to_string = "{0} differs")]
+    SecretOutOfSync(Name),
+    #[strum(to_string = "{0} stable")]
+    SecretStable(Name),
+    #[strum(to_string = "{0} left")]
+    SecretNotRendered(Name),
+
+    /// The delay before the repair with this marker.
+    #[strum(to_string = "{0}")]
+    RepairDue(Name),
+
+    /// Limits how long a pending restart waits for one thing.
+    #[strum(to_string = "{0}")]
+    Wait(Wait),
+    /// The restart marker with this sequence number has not come back through the watch.
+    #[strum(to_string = "echo {0}")]
+    MarkerUnseen(u32),
+    #[strum(to_string = "reverted")]
+    MarkerRemoved,
+}
+
+/// What a pending restart waits for, up to a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+pub enum Wait {
+    #[strum(serialize = "secret sync")]
+    CsiSecret,
+    #[strum(serialize = "caches")]
+    Caches,
+    #[strum(serialize = "unobserved")]
+    ObservedGeneration,
+    #[strum(serialize = "rollout")]
+    Rollout,
+    #[strum(serialize = "vault disagrees")]
+    VaultAgreement,
+    #[strum(serialize = "sync")]
+    AppSync,
+    #[strum(serialize = "sync unknown")]
+    AppStatus,
+}
+
+impl FromStr for Timer {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        if let Ok(wait) = text.parse() {
+            return Ok(Self::Wait(wait));
+        }
+        Ok(match text.split(' ').collect::<Vec<_>>()[..] {
+            ["missing", source] => Self::SourceMissing(source.parse()?),
+            ["mismatch", output] => Self::VaultMismatch(output.parse()?),
+            ["disowned", output] => Self::OwnerReferenceMissing(output.parse()?),
+            ["not", "compared"] => Self::ComparisonFailing,
+            ["refresh"] => Self::RefreshRequested,
+            ["sync", started, "waiting"] => Self::SyncAwaitsWindow(started.parse().map_err(drop)?),
+            ["sync", started, "resumed"] => Self::SyncResumed(started.parse().map_err(drop)?),
+            [secret, "changed"] => Self::SecretChanged(secret.into()),
+            [secret, "differs"] => Self::SecretOutOfSync(secret.into()),
+            [secret, "stable"] => Self::SecretStable(secret.into()),
+            [secret, "left"] => Self::SecretNotRendered(secret.into()),
+            ["echo", sequence] => Self::MarkerUnseen(sequence.parse().map_err(drop)?),
+            ["reverted"] => Self::MarkerRemoved,
+            [marker] if marker.contains('-') => Self::RepairDue(marker.into()),
+            _ => return Err(()),
+        })
+    }
+}

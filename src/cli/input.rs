@@ -1,0 +1,127 @@
+//! Where `scan` and `explain` get their objects: a cluster, a hub and a spoke, or files.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::app::{AppArgs, DestinationArgs};
+use super::exit::Failure;
+use super::globals::Globals;
+use super::output;
+use super::spinner::Spinner;
+use crate::analysis::snapshot::EvaluatedSnapshot;
+use crate::api::text;
+use crate::client::json::Json;
+use crate::config::CheckSettings;
+use crate::model::Id;
+use crate::observe::files::read::read_dump;
+use crate::observe::parse::parser::Parser;
+use crate::observe::snapshot::cluster::{read_cluster, read_spoke};
+use crate::observe::snapshot::contents::Snapshot;
+
+#[derive(clap::Args)]
+#[group(id = "source")]
+pub struct InputArgs {
+    /// Read this file or folder, or - for standard input, and no cluster. Can be repeated
+    #[arg(
+        short,
+        long = "filename",
+        value_name = "PATH",
+        help_heading = "Files",
+        conflicts_with = "destination_context"
+    )]
+    pub files: Vec<PathBuf>,
+
+    /// Judge the files as of this time, such as 2026-01-31T09:00:00Z [default: the latest time in them]
+    #[arg(long, value_name = "TIME", requires = "files", value_parser = parse_time, help_heading = "Files")]
+    now: Option<Timestamp>,
+
+    #[command(flatten)]
+    destination: DestinationArgs,
+
+    #[command(flatten)]
+    checks: CheckSettings,
+}
+
+pub struct LoadedInput {
+    pub snapshot: EvaluatedSnapshot,
+    /// The namespace that was asked about, unless all were.
+    pub namespace: Option<String>,
+    /// Objects of a dump that are not shaped like their kind. The others were judged, but the command has failed.
+    malformed: Vec<String>,
+}
+
+impl InputArgs {
+    /// The arguments for reading one Application and what it deploys.
+    pub fn for_app(&self, app: String) -> AppArgs {
+        AppArgs { app, destination: self.destination.clone(), checks: self.checks.clone() }
+    }
+
+    pub async fn read(&self, globals: &Globals) -> Result<LoadedInput, Failure> {
+        let parser = self.destination.parser(self.checks.clone(), globals)?;
+        if !self.files.is_empty() {
+            return self.read_files(&parser, globals);
+        }
+        let hub = globals.connection.connect().await?;
+        let spoke = self.destination.connect(&parser, globals).await?;
+        let namespace = globals.scope(spoke.as_ref().map_or(&hub, |spoke| &spoke.client));
+        let snapshot = match &spoke {
+            Some(spoke) => read_spoke(&hub, spoke, &parser, namespace, &Spinner::start()).await?,
+            None => read_cluster(&hub, &parser, namespace, &Spinner::start()).await?,
+        };
+        Ok(LoadedInput::new(snapshot.evaluate(Timestamp::now()), namespace.map(Into::into)))
+    }
+
+    fn read_files(&self, parser: &Parser, globals: &Globals) -> Result<LoadedInput, Failure> {
+        let namespace = globals.namespace.clone().filter(|_| !globals.all_namespaces);
+        let dump = read_dump(&self.files, parser, namespace.as_deref().unwrap_or("default"), &Spinner::start());
+        let dump = dump.map_err(|faults| failure(&faults))?;
+        if let Some(absent) = namespace.as_deref().filter(|asked| dump.store.namespaces().all(|known| known != *asked))
+        {
+            let near = text::did_you_mean(absent, dump.store.namespaces());
+            return Err(format!("the files hold nothing in namespace {absent:?}.{near}").into());
+        }
+        let snapshot =
+            Snapshot { store: dump.store, settings: parser.settings.clone(), stored: dump.stored, gaps: dump.warnings };
+        let snapshot = snapshot.evaluate(self.now.or(dump.taken).unwrap_or_else(Timestamp::now));
+        Ok(LoadedInput { malformed: dump.malformed, ..LoadedInput::new(snapshot, namespace) })
+    }
+}
+
+impl LoadedInput {
+    /// Tells of what could not be read.
+    pub fn new(snapshot: EvaluatedSnapshot, namespace: Option<String>) -> Self {
+        tell("warning", &snapshot.gaps);
+        Self { snapshot, namespace, malformed: Vec::new() }
+    }
+
+    pub fn covers(&self, subject: &Id) -> bool {
+        self.snapshot.is_in_scope(self.namespace.as_deref(), subject)
+    }
+
+    pub fn ensure_whole(&self) -> Result<(), Failure> {
+        if self.malformed.is_empty() { Ok(()) } else { Err(failure(&self.malformed)) }
+    }
+}
+
+fn failure(faults: &[String]) -> Failure {
+    match faults {
+        [only] => only.as_str().into(),
+        several => {
+            tell("error", several);
+            format!("the files have {}", text::count(several.len(), "fault")).into()
+        }
+    }
+}
+
+fn tell(level: &str, lines: &[String]) {
+    const SHOWN: usize = 25;
+    lines.iter().take(SHOWN).for_each(|line| output::note(&format!("{level}: {line}")));
+    if lines.len() > SHOWN {
+        output::note(&format!("{level}: and {} more", lines.len() - SHOWN));
+    }
+}
+
+fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
+    Json::parse_time(text).ok_or("expected a time with its zone, such as 2026-01-31T09:00:00Z")
+}

@@ -1,0 +1,36 @@
+//! A line that says what is being done, on a terminal only.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::api::text;
+use crate::observe::progress::Progress;
+
+/// The line is wiped when this is dropped.
+pub struct Spinner(ProgressBar);
+
+impl Spinner {
+    pub fn start() -> Self {
+        let bar = ProgressBar::new_spinner();
+        if let Ok(style) = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}") {
+            bar.set_style(style);
+        }
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        Self(bar)
+    }
+}
+
+impl Progress for Spinner {
+    fn say(&self, doing: &str) {
+        self.0.set_message(text::printable(doing).into_owned());
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,138 @@
+//! `syncproof verify`.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::app::AppArgs;
+use super::exit::{Exit, Failure};
+use super::globals::Globals;
+use super::spinner::Spinner;
+use super::text_output::{BAD, GOOD, TextOutput};
+use super::{output, refresh};
+use crate::analysis::verify::claim::Claim;
+use crate::analysis::verify::expected::Expected;
+use crate::analysis::verify::proof::Proof;
+use crate::api::text;
+use crate::client::error::ApiError;
+use crate::config::parse_duration;
+use crate::model::{Application, SyncTarget};
+use crate::observe::snapshot::app::App;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// The operator writes a changed report within a second.
+const REPORT_DELAY: Duration = Duration::from_secs(2);
+/// How long a look that began in time may go on after the timeout.
+const LAST_READ: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Argo CD can say Synced at a new revision while it serves an old render. So proof takes --image, a full sync \
+at the revision, or --hard-refresh.
+
+Examples:
+  syncproof verify shop --image ghcr.io/acme/shop:1.4.2
+  syncproof verify shop --revision \"$(git rev-parse HEAD)\" --hard-refresh --timeout 10m
+  syncproof verify shop --context hub --destination-context prod"
+)]
+pub struct Args {
+    #[command(flatten)]
+    expected: Expected,
+
+    /// How long to wait for proof; 0s looks once
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    timeout: SignedDuration,
+
+    /// Have Argo CD render the app anew first, which rules out a stale render
+    #[arg(long)]
+    hard_refresh: bool,
+
+    /// Refresh even if that could regenerate the app's Secrets
+    #[arg(long, requires = "hard_refresh")]
+    allow_unsafe: bool,
+
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+pub async fn run(
+    Args { expected, timeout, hard_refresh, allow_unsafe, app }: Args,
+    globals: &Globals,
+) -> Result<Exit, Failure> {
+    let deadline = Instant::now() + timeout.unsigned_abs();
+    let app = app.find(globals).await?;
+    let mut render = current_render(&app).await?;
+    let (mut refreshed, mut told, mut pause) = (None, BTreeSet::new(), FIRST_PAUSE);
+    let (mut latest, mut held_before): (Option<Proof>, bool) = (None, false);
+    loop {
+        // The expected commit may reach Argo CD only after the first refresh.
+        let is_due = refreshed.as_ref().is_none_or(|done| *done != render && expected.is_in(&render));
+        if hard_refresh && is_due {
+            if matches!(refresh::hard_refresh(&app, allow_unsafe, deadline).await?, Exit::NotFine) {
+                return Ok(Exit::NotFine);
+            }
+            render = current_render(&app).await?;
+            refreshed = Some(render.clone());
+        }
+
+        let began = Instant::now();
+        let snapshot = timeout_at(deadline + LAST_READ, app.read(&Spinner::start())).await;
+        match snapshot.unwrap_or(Err(ApiError::Timeout.into())) {
+            Ok(snapshot) => {
+                let snapshot = snapshot.evaluate(Timestamp::now());
+                let view = app.within(&snapshot.store)?;
+                render = view.compared.clone();
+                let proof = Proof::of(&snapshot, view, &expected, refreshed.as_ref())?;
+                let holds = proof.holds();
+                let rests_on_reports = proof.rests_on_reports;
+                latest = Some(proof);
+                if holds && (!rests_on_reports || held_before) {
+                    break;
+                }
+                held_before = holds;
+                if holds {
+                    sleep(REPORT_DELAY).await;
+                    continue;
+                }
+            }
+            Err(failure) if latest.is_none() || Instant::now() >= deadline => return Err(failure.into()),
+            Err(failure) => {
+                output::note(&format!("warning: {failure}"));
+                latest.take_if(|proof| proof.holds());
+            }
+        }
+        if Instant::now() >= deadline {
+            break;
+        }
+        let missing: BTreeSet<String> =
+            latest.iter().flat_map(Proof::missing).map(|claim| claim.text.clone()).collect();
+        missing.difference(&told).for_each(|text| output::note(&format!("waiting: {text}")));
+        told = missing;
+        // A slow API server is asked less often.
+        tokio::time::sleep_until(deadline.min(Instant::now() + pause.max(began.elapsed() * 2))).await;
+        pause = LONGEST_PAUSE.min(pause * 3 / 2);
+    }
+
+    let proof = latest.ok_or("the cluster stopped answering")?;
+    let mut out = TextOutput::new();
+    for Claim { holds, text } in &proof.claims {
+        out.paragraph(if *holds { "✓ " } else { "✗ " }, text);
+    }
+    out.gap();
+    match proof.holds() {
+        true => out.line([(GOOD, &format!("{} is proven.", app.id))]),
+        false => out.line([(BAD, &format!("{} is not proven after {}.", app.id, text::duration(timeout)))]),
+    }
+    out.show()?;
+    Ok(if proof.holds() { Exit::Fine } else { Exit::NotFine })
+}
+
+async fn current_render(app: &App) -> Result<SyncTarget, Failure> {
+    let object = app.fetch().await?;
+    let view = object.view::<Application>().ok_or_else(|| format!("cannot read {}", app.id))?;
+    app.ensure_local(&view)?;
+    Ok(view.compared.clone())
+}

@@ -1,0 +1,72 @@
+//! What is listed and watched, and where the API serves it.
+
+use kube::Client;
+use kube::api::ListParams;
+
+use super::error::ApiError;
+use super::json::Json;
+use super::list::Lister;
+use super::request::get;
+use super::urls::collection_url;
+use crate::api::{GROUP, PLURAL, VERSION};
+use crate::model::{Endpoint, Kind, Name};
+
+pub const REPORTS: Endpoint = Endpoint { group: GROUP, versions: &[VERSION], plural: PLURAL, custom: true };
+
+/// One kind in one namespace, or in all.
+#[derive(Clone, Debug)]
+pub struct Collection {
+    pub endpoint: Endpoint,
+    /// Empty for all namespaces.
+    pub scope: Name,
+    pub fields: Option<&'static str>,
+}
+
+impl Collection {
+    pub fn new(kind: Kind, scope: &str) -> Self {
+        let fields = match kind {
+            // Helm's release records are large, and no pod reads them.
+            Kind::Secret => Some("type!=helm.sh/release.v1"),
+            Kind::Event => Some("type=Warning,involvedObject.kind!=Pod"),
+            _ => None,
+        };
+        Self { endpoint: kind.endpoint(), scope: scope.into(), fields }
+    }
+
+    pub fn reports(scope: &str) -> Self {
+        Self { endpoint: REPORTS, scope: scope.into(), fields: None }
+    }
+
+    pub fn url(&self, version: &str) -> kube::core::Request {
+        collection_url(self.endpoint.group, version, self.endpoint.plural, &self.scope)
+    }
+
+    /// Calls `each` with every item, and returns the list's resourceVersion.
+    pub async fn list(&self, lister: &Lister, version: &str, each: impl FnMut(&Json)) -> Result<String, ApiError> {
+        let params = ListParams { field_selector: self.fields.map(Into::into), ..ListParams::default() };
+        lister.list(&self.url(version), params, each).await
+    }
+
+    /// The version to read, or `None` if the CRD is absent. Listing cannot tell: RBAC answers before routing does.
+    pub async fn served_version(&self, client: &Client) -> Result<Option<&'static str>, ApiError> {
+        for version in self.endpoint.versions {
+            if !self.endpoint.custom {
+                return Ok(Some(version));
+            }
+            match get(client, &format!("/apis/{}", self.endpoint.api_version(version))).await {
+                Ok(response) => {
+                    if response.json()["resources"]
+                        .items()
+                        .iter()
+                        .any(|found| found["name"].str() == self.endpoint.plural)
+                    {
+                        return Ok(Some(version));
+                    }
+                }
+                Err(ApiError::Status { code: 404, .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
+    }
+}

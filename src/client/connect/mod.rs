@@ -1,0 +1,118 @@
+//! Connecting to the cluster that kubectl would connect to, in the way that it would.
+
+mod credentials;
+mod kubeconfig;
+mod plugin;
+mod proxy;
+mod url;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use kube::client::RustlsTlsError;
+use kube::config::Kubeconfig;
+use kube::{Client, Config};
+
+use self::url::address;
+use super::error::ApiError;
+use super::request::get;
+
+/// kubectl's flags for choosing a cluster.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig context
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
+
+    #[arg(skip)]
+    pub disable_compression: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("cannot load the kubeconfig: {0}. Pass --kubeconfig or --context, or set KUBECONFIG")]
+    Config(String),
+    #[error("{0}")]
+    Proxy(String),
+    #[error("cannot log in: {0}")]
+    Login(String),
+    #[error(
+        "cannot reach the cluster at {route}: {cause}. Check the network and the credentials, or choose another \
+         cluster with --context or --kubeconfig"
+    )]
+    Unreachable { route: String, cause: ApiError },
+}
+
+impl Connection {
+    /// A client that has had an answer from the cluster.
+    pub async fn connect(&self) -> Result<Client, ConnectError> {
+        let mut config = self.config()?;
+        config.connect_timeout = Some(Duration::from_secs(10));
+        // Callers retry by deciding anew. kube's own retries could send a write long after it was decided.
+        config.default_retry = false;
+        config.disable_compression |= self.disable_compression;
+        let proxy = config.proxy_url.as_ref().map(|proxy| format!(" through the proxy {}", address(proxy)));
+        let route = address(&config.cluster_url) + &proxy.unwrap_or_default();
+
+        let token = credentials::take(&mut config.auth_info).await.map_err(ConnectError::Login)?;
+        let mut client = Client::try_from(config).map_err(unusable)?;
+        if let Some(token) = token {
+            client = credentials::authenticating(client, token);
+        }
+        match get(&client, "/api").await {
+            Ok(_) | Err(ApiError::Status { code: 403 | 429, .. }) => Ok(client),
+            Err(cause) => Err(ConnectError::Unreachable { route, cause }),
+        }
+    }
+
+    /// The cluster's URL as the kubeconfig has it.
+    pub fn server(&self) -> Option<String> {
+        kubeconfig::select(&self.read().ok()?, self.context.as_deref()).ok()?.cluster.server.clone()
+    }
+
+    fn read(&self) -> Result<Kubeconfig, String> {
+        kubeconfig::read(self.kubeconfig.as_deref())
+    }
+
+    fn config(&self) -> Result<Config, ConnectError> {
+        match self.read() {
+            Ok(file) => {
+                let selected = kubeconfig::select(&file, self.context.as_deref()).map_err(ConnectError::Config)?;
+                let mut config = selected.config().map_err(ConnectError::Config)?;
+                let variable = |name: &str| std::env::var(name).ok();
+                config.proxy_url = proxy::choose(&config.cluster_url, selected.cluster.proxy_url.as_deref(), variable)
+                    .map_err(ConnectError::Proxy)?;
+                Ok(config)
+            }
+            // A kubeconfig that was asked for and is broken must not send us to another cluster.
+            Err(error) if self.is_explicit() => Err(ConnectError::Config(error)),
+            Err(error) => Config::incluster().map_err(|_| ConnectError::Config(error)),
+        }
+    }
+
+    fn is_explicit(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some() || !kubeconfig::listed_files().is_empty()
+    }
+}
+
+fn unusable(error: kube::Error) -> ConnectError {
+    match error {
+        // rustls blames the key, and does not export the type of the real cause.
+        kube::Error::RustlsTls(RustlsTlsError::InvalidPrivateKey(cause))
+            if cause.to_string().contains("UnsupportedCertVersion") =>
+        {
+            ConnectError::Login(
+                "the client certificate is X.509 version 1, and only version 3 is supported. Have it issued again with \
+                 an extension, such as extendedKeyUsage=clientAuth"
+                    .into(),
+            )
+        }
+        error @ kube::Error::Auth(_) => ConnectError::Login(ApiError::from(error).to_string()),
+        error => ConnectError::Config(error.to_string()),
+    }
+}

@@ -1,0 +1,14 @@
+//! The API client: connecting, reads, discovery, errors, and the one fenced exit for writes.
+
+pub mod collection;
+pub mod connect;
+pub mod discovery;
+pub mod error;
+pub mod fence;
+pub mod json;
+pub mod list;
+pub mod redact;
+pub mod request;
+pub mod splitter;
+pub mod urls;
+pub mod writer;

@@ -1,0 +1,86 @@
+//! Thresholds of the checks, shared by the operator and the command line.
+
+use jiff::SignedDuration;
+
+use super::values::parse_duration;
+use crate::api::{Code, Severity};
+
+pub const DEFAULT_ARGOCD_NAMESPACES: &str = "argocd,argo-cd,openshift-gitops";
+
+/// Base systems, runtimes, and servers whose images also serve as their clients.
+const UTILITY_IMAGES: &str = "alpine,bash,busybox,curl,debian,kubectl,mariadb,mongo,mongodb,mysql,nginx,node,postgres,\
+                              postgresql,python,redis,ubuntu,valkey";
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Checks")]
+pub struct CheckSettings {
+    /// Namespaces whose Applications are believed about what they manage
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = DEFAULT_ARGOCD_NAMESPACES)]
+    pub argocd_namespaces: Vec<String>,
+
+    /// More names or server URLs by which Argo CD knows this cluster
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub local_cluster: Vec<String>,
+
+    /// Give a finding code one severity everywhere
+    #[arg(long = "severity", value_name = "CODE=LEVEL", value_delimiter = ',', value_parser = parse_severity)]
+    pub severities: Vec<(Code, Severity)>,
+
+    /// How long a required source may be absent before that is a finding
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    pub missing_grace: SignedDuration,
+
+    /// How long a rollout may make no progress before it is stuck
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
+    pub stuck_after: SignedDuration,
+
+    /// How long a sync may run before it is stuck
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
+    pub sync_stuck_after: SignedDuration,
+
+    /// How long Argo CD may go without comparing an app; 0s if its polling is off
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
+    pub refresh_overdue_after: SignedDuration,
+
+    /// How long a refresh may go unanswered, or comparisons may fail
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
+    pub refresh_grace: SignedDuration,
+
+    /// How long a Secret and its Application must tell the same story before it is believed
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = parse_duration)]
+    pub sync_settle: SignedDuration,
+
+    /// How often akv2k8s polls the vault (its --azure-resync-period)
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    pub vault_poll_period: SignedDuration,
+
+    /// How long an AzureKeyVaultSecret or an ExternalSecret may be overdue or failing before that is a finding
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    pub vault_grace: SignedDuration,
+
+    /// Images, by the last part of their path, that one app may use at several versions
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = UTILITY_IMAGES)]
+    pub utility_images: Vec<String>,
+
+    /// How many changes of one source within --flap-window are flapping
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(2..=32))]
+    pub flap_count: u8,
+
+    /// See --flap-count
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    pub flap_window: SignedDuration,
+}
+
+impl CheckSettings {
+    pub fn trusts_apps_in(&self, namespace: &str) -> bool {
+        self.argocd_namespaces.iter().any(|home| home == namespace)
+    }
+}
+
+fn parse_severity(text: &str) -> Result<(Code, Severity), String> {
+    let (code, level) = text.split_once('=').ok_or("expected CODE=LEVEL, such as ImageSkew=info")?;
+    Ok((
+        code.parse().map_err(|_| format!("{code:?} is not a finding code"))?,
+        level.parse().map_err(|_| format!("{level:?} is not one of info, warning and critical"))?,
+    ))
+}

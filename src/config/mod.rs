@@ -1,0 +1,15 @@
+//! Settings. Each field is a flag, so its default and its help text are written in one place.
+
+mod checks;
+mod restarts;
+mod selection;
+mod settings;
+mod values;
+
+pub use checks::{CheckSettings, DEFAULT_ARGOCD_NAMESPACES};
+pub use restarts::MarkerStyle;
+pub use selection::{ReloaderKeys, Selection};
+pub use settings::{ClusterFlags, Repair, Settings};
+#[cfg(test)]
+pub use values::LabelSelector;
+pub use values::{PrivateUrl, parse_duration, parse_switch};

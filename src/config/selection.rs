@@ -1,0 +1,143 @@
+//! Which workloads and sources count. These are Reloader's flags, in its spelling.
+
+use clap::ArgAction::Set;
+
+use super::values::{LabelSelector, List, parse_switch};
+use crate::model::Kind;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Selection (as in Reloader)")]
+pub struct Selection {
+    /// Watch only these namespaces, which needs only Roles [default: $KUBERNETES_NAMESPACE, or all]
+    #[arg(long, value_name = "LIST")]
+    pub namespaces: Vec<List>,
+
+    /// Leave these namespaces alone
+    #[arg(long, value_name = "LIST")]
+    pub namespaces_to_ignore: Vec<List>,
+
+    /// Leave namespaces alone unless their labels match
+    #[arg(long, value_name = "SELECTOR")]
+    pub namespace_selector: Vec<LabelSelector>,
+
+    /// Restart only for sources whose labels match
+    #[arg(long, value_name = "SELECTOR")]
+    pub resource_label_selector: Vec<LabelSelector>,
+
+    /// Do not watch `secrets`, or `configmaps`
+    #[arg(long, value_name = "KIND", value_parser = parse_source_kinds)]
+    pub resources_to_ignore: Vec<KindList>,
+
+    /// Do not watch `jobs`, `cronjobs` or both
+    #[arg(long, value_name = "LIST", value_parser = parse_batch_kinds)]
+    pub ignored_workload_types: Vec<KindList>,
+
+    /// Opt in every workload that does not opt out, except Jobs and CronJobs
+    #[arg(long, value_name = "BOOL", default_value = "false", action = Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
+    pub auto_reload_all: bool,
+
+    /// Restart when a source that was absent appears
+    #[arg(long, value_name = "BOOL", default_value = "false", action = Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
+    pub reload_on_create: bool,
+
+    /// Restart when a source that the pods can start without is deleted
+    #[arg(long, value_name = "BOOL", default_value = "false", action = Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
+    pub reload_on_delete: bool,
+
+    /// Honour Reloader's annotations on Argo Rollouts
+    #[arg(long = "is-Argo-Rollouts", alias = "is-argo-rollouts", value_name = "BOOL", default_value = "false")]
+    #[arg(action = Set, num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
+    pub argo_rollouts: bool,
+
+    /// Restart when the Secrets Store CSI driver rotates a mounted file
+    #[arg(long, value_name = "BOOL", default_value = "false", action = Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
+    pub enable_csi_integration: bool,
+
+    #[command(flatten)]
+    pub keys: ReloaderKeys,
+}
+
+/// The annotation keys that can be renamed. A new key replaces the old one.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Renamed annotations (as in Reloader)")]
+pub struct ReloaderKeys {
+    #[arg(long = "auto-annotation", value_name = "KEY", default_value = "reloader.stakater.com/auto")]
+    pub auto: String,
+    #[arg(
+        long = "configmap-auto-annotation",
+        value_name = "KEY",
+        default_value = "configmap.reloader.stakater.com/auto"
+    )]
+    pub configmap_auto: String,
+    #[arg(long = "secret-auto-annotation", value_name = "KEY", default_value = "secret.reloader.stakater.com/auto")]
+    pub secret_auto: String,
+    #[arg(long = "configmap-annotation", value_name = "KEY", default_value = "configmap.reloader.stakater.com/reload")]
+    pub configmap_list: String,
+    #[arg(long = "secret-annotation", value_name = "KEY", default_value = "secret.reloader.stakater.com/reload")]
+    pub secret_list: String,
+    #[arg(long = "auto-search-annotation", value_name = "KEY", default_value = "reloader.stakater.com/search")]
+    pub search: String,
+    #[arg(long = "search-match-annotation", value_name = "KEY", default_value = "reloader.stakater.com/match")]
+    pub search_match: String,
+    #[arg(long = "ignore-annotation", value_name = "KEY", default_value = "reloader.stakater.com/ignore")]
+    pub ignore: String,
+    #[arg(long = "pause-deployment-annotation", value_name = "KEY")]
+    #[arg(default_value = "deployment.reloader.stakater.com/pause-period")]
+    pub pause_period: String,
+    #[arg(long = "pause-deployment-time-annotation", value_name = "KEY")]
+    #[arg(default_value = "deployment.reloader.stakater.com/paused-at")]
+    pub paused_at: String,
+}
+
+impl ReloaderKeys {
+    pub fn all(&self) -> [&str; 10] {
+        [
+            &self.auto,
+            &self.configmap_auto,
+            &self.secret_auto,
+            &self.configmap_list,
+            &self.secret_list,
+            &self.search,
+            &self.search_match,
+            &self.ignore,
+            &self.pause_period,
+            &self.paused_at,
+        ]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct KindList(Vec<Kind>);
+
+fn parse_kinds(text: &str, allowed: [Kind; 2]) -> Result<KindList, String> {
+    let [first, second] = allowed.map(|kind| kind.endpoint().plural);
+    let kind = |word: &str| {
+        let kind = allowed.into_iter().find(|kind| kind.endpoint().plural.eq_ignore_ascii_case(word));
+        kind.ok_or_else(|| format!("{word:?} is neither {first} nor {second}"))
+    };
+    List::from(text.to_owned()).iter().map(kind).collect::<Result<_, _>>().map(KindList)
+}
+
+fn parse_source_kinds(text: &str) -> Result<KindList, String> {
+    parse_kinds(text, [Kind::Secret, Kind::ConfigMap])
+}
+
+fn parse_batch_kinds(text: &str) -> Result<KindList, String> {
+    parse_kinds(text, [Kind::Job, Kind::CronJob])
+}
+
+impl Selection {
+    pub fn ignores(&self, kind: Kind) -> bool {
+        self.resources_to_ignore.iter().chain(&self.ignored_workload_types).any(|list| list.0.contains(&kind))
+    }
+
+    /// Sorted; empty for all.
+    pub fn watched_namespaces(&self) -> Vec<&str> {
+        let names: std::collections::BTreeSet<&str> = self.namespaces.iter().flat_map(List::iter).collect();
+        names.into_iter().collect()
+    }
+}

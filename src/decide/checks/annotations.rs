@@ -1,0 +1,127 @@
+//! `AnnotationInvalid`: an annotation that is malformed, or has no effect where it stands.
+
+use crate::api::annotations as ours;
+use crate::api::annotations::reloader;
+use crate::api::{Code, Finding, Severity, text};
+use crate::config::{Repair, Selection, parse_duration, parse_switch};
+use crate::decide::context::Context;
+use crate::decide::results::Results;
+use crate::decide::window::Window;
+use crate::decide::workload::reloader::{Pattern, SOURCE_KINDS, keys_for};
+use crate::model::{Kind, Object, Relation, StringMap, Workload};
+
+type Check = Result<(), String>;
+
+pub fn check(ctx: &Context, subject: &Object, results: &mut Results) {
+    let (meta, selection) = (&subject.meta, &ctx.settings.selection);
+    let workload = subject.view::<Workload>();
+    // These carry copies of another object's annotations, which are judged there.
+    let generated = (!meta.owners.is_empty() && (meta.id.kind.is_config_object() || meta.id.kind == Kind::Job))
+        || ctx.store.related(Relation::Writes, &meta.id).next().is_some()
+        || workload.is_some_and(|workload| workload.backup_of.is_some());
+    if generated {
+        return;
+    }
+    let empty = StringMap::default();
+    let template = workload.map_or(&empty, |workload| &workload.facts.template.annotations);
+    let on_object =
+        meta.annotations.iter().map(|(key, value)| (key, value, on_object(meta.id.kind, key, value, selection)));
+    let on_template = template.iter().map(|(key, value)| (key, value, on_template(key, value, selection)));
+    let faults = on_object.chain(on_template).filter_map(|(key, value, check)| Some((key, value, check.err()?)));
+    for (key, value, fault) in faults.take(10) {
+        let message = format!("The annotation {key} on {} is not used: {fault}.", meta.id);
+        let evidence = format!("{key}: {:?}", text::clip(value, 200));
+        results.add(Finding::about(&meta.id, Code::AnnotationInvalid, Severity::Warning, message).evidence([evidence]));
+    }
+}
+
+fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check {
+    let keys = &selection.keys;
+    let restartable = kind.is_workload() || kind == Kind::Pod;
+    let only =
+        |allowed: bool, place: &str| if allowed { Ok(()) } else { Err(format!("it has an effect only on {place}")) };
+    let workloads = || only(restartable, "workloads");
+    match key {
+        ours::RESTART if kind.is_batch() && value == "true" => {
+            Err("a Job is run again only on Reloader's annotations, and a scheduled run reads new values anyway".into())
+        }
+        ours::RESTART => workloads().and(one_of(value, &["true", "false", "report"])),
+        ours::RESTART_STRATEGY => {
+            only(restartable && !kind.is_batch(), "long-lived workloads").and(one_of(value, &["template", "evict"]))
+        }
+        ours::RESTART_WINDOW => workloads().and_then(|()| Window::parse(value).map(drop)),
+        ours::QUIET_PERIOD => workloads().and(parse_duration(value).map(drop)),
+        ours::HOLDS | ours::PAUSE => workloads().and(one_of(value, &["true", "false"])),
+        ours::RENDER_STABLE => only(kind == Kind::Application, "Applications").and(one_of(value, &["true", "false"])),
+        ours::REPAIR => only(kind == Kind::Application, "Applications").and(each::<Repair>(value, "a repair")),
+        ours::MUTE => each::<Code>(value, "a finding code"),
+        _ if key.starts_with(ours::PREFIX) => Err("syncproof has no such annotation".into()),
+        // Guides and charts put Reloader's annotations on sources too, where they do no harm.
+        _ if !restartable => Ok(()),
+        reloader::ROLLOUT_STRATEGY if value == "rollout" => Ok(()),
+        reloader::ROLLOUT_STRATEGY => only(
+            kind == Kind::Rollout,
+            &format!("Argo Rollouts; {}: evict leaves the spec alone", ours::RESTART_STRATEGY),
+        )
+        .and(one_of(value, &["rollout", "restart"])),
+        _ if key == keys.pause_period => {
+            only(kind == Kind::Deployment, "Deployments").and(parse_duration(value).map(drop))
+        }
+        _ if key == keys.ignore || key == keys.search_match => {
+            only(value != "true", "Secrets, ConfigMaps and SecretProviderClasses")
+        }
+        _ => selector(key, value, selection).unwrap_or(Ok(())).and_then(|()| {
+            let opts_in =
+                selector(key, value, selection).is_some() && !value.is_empty() && parse_switch(value) != Ok(false);
+            only(
+                !opts_in || kind != Kind::Rollout || selection.argo_rollouts,
+                "Argo Rollouts when the operator has --is-Argo-Rollouts=true",
+            )
+        }),
+    }
+}
+
+fn on_template(key: &str, value: &str, selection: &Selection) -> Check {
+    let keys = &selection.keys;
+    let excludes = SOURCE_KINDS.iter().any(|kind| keys_for(*kind, keys)[2] == key);
+    let misplaced = excludes
+        || key == keys.pause_period
+        || key == reloader::ROLLOUT_STRATEGY
+        || (key.starts_with(ours::PREFIX) && key != ours::INPUTS);
+    if misplaced {
+        return Err("it stands on the pod template, and is read only from the workload's own metadata".into());
+    }
+    selector(key, value, selection).unwrap_or(Ok(()))
+}
+
+/// Checks one of the annotations that select sources. `None` if it is not one of those.
+fn selector(key: &str, value: &str, selection: &Selection) -> Option<Check> {
+    let keys = &selection.keys;
+    let is = |index: usize| SOURCE_KINDS.iter().any(|kind| keys_for(*kind, keys)[index] == key);
+    if key == keys.auto || is(0) {
+        Some(if value.is_empty() { Ok(()) } else { parse_switch(value).map(drop) })
+    } else if key == keys.search {
+        Some(if value.is_empty() { Ok(()) } else { one_of(value, &["true", "false"]) })
+    } else {
+        is(1).then(|| {
+            value.split(',').map(str::trim).try_for_each(|entry| match Pattern::new(entry) {
+                Err(error) => {
+                    Err(format!("the entry {entry:?} is not a regular expression ({error}); the others still count"))
+                }
+                Ok(_) if entry.contains('/') => {
+                    Err(format!("the entry {entry:?} matches nothing, as no name has a slash"))
+                }
+                Ok(_) => Ok(()),
+            })
+        })
+    }
+}
+
+fn one_of(value: &str, words: &[&str]) -> Check {
+    if words.contains(&value) { Ok(()) } else { Err(format!("expected one of {}", words.join(", "))) }
+}
+
+fn each<T: std::str::FromStr>(list: &str, what: &str) -> Check {
+    let mut words = list.split(',').map(str::trim).filter(|word| !word.is_empty());
+    words.try_for_each(|word| word.parse::<T>().map(drop).map_err(|_| format!("{word:?} is not {what}")))
+}

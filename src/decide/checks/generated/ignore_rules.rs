@@ -1,0 +1,193 @@
+//! `ignoreDifferences` rules that cannot do what they are there for.
+
+use crate::api::{Code, Finding, Severity, text};
+use crate::decide::argocd::generated::evidence::matches_rule;
+use crate::decide::argocd::generated::history::history_of;
+use crate::decide::argocd::glob::matches_glob;
+use crate::decide::command::{Cluster, Command};
+use crate::decide::context::Context;
+use crate::decide::results::Results;
+use crate::model::{Application, ConfigObject, IgnoreRule, Key, Kind, ManagedResource, View};
+
+const RESPECT: &str = "RespectIgnoreDifferences=true";
+const SERVER_METADATA: [&str; 5] = ["resourceVersion", "uid", "generation", "creationTimestamp", "selfLink"];
+
+struct RuleFault {
+    /// Completes "The rule …".
+    what: String,
+    evidence: &'static str,
+    fix: String,
+    on_secrets: bool,
+}
+
+pub fn check(ctx: &Context, app: View<Application>, results: &mut Results) {
+    if app.ignore_rules.is_empty() {
+        return;
+    }
+    let live = ctx.managed(app);
+    let secret_of =
+        |entry: &ManagedResource| live.iter().find(|(listed, _)| *listed == entry)?.1.view::<ConfigObject>();
+    for (index, rule) in app.ignore_rules.iter().enumerate() {
+        let matched: Vec<&ManagedResource> = app.resources.iter().filter(|entry| matches_rule(rule, entry)).collect();
+        let faults = [
+            matches_nothing(rule, &matched),
+            aims_at_hook(ctx, app, rule, &matched),
+            sync_writes_data(ctx, app, rule, &matched, &secret_of),
+            aims_at_server_metadata(ctx, app, rule, &matched),
+        ];
+        for fault in faults.into_iter().flatten() {
+            let severity = if fault.on_secrets { Severity::Warning } else { Severity::Info };
+            let message = format!("The rule spec.ignoreDifferences[{index}] of {} {}.", app.id(), fault.what);
+            let finding = Finding::about(app.id(), Code::IgnoreRuleIneffective, severity, message);
+            results.add(finding.evidence([fault.evidence]).fix(fault.fix));
+        }
+    }
+}
+
+/// Each pointer and each simple jq path, as its first two steps.
+fn paths(rule: &IgnoreRule) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let pointers = rule.json_pointers.iter().map(|pointer| {
+        let mut steps = pointer.trim_start_matches('/').split('/');
+        (steps.next().unwrap_or_default(), steps.next())
+    });
+    let expressions = rule.jq_expressions.iter().map(|expression| {
+        let path = expression.trim().trim_start_matches('.');
+        let (first, rest) = path.split_at(path.find(['.', '[', ' ', '|']).unwrap_or(path.len()));
+        let key = rest.trim_matches(['.', '[', ']', '"']);
+        let is_plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        (first, is_plain.then_some(key))
+    });
+    pointers.chain(expressions)
+}
+
+/// The keys of a Secret that the rule is about; `None` stands for all.
+fn data_keys(rule: &IgnoreRule) -> Vec<Option<&str>> {
+    paths(rule).filter(|(field, _)| matches!(*field, "data" | "stringData")).map(|(_, key)| key).collect()
+}
+
+fn names(entries: &[&ManagedResource]) -> String {
+    text::list(entries.iter().map(|entry| format!("{}/{}", entry.kind, entry.name)))
+}
+
+/// A rule for an object that this app happens to lack is common in shared templates, and is no fault.
+fn matches_nothing(rule: &IgnoreRule, matched: &[&ManagedResource]) -> Option<RuleFault> {
+    let mut built_in = <Kind as strum::VariantArray>::VARIANTS.iter().filter(|kind| !kind.endpoint().custom);
+    // Other groups have kinds of the same names, and those groups have a dot.
+    let meant =
+        built_in.find(|kind| kind.name().eq_ignore_ascii_case(&rule.kind)).filter(|_| !rule.group.contains('.'));
+    let (flaw, fix) = match meant {
+        _ if rule.kind.is_empty() => ("it has no kind".to_owned(), "Give it a kind.".to_owned()),
+        _ if paths(rule).next().is_none() && rule.managers.is_empty() => {
+            ("it names no field".into(), "Give it jsonPointers, jqPathExpressions or managedFieldsManagers.".into())
+        }
+        Some(kind)
+            if matched.is_empty()
+                && (rule.kind != kind.name() || !matches_glob(&rule.group, kind.endpoint().group)) =>
+        {
+            (
+                format!("there is no kind {:?} in the group {:?}", rule.kind.as_str(), rule.group.as_str()),
+                format!("Write `kind: {kind}` and `group: {:?}`, or remove the rule.", kind.endpoint().group),
+            )
+        }
+        _ => return None,
+    };
+    Some(RuleFault {
+        what: format!("can match nothing: {flaw}"),
+        evidence: "Argo CD accepts such a rule without a word.",
+        fix,
+        on_secrets: meant == Some(&Kind::Secret),
+    })
+}
+
+fn aims_at_hook(
+    ctx: &Context,
+    app: View<Application>,
+    rule: &IgnoreRule,
+    matched: &[&ManagedResource],
+) -> Option<RuleFault> {
+    let for_data = !data_keys(rule).is_empty();
+    // A rule for a whole kind is there for its ordinary objects, unless it is meant to keep Secrets as they are.
+    let only_hooks = !rule.kind.contains('*') && matched.iter().all(|entry| entry.hook);
+    let hooks: Vec<_> =
+        matched.iter().copied().filter(|entry| entry.hook && (only_hooks || (for_data && entry.is_secret()))).collect();
+    let on_secrets = hooks.iter().any(|entry| entry.is_secret());
+    (!hooks.is_empty()).then(|| RuleFault {
+        what: format!(
+            "has no effect on {}: a hook is never compared, and each full sync writes it as rendered",
+            names(&hooks)
+        ),
+        evidence: "RespectIgnoreDifferences does not apply to hooks either.",
+        fix: if on_secrets { take_out_of_render(ctx, app) } else { "Remove the rule.".into() },
+        on_secrets,
+    })
+}
+
+fn sync_writes_data<'a>(
+    ctx: &Context,
+    app: View<Application>,
+    rule: &IgnoreRule,
+    matched: &[&ManagedResource],
+    secret_of: &dyn Fn(&ManagedResource) -> Option<View<'a, ConfigObject>>,
+) -> Option<RuleFault> {
+    let (keys, respected) = (data_keys(rule), app.sync_options.iter().any(|option| option == RESPECT));
+    let covers_string_data = paths(rule).any(|path| path == ("stringData", None));
+    let is_written = |entry: &ManagedResource| {
+        let Some(secret) = secret_of(entry) else { return !respected && !app.destination.local };
+        let generated = history_of(ctx, app, secret.id()).is_some_and(|history| history.regeneration.is_some());
+        // A controller may fill keys that Git does not have, and a sync leaves those alone.
+        let is_rendered = |key: &Key| generated || key.applied || !secret.is_edited(&key.name);
+        let mut aimed_at =
+            secret.keys.iter().filter(|key| keys.iter().any(|aim| aim.is_none_or(|aim| aim == key.name)));
+        aimed_at.any(is_rendered) && (!respected || (secret.from_string_data && !covers_string_data))
+    };
+    let candidates =
+        matched.iter().copied().filter(|entry| entry.is_secret() && !entry.hook && !entry.requires_pruning);
+    let written: Vec<_> = candidates.filter(|entry| !keys.is_empty() && is_written(entry)).collect();
+    let (effect, evidence) = match respected {
+        false => (
+            "each sync still writes",
+            "A rule changes the comparison. Without RespectIgnoreDifferences=true it does not change the sync.",
+        ),
+        true => (
+            "a sync may still overwrite or drop",
+            "The manifest has stringData, and RespectIgnoreDifferences=true copies the live values only into data.",
+        ),
+    };
+    (!written.is_empty()).then(|| RuleFault {
+        what: format!("hides data of {} that {effect}", names(&written)),
+        evidence,
+        fix: take_out_of_render(ctx, app),
+        // In another cluster it may be an empty Secret that a controller fills.
+        on_secrets: app.destination.local,
+    })
+}
+
+fn aims_at_server_metadata(
+    ctx: &Context,
+    app: View<Application>,
+    rule: &IgnoreRule,
+    matched: &[&ManagedResource],
+) -> Option<RuleFault> {
+    let fields = paths(rule).filter(|(field, _)| *field == "metadata").filter_map(|(_, field)| field);
+    let fields: Vec<_> = fields.filter(|field| SERVER_METADATA.contains(field)).collect();
+    let repair = Command::new(&ctx.settings.clusters, Cluster::of(&app), "syncproof repair");
+    let namespace = matched.first().map_or(&app.destination.namespace, |entry| &entry.namespace);
+    let is_one_namespace = !namespace.is_empty() && matched.iter().all(|entry| entry.namespace == namespace);
+    let repair = if is_one_namespace { repair.namespace(namespace) } else { repair.text("-A") };
+    (!fields.is_empty()).then(|| RuleFault {
+        what: format!(
+            "hides {}, which the API server sets, and cannot cure a sync that fails on such a field",
+            text::list(fields)
+        ),
+        evidence: "Such fields differ when the last-applied annotation, or Git, holds an exported object.",
+        fix: format!("Remove the rule and any such field in Git. `{repair}` cleans the annotations."),
+        on_secrets: rule.kind == "Secret",
+    })
+}
+
+fn take_out_of_render(ctx: &Context, app: View<Application>) -> String {
+    format!(
+        "Take the Secret out of the render, then remove the rule. `{}` prepares that.",
+        Command::syncproof(ctx.settings, "pin", app)
+    )
+}

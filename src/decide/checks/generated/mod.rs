@@ -1,0 +1,25 @@
+//! Charts that invent their own secrets: what the next sync would break, and what the last one broke.
+
+mod authority;
+mod credential;
+mod hooks;
+mod ignore_rules;
+pub mod regenerated;
+
+use crate::decide::context::Context;
+use crate::decide::results::Results;
+use crate::model::{Application, ConfigObject, Kind, Object, VolumeClaim};
+
+pub fn check(ctx: &Context, subject: &Object, results: &mut Results) {
+    if let Some(secret) = subject.view::<ConfigObject>().filter(|source| source.kind() == Kind::Secret) {
+        hooks::check_secret(ctx, secret, results);
+        credential::check(ctx, secret, results);
+        authority::check(ctx, secret, results);
+    }
+    if let Some(claim) = subject.view::<VolumeClaim>() {
+        hooks::check_claim(ctx, claim, results);
+    }
+    if let Some(app) = subject.view::<Application>() {
+        ignore_rules::check(ctx, app, results);
+    }
+}

@@ -1,0 +1,105 @@
+//! `SourceMissing`: what a workload requires, or a source promises, is absent.
+
+use crate::api::{Code, Finding, Severity, Timer, text};
+use crate::decide::context::Context;
+use crate::decide::providers::{ExpectedOutput, classes_behind};
+use crate::decide::results::Results;
+use crate::decide::workload::csi_mounts::mounted_versions;
+use crate::decide::workload::resolve::{Missing, ResolvedWorkload};
+use crate::model::{ConfigObject, Delivery, LocalId, Lookup, Meta, Name, Relation, SecretProvider, View, Workload};
+
+/// More would only repeat the news, and each has a timer in the report.
+const MAX_SOURCES: usize = 20;
+
+pub fn check_workload(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
+    let workload = resolved.workload;
+    let mut absent = Vec::new();
+    if needs_its_sources(workload) {
+        absent = resolved.missing(ctx);
+        absent.extend(absent_vault_objects(ctx, resolved));
+    }
+    absent.sort_by(|a, b| a.source.cmp(&b.source));
+    absent.dedup_by(|a, b| a.source == b.source);
+    absent.retain(|missing| !awaits_first_mount(ctx, resolved, missing));
+    absent.truncate(MAX_SOURCES);
+    for missing in past_grace(ctx, workload.meta, absent, results) {
+        let blocked = resolved.live_pods().filter(|owned| !owned.pod.ready).count();
+        let (severity, effect) = match blocked {
+            0 => (Severity::Warning, "a new pod could not start".to_owned()),
+            blocked => (Severity::Critical, format!("{} not ready", text::count(blocked, "pod"))),
+        };
+        let writers = ctx.store.related(Relation::Writes, &missing.source.within(workload.namespace()));
+        let message = format!("{} requires {missing}, which does not exist: {effect}.", workload.id());
+        let evidence = writers.map(|writer| format!("{} should write it.", writer.meta.id));
+        results.add(Finding::about(workload.id(), Code::SourceMissing, severity, message).evidence(evidence));
+    }
+}
+
+/// Returns those of `absent` that have been missing for `--missing-grace`, and stops the timers of all other sources.
+fn past_grace(ctx: &Context, subject: &Meta, mut absent: Vec<Missing>, results: &mut Results) -> Vec<Missing> {
+    let is_absent = |source: &LocalId| absent.iter().any(|missing| missing.source == *source);
+    results.timers.stop_if(|timer| matches!(timer, Timer::SourceMissing(source) if !is_absent(source)));
+    let grace = ctx.settings.checks.missing_grace;
+    absent.retain(|it| results.timers.is_grace_over(Timer::SourceMissing(it.source.clone()), grace, subject.created));
+    absent
+}
+
+fn needs_its_sources(workload: View<Workload>) -> bool {
+    let idle =
+        workload.replicas == 0 || workload.status.finished.is_some() || (workload.kind().is_batch() && workload.paused);
+    !(idle || workload.meta.is_scheduled_job() || workload.meta.deleting)
+}
+
+/// The injected AzureKeyVaultSecrets and the mounted SecretProviderClasses that do not exist.
+fn absent_vault_objects(ctx: &Context, resolved: &ResolvedWorkload) -> Vec<Missing> {
+    let namespace = resolved.workload.namespace();
+    let references = resolved.template().references.iter();
+    let used = references
+        .filter(|to| !to.source.kind.is_config_object() && to.delivery != Delivery::Setup)
+        .map(|to| &to.source);
+    used.filter(|source| matches!(ctx.store.lookup::<ConfigObject>(&source.within(namespace)), Lookup::Absent))
+        .map(|source| Missing { source: source.clone(), keys: Vec::new() })
+        .collect()
+}
+
+pub fn check_outputs(ctx: &Context, provider: View<SecretProvider>, outputs: &[ExpectedOutput], results: &mut Results) {
+    let is_explained = Code::SourceMissing.cause_among(&results.findings).is_some();
+    let due = outputs.iter().filter(|expected| expected.is_due() && !is_explained);
+    for missing in past_grace(ctx, provider.meta, due.filter_map(|it| missing_part(ctx, it)).collect(), results) {
+        let requires_it = |reader: View<Workload>| {
+            let mut references =
+                reader.template.references.iter().filter(|to| to.source == missing.source && !to.optional);
+            needs_its_sources(reader)
+                && references
+                    .any(|to| missing.keys.is_empty() || to.key.as_ref().is_some_and(|key| missing.keys.contains(key)))
+        };
+        // If a workload cannot start without the output, the workload's own finding is the one that alerts.
+        let is_required = ctx.store.readers(&missing.source.within(provider.namespace())).into_iter().any(requires_it);
+        let severity = if is_required { Severity::Info } else { Severity::Warning };
+        let advice =
+            if missing.keys.is_empty() { provider.controller.output_missing } else { provider.controller.key_missing };
+        let message = format!("{} should write {missing}, which does not exist.", provider.id());
+        let finding = Finding::about(provider.id(), Code::SourceMissing, severity, message);
+        results.add(finding.evidence([advice.evidence]).fix(advice.fix));
+    }
+}
+
+fn missing_part(ctx: &Context, expected: &ExpectedOutput) -> Option<Missing> {
+    let source = expected.target.local();
+    match ctx.store.lookup::<ConfigObject>(&expected.target) {
+        Lookup::Absent => Some(Missing { source, keys: Vec::new() }),
+        Lookup::Found(target) => {
+            let keys: Vec<Name> = expected.keys.iter().filter(|key| target.key(key).is_none()).cloned().collect();
+            (!keys.is_empty()).then_some(Missing { source, keys })
+        }
+        Lookup::Unknown => None,
+    }
+}
+
+/// The CSI driver creates a synced Secret only once a pod has mounted the volume.
+fn awaits_first_mount(ctx: &Context, resolved: &ResolvedWorkload, missing: &Missing) -> bool {
+    let classes = classes_behind(ctx, &missing.source.within(resolved.workload.namespace()));
+    missing.keys.is_empty()
+        && !classes.is_empty()
+        && classes.iter().all(|class| mounted_versions(ctx, resolved, class.name()).is_empty())
+}

@@ -1,0 +1,62 @@
+//! Model and time in, findings out. No I/O and no clock.
+
+mod annotations;
+mod comparisons;
+mod contested;
+mod flapping;
+pub mod generated;
+mod images;
+mod last_applied;
+mod missing;
+mod old_config;
+mod providers;
+mod restartable;
+mod rollout;
+mod skew;
+mod surge;
+mod syncs;
+mod unchecked;
+mod unobservable;
+mod vault_hash;
+mod vault_sync;
+
+use super::context::Context;
+use super::results::Results;
+use super::workload::resolve::ResolvedWorkload;
+use crate::api::Code;
+use crate::model::{Application, ConfigObject, Kind, Object, SecretProvider};
+
+/// Runs every check on one subject. `consumer` is given for workloads.
+pub fn run(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload>, results: &mut Results) {
+    unchecked::check(ctx, subject, resolved, results);
+    annotations::check(ctx, subject, results);
+    generated::check(ctx, subject, results);
+
+    if let Some(provider) = subject.view::<SecretProvider>() {
+        providers::check(ctx, provider, results);
+    }
+    if let Some(source) = subject.view::<ConfigObject>() {
+        flapping::check(ctx, source, results);
+    }
+    if let Some(resolved) = resolved {
+        missing::check_workload(ctx, resolved, results);
+        old_config::check(ctx, resolved, results);
+        restartable::check(ctx, resolved, results);
+        unobservable::check_workload(ctx, resolved, results);
+        images::check(ctx, resolved, results);
+        skew::check(ctx, resolved, results);
+        surge::check(ctx, resolved, results);
+        rollout::check(ctx, resolved, results);
+    }
+    if subject.meta.id.kind == Kind::Pod {
+        restartable::check_bare_pod(ctx, &subject.meta, results);
+    }
+    if let Some(app) = subject.view::<Application>() {
+        unchecked::check_app(ctx, app, results);
+        last_applied::check_app(ctx, app, results);
+        syncs::check(ctx, app, results);
+        comparisons::check(ctx, app, results);
+    }
+    let vault_is_stale = results.findings.iter().any(|finding| finding.code == Code::VaultSyncStale);
+    last_applied::check(ctx, subject, vault_is_stale, results);
+}

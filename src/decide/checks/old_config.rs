@@ -1,0 +1,56 @@
+//! `PodsRunOldConfig` where there is no baseline to prove it.
+
+use std::collections::BTreeSet;
+
+use crate::api::{Code, Finding, Severity, text};
+use crate::decide::context::Context;
+use crate::decide::results::Results;
+use crate::decide::workload::manual_restart::restart_by_hand;
+use crate::decide::workload::resolve::ResolvedWorkload;
+use crate::model::{ConfigObject, Delivery};
+
+/// Allows for the node's clock, and for a Secret that is applied just after its workload.
+const MARGIN: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
+
+pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
+    let (workload, template) = (resolved.workload, resolved.template());
+    if workload.kind().is_batch() {
+        return;
+    }
+    // From its first baseline on, a tracked workload is judged by content.
+    let state = ctx.internal_state(workload.meta).and_then(|state| state.workload.as_ref());
+    let tracked_since = state.filter(|_| resolved.policy.is_some()).map(|state| state.since);
+
+    let (mut stale, mut evidence) = (BTreeSet::new(), BTreeSet::new());
+    for reference in &template.references {
+        let read_once = matches!(reference.delivery, Delivery::Env | Delivery::SubPath)
+            || (reference.delivery == Delivery::File && resolved.policy.is_some());
+        let container = reference.container.and_then(|index| template.containers.get(usize::from(index)));
+        let source = ctx.store.get::<ConfigObject>(&reference.source.within(workload.namespace()));
+        let written = source.and_then(|source| source.written(reference.key.as_deref()));
+        let (true, Some(container), Some(written)) = (read_once, container, written) else { continue };
+        if tracked_since.is_some_and(|since| written.as_second() >= since.as_second()) {
+            continue;
+        }
+        for owned in resolved.live_pods().filter(|owned| owned.current) {
+            let status = owned.pod.containers.iter().find(|status| status.name == container.name && status.running);
+            if status.and_then(|status| status.started).is_some_and(|started| started + MARGIN <= written) {
+                stale.insert(owned.pod.name());
+                evidence.insert(format!("{} was last written at {}.", reference.source, text::time(written)));
+            }
+        }
+    }
+    if stale.is_empty() {
+        return;
+    }
+    let message = format!(
+        "{} probably runs old configuration: {} started before a source was last written.",
+        workload.id(),
+        text::count(stale.len(), "pod")
+    );
+    let finding = Finding::about(workload.id(), Code::PodsRunOldConfig, Severity::Info, message)
+        .evidence(evidence)
+        .evidence(["The times are from managedFields, and a label edit or an unused key moves them too."])
+        .fix(format!("If a value did change, {}.", restart_by_hand(ctx, resolved)));
+    results.add(finding);
+}

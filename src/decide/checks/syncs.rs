@@ -1,0 +1,113 @@
+//! `SyncNotRetried` and `SyncStuck`.
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::api::{Code, Finding, Severity, Timer, text};
+use crate::decide::argocd::interlock::interlock;
+use crate::decide::argocd::sync::{abandoned_sync, reconcile_skipped, revisions};
+use crate::decide::command::Command;
+use crate::decide::context::Context;
+use crate::decide::results::Results;
+use crate::model::{Application, Kind, ManagedResource, Operation, ResourceResult, SyncPhase, View};
+
+pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Results) {
+    let running = app.operation.as_ref().filter(|operation| operation.running);
+    let running_since = running.and_then(|operation| operation.started).map(|started| started.as_second());
+    results.timers.stop_if(|timer| matches!(timer, Timer::SyncAwaitsWindow(started) | Timer::SyncResumed(started) if running_since != Some(*started)));
+    if reconcile_skipped(app.meta) {
+        return;
+    }
+    if let Some(operation) = abandoned_sync(&app).filter(|_| !app.meta.deleting) {
+        results.add(not_retried(ctx, app, operation));
+    }
+    if let Some(operation) = running
+        && let Some(started) = operation.started
+        && has_run_too_long(ctx, operation, started, results)
+    {
+        results.add(stuck(ctx, app, operation, started));
+    }
+}
+
+fn not_retried<'a>(ctx: &Context<'a>, app: View<'a, Application>, operation: &Operation) -> Finding {
+    let message = format!(
+        "{} is OutOfSync, and auto-sync has given up on revision {}: it does not repeat a sync that failed, not even \
+         with self-heal.",
+        app.id(),
+        revisions(&app.compared)
+    );
+    let when = operation.finished.map(|at| format!(" at {}", text::time(at))).unwrap_or_default();
+    let failed = app.resources.iter().filter(|entry| entry.outcome == Some(ResourceResult::Failed));
+    let start = match interlock(ctx, app) {
+        None => format!("run `{}`, or push a commit.", Command::syncproof(ctx.settings, "sync", app)),
+        Some(lock) => format!("make a sync safe, which it is not, because {}. {}", lock.why, lock.way_out),
+    };
+    Finding::about(app.id(), Code::SyncNotRetried, Severity::Warning, message)
+        .evidence([format!("The sync ended as {}{when}: {}", operation.phase, operation.message)])
+        .evidence(failed.map(|entry| format!("It failed on {entry}.")))
+        .fix(format!(
+            "Remove what made the sync fail. Then {start} A refresh starts no sync, and neither does an edit of \
+             ignoreDifferences or syncOptions."
+        ))
+}
+
+/// The time spent waiting for a sync window does not count, and only we can note when that wait ended.
+fn has_run_too_long(ctx: &Context, operation: &Operation, started: Timestamp, results: &mut Results) -> bool {
+    let (waiting, resumed) = (Timer::SyncAwaitsWindow(started.as_second()), Timer::SyncResumed(started.as_second()));
+    let (timers, limit) = (&mut results.timers, ctx.settings.checks.sync_stuck_after);
+    let has_waited = timers.is_running(&waiting) || timers.is_running(&resumed);
+    timers.stop_unless(waiting.clone(), operation.waits_for_window);
+    timers.stop_unless(resumed.clone(), !operation.waits_for_window);
+    if operation.waits_for_window {
+        timers.start(waiting);
+        false
+    } else if has_waited {
+        timers.is_grace_over(resumed, limit, started)
+    } else {
+        timers.is_due(started + limit)
+    }
+}
+
+fn stuck(ctx: &Context, app: View<Application>, operation: &Operation, started: Timestamp) -> Finding {
+    const TERMINATING_REPEATS: &str = "Terminating the sync alone only repeats the wait.";
+    let hooks: Vec<&ManagedResource> =
+        app.resources.iter().filter(|entry| entry.outcome == Some(ResourceResult::Running)).collect();
+    let claim = hooks.iter().find(|hook| hook.id().is_some_and(|id| id.kind == Kind::PersistentVolumeClaim));
+    let patch = json!({ "status": { "operationState": { "phase": "Terminating" } } });
+    let terminate =
+        format!("`{}` ends it.", Command::kubectl(&ctx.settings.clusters, "patch", app.meta).merging(&patch));
+    let (state, fix) = if operation.phase == SyncPhase::Terminating {
+        (
+            "does not terminate".to_owned(),
+            "Look at the application controller, and at the hooks' finalizers.".to_owned(),
+        )
+    } else if operation.finished.is_some() || operation.retries > 0 {
+        ("keeps failing and retrying".to_owned(), format!("Remove what makes it fail. {terminate}"))
+    } else if let Some(claim) = claim {
+        (
+            format!("waits for the hook {claim} to be bound"),
+            format!(
+                "Remove the claim's hook annotations in Git: it may bind only once a pod uses it, and that pod waits \
+                 for the hook. {TERMINATING_REPEATS} After the commit, {terminate}"
+            ),
+        )
+    } else {
+        let state = match operation.message.strip_prefix("waiting ") {
+            Some(wait) => format!("waits {wait}"),
+            None if !hooks.is_empty() => format!("waits for {}", text::list(&hooks)),
+            None => "has not ended".to_owned(),
+        };
+        (state, format!("Fix or remove what it waits for. {TERMINATING_REPEATS} After that, {terminate}"))
+    };
+    let message = format!(
+        "The sync of {} that began at {} {state}. No other can start meanwhile.",
+        app.id(),
+        text::time(started)
+    );
+    // The rest counts the attempts, and would rewrite the report with each.
+    let said = operation.message.split("Retrying attempt").next().unwrap_or_default().trim_end();
+    Finding::about(app.id(), Code::SyncStuck, Severity::Warning, message)
+        .evidence((!said.is_empty()).then(|| format!("Argo CD says: {said}")))
+        .evidence(hooks.iter().map(|hook| format!("The hook {hook} has not finished.")))
+        .fix(fix)
+}

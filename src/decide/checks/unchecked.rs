@@ -1,0 +1,105 @@
+//! Unknown is not healthy: says what a subject's checks could not see.
+
+use std::collections::BTreeSet;
+
+use crate::api::ConditionType::PodsStale;
+use crate::api::ConditionType::RolloutUnproven;
+use crate::api::ConditionType::SecretDrifted;
+use crate::api::ConditionType::SyncBlocked;
+use crate::api::ConditionType::SyncUnsafe;
+use crate::api::{ConditionType, Reason};
+use crate::decide::context::Context;
+use crate::decide::results::Results;
+use crate::decide::workload::resolve::ResolvedWorkload;
+use crate::model::{Application, CacheStatus, Facts, Id, Kind, Object, Relation, View, Workload};
+
+pub fn check(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload>, results: &mut Results) {
+    let id = &subject.meta.id;
+    if let Facts::Unreadable(fault) = &subject.facts {
+        results.unknown(condition_of(id.kind), Reason::Unreadable, format!("{id} is malformed: {fault}."));
+    }
+    results.needs(ctx, id.kind, &id.namespace);
+    if id.kind.is_workload() && resolved.is_none() && subject.view::<Workload>().is_some() {
+        results.unknown(PodsStale, Reason::TemplateAbsent, "The Deployment that workloadRef names cannot be found.");
+    }
+    if resolved.is_some() && !id.kind.is_batch() {
+        results.needs(ctx, Kind::Pod, &id.namespace);
+        if matches!(id.kind, Kind::Deployment | Kind::Rollout) {
+            results.needs(ctx, Kind::ReplicaSet, &id.namespace);
+        }
+    }
+    // It may pause the restarts.
+    let is_hidden = ctx.store.cache_status.get(Kind::Namespace, &id.namespace) == CacheStatus::Forbidden;
+    if is_hidden && resolved.is_some() && !ctx.settings.one_shot {
+        results.unknown(
+            PodsStale,
+            Reason::Forbidden,
+            format!("Cannot read Namespace {}: that is forbidden.", id.namespace),
+        );
+    }
+    if id.kind != Kind::Application {
+        let used =
+            subject.edges().into_iter().filter(|(relation, _)| matches!(relation, Relation::Reads | Relation::Writes));
+        for kind in used.map(|(_, target)| target.kind).collect::<BTreeSet<_>>() {
+            results.needs(ctx, kind, &id.namespace);
+        }
+    }
+}
+
+pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
+    if !app.destination.local {
+        let message = format!(
+            "It deploys to another cluster ({}), whose objects cannot be seen from here.",
+            app.destination.cluster
+        );
+        for condition in [SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
+            results.unknown(condition, Reason::RemoteCluster, &message);
+        }
+        return;
+    }
+    // A tenant can claim this too, and learns nothing from it.
+    if !ctx.trusts(app.id()) && app.controller_namespace == app.namespace() {
+        let message = format!(
+            "What it says it manages is not believed. If namespace {} is Argo CD's own, add it to --argocd-namespaces.",
+            app.namespace()
+        );
+        for condition in [SyncBlocked, SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
+            results.unknown(condition, Reason::NamespaceNotTrusted, &message);
+        }
+        return;
+    }
+    let ids = app.resources.iter().filter_map(|managed| managed.id()).filter(|id| id.kind.is_subject());
+    for (kind, namespace) in ids.map(|Id { kind, namespace, .. }| (kind, namespace)).collect::<BTreeSet<_>>() {
+        results.needs(ctx, kind, &namespace);
+    }
+}
+
+impl Results {
+    /// Whether all objects of `kind` in `namespace` are known. If not, says so.
+    pub fn needs(&mut self, ctx: &Context, kind: Kind, namespace: &str) -> bool {
+        let (reason, cause) = match ctx.store.cache_status.get(kind, namespace) {
+            CacheStatus::Synced | CacheStatus::NotInstalled => return true,
+            CacheStatus::NotWatched if ctx.settings.selection.ignores(kind) => return false,
+            CacheStatus::NotWatched => (Reason::NotWatched, "they were not read"),
+            CacheStatus::Forbidden => (Reason::Forbidden, "listing or watching them is forbidden"),
+            CacheStatus::Syncing => (Reason::CacheSyncing, "the API server does not list them"),
+            CacheStatus::Unavailable => (Reason::Unavailable, "the API server does not list them"),
+        };
+        let place = if namespace.is_empty() { String::new() } else { format!(" in namespace {namespace}") };
+        let message = format!("Cannot check {}{place}: {cause}.", kind.endpoint().resource());
+        self.unknown(condition_of(kind), reason, message);
+        false
+    }
+}
+
+/// The condition that suffers most when a kind cannot be read.
+fn condition_of(kind: Kind) -> ConditionType {
+    match kind {
+        Kind::Application | Kind::AppProject => SyncBlocked,
+        Kind::PersistentVolumeClaim => SyncUnsafe,
+        Kind::Node => RolloutUnproven,
+        Kind::Pod | Kind::ReplicaSet => PodsStale,
+        kind if kind.is_workload() => PodsStale,
+        _ => SecretDrifted,
+    }
+}

@@ -1,0 +1,139 @@
+//! Everything about one subject, in one pure step. The operator, the commands and the tests all come through here.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::action::Action;
+use super::argocd::generated::tracking::track_secrets;
+use super::argocd::repair;
+use super::checks::generated::regenerated;
+use super::context::Context;
+use super::decision::Decision;
+use super::restart::job_backup;
+use super::results::Results;
+use super::workload::resolve::ResolvedWorkload;
+use super::{checks, last_applied_repair, restart, write_failure};
+use crate::api::annotations::MUTE;
+use crate::api::{ConditionType, Finding, Reason, Severity, Status, Unchecked};
+use crate::model::{Application, Kind, Meta, Object, Workload};
+
+const RETRY_AFTER_PANIC: SignedDuration = SignedDuration::from_mins(1);
+
+pub struct Evaluation {
+    pub status: Status,
+    /// Whether the subject is to have a report.
+    pub reported: bool,
+    pub action: Option<Action>,
+    /// When to judge it again even if nothing changes.
+    pub requeue_at: Option<Timestamp>,
+    /// A restart is due, and waits only for a free slot.
+    pub wants_slot: bool,
+    pub panicked: bool,
+}
+
+/// If a check panics, every condition becomes Unknown, the stored state is kept and nothing is done.
+pub fn evaluate(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -> bool) -> Evaluation {
+    catch_unwind(AssertUnwindSafe(|| evaluate_unguarded(ctx, subject, slot_is_free))).unwrap_or_else(|_| {
+        let message = format!("Checking {} failed, which is a bug in syncproof. Please report it.", subject.meta.id);
+        let unknown = |condition: &ConditionType| Unchecked {
+            condition: *condition,
+            reason: Reason::CheckFailed,
+            message: message.clone(),
+        };
+        let previous = ctx.reports.status(&subject.meta);
+        let mut status =
+            Status::compose(previous, Vec::new(), &Vec::from_iter(ConditionType::DRIFT.iter().map(unknown)), ctx.now);
+        if let Some(previous) = previous {
+            (status.application, status.internal) = (previous.application.clone(), previous.internal.clone());
+        }
+        let requeue_at = Some(ctx.now + RETRY_AFTER_PANIC);
+        Evaluation { status, reported: true, action: None, requeue_at, wants_slot: false, panicked: true }
+    })
+}
+
+fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -> bool) -> Evaluation {
+    let meta = &subject.meta;
+    let mut decision = Decision {
+        results: Results::new(ctx, meta),
+        state: ctx.internal_state(meta).cloned().unwrap_or_default(),
+        action: None,
+        restart: None,
+        wants_slot: false,
+    };
+    let mut resolved = None;
+    match subject.view::<Workload>() {
+        Some(backup) if backup.backup_of.is_some() => job_backup::decide(ctx, backup, &mut decision),
+        workload => {
+            resolved = workload.and_then(|workload| ResolvedWorkload::of(ctx, workload));
+            checks::run(ctx, subject, resolved.as_ref(), &mut decision.results);
+        }
+    }
+    if let Some(app) = subject.view::<Application>() {
+        track_secrets(ctx, app, &mut decision.state, &mut decision.results);
+        regenerated::check(ctx, app, &decision.state.secrets, &mut decision.results);
+    }
+
+    // The cached copy of a kind that can no longer be watched may be stale, so it is not acted on.
+    if ctx.store.is_known(meta.id.kind, &meta.id.namespace) && !meta.deleting {
+        if let Some(resolved) = &resolved {
+            restart::decide(ctx, resolved, slot_is_free, &mut decision);
+        }
+        last_applied_repair::decide(ctx, subject, &mut decision);
+        if let Some(app) = subject.view::<Application>() {
+            repair::decide(ctx, app, &mut decision);
+        }
+    }
+    if ctx.settings.dry_run {
+        decision.action = None;
+    }
+    write_failure::report(&meta.id, &mut decision);
+
+    let Decision { results: Results { mut findings, unchecked, timers }, mut state, mut action, restart, wants_slot } =
+        decision;
+    let requeue_at;
+    (state.timers, requeue_at) = timers.finish();
+    if let Some(action) = &mut action {
+        action.state_on_success.timers = state.timers.clone();
+    }
+    findings.iter_mut().for_each(|finding| adjust_severity(ctx, meta, finding));
+    findings.extend(inherited(ctx, subject));
+
+    let mut status = Status::compose(ctx.reports.status(meta), findings, &unchecked, ctx.now);
+    let always = matches!(meta.id.kind, Kind::Application | Kind::AzureKeyVaultSecret) || state.workload.is_some();
+    let reported = always || !status.findings.is_empty();
+    status.application = ctx.app_name(meta).unwrap_or_default();
+    status.restart = restart;
+    status.internal = state;
+    Evaluation { status, reported, action, requeue_at, wants_slot, panicked: false }
+}
+
+/// The findings of the objects that an Application manages.
+fn inherited(ctx: &Context, subject: &Object) -> Vec<Finding> {
+    let managed = subject.view::<Application>().map(|app| ctx.managed(app)).unwrap_or_default();
+    let statuses = managed
+        .iter()
+        .filter(|(_, object)| object.meta.id != subject.meta.id)
+        .filter_map(|(_, object)| ctx.reports.status(&object.meta));
+    let inherit = |finding: &Finding| {
+        let severity = if mutes(&subject.meta, finding) { Severity::Info } else { finding.severity };
+        Finding { inherited: true, severity, ..finding.clone() }
+    };
+    statuses.flat_map(Status::own_findings).map(inherit).collect()
+}
+
+fn mutes(object: &Meta, finding: &Finding) -> bool {
+    object.annotations.list(MUTE).any(|code| code.parse() == Ok(finding.code))
+}
+
+fn adjust_severity(ctx: &Context, subject: &Meta, finding: &mut Finding) {
+    if let Some((_, severity)) = ctx.settings.checks.severities.iter().rfind(|(code, _)| *code == finding.code) {
+        finding.severity = *severity;
+    }
+    // An app speaks for its objects, whose own findings are the ones that alert.
+    let apps = ctx.apps_of(subject);
+    let mut muters = apps.iter().map(|app| app.meta).chain([subject]).chain(ctx.store.namespace(&subject.id.namespace));
+    if muters.any(|object| mutes(object, finding)) {
+        finding.severity = Severity::Info;
+    }
+}

@@ -1,0 +1,150 @@
+//! The reconcile step: evaluates one subject, records its status, and says what to write and what to requeue.
+//!
+//! The operator and the scenario tests both run it. They supply only the queue, the clock and the writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::action::{Action, ActionError, WriteTarget};
+use super::context::{Context, Reports};
+use super::evaluate::{Evaluation, evaluate};
+use super::requeue::subjects_to_requeue_after_report;
+use super::restart::limiter::RolloutLimiter;
+use crate::api::{InternalState, Status, WriteFailure};
+use crate::config::Settings;
+use crate::model::{Id, Meta, Store};
+
+/// The current reports, which a reconcile reads and updates.
+pub trait ReportStore: Reports {
+    /// Records a subject's status, and whether it should have a report. Returns the previous status if it differed.
+    fn record(&mut self, subject: &Meta, status: Status, wanted: bool) -> Option<Status>;
+
+    /// Changes the stored state, unless the subject has been replaced by an object with another UID.
+    fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState));
+
+    /// The subject has been deleted.
+    fn retire(&mut self, subject: &Id);
+}
+
+/// Holds only what a new leader can do without or rebuild from the reports.
+pub struct Reconciler {
+    settings: Arc<Settings>,
+    limiter: RolloutLimiter,
+    /// The latest failure of each subject whose last write failed.
+    failures: BTreeMap<Id, WriteFailure>,
+}
+
+#[derive(Default)]
+pub struct Reconciled {
+    /// The subject as it was evaluated, and the write to make for it.
+    pub action: Option<(WriteTarget, Action)>,
+    pub requeue_at: Option<Timestamp>,
+    /// The subjects that read this one's report, or that may now take a rollout slot.
+    pub affected: BTreeSet<Id>,
+    pub panicked: bool,
+}
+
+impl Reconciler {
+    /// The restarts in `reports` that are under way take their rollout slots at once.
+    pub fn new<'a>(settings: Arc<Settings>, reports: impl IntoIterator<Item = (&'a Id, &'a Status)>) -> Self {
+        let limiter = RolloutLimiter::new(settings.restarts.max_concurrent_rollouts);
+        let mut reconciler = Self { settings, limiter, failures: BTreeMap::new() };
+        for (subject, status) in reports {
+            reconciler.limiter.update(subject, reconciler.slot_deadline(subject, &status.internal), None);
+        }
+        reconciler
+    }
+
+    pub fn reconcile(&mut self, store: &Store, reports: &mut impl ReportStore, id: &Id, now: Timestamp) -> Reconciled {
+        let settings = self.settings.clone();
+        let ctx = Context { store, reports, settings: &settings, now };
+        let in_scope = ctx.in_scope(&id.namespace);
+        let Some(subject) = store.object(id).filter(|_| in_scope) else {
+            if in_scope && store.is_known(id.kind, &id.namespace) {
+                reports.retire(id);
+            }
+            self.failures.remove(id);
+            return Reconciled { affected: self.update_slot(id, None, None, now), ..Reconciled::default() };
+        };
+        let Evaluation { status, reported, mut action, mut requeue_at, wants_slot, panicked } =
+            evaluate(&ctx, subject, &|| self.limiter.admits(id, now));
+
+        let state = &status.internal;
+        if let Some(stored) = state.write_failure.as_deref() {
+            let retry_at = self.failures.get(id).unwrap_or(stored).retry_at;
+            if retry_at > now {
+                action = None;
+                requeue_at = Some(requeue_at.map_or(retry_at, |other| other.min(retry_at)));
+            }
+        } else {
+            self.failures.remove(id);
+        }
+
+        let next_state = action.iter().map(|action| &action.state_on_success);
+        let taken_until = next_state.chain([state]).find_map(|state| self.slot_deadline(id, state));
+        let pending = state.workload.as_ref().and_then(|restart| restart.pending.as_ref());
+        let waiting_since = if wants_slot { pending.map(|pending| pending.first_seen) } else { None };
+        let mut affected = self.update_slot(id, taken_until, waiting_since, now);
+        if let Some(previous) = reports.record(&subject.meta, status, reported) {
+            let ctx = Context { store, reports, settings: &settings, now };
+            affected.extend(subjects_to_requeue_after_report(&ctx, subject, &previous));
+        }
+        Reconciled { action: action.map(|action| ((&subject.meta).into(), action)), requeue_at, affected, panicked }
+    }
+
+    pub fn write_succeeded(&mut self, reports: &mut impl ReportStore, subject: &WriteTarget, state: InternalState) {
+        self.failures.remove(&subject.id);
+        reports.update_state(subject, |stored| *stored = state);
+    }
+
+    /// Returns true for the one failure in a row that deserves an Event.
+    pub fn write_failed(
+        &mut self,
+        reports: &mut impl ReportStore,
+        subject: &WriteTarget,
+        error: &ActionError,
+        now: Timestamp,
+    ) -> bool {
+        let (ActionError::ReportNotStored(cause) | ActionError::Write(cause)) = error;
+        let (code, message) = (cause.code(), error.to_string());
+        let mut became_persistent = false;
+        reports.update_state(subject, |state| {
+            let stored = state.write_failure.as_deref();
+            let failure = WriteFailure::after(self.failures.get(&subject.id).or(stored), code, message, now);
+            became_persistent = failure.count == WriteFailure::PERSISTENT_AFTER;
+            if !stored
+                .is_some_and(|it| it.is_persistent() && (it.code, &it.message) == (failure.code, &failure.message))
+            {
+                state.write_failure = Some(failure.clone().into());
+            }
+            self.failures.insert(subject.id.clone(), failure);
+        });
+        // A PodDisruptionBudget that blocks an eviction is working as intended.
+        became_persistent && code != Some(429)
+    }
+
+    /// Until when the subject's restart counts against `--max-concurrent-rollouts`.
+    fn slot_deadline(&self, subject: &Id, state: &InternalState) -> Option<Timestamp> {
+        if subject.kind.is_batch() {
+            return None;
+        }
+        Some(state.active_restart()?.started + self.settings.restarts.rollout_slot_timeout)
+    }
+
+    /// Returns the workloads whose turn it is to take a free slot.
+    fn update_slot(
+        &mut self,
+        id: &Id,
+        taken_until: Option<Timestamp>,
+        waiting_since: Option<Timestamp>,
+        now: Timestamp,
+    ) -> BTreeSet<Id> {
+        if !id.kind.is_workload() {
+            return BTreeSet::new();
+        }
+        self.limiter.update(id, taken_until, waiting_since);
+        self.limiter.next_in_line(now).into_iter().cloned().collect()
+    }
+}

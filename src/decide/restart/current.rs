@@ -1,0 +1,141 @@
+//! A workload's inputs as they are now, compared with its baseline.
+
+use compact_str::ToCompactString;
+
+use super::context::RestartContext;
+use crate::api::{Baseline, BaselineEntry, Fingerprint, InputId, RestartState};
+use crate::decide::workload::inputs::{Input, InputValue, read_inputs};
+use crate::decide::workload::reloader::SOURCE_KINDS;
+use crate::model::{ConfigObject, Digest, LocalId, Name};
+
+pub struct CurrentInputs {
+    /// Sorted by id.
+    pub inputs: Vec<Input>,
+    /// The baseline of pods that start now.
+    pub baseline: Baseline,
+    /// A hash of the inputs that can trigger a restart. It goes into the restart marker.
+    pub token: Digest,
+    /// The inputs that differ from the stored baseline.
+    pub changed: Vec<InputId>,
+}
+
+impl CurrentInputs {
+    /// Compares the inputs with the baseline. A difference that must not restart the workload, such as a new reference
+    /// or an ignored source, is written into the baseline.
+    pub fn compare(restart: &RestartContext, state: &mut RestartState) -> Self {
+        let inputs = read_inputs(restart.ctx, restart.resolved, restart.policy, state);
+        let lists = hash_of_lists(restart);
+        let (mut baseline, mut current, mut changed) = (Vec::new(), Vec::new(), Vec::new());
+        for input in &inputs {
+            let Some([before, now]) = compare_input(restart, input, &state.baseline, state.lists == lists) else {
+                continue;
+            };
+            if before != now {
+                changed.push(input.id.clone());
+            }
+            baseline.push((input.id.clone(), before));
+            current.push((input.id.clone(), now));
+        }
+        state.baseline = baseline.into_iter().collect();
+        // Until all sources can be read, one that is new to the baseline may not be new to the cluster.
+        let namespace = restart.resolved.workload.namespace();
+        let is_known = |kind| restart.policy.rule(kind).named.is_empty() || restart.ctx.store.is_known(kind, namespace);
+        state.lists = if SOURCE_KINDS.into_iter().all(is_known) { lists } else { None };
+
+        let mut current = Self { inputs, baseline: current.into_iter().collect(), token: Digest::default(), changed };
+        let triggers = current.inputs.iter().filter(|input| input.triggers_restart).map(|input| &input.id);
+        let owner = restart.resolved.template_owner.meta.uid.to_compact_string();
+        current.token = Digest::of_public(current.entries(triggers).chain([owner]));
+        current
+    }
+
+    pub fn get(&self, id: &InputId) -> Option<&Input> {
+        self.inputs.binary_search_by(|input| input.id.cmp(id)).ok().map(|index| &self.inputs[index])
+    }
+
+    /// The inputs with those ids.
+    pub fn among<'a>(&'a self, ids: &'a [InputId]) -> impl Iterator<Item = &'a Input> {
+        ids.iter().filter_map(|id| self.get(id))
+    }
+
+    /// The id and the fingerprint of each of those inputs as text, for hashing.
+    pub fn entries<'a>(&'a self, ids: impl Iterator<Item = &'a InputId>) -> impl Iterator<Item = Name> {
+        ids.filter_map(|id| Some([id.to_compact_string(), self.baseline.get(id)?.to_compact_string()])).flatten()
+    }
+
+    /// A digest of the source's content, which is the same for every workload that reads the source.
+    pub fn content_of(&self, restart: &RestartContext, source: &LocalId) -> Digest {
+        match restart.ctx.store.get::<ConfigObject>(&source.within(restart.resolved.workload.namespace())) {
+            Some(found) => found.content(),
+            None => {
+                let own = self.inputs.iter().filter(|input| input.source == *source);
+                Digest::of_public(own.filter_map(|input| self.baseline.get(&input.id)).map(ToString::to_string))
+            }
+        }
+    }
+}
+
+/// Returns the input's entry in the baseline, and its entry now. They differ only if that calls for a restart. `None`
+/// if the input has never been readable.
+fn compare_input(
+    restart: &RestartContext,
+    input: &Input,
+    baseline: &Baseline,
+    lists_are_unchanged: bool,
+) -> Option<[BaselineEntry; 2]> {
+    let selection = &restart.ctx.settings.selection;
+    let stored = baseline.get(&input.id);
+    let before = match stored {
+        Some(stored) => Some(stored.fingerprint),
+        None => implied_baseline(restart, input, baseline, lists_are_unchanged),
+    };
+    let now = match input.value {
+        InputValue::Present(fingerprint) => fingerprint,
+        InputValue::Absent if before.is_none() || (selection.reload_on_delete && !input.required) => {
+            Fingerprint::Absent
+        }
+        // The last known value is kept, so that the source can come back unchanged without a restart.
+        InputValue::Absent | InputValue::Unknown => before?,
+    };
+
+    let is_ignored_deletion = input.value == InputValue::Absent && stored.is_some_and(|stored| stored.ignores_deletion);
+    let triggers_restart = input.triggers_restart && !is_ignored_deletion;
+    // Pods that lacked a required source could not start. Pods that lacked an optional one are running without it.
+    let pods_run_without_it =
+        restart.policy.own && input.referenced && !input.source_required && now != Fingerprint::NoKey;
+    let before = match before {
+        Some(Fingerprint::Absent) if !selection.reload_on_create && !pods_run_without_it => now,
+        Some(before) if triggers_restart => before,
+        _ => now,
+    };
+    let ignores_deletion = selection.reload_on_delete && !triggers_restart;
+    Some([before, now].map(|fingerprint| BaselineEntry { fingerprint, ignores_deletion }))
+}
+
+/// What the pods must hold of an input that the baseline lacks, if that can be inferred.
+fn implied_baseline(
+    restart: &RestartContext,
+    input: &Input,
+    baseline: &Baseline,
+    lists_are_unchanged: bool,
+) -> Option<Fingerprint> {
+    let source = restart.ctx.store.get(&input.source.within(restart.resolved.workload.namespace()));
+    if source.is_some_and(|source| input.is_outdated_under_another_id(source, baseline)) {
+        return Some(Fingerprint::Outdated);
+    }
+    // A source that starts to match an unchanged pattern has just been created.
+    let was_created = !input.referenced && input.source.kind.is_config_object() && lists_are_unchanged;
+    was_created.then_some(Fingerprint::Absent)
+}
+
+/// A hash of Reloader's annotations that list sources by name, if there are any.
+fn hash_of_lists(restart: &RestartContext) -> Option<Name> {
+    let rules = SOURCE_KINDS.map(|kind| restart.policy.rule(kind));
+    if rules.iter().all(|rule| rule.named.is_empty()) {
+        return None;
+    }
+    let words = rules.iter().flat_map(|rule| {
+        rule.named.iter().map(|pattern| pattern.text).chain([","]).chain(rule.excluded.iter().copied()).chain([","])
+    });
+    Some(Digest::of_public(words).short().into())
+}

@@ -1,0 +1,86 @@
+//! Detects changes of a workload's inputs, and records them as a pending restart.
+
+use super::context::RestartContext;
+use super::current::CurrentInputs;
+use super::transitions;
+use crate::api::{PendingRestart, RestartMethod, RestartState};
+use crate::decide::workload::csi_mounts::track_mounts;
+use crate::model::Digest;
+
+/// Bounds the size of the report. The baseline decides whether a restart is due, and not this list.
+const MAX_PENDING_INPUTS: usize = 64;
+
+/// The state of a workload that is seen for the first time. Its pods are assumed to have the current values.
+pub fn first_state(restart: &RestartContext) -> RestartState {
+    let sequence = restart.resolved.template().marker.as_ref().map_or(0, |marker| marker.sequence);
+    RestartState { since: restart.ctx.now, sequence, ..RestartState::default() }
+}
+
+pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> CurrentInputs {
+    track_mounts(restart.ctx, restart.resolved, restart.policy, state);
+    let mut current = CurrentInputs::compare(restart, state);
+
+    // A marker with a higher sequence number than the report's is a restart whose record was lost in a crash. Under
+    // `workloadRef` it can also be the restart of another Rollout, which replaces these pods too.
+    let mut pods_may_differ = false;
+    if let Some(marker) = &restart.resolved.template().marker
+        && marker.sequence > state.sequence
+    {
+        state.sequence = marker.sequence;
+        let has_our_key = marker.key_id == restart.ctx.store.key_id;
+        if has_our_key && marker.inputs == current.token.to_string() {
+            update_pending(restart, &current, state, false);
+            let generation = restart.resolved.template_owner.meta.generation;
+            transitions::activate(restart, &current, state, RestartMethod::Template, Some(generation));
+            current.changed.clear();
+        } else {
+            pods_may_differ = has_our_key;
+        }
+    }
+    update_pending(restart, &current, state, pods_may_differ);
+    current
+}
+
+/// With `pods_may_differ`, the pods may hold any values, whatever the baseline says.
+fn update_pending(restart: &RestartContext, current: &CurrentInputs, state: &mut RestartState, pods_may_differ: bool) {
+    let now = restart.ctx.now;
+    if let Some(pending) = &mut state.pending {
+        pending.inputs.retain(|id| current.get(id).is_some_and(|input| input.triggers_restart));
+    }
+    let earlier = state.pending.take().filter(|pending| pending.pods_may_differ || !pending.inputs.is_empty());
+    if earlier.is_none() && current.changed.is_empty() && !pods_may_differ {
+        return;
+    }
+
+    // `managedFields` has only the time of the latest write, so it can date only a first change.
+    let mut written = None;
+    if earlier.is_none() && !pods_may_differ {
+        let times = current.changed.iter().map(|id| current.get(id)?.changed_by(state.baseline.get(id)?.fingerprint));
+        written = times.collect::<Option<Vec<_>>>().and_then(|times| times.into_iter().max());
+    }
+    let is_new = earlier.is_none();
+    let mut pending = earlier.unwrap_or_else(|| {
+        let pod_starts_before = restart.resolved.pod_starts(written);
+        Box::new(PendingRestart { first_seen: now, pod_starts_before, ..PendingRestart::default() })
+    });
+    pending.pods_may_differ |= pods_may_differ;
+    // If the clock has been set back, the waits must not grow by that much.
+    pending.first_seen = pending.first_seen.min(now);
+    pending.inputs.extend(current.changed.iter().cloned());
+    pending.inputs.sort_unstable();
+    pending.inputs.dedup();
+    let env_only = !pending.pods_may_differ && current.among(&pending.inputs).all(|input| input.env_only);
+    pending.inputs.truncate(MAX_PENDING_INPUTS);
+
+    // Only inputs that have differed count, so that a deploy that adds a reference does not extend the quiet period.
+    let target = if pending.pods_may_differ {
+        current.token
+    } else {
+        Digest::of_public(current.entries(pending.inputs.iter().chain(&current.changed)))
+    };
+    if is_new || pending.target != target {
+        pending.target = target;
+        pending.change = restart.resolved.change(now, written, env_only);
+    }
+    state.pending = Some(pending);
+}

@@ -1,0 +1,92 @@
+//! A reason to withhold a restart that is due.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::context::RestartContext;
+use crate::api::{Code, Finding, Severity, Timer, Wait};
+use crate::decide::timers::Timers;
+use crate::decide::workload::manual_restart::restart_by_hand;
+
+/// The variant names are published as `status.restart.reason`, so they must not change.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+pub enum HoldReason {
+    SourceMissing,
+    GeneratedValueReplaced,
+    VaultDisagrees,
+    FailedElsewhere,
+    AppSyncing,
+    AppStatusBehind,
+    Paused,
+    Backoff,
+    WindowClosed,
+    WindowInvalid,
+    NoSlot,
+    /// The API server keeps refusing the write, or a PodDisruptionBudget the eviction.
+    WriteRefused,
+}
+
+pub struct Hold {
+    pub reason: HoldReason,
+    pub end: HoldEnd,
+    /// Completes "The restart is held because …".
+    pub why: String,
+    /// Completes "It goes ahead …".
+    pub until: String,
+}
+
+/// How a hold ends, besides by a change to a watched object.
+pub enum HoldEnd {
+    /// In no other way.
+    Watched,
+    At(Timestamp),
+    /// No watch event shows its end, so it is checked again after this long.
+    Polled(SignedDuration),
+    After(WaitLimit),
+}
+
+/// The longest that a restart waits for one thing.
+pub struct WaitLimit(pub Wait, pub SignedDuration);
+
+impl WaitLimit {
+    /// The wait starts with the first call.
+    pub fn is_reached(&self, timers: &mut Timers) -> bool {
+        timers.has_run_for(Timer::Wait(self.0), self.1)
+    }
+}
+
+impl Hold {
+    pub fn new(reason: HoldReason, why: impl Into<String>, until: impl Into<String>) -> Self {
+        Self { reason, end: HoldEnd::Watched, why: why.into(), until: until.into() }
+    }
+
+    pub fn ending(self, end: HoldEnd) -> Self {
+        Self { end, ..self }
+    }
+
+    /// If the hold is in force, this also requeues the workload for when it may have ended.
+    pub fn is_in_force(&self, timers: &mut Timers) -> bool {
+        match &self.end {
+            HoldEnd::Watched => true,
+            HoldEnd::At(time) => !timers.is_due(*time),
+            HoldEnd::Polled(interval) => {
+                timers.requeue_after(*interval);
+                true
+            }
+            HoldEnd::After(limit) => !limit.is_reached(timers),
+        }
+    }
+
+    pub fn finding(&self, restart: &RestartContext, change: &str) -> Finding {
+        let workload = restart.resolved.workload;
+        // A hold that ends by itself needs nobody's attention.
+        let ends_by_itself =
+            matches!((&self.end, self.reason), (HoldEnd::At(_) | HoldEnd::After(_), _) | (_, HoldReason::NoSlot));
+        let severity = if ends_by_itself { Severity::Info } else { Severity::Warning };
+        let message = format!("The restart of {} for {change} is held because {}.", workload.id(), self.why);
+        let mut fix = format!("It goes ahead {}.", self.until);
+        if !workload.kind().is_batch() {
+            fix += &format!(" To restart now regardless, {}.", restart_by_hand(restart.ctx, restart.resolved));
+        }
+        restart.finding(Code::RestartHeld, severity, message).fix(fix)
+    }
+}

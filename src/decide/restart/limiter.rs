@@ -1,0 +1,130 @@
+//! The cap on concurrent rollouts, shared fairly between namespaces.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use crate::model::{Id, Name};
+
+/// Holds nothing that the reports do not, so a new leader arrives at the same state.
+#[derive(Debug, Default)]
+pub struct RolloutLimiter {
+    /// 0 for none.
+    limit: usize,
+    /// Until when each running rollout counts.
+    taken: BTreeMap<Id, Timestamp>,
+    /// By namespace, in the order of their changes.
+    waiting: BTreeMap<Name, BTreeSet<(Timestamp, Id)>>,
+    waiting_since: BTreeMap<Id, Timestamp>,
+    /// When each namespace with waiters was last served, counted in turns.
+    served: BTreeMap<Name, u64>,
+    turn: u64,
+}
+
+impl RolloutLimiter {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, ..Self::default() }
+    }
+
+    /// Records whether `subject` holds a slot, and whether it waits for one.
+    pub fn update(&mut self, subject: &Id, taken_until: Option<Timestamp>, waiting_since: Option<Timestamp>) {
+        if self.limit == 0 {
+            return;
+        }
+        if let (Some(since), Some(queue)) =
+            (self.waiting_since.remove(subject), self.waiting.get_mut(&subject.namespace))
+        {
+            queue.remove(&(since, subject.clone()));
+        }
+        if let Some(since) = waiting_since {
+            self.waiting_since.insert(subject.clone(), since);
+            self.waiting.entry(subject.namespace.clone()).or_default().insert((since, subject.clone()));
+        }
+        match taken_until {
+            Some(until) if self.taken.insert(subject.clone(), until).is_none() => {
+                self.turn += 1;
+                self.served.insert(subject.namespace.clone(), self.turn);
+            }
+            Some(_) => {}
+            None => drop(self.taken.remove(subject)),
+        }
+        if self.waiting.get(&subject.namespace).is_none_or(BTreeSet::is_empty) {
+            self.waiting.remove(&subject.namespace);
+            self.served.remove(&subject.namespace);
+        }
+    }
+
+    pub fn admits(&self, subject: &Id, now: Timestamp) -> bool {
+        if self.limit == 0 || self.taken.get(subject).is_some_and(|until| *until > now) {
+            return true;
+        }
+        let next = self.next_in_line(now);
+        next.contains(&subject) || next.len() < self.free(now)
+    }
+
+    fn running(&self, now: Timestamp) -> impl Iterator<Item = &Id> {
+        self.taken.iter().filter(move |(_, until)| **until > now).map(|(subject, _)| subject)
+    }
+
+    fn free(&self, now: Timestamp) -> usize {
+        self.limit.saturating_sub(self.running(now).count())
+    }
+
+    /// The waiters that the free slots belong to. A namespace with fewer rollouts running goes first, and among
+    /// equals the one that was served longest ago.
+    pub fn next_in_line(&self, now: Timestamp) -> Vec<&Id> {
+        let free = self.free(now);
+        let mut line = Vec::new();
+        for (namespace, queue) in self.waiting.iter().filter(|_| free > 0) {
+            let running = self.running(now).filter(|subject| subject.namespace == *namespace).count();
+            let served = self.served.get(namespace);
+            line.extend(
+                queue
+                    .iter()
+                    .take(free)
+                    .enumerate()
+                    .map(|(place, (since, subject))| (running + place, served, since, subject)),
+            );
+        }
+        line.sort_unstable();
+        line.into_iter().take(free).map(|(.., subject)| subject).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Kind;
+
+    fn id(namespace: &str, name: &str) -> Id {
+        Id::new(Kind::Deployment, namespace, name)
+    }
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    #[test]
+    fn a_crowded_namespace_does_not_starve_another() {
+        let mut slots = RolloutLimiter::new(1);
+        (0..3).for_each(|n| slots.update(&id("big", &n.to_string()), None, Some(at(n))));
+        slots.update(&id("small", "only"), None, Some(at(9)));
+        let mut order = Vec::new();
+        while let Some(next) = slots.next_in_line(at(10)).first().map(|next| (*next).clone()) {
+            slots.update(&next, Some(at(99)), None);
+            assert!(!slots.admits(&id("late", "comer"), at(10)));
+            slots.update(&next, None, None);
+            order.push(next.name);
+        }
+        assert_eq!(order, ["0", "only", "1", "2"]);
+    }
+
+    #[test]
+    fn a_stuck_rollout_frees_its_slot_when_it_expires() {
+        let mut slots = RolloutLimiter::new(1);
+        slots.update(&id("a", "stuck"), Some(at(600)), None);
+        assert!(!slots.admits(&id("a", "next"), at(599)));
+        assert!(slots.admits(&id("a", "stuck"), at(599)), "the final value reaches a stuck rollout");
+        assert!(slots.admits(&id("a", "next"), at(600)));
+    }
+}

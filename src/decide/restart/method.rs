@@ -1,0 +1,67 @@
+//! Chooses how to replace the pods of a workload.
+
+use super::context::RestartContext;
+use crate::api::annotations::RESTART_STRATEGY;
+use crate::api::{Code, Finding, RestartMethod, Severity};
+use crate::config::MarkerStyle;
+use crate::decide::workload::manual_restart::rollout_obstacle;
+use crate::model::Kind;
+
+/// Why no method can restart the workload.
+pub enum Obstacle {
+    /// A new pod template would not replace the pods. The `NotRestartable` check reports that.
+    UpdateStrategy,
+    /// The next sync would remove the marker, for this cause, and pods may not be evicted instead.
+    SyncWipesMarker(&'static str),
+}
+
+pub fn choose_method(restart: &RestartContext) -> Result<RestartMethod, Obstacle> {
+    let (ctx, resolved, policy) = (restart.ctx, restart.resolved, restart.policy);
+    if policy.method != RestartMethod::Template {
+        return Ok(policy.method);
+    }
+    if rollout_obstacle(ctx, resolved).is_some() {
+        return Err(Obstacle::UpdateStrategy);
+    }
+    let can_evict =
+        ctx.settings.restarts.evict_fallback && resolved.live_pods().filter(|owned| owned.pod.ready).count() >= 2;
+    match sync_wipes_marker(restart) {
+        None => Ok(RestartMethod::Template),
+        Some(_) if policy.method_chosen => Ok(RestartMethod::Template),
+        Some(_) if resolved.workload.kind() == Kind::Rollout => Ok(RestartMethod::RestartAt),
+        Some(_) if can_evict => Ok(RestartMethod::Evict),
+        Some(cause) => Err(Obstacle::SyncWipesMarker(cause)),
+    }
+}
+
+fn sync_wipes_marker(restart: &RestartContext) -> Option<&'static str> {
+    const REPLACE: &str = "Replace=true";
+    let (ctx, owner) = (restart.ctx, restart.resolved.template_owner);
+    ctx.app_name(owner.meta)?;
+    let app_replaces =
+        ctx.apps_of(owner.meta).iter().any(|app| app.sync_options.iter().any(|option| option == REPLACE));
+    if owner.meta.has_sync_option(REPLACE) || (app_replaces && !owner.meta.has_sync_option("Replace=false")) {
+        return Some(REPLACE);
+    }
+    let is_annotation = ctx.settings.restarts.reload_strategy != MarkerStyle::EnvVars;
+    (is_annotation && owner.apply_wipes_annotations).then_some("its manifest has empty pod-template annotations")
+}
+
+impl Obstacle {
+    pub fn finding(&self, restart: &RestartContext) -> Option<Finding> {
+        let Self::SyncWipesMarker(cause) = self else { return None };
+        let id = restart.resolved.workload.id();
+        let why_not = if restart.ctx.settings.restarts.evict_fallback {
+            "evicting with fewer than two ready replicas would take it down"
+        } else {
+            "--evict-fallback is off"
+        };
+        let message =
+            format!("{id} cannot be restarted safely: the next sync would wipe the marker ({cause}), and {why_not}.");
+        let fix = format!(
+            "Set {RESTART_STRATEGY} in Git: \"template\" accepts a second rollout at the next sync, and \"evict\" a \
+             moment without that pod."
+        );
+        Some(restart.finding(Code::NotRestartable, Severity::Warning, message).fix(fix))
+    }
+}

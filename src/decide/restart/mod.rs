@@ -1,0 +1,140 @@
+//! The restart state machine. `docs/architecture.md` has its diagram.
+//!
+//! Each reconcile of an opted-in workload takes three steps:
+//!
+//! 1. Update the stored [`RestartState`] from the cluster: a change becomes pending (`detect`), a pending change that
+//!    needs no restart is dropped (`pending`), and a finished restart ends (`progress`).
+//! 2. Compute the [`Phase`] from that state (`phase`).
+//! 3. Act on the phase (`act`, below).
+
+mod backoff;
+mod context;
+mod current;
+mod detect;
+mod generated_holds;
+mod hold;
+mod holds;
+pub mod job_backup;
+pub mod limiter;
+mod marker;
+mod method;
+mod pending;
+mod phase;
+mod progress;
+mod resume;
+mod stall;
+mod transitions;
+mod waits;
+mod writes;
+
+use self::context::{RestartContext, describe_change};
+use self::current::CurrentInputs;
+use self::hold::HoldReason;
+use self::phase::Phase;
+use super::context::Context;
+use super::decision::Decision;
+use super::timers::Timers;
+use super::workload::resolve::ResolvedWorkload;
+use crate::api::{RestartMethod, RestartState, RestartStatus, Timer};
+
+pub fn decide<'a>(
+    ctx: &'a Context<'a>,
+    resolved: &'a ResolvedWorkload<'a>,
+    slot_is_free: &dyn Fn() -> bool,
+    decision: &mut Decision,
+) {
+    let stored = decision.state.workload.take();
+    let Some(policy) = &resolved.policy else {
+        decision.state.key_id.clear();
+        decision
+            .results
+            .timers
+            .stop_if(|timer| matches!(timer, Timer::Wait(_) | Timer::MarkerUnseen(_) | Timer::MarkerRemoved));
+        return resume::decide(ctx, resolved.workload, decision);
+    };
+    let restart = RestartContext { ctx, resolved, policy };
+    let mut state = stored.map_or_else(|| detect::first_state(&restart), |state| *state);
+    decision.state.key_id = ctx.store.key_id.clone();
+
+    stop_waits_unless_pending(&state, &mut decision.results.timers);
+    let current = detect::detect_changes(&restart, &mut state);
+    pending::drop_if_needless(&restart, &current, &mut state, &mut decision.results.timers);
+    let phase = loop {
+        stop_waits_unless_pending(&state, &mut decision.results.timers);
+        let progress = progress::update(&restart, &mut state, &mut decision.results);
+        match phase::compute(&restart, &current, &state, progress, slot_is_free, &mut decision.results.timers) {
+            // A method that leaves no marker is stored as active before its first write, so that a crash cannot
+            // repeat it. The second pass finds that write.
+            Phase::Starting(method) if method != RestartMethod::Template => {
+                state = transitions::started(&restart, &current, &state, method)
+            }
+            phase => break phase,
+        }
+    };
+    act(&restart, &phase, &current, &state, decision);
+
+    decision.state.workload = Some(state.into());
+    decision.restart = published(&restart, &phase, decision);
+    // Resuming starts a rollout, so whatever interrupts a restart also prevents that.
+    if resolved.workload.paused && !holds::is_interrupted(&restart) {
+        resume::decide(ctx, resolved.workload, decision);
+    }
+}
+
+fn stop_waits_unless_pending(state: &RestartState, timers: &mut Timers) {
+    if state.pending.is_none() {
+        timers.stop_if(|timer| matches!(timer, Timer::Wait(_)));
+    }
+}
+
+/// Adds the findings of the phase, and the write that it calls for.
+fn act(
+    restart: &RestartContext,
+    phase: &Phase,
+    current: &CurrentInputs,
+    state: &RestartState,
+    decision: &mut Decision,
+) {
+    let (change, results) = (describe_change(state), &mut decision.results);
+    let is_pending = format!("A restart is pending for {change}.");
+    match phase {
+        Phase::InSync | Phase::Reverted => {}
+        Phase::Debouncing | Phase::WaitingForRollout => restart.not_ready_yet(results, is_pending),
+        Phase::Skipped(reason) => results.findings.extend(pending::skipped_findings(restart, state, reason)),
+        Phase::Held(hold) => {
+            restart.not_ready_yet(results, is_pending);
+            results.add(hold.finding(restart, &change));
+        }
+        Phase::Queued => {
+            decision.wants_slot = true;
+            restart.not_ready_yet(results, is_pending);
+            results.add(holds::no_slot(restart).finding(restart, &change));
+        }
+        Phase::Starting(method) => {
+            restart.not_ready_yet(results, format!("Restarting for {change}."));
+            // The change stays pending until the marker has been written.
+            decision.action =
+                writes::mark(restart, transitions::started(restart, current, state, *method), &decision.state);
+        }
+        Phase::Rolling(step) | Phase::Stuck(step) => {
+            decision.action = writes::for_step(restart, step, state, &decision.state)
+        }
+    }
+}
+
+/// The phase as `status.restart` shows it.
+fn published(restart: &RestartContext, phase: &Phase, decision: &Decision) -> Option<RestartStatus> {
+    let is_refused =
+        decision.action.is_some() && decision.state.write_failure.as_ref().is_some_and(|it| it.is_persistent());
+    let (name, reason) = match phase {
+        // InSync would claim that nothing has changed, which is not known while something cannot be read.
+        Phase::InSync if !decision.results.unchecked.is_empty() => return None,
+        _ if is_refused => ("Held", HoldReason::WriteRefused.into()),
+        Phase::Held(hold) => (phase.into(), hold.reason.into()),
+        Phase::Skipped(reason) => (phase.into(), reason.into()),
+        Phase::Starting(method) => (phase.into(), method.into()),
+        Phase::Rolling(_) | Phase::Stuck(_) => (phase.into(), decision.state.active_restart()?.method.into()),
+        _ => (phase.into(), ""),
+    };
+    Some(RestartStatus::new(name, reason, restart.ctx.reports.status(restart.resolved.workload.meta), restart.ctx.now))
+}

@@ -1,0 +1,94 @@
+//! A pending change that ends without a restart, or whose restart is skipped.
+
+use jiff::SignedDuration;
+
+use super::context::{RestartContext, describe};
+use super::current::CurrentInputs;
+use super::method::Obstacle;
+use super::waits;
+use crate::api::{Code, Finding, PendingRestart, RestartState, Severity, text};
+use crate::decide::timers::Timers;
+use crate::decide::workload::freshness::{Freshness, created_after, freshness};
+use crate::decide::workload::inputs::{Input, InputValue};
+use crate::decide::workload::manual_restart::restart_by_hand;
+use crate::model::Kind;
+
+/// A container that started this soon after a change was undone may still have read the temporary value.
+const UNDO_MARGIN: SignedDuration = SignedDuration::from_secs(2);
+
+/// The variant names are published as `status.restart.reason`, so they must not change.
+#[derive(strum::IntoStaticStr)]
+pub enum SkipReason {
+    ReportOnly,
+    NotRestartable(Obstacle),
+    DryRun,
+    WebhookUrl,
+}
+
+/// Drops the pending change if all pods have it already, or if it was undone before any pod read it.
+pub fn drop_if_needless(
+    restart: &RestartContext,
+    current: &CurrentInputs,
+    state: &mut RestartState,
+    timers: &mut Timers,
+) {
+    let Some(pending) = state.pending.as_deref() else { return };
+    if pods_are_fresh(restart, pending)
+        || (was_undone(restart, current, pending) && waits::is_debounced(restart, current, pending, timers))
+    {
+        state.baseline = current.baseline.clone();
+        state.pending = None;
+    }
+}
+
+/// Whether every pod started after the change. If no pod can be seen, that is not known, and the answer is no.
+fn pods_are_fresh(restart: &RestartContext, pending: &PendingRestart) -> bool {
+    let (resolved, workload) = (restart.resolved, restart.resolved.workload);
+    let mut live = resolved.live_pods().peekable();
+    match workload.kind() {
+        Kind::Job => false,
+        Kind::CronJob => resolved.latest_run.is_some_and(|run| created_after(run, &pending.change)),
+        _ if workload.replicas == 0 => live.peek().is_none(),
+        _ => {
+            restart.ctx.store.is_known(Kind::Pod, workload.namespace())
+                && live.peek().is_some()
+                && live.all(|owned| freshness(owned.pod, &pending.change) == Freshness::Fresh)
+        }
+    }
+}
+
+fn was_undone(restart: &RestartContext, current: &CurrentInputs, pending: &PendingRestart) -> bool {
+    // An input that cannot be read keeps its baseline value, which does not mean that it has gone back to that value.
+    let is_unreadable = |input: &Input| {
+        !matches!(input.value, InputValue::Present(_))
+            && current.baseline.get(&input.id).is_some_and(|entry| !entry.is_absent())
+    };
+    // The operator's clock may be behind, so every pod that existed when the undo was seen counts, whatever its times.
+    let undone = (pending.change.seen + UNDO_MARGIN).max(pending.change.newest_pod).max(pending.change.newest_start);
+    current.changed.is_empty()
+        && !pending.pods_may_differ
+        && !current.among(&pending.inputs).any(is_unreadable)
+        && restart.resolved.pod_starts(Some(undone)) <= pending.pod_starts_before
+}
+
+/// Reports that the pods lack the pending change, and why they will not get it.
+pub fn skipped_findings(restart: &RestartContext, state: &RestartState, reason: &SkipReason) -> Vec<Finding> {
+    let Some(pending) = state.pending.as_deref() else { return Vec::new() };
+    let (outlook, cause) = match reason {
+        SkipReason::ReportOnly => ("It is only reported, not restarted.", None),
+        SkipReason::NotRestartable(obstacle) => ("It cannot be restarted.", obstacle.finding(restart)),
+        SkipReason::DryRun => ("It would be restarted now, but for --dry-run.", None),
+        SkipReason::WebhookUrl => ("It would be restarted now, but for --webhook-url.", None),
+    };
+    let resolved = restart.resolved;
+    let stale = resolved.live_pods().filter(|owned| freshness(owned.pod, &pending.change) != Freshness::Fresh);
+    let stale: Vec<&str> = stale.map(|owned| owned.pod.name()).collect();
+    let message =
+        format!("{} has not picked up the change to {}. {outlook}", resolved.workload.id(), describe(&pending.inputs));
+    let old_config = restart
+        .finding(Code::PodsRunOldConfig, Severity::Warning, message)
+        .evidence([format!("The change was first seen at {}.", text::time(pending.first_seen))])
+        .evidence((!stale.is_empty()).then(|| format!("Started before it: {}.", text::list(stale))))
+        .fix(format!("To deliver the change, {}.", restart_by_hand(restart.ctx, resolved)));
+    cause.into_iter().chain([old_config]).collect()
+}

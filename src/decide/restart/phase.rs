@@ -1,0 +1,106 @@
+//! The phase of a restart, and the one function that computes it.
+
+use super::context::RestartContext;
+use super::current::CurrentInputs;
+use super::hold::Hold;
+use super::method::choose_method;
+use super::pending::SkipReason;
+use super::progress::{RestartProgress, Step};
+use super::{holds, waits};
+use crate::api::{PendingRestart, RestartMethod, RestartState};
+use crate::decide::timers::Timers;
+
+/// The phase is never stored. Each reconcile computes it from the stored state and the cluster.
+///
+/// The variant names are published as `status.restart.phase`, so they must not change.
+#[derive(strum::IntoStaticStr)]
+pub enum Phase {
+    /// No change is pending, and no restart is under way.
+    InSync,
+    /// A change is pending, and more changes may follow it.
+    Debouncing,
+    /// Something else is replacing the pods, which may make the restart needless.
+    WaitingForRollout,
+    /// A restart is due, but this workload is only reported, or cannot be restarted.
+    Skipped(SkipReason),
+    /// Restarting now would be unsafe or unwanted.
+    Held(Hold),
+    /// A restart is due, and waits for a slot of `--max-concurrent-rollouts`.
+    Queued,
+    /// Nothing stands in the way, and the restart starts in this reconcile.
+    #[strum(serialize = "Rolling")]
+    Starting(RestartMethod),
+    /// The pods are being replaced.
+    Rolling(Step),
+    /// The same, but without progress for too long.
+    Stuck(Step),
+    /// Another writer keeps removing the restart marker, and it is not written again.
+    Reverted,
+}
+
+/// A pending change takes precedence over an active restart, because its own restart will replace all pods again.
+pub fn compute(
+    restart: &RestartContext,
+    current: &CurrentInputs,
+    state: &RestartState,
+    progress: Option<RestartProgress>,
+    slot_is_free: &dyn Fn() -> bool,
+    timers: &mut Timers,
+) -> Phase {
+    match (state.pending.as_deref(), progress) {
+        // The first write of a restart has been decided and stored, so it is made even if a newer change is pending.
+        (_, Some(RestartProgress::Advancing(step) | RestartProgress::Stalled(step))) if step.is_first_write() => {
+            Phase::Rolling(step)
+        }
+        (Some(pending), _) => of_pending_change(restart, current, state, pending, slot_is_free, timers),
+        (None, Some(RestartProgress::Advancing(step))) => Phase::Rolling(step),
+        (None, Some(RestartProgress::Stalled(step))) => Phase::Stuck(step),
+        (None, Some(RestartProgress::Interrupted)) => {
+            holds::interruption(restart).map_or(Phase::Skipped(SkipReason::ReportOnly), Phase::Held)
+        }
+        (None, Some(RestartProgress::Reverted)) => Phase::Reverted,
+        (None, None) => Phase::InSync,
+    }
+}
+
+/// The first thing that stands in the way of the restart decides the phase.
+fn of_pending_change(
+    restart: &RestartContext,
+    current: &CurrentInputs,
+    state: &RestartState,
+    pending: &PendingRestart,
+    slot_is_free: &dyn Fn() -> bool,
+    timers: &mut Timers,
+) -> Phase {
+    let (workload, settings) = (restart.resolved.workload, restart.ctx.settings);
+    // These two also stop the timers of waits that have ended, so they run before any early return.
+    let rollout_wait = waits::for_rollout(restart, pending, state, timers);
+    let holds = holds::all(restart, current, pending, state, timers);
+
+    if !waits::is_debounced(restart, current, pending, timers) {
+        return Phase::Debouncing;
+    }
+    // At zero replicas the remaining pods are about to go, unless the workload is scaled up again first.
+    let is_scaling_to_zero = workload.replicas == 0 && !workload.kind().is_batch();
+    if is_scaling_to_zero || rollout_wait.is_some_and(|limit| !limit.is_reached(timers)) {
+        return Phase::WaitingForRollout;
+    }
+    if restart.policy.report_only {
+        return Phase::Skipped(SkipReason::ReportOnly);
+    }
+    let method = match choose_method(restart) {
+        Ok(method) => method,
+        Err(obstacle) => return Phase::Skipped(SkipReason::NotRestartable(obstacle)),
+    };
+    if let Some(hold) = holds.into_iter().find(|hold| hold.is_in_force(timers)) {
+        Phase::Held(hold)
+    } else if settings.dry_run {
+        Phase::Skipped(SkipReason::DryRun)
+    } else if settings.restarts.webhook_url.is_some() {
+        Phase::Skipped(SkipReason::WebhookUrl)
+    } else if !workload.kind().is_batch() && !slot_is_free() {
+        Phase::Queued
+    } else {
+        Phase::Starting(method)
+    }
+}

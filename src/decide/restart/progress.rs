@@ -1,0 +1,176 @@
+//! Follows an active restart until the old pods are gone and the new ones are ready.
+
+use std::cmp::Reverse;
+
+use jiff::SignedDuration;
+
+use super::context::{RestartContext, describe};
+use super::stall::{report_stall, reverted_finding};
+use super::{holds, transitions};
+use crate::api::{ActiveRestart, RestartMethod, RestartState, Timer};
+use crate::decide::action::WriteTarget;
+use crate::decide::results::Results;
+use crate::decide::timers::Timers;
+use crate::decide::workload::freshness::{Freshness, freshness};
+use crate::decide::workload::rollout::RolloutStatus;
+use crate::model::OwnedPod;
+
+/// How often a removed marker is written again before `RestartReverted` is reported.
+const MAX_MARKER_RETRIES: u32 = 2;
+/// Gives whatever removed the marker the time to finish.
+const MARKER_RETRY_DELAY: SignedDuration = SignedDuration::from_secs(2);
+/// If the watch has not shown our write by then, an admission webhook has removed the marker from it.
+const MARKER_TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
+
+pub enum RestartProgress {
+    Advancing(Step),
+    /// No old pod has gone for `--stuck-after`, or the Deployment has passed its progress deadline.
+    Stalled(Step),
+    /// Evictions have stopped, because of a hold or a newer change.
+    Interrupted,
+    /// The marker was removed too often.
+    Reverted,
+}
+
+/// What an active restart does next.
+pub enum Step {
+    Wait,
+    RewriteMarker,
+    SetRestartAt,
+    Evict(WriteTarget),
+    RunJob,
+}
+
+impl Step {
+    pub fn is_first_write(&self) -> bool {
+        matches!(self, Step::SetRestartAt | Step::RunJob)
+    }
+}
+
+/// Records the progress of the active restart, and reports its problems. Returns `None` if there is no active restart,
+/// or if it has just finished.
+pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut Results) -> Option<RestartProgress> {
+    let (resolved, workload, sequence) = (restart.resolved, restart.resolved.workload, state.sequence);
+    let marker = marker_state(restart, state, &mut results.timers);
+    let active = state.active.as_deref_mut()?;
+    // The user has followed the advice of `RestartReverted`.
+    if marker == MarkerState::Removed && restart.policy.method == RestartMethod::Evict {
+        active.method = RestartMethod::Evict;
+        active.newest_pod = resolved.newest_pod();
+        active.advanced = restart.ctx.now;
+    }
+    let rollout = rollout_status(restart, active, sequence);
+    let first_write = if workload.kind().is_batch() {
+        Some(Step::RunJob)
+    } else {
+        let is_unsent = active.generation.is_none() && workload.restart_at < Some(active.started);
+        (active.method == RestartMethod::RestartAt && is_unsent).then_some(Step::SetRestartAt)
+    };
+    if first_write.is_none() && marker != MarkerState::Unseen && is_finished(restart, &rollout) {
+        state.active = None;
+        return None;
+    }
+    restart.not_ready_yet(results, format!("Restarting for {}.", describe(&active.inputs)));
+    if workload.kind().is_batch() || marker == MarkerState::Unseen {
+        return Some(RestartProgress::Advancing(first_write.unwrap_or(Step::Wait)));
+    }
+    // The restart's rollout slot expires then, and another workload may be waiting for it.
+    results.timers.requeue_at(active.started + restart.ctx.settings.restarts.rollout_slot_timeout);
+
+    let may_write = state.pending.is_none() && !holds::is_interrupted(restart);
+    if marker == MarkerState::Removed && active.method == RestartMethod::Template {
+        if active.retries >= MAX_MARKER_RETRIES {
+            results.add(reverted_finding(restart, MAX_MARKER_RETRIES + 1));
+            return Some(RestartProgress::Reverted);
+        }
+        let is_due = may_write && results.timers.has_run_for(Timer::MarkerRemoved, MARKER_RETRY_DELAY);
+        return Some(RestartProgress::Advancing(if is_due { Step::RewriteMarker } else { Step::Wait }));
+    }
+
+    let remaining = rollout.old.len().try_into().unwrap_or(u32::MAX);
+    if remaining < active.remaining {
+        (active.remaining, active.advanced) = (remaining, restart.ctx.now);
+    }
+    let step = match active.method {
+        RestartMethod::Evict if !may_write => {
+            active.failed = false;
+            return Some(RestartProgress::Interrupted);
+        }
+        RestartMethod::Evict => next_eviction(restart, active, &rollout, &mut results.timers).map(Step::Evict),
+        _ => first_write,
+    };
+    let is_stalled = report_stall(restart, active, &rollout, results);
+    active.failed = is_stalled && resolved.live_pods().any(|owned| !owned.pod.ready);
+    let step = step.unwrap_or(Step::Wait);
+    Some(if is_stalled { RestartProgress::Stalled(step) } else { RestartProgress::Advancing(step) })
+}
+
+#[derive(PartialEq)]
+enum MarkerState {
+    /// The marker is in the template, or the restart uses none.
+    Fine,
+    /// The watch has not shown our write yet.
+    Unseen,
+    /// The marker is gone, and the controller has gone back to the old pods.
+    Removed,
+}
+
+fn marker_state(restart: &RestartContext, state: &RestartState, timers: &mut Timers) -> MarkerState {
+    let (resolved, sequence) = (restart.resolved, state.sequence);
+    let marking = state.active.as_deref().filter(|active| active.method == RestartMethod::Template);
+    let is_unseen = marking.is_some_and(|active| Some(resolved.template_owner.meta.generation) < active.generation);
+    let is_removed = marking.is_some_and(|active| {
+        let is_marked = resolved.template().marker.as_ref().is_some_and(|marker| marker.sequence >= sequence);
+        let is_restored = |owned: &OwnedPod| owned.current && !owned.pod.meta.deleting;
+        !is_marked && resolved.is_observed() && rollout_status(restart, active, sequence).old.iter().any(is_restored)
+    });
+    timers.stop_if(|timer| matches!(timer, Timer::MarkerUnseen(of) if !is_unseen || *of != sequence));
+    if is_unseen && !timers.has_run_for(Timer::MarkerUnseen(sequence), MARKER_TIMEOUT) {
+        timers.stop(Timer::MarkerRemoved);
+        return MarkerState::Unseen;
+    }
+    timers.stop_unless(Timer::MarkerRemoved, is_removed);
+    if is_removed { MarkerState::Removed } else { MarkerState::Fine }
+}
+
+/// A pod is old unless this restart created it, or it started after the change for another reason.
+fn rollout_status<'a>(restart: &RestartContext<'a>, active: &ActiveRestart, sequence: u32) -> RolloutStatus<'a> {
+    RolloutStatus::new(restart.resolved, |owned| {
+        let is_replacement = match active.method {
+            RestartMethod::Template => owned.pod.marker.is_some_and(|marker| marker >= sequence),
+            _ => owned.pod.meta.created > active.newest_pod,
+        };
+        !is_replacement && freshness(owned.pod, &active.change) != Freshness::Fresh
+    })
+}
+
+fn is_finished(restart: &RestartContext, rollout: &RolloutStatus) -> bool {
+    let (resolved, status) = (restart.resolved, &restart.resolved.workload.status);
+    if !resolved.pods.is_empty() {
+        return rollout.is_finished();
+    }
+    // No pod can be seen, so the workload's status is the only evidence.
+    resolved.is_observed() && status.ready >= resolved.workload.replicas && status.updated >= status.total
+}
+
+/// The next pod to evict, once the last one has a ready replacement.
+fn next_eviction(
+    restart: &RestartContext,
+    active: &ActiveRestart,
+    rollout: &RolloutStatus,
+    timers: &mut Timers,
+) -> Option<WriteTarget> {
+    let resolved = restart.resolved;
+    let is_leaving = |owned: &OwnedPod| owned.pod.meta.deleting || active.evicted.as_ref() == Some(&owned.pod.meta.uid);
+    let is_replaced =
+        resolved.live_pods().count() >= resolved.workload.replicas as usize && rollout.ready() == rollout.new.len();
+    // A replacement created in the same second as the newest old pod could not be told from an old pod.
+    let earliest = transitions::next_second(active.newest_pod.min(active.started));
+    if resolved.pods.iter().any(is_leaving) || !is_replaced || !timers.is_due(earliest) {
+        return None;
+    }
+    // Unready pods go first, as losing them costs nothing. The order is stable, so a retry after a crash picks the
+    // same pod.
+    let next = rollout.old.iter().min_by_key(|owned| (owned.pod.ready, Reverse(owned.pod.name())))?;
+    Some(next.pod.meta.into())
+}

@@ -1,0 +1,76 @@
+//! Turns a pending change into an active restart.
+
+use jiff::Timestamp;
+
+use super::backoff;
+use super::context::RestartContext;
+use super::current::CurrentInputs;
+use crate::api::{ActiveRestart, InputId, RestartMethod, RestartState};
+use crate::model::LocalId;
+
+/// How many changed inputs an active restart remembers.
+const MAX_CAUSES: usize = 8;
+
+/// The state after starting a restart with that method.
+pub fn started(
+    restart: &RestartContext,
+    current: &CurrentInputs,
+    state: &RestartState,
+    method: RestartMethod,
+) -> RestartState {
+    let mut next = RestartState { sequence: state.sequence.saturating_add(1), ..state.clone() };
+    let generation = (method == RestartMethod::Template).then(|| generation_after_marking(restart));
+    activate(restart, current, &mut next, method, generation);
+    next
+}
+
+pub fn generation_after_marking(restart: &RestartContext) -> i64 {
+    restart.resolved.template_owner.meta.generation.saturating_add(1)
+}
+
+/// Moves the pending change into `state.active`, and makes the current inputs the baseline.
+pub fn activate(
+    restart: &RestartContext,
+    current: &CurrentInputs,
+    state: &mut RestartState,
+    method: RestartMethod,
+    generation: Option<i64>,
+) {
+    let (resolved, now) = (restart.resolved, restart.ctx.now);
+    backoff::record(state, now);
+    let (mut inputs, mut change) = match state.pending.take() {
+        Some(pending) => (pending.inputs, pending.change),
+        None => (Vec::new(), resolved.change(now, None, false)),
+    };
+    // The pods that an unfinished restart has not reached also lack its change.
+    change.env_only &= state.active.as_ref().is_none_or(|unfinished| unfinished.change.env_only);
+    let cause = |source: &LocalId| (InputId::Whole(source.clone()), current.content_of(restart, source));
+    let causes = sources_of(&inputs).into_iter().take(MAX_CAUSES).map(cause).collect();
+    inputs.truncate(MAX_CAUSES);
+    state.baseline = current.baseline.clone();
+    state.active = Some(Box::new(ActiveRestart {
+        method,
+        // Argo Rollouts replaces the pods created before `restartAt`, so that must be later than all of them.
+        started: if method == RestartMethod::RestartAt { next_second(now.max(resolved.newest_pod())) } else { now },
+        token: current.token,
+        inputs,
+        causes,
+        change,
+        newest_pod: resolved.newest_pod(),
+        generation,
+        remaining: resolved.pods.len().try_into().unwrap_or(u32::MAX),
+        advanced: now,
+        ..ActiveRestart::default()
+    }));
+}
+
+/// The sources of sorted inputs.
+pub fn sources_of(inputs: &[InputId]) -> Vec<&LocalId> {
+    let mut sources: Vec<_> = inputs.iter().filter_map(InputId::source).collect();
+    sources.dedup();
+    sources
+}
+
+pub fn next_second(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second() + 1).unwrap_or(time)
+}

@@ -1,0 +1,154 @@
+//! The short waits that merge several changes, or a change and a deploy, into one rollout. They raise no finding.
+
+use std::collections::BTreeSet;
+
+use jiff::SignedDuration;
+
+use super::context::RestartContext;
+use super::current::CurrentInputs;
+use super::hold::WaitLimit;
+use super::resume;
+use crate::api::{InputId, PendingRestart, RestartState, Timer, Wait};
+use crate::decide::key_vault::vault_writers;
+use crate::decide::providers::classes_behind;
+use crate::decide::timers::Timers;
+use crate::decide::workload::csi_mounts::mounted_versions;
+use crate::decide::workload::freshness::{Freshness, freshness};
+use crate::decide::workload::inputs::Input;
+use crate::model::{CacheStatus, KeySet, Kind, Name, ProviderOutput, Update};
+
+/// How long a workload's controller gets to observe a changed spec.
+const CONTROLLER_LAG: SignedDuration = SignedDuration::from_secs(5);
+/// How long the CSI driver gets to write a Secret after it has reported the rotation.
+const CSI_SECRET_LAG: SignedDuration = SignedDuration::from_secs(15);
+
+/// Whether no further change is expected to follow the pending one.
+pub fn is_debounced(
+    restart: &RestartContext,
+    current: &CurrentInputs,
+    pending: &PendingRestart,
+    timers: &mut Timers,
+) -> bool {
+    let (settings, workload, quiet) =
+        (&restart.ctx.settings.restarts, restart.resolved.workload, restart.policy.quiet_period);
+    let csi = csi_rotation(restart, current, pending);
+    timers.stop_unless(Timer::Wait(Wait::CsiSecret), csi == CsiRotation::SecretUnwritten);
+
+    let quiet_until = (pending.change.seen + quiet).min(pending.first_seen + settings.max_wait.max(quiet));
+    let min_delay = restart.policy.delay.unwrap_or_default().max(vault_poll_delay(restart, current, pending));
+    if !timers.is_due(quiet_until.max(pending.first_seen + min_delay)) {
+        return false;
+    }
+    let csi_has_settled = match csi {
+        CsiRotation::Settled => true,
+        CsiRotation::PodsDisagree => timers.is_due(pending.first_seen + settings.csi_settle_time),
+        CsiRotation::SecretUnwritten => {
+            WaitLimit(Wait::CsiSecret, CSI_SECRET_LAG.min(settings.csi_settle_time)).is_reached(timers)
+        }
+    };
+    // A pause that Reloader began is ended first, because the rollout that follows may deliver the change.
+    csi_has_settled && resume::deadline(restart.ctx, workload).is_none()
+}
+
+/// akv2k8s polls its objects one by one, so a user name and its password can arrive a whole poll period apart.
+fn vault_poll_delay(restart: &RestartContext, current: &CurrentInputs, pending: &PendingRestart) -> SignedDuration {
+    let providers_of = |input: &Input| -> Vec<Name> {
+        if let InputId::Injected { source, .. } = &input.id {
+            return vec![source.name.clone()];
+        }
+        let writes_it = |output: &ProviderOutput| match (&output.keys, input.id.key()) {
+            (KeySet::Named(keys), Some(key)) => keys.iter().any(|written| written == key),
+            _ => true,
+        };
+        let writers = vault_writers(restart.ctx, &input.source.within(restart.resolved.workload.namespace()));
+        writers
+            .into_iter()
+            .filter(|(_, output)| writes_it(output))
+            .map(|(provider, _)| provider.name().into())
+            .collect()
+    };
+    let is_from_vault = current.among(&pending.inputs).any(|input| !providers_of(input).is_empty());
+    let triggers = current.inputs.iter().filter(|input| input.triggers_restart);
+    if is_from_vault && triggers.flat_map(providers_of).collect::<BTreeSet<_>>().len() > 1 {
+        restart.ctx.settings.checks.vault_poll_period
+    } else {
+        SignedDuration::ZERO
+    }
+}
+
+/// The CSI driver rotates each pod's files separately, and the synced Secret last. The Secret can go back and forth
+/// until all pods agree.
+#[derive(PartialEq)]
+enum CsiRotation {
+    Settled,
+    PodsDisagree,
+    SecretUnwritten,
+}
+
+fn csi_rotation(restart: &RestartContext, current: &CurrentInputs, pending: &PendingRestart) -> CsiRotation {
+    let namespace = restart.resolved.workload.namespace();
+    let classes_of = |input: &Input| -> Vec<&str> {
+        classes_behind(restart.ctx, &input.source.within(namespace)).iter().map(|class| class.name()).collect()
+    };
+    let mounts = current.among(&pending.inputs).filter(|input| input.source.kind == Kind::SecretProviderClass);
+    let mut rotating: BTreeSet<&str> = mounts.map(|input| input.source.name.as_str()).collect();
+    rotating.extend(current.among(&pending.inputs).flat_map(classes_of));
+    if rotating.is_empty() {
+        return CsiRotation::Settled;
+    }
+    // Only a class whose Secret the workload reads needs a wait. A new pod always mounts the newest files.
+    let read: BTreeSet<&str> =
+        current.inputs.iter().filter(|input| input.triggers_restart).flat_map(classes_of).collect();
+    rotating.retain(|class| read.contains(class));
+    let pods_disagree = |class: &&str| {
+        mounted_versions(restart.ctx, restart.resolved, class).windows(2).any(|pair| pair[0].1 != pair[1].1)
+    };
+    if rotating.iter().any(pods_disagree) {
+        CsiRotation::PodsDisagree
+    } else if rotating.is_subset(&current.among(&current.changed).flat_map(classes_of).collect()) {
+        CsiRotation::Settled
+    } else {
+        CsiRotation::SecretUnwritten
+    }
+}
+
+/// The wait for a rollout that may make the restart needless, or for the data that would show one. The timers of
+/// waits that have ended are stopped.
+pub fn for_rollout(
+    restart: &RestartContext,
+    pending: &PendingRestart,
+    state: &RestartState,
+    timers: &mut Timers,
+) -> Option<WaitLimit> {
+    let (ctx, resolved, workload) = (restart.ctx, restart.resolved, restart.resolved.workload);
+    let limit = ctx.settings.restarts.rollout_wait;
+    let is_unavailable = |kind| ctx.store.cache_status.get(kind, workload.namespace()) == CacheStatus::Unavailable;
+    let lacks_caches =
+        [Kind::Pod, Kind::ReplicaSet, Kind::Application, Kind::Namespace].into_iter().any(is_unavailable);
+    timers.stop_unless(Timer::Wait(Wait::Caches), lacks_caches);
+    if lacks_caches {
+        return Some(WaitLimit(Wait::Caches, limit));
+    }
+    if workload.kind().is_batch() || workload.status.observed_generation == 0 {
+        return None;
+    }
+
+    let generation = Some(resolved.template_owner.meta.generation);
+    let is_our_write = state.active.as_ref().is_some_and(|active| active.generation == generation);
+    timers.stop_unless(Timer::Wait(Wait::ObservedGeneration), !resolved.is_observed() && !is_our_write);
+    if !resolved.is_observed() {
+        // The rollout timer keeps running here. Otherwise every scaling by an autoscaler would reset it.
+        return (!is_our_write).then_some(WaitLimit(Wait::ObservedGeneration, CONTROLLER_LAG.min(limit)));
+    }
+
+    let can_advance = !workload.paused
+        && !workload.status.deadline_exceeded
+        && matches!(workload.update, Update::Rolling { .. } | Update::Recreate);
+    let is_rolling =
+        can_advance && !workload.status.revision.is_empty() && resolved.pods.iter().any(|owned| !owned.current);
+    // Once a pod of the new template is stale too, the rollout cannot deliver the change to all pods.
+    let may_suffice =
+        resolved.live_pods().all(|owned| !owned.current || freshness(owned.pod, &pending.change) != Freshness::Stale);
+    timers.stop_unless(Timer::Wait(Wait::Rollout), is_rolling && may_suffice);
+    (is_rolling && may_suffice).then_some(WaitLimit(Wait::Rollout, limit))
+}

@@ -1,0 +1,76 @@
+//! Whether a pod started before or after a change.
+//!
+//! The operator, the API server and each node have clocks of their own, and Kubernetes writes whole seconds. So a
+//! pod is fresh only if it is later than the change by our clock *and* later than every pod that we knew of then.
+//! A wrong clock can then cause a needless restart, but not a missed one.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::resolve::ResolvedWorkload;
+use crate::api::{ChangeTimes, PodStartWatermark};
+use crate::model::{Pod, View};
+
+/// The kubelet reads the environment a moment before the container starts.
+const START_MARGIN: SignedDuration = SignedDuration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Freshness {
+    Fresh,
+    Stale,
+    /// No container has started, and the first start will read the new environment.
+    NotStarted,
+}
+
+pub fn created_after(created: Timestamp, change: &ChangeTimes) -> bool {
+    change.written.is_some_and(|written| created > written)
+        || (created > change.newest_pod && created.as_second() >= change.seen.as_second())
+}
+
+pub fn freshness(pod: View<Pod>, change: &ChangeTimes) -> Freshness {
+    if created_after(pod.meta.created, change) {
+        return Freshness::Fresh;
+    }
+    let starts = || pod.containers.iter().filter_map(|container| container.started);
+    match starts().min() {
+        Some(first) if change.env_only && first > change.newest_start && first >= change.seen + START_MARGIN => {
+            Freshness::Fresh
+        }
+        None if change.env_only => Freshness::NotStarted,
+        _ => Freshness::Stale,
+    }
+}
+
+impl ResolvedWorkload<'_> {
+    /// A CronJob goes by its Jobs.
+    pub fn newest_pod(&self) -> Timestamp {
+        self.pods.iter().map(|owned| owned.pod.meta.created).chain(self.latest_run).max().unwrap_or_default()
+    }
+
+    fn starts(&self) -> impl Iterator<Item = Timestamp> {
+        self.pods.iter().flat_map(|owned| owned.pod.facts.containers.iter().filter_map(|container| container.started))
+    }
+
+    /// A change that is seen at this moment.
+    pub fn change(&self, seen: Timestamp, written: Option<Timestamp>, env_only: bool) -> ChangeTimes {
+        ChangeTimes {
+            seen,
+            written,
+            newest_pod: self.newest_pod(),
+            newest_start: self.starts().max().unwrap_or_default(),
+            env_only,
+        }
+    }
+
+    /// Counts pod creations and container starts up to `until`. A larger census means that one has happened.
+    pub fn pod_starts(&self, until: Option<Timestamp>) -> PodStartWatermark {
+        let events = || {
+            self.pods
+                .iter()
+                .map(|owned| owned.pod.meta.created)
+                .chain(self.starts())
+                .filter(|at| until.is_none_or(|until| *at <= until))
+        };
+        let latest = events().max().unwrap_or_default();
+        PodStartWatermark { latest, count: events().filter(|at| *at == latest).count().try_into().unwrap_or(u32::MAX) }
+    }
+}

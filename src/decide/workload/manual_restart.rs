@@ -1,0 +1,50 @@
+//! What keeps a new pod template from replacing the pods, and the commands that restart a workload by hand.
+
+use super::resolve::ResolvedWorkload;
+use crate::api::annotations::RESTART_STRATEGY;
+use crate::decide::command::{Cluster, Command};
+use crate::decide::context::Context;
+use crate::model::{Kind, Update};
+
+/// Why marking the template would not replace all pods.
+pub fn rollout_obstacle(ctx: &Context, resolved: &ResolvedWorkload) -> Option<String> {
+    let workload = resolved.workload;
+    let annotations = &workload.meta.annotations;
+    match workload.update {
+        Update::OnDelete => Some("its update strategy is OnDelete".into()),
+        Update::Partitioned(partition) => Some(format!("its partition keeps the pods below ordinal {partition}")),
+        // We end a pause that Reloader began.
+        _ if workload.paused && annotations.get(&ctx.settings.selection.keys.paused_at).is_none() => {
+            Some("someone has paused it".into())
+        }
+        _ => None,
+    }
+}
+
+/// How to replace its pods by hand, as a clause such as "run `…`".
+pub fn restart_by_hand(ctx: &Context, resolved: &ResolvedWorkload) -> String {
+    let (workload, flags) = (resolved.workload, &ctx.settings.clusters);
+    let command = match (workload.kind(), rollout_obstacle(ctx, resolved)) {
+        (Kind::Job, _) => return "delete the Job and create it again".into(),
+        (Kind::CronJob, _) => Command::new(flags, Cluster::Destination, "kubectl create job")
+            .namespace(workload.namespace())
+            .text("--from")
+            .arg(format!("cronjob/{}", workload.name()))
+            .arg(workload.name())
+            .ending_in("-$(date +%s)"),
+        (_, Some(obstacle)) => {
+            return format!(
+                "delete the old pods one at a time (a rollout restart would not replace them, as {obstacle})"
+            );
+        }
+        // This is what Argo Rollouts' kubectl plugin does, which not everyone has.
+        (Kind::Rollout, None) => Command::kubectl(flags, "patch", workload.meta)
+            .text(r#"--type merge -p "spec: {restartAt: '$(date -u +%FT%TZ)'}""#),
+        (_, None) => Command::kubectl(flags, "rollout restart", workload.meta),
+    };
+    format!("run `{command}`")
+}
+
+pub fn switch_to_evictions(ctx: &Context, resolved: &ResolvedWorkload) -> Command {
+    Command::kubectl(&ctx.settings.clusters, "annotate", resolved.workload.meta).setting(RESTART_STRATEGY, "evict")
+}

@@ -1,0 +1,137 @@
+//! What Reloader's annotations mean, with its own precedence and parsing.
+
+use regex_lite::Regex;
+
+use crate::api::annotations::reloader;
+use crate::config::{ReloaderKeys, parse_switch};
+use crate::model::{Kind, StringMap};
+
+/// The kinds that Reloader's annotations can select.
+pub const SOURCE_KINDS: [Kind; 3] = [Kind::Secret, Kind::ConfigMap, Kind::SecretProviderClass];
+
+/// The keys for one kind of source: its auto annotation, its named list and its exclusions.
+pub fn keys_for(kind: Kind, keys: &ReloaderKeys) -> [&str; 3] {
+    match kind {
+        Kind::ConfigMap => [&keys.configmap_auto, &keys.configmap_list, reloader::EXCLUDE_CONFIGMAPS],
+        Kind::SecretProviderClass => [reloader::CLASS_AUTO, reloader::CLASS_LIST, reloader::EXCLUDE_CLASSES],
+        _ => [&keys.secret_auto, &keys.secret_list, reloader::EXCLUDE_SECRETS],
+    }
+}
+
+/// Which sources of one kind restart a workload.
+#[derive(Debug, Default)]
+pub struct Rule<'a> {
+    /// Every source that it refers to.
+    pub auto: bool,
+    /// Those that it refers to and that carry the match annotation.
+    pub search: bool,
+    /// These, whether it refers to them or not.
+    pub named: Vec<Pattern<'a>>,
+    pub excluded: Vec<&'a str>,
+}
+
+impl<'a> Rule<'a> {
+    pub fn new(
+        kind: Kind,
+        workload: &'a StringMap,
+        template: &'a StringMap,
+        keys: &ReloaderKeys,
+        auto_reload_all: bool,
+    ) -> Self {
+        let [typed_auto, list, exclude] = keys_for(kind, keys);
+        // Any of these on the workload, even empty, hides the template's. The two are never merged.
+        let on_workload = [list, typed_auto, &keys.auto, &keys.search].iter().any(|key| workload.get(key).is_some());
+        let chosen = if on_workload { workload } else { template };
+        let autos = [&keys.auto, typed_auto].map(|key| chosen.get(key).unwrap_or_default());
+        Rule {
+            auto: autos.iter().any(|value| parse_switch(value) == Ok(true)) || (auto_reload_all && autos == ["", ""]),
+            search: chosen.is_true(&keys.search),
+            named: chosen.list(list).filter_map(|entry| Pattern::new(entry).ok()).collect(),
+            excluded: workload.list(exclude).collect(),
+        }
+    }
+
+    pub fn selects_anything(&self) -> bool {
+        self.auto || self.search || !self.named.is_empty()
+    }
+
+    pub fn names(&self, name: &str) -> bool {
+        self.named.iter().any(|pattern| pattern.matches(name))
+    }
+}
+
+/// One entry of a named list.
+#[derive(Debug)]
+pub struct Pattern<'a> {
+    pub text: &'a str,
+    /// `None` for a plain name.
+    regex: Option<Regex>,
+}
+
+impl<'a> Pattern<'a> {
+    pub fn new(text: &'a str) -> Result<Self, regex_lite::Error> {
+        let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        // Reloader anchors without grouping, so `a|b` is "starts with a, or ends with b".
+        let regex = || regex_lite::RegexBuilder::new(&format!("^{text}$")).size_limit(1 << 18).build();
+        Ok(Self { text, regex: (!plain).then(regex).transpose()? })
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.regex.as_ref().map_or(self.text == name, |regex| regex.is_match(name))
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.regex.is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+
+    const AUTO: &str = "reloader.stakater.com/auto";
+    const SECRET_AUTO: &str = "secret.reloader.stakater.com/auto";
+    const SECRET_LIST: &str = "secret.reloader.stakater.com/reload";
+    const SEARCH: &str = "reloader.stakater.com/search";
+
+    /// (auto, search, names "db") for Secrets.
+    fn rule(workload: &[(&str, &str)], template: &[(&str, &str)], all: bool) -> (bool, bool, bool) {
+        let (workload, template) = (workload.iter().copied().collect(), template.iter().copied().collect());
+        let rule =
+            Rule::new(Kind::Secret, &workload, &template, &Settings::from_flags([]).unwrap().selection.keys, all);
+        (rule.auto, rule.search, rule.names("db"))
+    }
+
+    #[test]
+    fn the_template_counts_only_when_the_workload_says_nothing_about_that_kind() {
+        assert_eq!(rule(&[], &[(AUTO, "true")], false), (true, false, false));
+        assert_eq!(rule(&[(SECRET_LIST, "")], &[(AUTO, "true")], false), (false, false, false));
+        assert_eq!(
+            rule(&[("configmap.reloader.stakater.com/reload", "x")], &[(AUTO, "T")], false),
+            (true, false, false)
+        );
+    }
+
+    #[test]
+    fn false_cancels_nothing_but_auto_reload_all() {
+        assert_eq!(rule(&[(AUTO, "false"), (SECRET_LIST, "db"), (SEARCH, "true")], &[], true), (false, true, true));
+        assert_eq!(rule(&[(AUTO, "true"), (SECRET_AUTO, "false")], &[], false), (true, false, false));
+        assert_eq!(rule(&[(AUTO, "false"), (SECRET_AUTO, "1")], &[], false), (true, false, false));
+        assert_eq!(rule(&[(AUTO, "yes")], &[], true), (false, false, false));
+        assert_eq!(rule(&[(AUTO, ""), (SECRET_LIST, "other")], &[], true), (true, false, false));
+    }
+
+    #[test]
+    fn search_takes_exactly_true_and_booleans_are_not_trimmed() {
+        assert_eq!(rule(&[(SEARCH, "True"), (AUTO, " true")], &[], false), (false, false, false));
+    }
+
+    #[test]
+    fn patterns_keep_reloaders_side_effects() {
+        let matches = |pattern: &str, name: &str| Pattern::new(pattern).unwrap().matches(name);
+        assert!(matches("db.pw", "db-pw") && matches("a|b", "a-x") && matches("a|b", "x-b") && matches("*", "any"));
+        assert!(!matches("db", "db-2") && !matches("ns/db", "db") && !matches("DB", "db") && !matches("a|b", "x-a"));
+        assert_eq!(rule(&[(SECRET_LIST, "[bad , d. ,,")], &[], false), (false, false, true));
+    }
+}

@@ -1,0 +1,42 @@
+//! When a rollout is finished. Restarts, `RolloutIncomplete` and `verify` all use this rule.
+
+use super::resolve::ResolvedWorkload;
+use crate::model::{Kind, OwnedPod};
+
+/// A workload's pods, split into those that a rollout must replace and their replacements.
+pub struct RolloutStatus<'a> {
+    /// Including those that are terminating.
+    pub old: Vec<OwnedPod<'a>>,
+    /// Without those that are terminating.
+    pub new: Vec<OwnedPod<'a>>,
+    /// How many new pods must be ready.
+    pub wanted: usize,
+    is_observed: bool,
+}
+
+impl<'a> RolloutStatus<'a> {
+    pub fn new(resolved: &ResolvedWorkload<'a>, is_old: impl Fn(&OwnedPod) -> bool) -> Self {
+        let (old, mut new): (Vec<OwnedPod>, Vec<OwnedPod>) = resolved.pods.iter().partition(|owned| is_old(owned));
+        new.retain(|owned| !owned.pod.meta.deleting);
+        let wanted = new.len().max(resolved.workload.replicas as usize);
+        Self { old, new, wanted, is_observed: resolved.is_observed() }
+    }
+
+    pub fn ready(&self) -> usize {
+        self.new.iter().filter(|owned| owned.pod.ready).count()
+    }
+
+    /// Whether the controller has seen the spec, every old pod is gone, and the new pods are ready.
+    pub fn is_finished(&self) -> bool {
+        self.is_observed && self.old.is_empty() && self.ready() >= self.wanted
+    }
+}
+
+impl ResolvedWorkload<'_> {
+    pub fn has_current_template(&self, owned: &OwnedPod) -> bool {
+        // After a rollback, a DaemonSet keeps the pods of an earlier generation that had the same template.
+        let status = &self.workload.status;
+        let all_updated = self.workload.kind() == Kind::DaemonSet && status.updated >= status.total;
+        owned.current || (all_updated && !owned.pod.meta.deleting)
+    }
+}

@@ -1,0 +1,49 @@
+//! What follows a failed write: retries with backoff, and a finding if the failure persists.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::action::{EventKind, Write};
+use super::decision::Decision;
+use crate::api::{Code, Finding, Severity, WriteFailure};
+use crate::model::Id;
+
+const FIRST_RETRY: SignedDuration = SignedDuration::from_millis(100);
+const LONGEST_RETRY: SignedDuration = SignedDuration::from_mins(1);
+/// A PodDisruptionBudget can allow an eviction at any moment, and it is not watched.
+const LONGEST_EVICTION_RETRY: SignedDuration = SignedDuration::from_secs(5);
+
+impl WriteFailure {
+    /// The failure that follows `previous`. `code` is `None` if the API server did not answer.
+    pub fn after(previous: Option<&Self>, code: Option<u16>, message: String, now: Timestamp) -> Self {
+        let count = previous.map_or(0, |failure| failure.count).saturating_add(1);
+        let longest = if code == Some(429) { LONGEST_EVICTION_RETRY } else { LONGEST_RETRY };
+        let retry_at = now + (FIRST_RETRY * (1 << (count - 1).min(16))).min(longest);
+        Self { count, code: code.unwrap_or(0), message, retry_at }
+    }
+}
+
+/// Reports a persistent failure of the action. The failure is forgotten once no action is needed.
+pub fn report(subject: &Id, decision: &mut Decision) {
+    let Some(action) = &mut decision.action else {
+        decision.state.write_failure = None;
+        return;
+    };
+    action.state_on_success.write_failure = None;
+    let Some(failure) = decision.state.write_failure.as_ref().filter(|failure| failure.is_persistent()) else { return };
+    let is_repair = action.event.as_ref().is_some_and(|event| matches!(event.kind, EventKind::Repair(_)));
+    if is_repair {
+        for finding in decision.results.findings.iter_mut().filter(|finding| finding.alerts()) {
+            finding.evidence.push(format!("The repair was refused: {}", failure.message));
+        }
+    } else {
+        let (severity, fix) = match (&action.write, failure.code) {
+            (Write::Evict, 429) => (Severity::Info, "It goes on as soon as the PodDisruptionBudget allows."),
+            _ => (
+                Severity::Warning,
+                "Grant the permission or satisfy the policy. It is tried again at least once a minute.",
+            ),
+        };
+        let message = format!("The API server refuses the restart of {subject}: {}", failure.message);
+        decision.results.add(Finding::about(subject, Code::RestartHeld, severity, message).fix(fix));
+    }
+}

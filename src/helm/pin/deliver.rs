@@ -1,0 +1,104 @@
+//! What leaves the process besides the report: files without values, and values without files.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::process::Stdio;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use zeroize::Zeroizing;
+
+use super::error::PinError;
+use super::originals::Originals;
+use super::plan::PinPlan;
+use super::recover::{Comparison, Origin};
+use super::secrets_to_pin::key_name;
+use crate::api::text;
+use crate::helm::preflight::key_mapping::KeyOf;
+
+use std::path::Path;
+
+pub const MANIFESTS_FILE: &str = "pinned-secrets.yaml";
+pub const VALUES_FILE: &str = "pinned-values.yaml";
+
+/// A file that holds something else is never overwritten, and then none is written.
+pub fn write_files(folder: &Path, plan: &PinPlan) -> Result<(), PinError> {
+    let files = [(MANIFESTS_FILE, plan.manifests.as_str()), (VALUES_FILE, plan.values.as_deref().unwrap_or_default())];
+    let files = files.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| (folder.join(name), text));
+    for (path, text) in files.clone() {
+        match std::fs::read(&path) {
+            Ok(present) if present == text.as_bytes() => {}
+            Ok(_) => return Err(PinError::FileDiffers(path)),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(PinError::Write(path, error)),
+        }
+    }
+    for (path, text) in files {
+        let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
+        written.map_err(|error| PinError::Write(path, error))?;
+    }
+    Ok(())
+}
+
+/// A live value may have been regenerated, and must not take the place of an original in the vault by accident.
+fn ensure_no_original_is_at_risk(plan: &PinPlan) -> Result<(), PinError> {
+    for secret in &plan.secrets {
+        let doubt = match plan.input.unreadable.first() {
+            Some(fault) => fault.clone(),
+            None if secret.comparison == Comparison::Differs => format!("{} holds other values", secret.object.name),
+            None => continue,
+        };
+        let live = secret.entries.iter().filter(|entry| matches!(entry.original, Some((Origin::Live, _))));
+        let may_be_generated = |old: &&KeyOf| plan.input.wanted.generated.as_ref().is_none_or(|all| all.contains(old));
+        let mut olds = live.filter_map(|entry| entry.fill.old.as_ref()).filter(may_be_generated);
+        if let Some((old, key)) = olds.find(|old| !plan.input.versions.is_taken_live(old)) {
+            return Err(PinError::MayNotBeOriginal { key: text::shell(&key_name(old, key)), doubt });
+        }
+    }
+    Ok(())
+}
+
+/// Stops at the first failure. Running it again gives the same names the same values.
+pub async fn pipe_values(
+    command: &str,
+    plan: &PinPlan<'_>,
+    originals: &Originals<'_>,
+    on_stored: impl Fn(&str),
+) -> Result<(), PinError> {
+    ensure_no_original_is_at_risk(plan)?;
+    let mut stored = BTreeSet::new();
+    for entry in plan.secrets.iter().flat_map(|secret| &secret.entries) {
+        let (Some((secret, key)), Some((origin, content))) = (&entry.fill.old, entry.original) else { continue };
+        if stored.contains(&entry.vault_key) {
+            continue;
+        }
+        let record = if let Origin::Release(revision) = origin { Some(&revision.record) } else { None };
+        let mut value = originals.value(record, (secret, key), content.digest).await?;
+        if entry.is_encoded() {
+            value = Zeroizing::new(BASE64.encode(&*value).into_bytes());
+        }
+        if let Err(cause) = pipe(command, &entry.vault_key, &value).await {
+            return Err(PinError::Pipe { key: entry.vault_key.clone(), stored: stored.len(), cause });
+        }
+        on_stored(&entry.vault_key);
+        stored.insert(&entry.vault_key);
+    }
+    Ok(())
+}
+
+async fn pipe(command: &str, vault_key: &str, value: &[u8]) -> std::io::Result<()> {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", command]).env("SYNCPROOF_VAULT_KEY", vault_key);
+    let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let written = match child.stdin.take() {
+        Some(mut stdin) => stdin.write_all(value).await,
+        None => Err(ErrorKind::BrokenPipe.into()),
+    };
+    let status = child.wait().await?;
+    if !status.success() {
+        return Err(std::io::Error::other(status.to_string()));
+    }
+    written.map_err(|_| std::io::Error::other("it did not read the value"))
+}

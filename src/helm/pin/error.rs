@@ -1,0 +1,47 @@
+//! Why `pin` could not run. No message holds a value.
+
+use std::path::PathBuf;
+
+use crate::api::text;
+use crate::client::error::ApiError;
+use crate::model::{Id, ObjectKey};
+use crate::observe::snapshot::error::SnapshotError;
+use crate::render::error::ChartError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PinError {
+    #[error(transparent)]
+    Cluster(#[from] SnapshotError),
+    #[error(transparent)]
+    Chart(#[from] ChartError),
+    #[error(transparent)]
+    Yaml(#[from] serde_saphyr::ser::Error),
+    /// A flag, and why its value does not fit the app.
+    #[error("{0}: {1}")]
+    Flag(&'static str, String),
+    #[error("{0} has no spec.destination.namespace, in which to look for a release")]
+    NoNamespace(Id),
+    #[error("{0} takes values from {1}, not found beside the chart. Pass each with -f")]
+    ValuesFilesAbsent(Id, String),
+    #[error("cannot look for Helm's release Secrets in {0}: {1}")]
+    ReleasesUnreadable(String, ApiError),
+    #[error("the Helm releases {0} all applied these Secrets. Choose one with --release")]
+    SeveralReleases(String),
+    #[error("{} has changed meanwhile. Stop all syncs, and try again", .0.local())]
+    Changed(ObjectKey),
+    #[error("{} holds something else. Remove it, or choose another --output-dir", .0.display())]
+    FileDiffers(PathBuf),
+    #[error("cannot write {}: {}", .0.display(), .1)]
+    Write(PathBuf, std::io::Error),
+    #[error(
+        "nothing was piped: the live value of {key} may not be the original, as {doubt}. To store it regardless, pass \
+         --live {key}"
+    )]
+    MayNotBeOriginal { key: String, doubt: String },
+    #[error(
+        "--pipe-to failed for {key}, after {} stored: {cause}. Its output is discarded because it may repeat the value; \
+         try the command by hand with a harmless one",
+        text::count(*.stored, "value")
+    )]
+    Pipe { key: String, stored: usize, cause: std::io::Error },
+}

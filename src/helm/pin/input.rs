@@ -1,0 +1,189 @@
+//! Reads the Application, its chart, its Secrets and what Helm has left of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::error::PinError;
+use super::options::PinOptions;
+use super::originals::Originals;
+use super::recover::SecretVersions;
+use super::secrets_to_pin::SecretsToPin;
+use crate::analysis::snapshot::EvaluatedSnapshot;
+use crate::api::text;
+use crate::client::request::get;
+use crate::client::urls::ObjectUrl;
+use crate::config::Settings;
+use crate::decide::argocd::interlock::loses_volume;
+use crate::helm::preflight::analyse::{ChartAnalysis, analyse_chart};
+use crate::helm::release::HelmRevision;
+use crate::model::{Application, Id, Kind, LocalId, Meta, ObjectKey, View};
+use crate::observe::progress::Progress;
+use crate::observe::snapshot::app::App;
+use crate::observe::snapshot::error::SnapshotError;
+use crate::render::application::AppHelm;
+use crate::render::chart::Chart;
+
+pub struct PinInput {
+    pub meta: Meta,
+    pub app: Application,
+    pub settings: Arc<Settings>,
+    /// With `--chart`.
+    pub analysis: Option<ChartAnalysis>,
+    pub wanted: SecretsToPin,
+    pub versions: SecretVersions,
+    /// A sentence for each release record that could not be read.
+    pub unreadable: Vec<String>,
+    /// The same for what the cluster shows to be in the way.
+    pub obstacles: Vec<String>,
+    /// The old Secrets that workloads of others read, with those.
+    pub shared: BTreeMap<ObjectKey, Vec<LocalId>>,
+    /// What could not be read in the cluster. Empty with `--chart`, as the plan then relies on the chart.
+    pub warnings: Vec<String>,
+}
+
+pub async fn read_pin_input(
+    options: &PinOptions,
+    app: &App,
+    originals: &Originals<'_>,
+    progress: &dyn Progress,
+) -> Result<PinInput, PinError> {
+    let snapshot = app.read(progress).await?.evaluate(Timestamp::now());
+    let (ctx, view) = (snapshot.ctx(), app.within(&snapshot.store)?);
+    app.ensure_local(&view)?;
+    let namespace = &view.facts.destination.namespace;
+    if namespace.is_empty() {
+        return Err(PinError::NoNamespace(app.id.clone()));
+    }
+    let (analysis, warnings) = match &options.chart {
+        Some(chart) => (Some(analyse_app_chart(options, app, chart, progress).await?), Vec::new()),
+        None => (None, snapshot.gaps.clone()),
+    };
+
+    let by_chart = analysis.as_ref().map(|found| SecretsToPin::by_chart(&found.issues, &found.chosen, &options.fill));
+    let by_chart = by_chart.transpose().map_err(|fault| PinError::Flag("--fill", fault))?;
+    let named: Vec<_> = options.secret.iter().map(|name| ObjectKey::new("Secret", namespace, name)).collect();
+    let mut secrets: BTreeSet<ObjectKey> = match &by_chart {
+        Some(wanted) => wanted.candidates().map(|(secret, _)| secret.clone()).collect(),
+        None => SecretsToPin::secrets_of(&ctx, view).into_iter().map(|(secret, _)| secret).collect(),
+    };
+    secrets.extend(named.iter().cloned());
+
+    let (revisions, unreadable) = revisions(options, originals, namespace, &secrets).await?;
+    let mut versions = SecretVersions { revisions, take_live: options.live.clone(), ..SecretVersions::default() };
+    read_live(originals, &secrets, &mut versions).await?;
+    let mut wanted = by_chart.unwrap_or_else(|| SecretsToPin::by_cluster(&ctx, view, &versions));
+    wanted.compare_candidates(&versions);
+    for secret in &named {
+        if versions.keys(secret).next().is_none() {
+            return Err(PinError::Flag(
+                "--secret",
+                format!("neither {namespace} nor a Helm release has a {} with keys", secret.local()),
+            ));
+        }
+        wanted.copy_whole(secret, &versions);
+    }
+    if let Some(named) = versions.unmatched(&wanted) {
+        return Err(PinError::Flag("--live", format!("{named:?} is no live Secret or SECRET/KEY among those to pin")));
+    }
+    read_live(originals, wanted.secrets.keys(), &mut versions).await?;
+    let obstacles = obstacles(&snapshot, view, analysis.as_ref());
+    let outsiders = |secret: &ObjectKey| {
+        let readers = ctx.store.readers(&Id::new(Kind::Secret, &secret.namespace, &secret.name));
+        let others =
+            readers.iter().filter(|reader| view.resource(reader.id()).is_none() && reader.meta.owners.is_empty());
+        Some((secret.clone(), others.map(|reader| reader.id().local()).collect::<Vec<_>>()))
+            .filter(|it| !it.1.is_empty())
+    };
+    let shared = secrets.iter().filter_map(outsiders).collect();
+    let (meta, settings) = (view.meta.clone(), app.parser.settings.clone());
+    Ok(PinInput {
+        meta,
+        app: view.facts.clone(),
+        settings,
+        analysis,
+        wanted,
+        versions,
+        unreadable,
+        obstacles,
+        shared,
+        warnings,
+    })
+}
+
+fn obstacles(snapshot: &EvaluatedSnapshot, app: View<Application>, analysis: Option<&ChartAnalysis>) -> Vec<String> {
+    let (ctx, namespace) = (snapshot.ctx(), &app.destination.namespace);
+    let is_unread = |kind: &Kind| !ctx.store.is_known(*kind, namespace);
+    let unread = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::PersistentVolumeClaim];
+    let unread = text::list(unread.into_iter().filter(is_unread).map(|kind| kind.endpoint().plural));
+    let unread = (!unread.is_empty()).then(|| {
+        format!("The {unread} in {namespace} could not be listed, so it is not known what a sync would break.")
+    });
+    // Where the new values take a claim out of the render, the sync leaves it alone.
+    let remaining = analysis.and_then(|found| found.remaining.as_ref().ok());
+    let is_fixed = remaining.is_some_and(|left| left.iter().all(|issue| !issue.object.is_claim()));
+    let lost = loses_volume(&ctx, &ctx.managed(app)).filter(|_| !is_fixed);
+    unread.into_iter().chain(lost.map(|lock| format!("As things are, {}. {}", lock.why, lock.way_out))).collect()
+}
+
+async fn analyse_app_chart(
+    options: &PinOptions,
+    app: &App,
+    chart: &str,
+    progress: &dyn Progress,
+) -> Result<ChartAnalysis, PinError> {
+    let response =
+        get(&app.hub, ObjectUrl::of(&app.id)).await.map_err(|error| SnapshotError::unreadable(&app.id, error))?;
+    let AppHelm { request, inline, absent_files } = AppHelm::of(&response.json(), chart)?;
+    if absent_files.len() > options.helm.values_files() {
+        return Err(PinError::ValuesFilesAbsent(app.id.clone(), text::list(absent_files)));
+    }
+    let mut request = options.helm.added_to(request);
+    request.values.extend(inline);
+    Ok(analyse_chart(&Chart::open(request).await?, options.helm.renders, &app.parser.key, progress).await?)
+}
+
+/// Those of the named release, or else of the one that applied these Secrets, whatever it was called.
+async fn revisions(
+    options: &PinOptions,
+    originals: &Originals<'_>,
+    namespace: &str,
+    secrets: &BTreeSet<ObjectKey>,
+) -> Result<(Vec<HelmRevision>, Vec<String>), PinError> {
+    if secrets.is_empty() {
+        return Ok(Default::default());
+    }
+    let (mut revisions, unreadable) = originals.revisions(namespace, options.release.as_deref()).await?;
+    if let Some(release) = options.release.as_ref().filter(|_| revisions.is_empty() && unreadable.is_empty()) {
+        return Err(PinError::Flag(
+            "--release",
+            format!("no Secret of a Helm release {release:?} is left in {namespace}"),
+        ));
+    }
+    revisions.retain(|revision| secrets.iter().any(|secret| revision.secrets.contains_key(secret)));
+    let releases: BTreeSet<_> = revisions.iter().map(|revision| &revision.release).collect();
+    if releases.len() > 1 {
+        return Err(PinError::SeveralReleases(text::list(releases)));
+    }
+    if let Some(last) = options.release_revision {
+        if !revisions.iter().any(|revision| revision.number == last) {
+            return Err(PinError::Flag("--release-revision", format!("no revision {last} with these Secrets is left")));
+        }
+        revisions.retain(|revision| revision.number <= last);
+        // The user knows better than Helm whether it worked.
+        revisions.iter_mut().for_each(|revision| revision.succeeded |= revision.number == last);
+    }
+    Ok((revisions, unreadable))
+}
+
+async fn read_live<'a>(
+    originals: &Originals<'_>,
+    secrets: impl IntoIterator<Item = &'a ObjectKey>,
+    versions: &mut SecretVersions,
+) -> Result<(), PinError> {
+    for secret in secrets {
+        versions.live.extend(originals.live(secret).await?.map(|copy| (secret.clone(), copy)));
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! The objects that bring the pinned values from the vault into their new Secrets.
+
+use serde_json::{Value, json};
+
+use super::recover::{Pinned, PinnedKey, slug};
+use crate::model::{Kind, Name};
+
+/// Where a controller should fetch the values from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Vault {
+    /// A SecretStore or ClusterSecretStore of External Secrets.
+    Store { kind: Name, name: Name },
+    /// An Azure Key Vault, for akv2k8s.
+    KeyVault(Name),
+}
+
+/// `version` is the one in which the cluster serves the vault's kind.
+pub fn manifests(secrets: &[Pinned], vault: &Vault, version: &str) -> Vec<Value> {
+    match vault {
+        Vault::Store { kind, name } => {
+            let store = json!({"kind": kind, "name": name});
+            secrets.iter().map(|secret| external_secret(secret, &store, version)).collect()
+        }
+        Vault::KeyVault(name) => secrets.iter().flat_map(|secret| key_vault_secrets(secret, name, version)).collect(),
+    }
+}
+
+impl PinnedKey<'_> {
+    /// Whether the vault holds the value in base64.
+    pub fn is_encoded(&self) -> bool {
+        self.original.is_some_and(|(_, content)| content.binary)
+    }
+}
+
+fn external_secret(secret: &Pinned, store: &Value, version: &str) -> Value {
+    let data = secret.entries.iter().map(|entry| {
+        let mut item = json!({"secretKey": entry.key, "remoteRef": {"key": entry.vault_key}});
+        if entry.is_encoded() {
+            item["remoteRef"]["decodingStrategy"] = "Base64".into();
+        }
+        item
+    });
+    let mut target = json!({"name": secret.object.name});
+    if !secret.secret_type.is_empty() {
+        target["template"] = json!({"type": secret.secret_type});
+    }
+    let spec = json!({"secretStoreRef": store, "target": target, "data": data.collect::<Vec<_>>()});
+    object(Kind::ExternalSecret, version, secret, &secret.object.name, spec)
+}
+
+/// akv2k8s writes one key per object, and several objects may share a Secret. For a typed Secret it would expect
+/// another format in the vault, so these are Opaque.
+fn key_vault_secrets(secret: &Pinned, vault: &str, version: &str) -> Vec<Value> {
+    let name = |entry: &PinnedKey| slug(&format!("{}-{}", secret.object.name, entry.key), 240);
+    let one = |(index, entry): (usize, &PinnedKey)| {
+        let mut output = json!({"secret": {"name": secret.object.name, "dataKey": entry.key}});
+        if entry.is_encoded() {
+            output["transform"] = json!(["base64decode"]);
+        }
+        let source = json!({"name": vault, "object": {"name": entry.vault_key, "type": "secret"}});
+        let is_taken = secret.entries[..index].iter().any(|earlier| name(earlier) == name(entry));
+        let name = if is_taken { format!("{}-{index}", name(entry)) } else { name(entry) };
+        object(Kind::AzureKeyVaultSecret, version, secret, &name, json!({"vault": source, "output": output}))
+    };
+    secret.entries.iter().enumerate().map(one).collect()
+}
+
+fn object(kind: Kind, version: &str, secret: &Pinned, name: &str, spec: Value) -> Value {
+    json!({
+        "apiVersion": kind.endpoint().api_version(version),
+        "kind": kind.name(),
+        "metadata": {"name": name, "namespace": secret.object.namespace},
+        "spec": spec,
+    })
+}

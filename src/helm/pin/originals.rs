@@ -1,0 +1,106 @@
+//! Reads the places where a Secret's values survive: Helm's release records, and the Secret itself.
+
+use std::collections::BTreeSet;
+
+use kube::Client;
+use kube::api::ListParams;
+use zeroize::Zeroizing;
+
+use super::error::PinError;
+use super::manifests::Vault;
+use crate::client::collection::Collection;
+use crate::client::error::ApiError;
+use crate::client::json::Json;
+use crate::client::list::Lister;
+use crate::client::request::{ResponseBody, get};
+use crate::client::urls::{ObjectUrl, collection_url};
+use crate::helm::release::{HelmRevision, ReleaseRecord, SecretCopy};
+use crate::model::{Digest, Id, Kind, ObjectKey};
+use crate::observe::key::{DataValue, HmacKey};
+use crate::observe::snapshot::error::SnapshotError;
+use crate::render::manifest::data_of;
+
+pub struct Originals<'a> {
+    client: &'a Client,
+    key: &'a HmacKey,
+}
+
+impl<'a> Originals<'a> {
+    pub fn new(client: &'a Client, key: &'a HmacKey) -> Self {
+        Self { client, key }
+    }
+
+    /// The revisions of one release, or of all, and a sentence for each record that could not be read.
+    pub async fn revisions(
+        &self,
+        namespace: &str,
+        release: Option<&str>,
+    ) -> Result<(Vec<HelmRevision>, Vec<String>), PinError> {
+        let (mut revisions, mut faults) = (Vec::new(), Vec::new());
+        let read = |secret: &Json| {
+            if release.is_none_or(|release| secret.at("metadata.labels.name").str() == release) {
+                match ReleaseRecord::unpack(secret).and_then(|record| record.revision(self.key)) {
+                    Ok(revision) => revisions.push(revision),
+                    Err(cause) => {
+                        faults.push(format!("Secret {} cannot be read: {cause}", secret.at("metadata.name").str()));
+                    }
+                }
+            }
+        };
+        let (secrets, by_helm) =
+            (collection_url("", "v1", "secrets", namespace), ListParams::default().labels("owner=helm"));
+        let listed = Lister::new(self.client).list_distinct(&secrets, by_helm, read).await;
+        listed.map_err(|error| PinError::ReleasesUnreadable(namespace.into(), error))?;
+        Ok((revisions, faults))
+    }
+
+    pub async fn live(&self, secret: &ObjectKey) -> Result<Option<SecretCopy>, PinError> {
+        Ok(self.fetch(secret).await?.map(|response| SecretCopy::of(self.key, secret, &response.value())))
+    }
+
+    /// A value itself, from a release record or else the live Secret, provided that it still is the one expected.
+    pub async fn value(
+        &self,
+        record: Option<&ObjectKey>,
+        (secret, key): (&ObjectKey, &str),
+        expected: Digest,
+    ) -> Result<Zeroizing<Vec<u8>>, PinError> {
+        let holder = record.unwrap_or(secret);
+        let value = self.fetch(holder).await?.and_then(|response| match record {
+            Some(_) => ReleaseRecord::unpack(&response.json()).ok()?.value(secret, key).ok()?,
+            None => data_of(secret, &response.value()).remove(key),
+        });
+        let unchanged = value.filter(|value| self.key.data_digest(secret, key, DataValue::Plain(value)) == expected);
+        unchanged.ok_or_else(|| PinError::Changed(holder.clone()))
+    }
+
+    async fn fetch(&self, secret: &ObjectKey) -> Result<Option<ResponseBody>, PinError> {
+        match get(self.client, ObjectUrl::of(&Id::new(Kind::Secret, &secret.namespace, &secret.name))).await {
+            Ok(response) => Ok(Some(response)),
+            Err(ApiError::Status { code: 404, .. }) => Ok(None),
+            Err(error) => Err(SnapshotError::unreadable(secret, error).into()),
+        }
+    }
+
+    /// The version in which the cluster serves this kind, if it does and says so.
+    pub async fn served(&self, kind: Kind) -> Option<&'static str> {
+        Collection::new(kind, "").served_version(self.client).await.ok().flatten()
+    }
+
+    /// The vaults that this namespace uses already, as far as they may be read.
+    pub async fn vaults(&self, namespace: &str) -> BTreeSet<Vault> {
+        let mut vaults = BTreeSet::new();
+        for kind in [Kind::ExternalSecret, Kind::AzureKeyVaultSecret] {
+            let Some(version) = self.served(kind).await else { continue };
+            let note = |object: &Json| {
+                let store = object.at("spec.secretStoreRef");
+                let kind = store["kind"].non_empty().unwrap_or("SecretStore").into();
+                vaults.extend(store["name"].non_empty().map(|name| Vault::Store { kind, name: name.into() }));
+                vaults.extend(object.at("spec.vault.name").non_empty().map(|name| Vault::KeyVault(name.into())));
+            };
+            // This only saves a flag.
+            let _ = Collection::new(kind, namespace).list(&Lister::new(self.client), version, note).await;
+        }
+        vaults
+    }
+}

@@ -1,0 +1,111 @@
+//! What `pin` proposes: the Secrets to create, their manifests, and the Helm values to set.
+
+use std::collections::BTreeSet;
+
+use super::error::PinError;
+use super::input::PinInput;
+use super::manifests::{Vault, manifests};
+use super::options::PinOptions;
+use super::originals::Originals;
+use super::recover::{Comparison, Pinned, recover};
+use super::secrets_to_pin::key_name;
+use crate::api::text;
+use crate::helm::preflight::analyse::ChartAnalysis;
+use crate::model::Kind;
+use crate::render::overrides::values_yaml;
+
+/// Stands for the vault's name where none is known.
+pub const PLACEHOLDER: &str = "CHANGE-ME";
+
+pub struct PinPlan<'a> {
+    pub options: &'a PinOptions,
+    pub input: &'a PinInput,
+    pub secrets: Vec<Pinned<'a>>,
+    /// The manifests name [`PLACEHOLDER`] as the vault.
+    pub has_placeholder: bool,
+    pub manifests: String,
+    /// The chart's values to set, if any were found.
+    pub values: Option<String>,
+}
+
+impl<'a> PinPlan<'a> {
+    pub async fn new(
+        options: &'a PinOptions,
+        input: &'a PinInput,
+        originals: &Originals<'_>,
+    ) -> Result<Self, PinError> {
+        let secrets = recover(&input.wanted, &input.versions, options.vault_prefix.as_deref());
+        let vault = choose_vault(options, originals, &input.app.destination.namespace).await;
+        let (kind, name) = match &vault {
+            Vault::Store { name, .. } => (Kind::ExternalSecret, name),
+            Vault::KeyVault(name) => (Kind::AzureKeyVaultSecret, name),
+        };
+        let version = originals.served(kind).await.unwrap_or(kind.endpoint().versions[0]);
+        let documents: Result<Vec<_>, _> =
+            manifests(&secrets, &vault, version).iter().map(serde_saphyr::to_string).collect();
+        let overrides = input.analysis.as_ref().map(ChartAnalysis::overrides).unwrap_or_default();
+        Ok(Self {
+            options,
+            input,
+            secrets,
+            has_placeholder: name == PLACEHOLDER,
+            manifests: documents?.join("---\n"),
+            values: (!overrides.is_empty()).then(|| values_yaml(&overrides)),
+        })
+    }
+
+    /// What following the steps would not put right, a sentence each.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut gaps: Vec<_> =
+            self.input.unreadable.iter().map(|fault| format!("{fault}. It may hold originals.")).collect();
+        gaps.extend(self.input.obstacles.iter().cloned());
+        for secret in &self.secrets {
+            let name = &secret.object.name;
+            for entry in secret.entries.iter().filter(|entry| entry.original.is_none()) {
+                let new = key_name(&secret.object, &entry.key);
+                let candidates = entry.fill.candidates.iter().filter(|_| entry.fill.old.is_none());
+                let candidates: Vec<_> = candidates.map(|(secret, key)| key_name(secret, key)).collect();
+                gaps.push(match candidates.join(" or ") {
+                none if none.is_empty() => {
+                    format!("No value was found for {new}. Store one as {} yourself.", entry.vault_key)
+                }
+                either => format!(
+                    "The source of {new} is ambiguous: it may need {either}, and what the chart's objects read does \
+                     not settle that. Choose with --fill {}.",
+                    text::shell(&format!("{new}=SECRET/KEY")),
+                ),
+            });
+            }
+            if secret.comparison == Comparison::Differs {
+                gaps.push(format!(
+                    "{name} exists, but does not hold the originals. Check that the vault's command adds no newline."
+                ));
+            }
+        }
+        match self.input.analysis.as_ref().map(|found| &found.remaining) {
+            Some(Ok(issues)) if !issues.is_empty() => gaps.push(format!(
+                "No value of the chart was found that makes {} safe to sync. `syncproof preflight` has the details.",
+                text::list(issues.iter().map(|issue| issue.object.local()).collect::<BTreeSet<_>>()),
+            )),
+            Some(Err(refusal)) => gaps.push(format!("The chart refuses the values below together: {refusal}.")),
+            _ => {}
+        }
+        gaps
+    }
+}
+
+async fn choose_vault(options: &PinOptions, originals: &Originals<'_>, namespace: &str) -> Vault {
+    let store = |kind: &str, name: &str| Vault::Store { kind: kind.into(), name: name.into() };
+    let named = (options.secret_store.as_deref().map(|name| store("SecretStore", name)))
+        .or(options.cluster_secret_store.as_deref().map(|name| store("ClusterSecretStore", name)))
+        .or(options.key_vault.as_deref().map(|name| Vault::KeyVault(name.into())));
+    if let Some(vault) = named {
+        return vault;
+    }
+    if let [only] = Vec::from_iter(originals.vaults(namespace).await).as_slice() {
+        return only.clone();
+    }
+    let only_akv2k8s = originals.served(Kind::ExternalSecret).await.is_none()
+        && originals.served(Kind::AzureKeyVaultSecret).await.is_some();
+    if only_akv2k8s { Vault::KeyVault(PLACEHOLDER.into()) } else { store("SecretStore", PLACEHOLDER) }
+}

@@ -1,0 +1,142 @@
+//! The Secrets to create, and which old key fills each of their keys.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::recover::SecretVersions;
+use crate::decide::context::Context;
+use crate::decide::workload::consumers::long_lived_consumers;
+use crate::helm::preflight::fixes::ValuesFix;
+use crate::helm::preflight::issues::{IssueKind, RenderIssue};
+use crate::helm::preflight::key_mapping::{Fill, KeyOf, pinned_name};
+use crate::model::{Application, Id, Kind, ManagedResource, Name, ObjectKey, View};
+use crate::render::rendered::Field;
+
+#[derive(Default)]
+pub struct SecretsToPin {
+    pub secrets: BTreeMap<ObjectKey, BTreeMap<Name, Fill>>,
+    /// The new Secrets of which a consumer takes every key.
+    read_whole: BTreeSet<ObjectKey>,
+    /// The keys that the chart generates, if it was rendered.
+    pub generated: Option<BTreeSet<KeyOf>>,
+}
+
+/// A `--fill` flag: the old key for a new one. Both are `SECRET/KEY`.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub new: String,
+    pub old: String,
+}
+
+/// `SECRET/KEY`, as tables show it and flags take it.
+pub fn key_name(secret: &ObjectKey, key: &str) -> String {
+    format!("{}/{key}", secret.name)
+}
+
+impl SecretsToPin {
+    /// What the renders of the chart call for, with the user's `choices` in place of what they show.
+    pub fn by_chart(issues: &BTreeSet<RenderIssue>, fixes: &[ValuesFix], choices: &[Choice]) -> Result<Self, String> {
+        let generated = issues.iter().filter_map(|RenderIssue { object, fault }| match fault {
+            IssueKind::Drifts(Field::Key(key)) if object.is_secret() => Some((object.clone(), key.clone())),
+            _ => None,
+        });
+        let (mut wanted, generated) = (Self::default(), generated.collect::<BTreeSet<_>>());
+        for new in fixes.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret()) {
+            let keys = wanted.secrets.entry(new.object.clone()).or_default();
+            for (key, fill) in &new.keys {
+                keys.entry(key.clone()).or_insert_with(|| fill.clone()).readers.extend(fill.readers.iter().cloned());
+            }
+            wanted.read_whole.extend(new.is_read_whole.then(|| new.object.clone()));
+        }
+        wanted.generated = Some(generated);
+        choices.iter().try_for_each(|choice| wanted.choose(choice))?;
+        wanted.save_generated();
+        Ok(wanted)
+    }
+
+    /// Even where no value of the chart was found to take it, an original is worth saving.
+    fn save_generated(&mut self) {
+        for old in self.generated.clone().into_iter().flatten() {
+            if !self.old_keys().any(|saved| *saved == old) {
+                self.copy(old);
+            }
+        }
+    }
+
+    fn choose(&mut self, Choice { new, old }: &Choice) -> Result<(), String> {
+        let keys = self.secrets.iter_mut().flat_map(|(secret, keys)| keys.iter_mut().map(move |entry| (secret, entry)));
+        let mut named = keys.filter(|(secret, (key, _))| key_name(secret, key) == *new);
+        let (_, (_, fill)) = named.next().ok_or_else(|| format!("{new:?} is no key of a new Secret"))?;
+        let mut known = fill.candidates.iter().chain(self.generated.iter().flatten());
+        let chosen = known.find(|(secret, key)| key_name(secret, key) == *old);
+        *fill = Fill::copy_of(
+            chosen.ok_or_else(|| format!("{old:?} is neither generated nor a candidate for {new}"))?.clone(),
+        );
+        Ok(())
+    }
+
+    /// Makes a key ambiguous if its candidates, which the chart renders alike, have different originals.
+    pub fn compare_candidates(&mut self, versions: &SecretVersions) {
+        let content = |old: &KeyOf| versions.original(old, self.generated.as_ref()).map(|(_, content)| content);
+        for fill in self.secrets.values_mut().flat_map(BTreeMap::values_mut) {
+            fill.old.take_if(|old| fill.candidates.iter().any(|other| content(other) != content(old)));
+        }
+        self.save_generated();
+    }
+
+    /// Whole copies of those Secrets of the app that the cluster gives a reason to suspect.
+    pub fn by_cluster(ctx: &Context, app: View<Application>, versions: &SecretVersions) -> Self {
+        let mut wanted = Self::default();
+        for (name, entry) in Self::secrets_of(ctx, app) {
+            let id = |name: &str| Id::new(Kind::Secret, &entry.namespace, name);
+            let meta = ctx.store.object(&id(&name.name)).map(|secret| &secret.meta);
+            let is_used = |name: &str| !long_lived_consumers(ctx, &id(name)).is_empty();
+            let is_retired = !is_used(&name.name) && is_used(&pinned_name(&name.name, 1));
+            let is_someone_elses = meta.is_some_and(|meta| !meta.owners.is_empty());
+            let is_suspect = (entry.hook && is_used(&name.name))
+                || (entry.out_of_sync && !entry.requires_pruning)
+                || versions.live_differs(&name);
+            if is_suspect && !is_retired && !is_someone_elses {
+                wanted.copy_whole(&name, versions);
+            }
+        }
+        wanted
+    }
+
+    /// The Secrets that the app lists, as far as it is believed.
+    pub fn secrets_of<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> Vec<(ObjectKey, &'a ManagedResource)> {
+        // A hook that an interrupted sync has deleted is not in the model.
+        let entries: Vec<&ManagedResource> = if ctx.trusts(app.id()) {
+            app.facts.resources.iter().collect()
+        } else {
+            ctx.managed(app).into_iter().map(|(entry, _)| entry).collect()
+        };
+        let secrets = entries.into_iter().filter(|entry| entry.is_secret());
+        secrets.map(|entry| (entry.key(), entry)).collect()
+    }
+
+    pub fn copy_whole(&mut self, secret: &ObjectKey, versions: &SecretVersions) {
+        for key in versions.keys(secret) {
+            self.copy((secret.clone(), key.clone()));
+        }
+    }
+
+    fn copy(&mut self, (secret, key): KeyOf) {
+        let is_free = |new: &ObjectKey| match self.secrets.get(new).and_then(|keys| keys.get(&key)) {
+            Some(fill) => fill.old.as_ref().is_some_and(|old| (&old.0, &old.1) == (&secret, &key)),
+            None => !self.read_whole.contains(new),
+        };
+        let mut names = (1..).map(|attempt| ObjectKey { name: pinned_name(&secret.name, attempt), ..secret.clone() });
+        if let Some(new) = names.find(is_free) {
+            self.secrets.entry(new).or_default().entry(key.clone()).or_insert(Fill::copy_of((secret, key)));
+        }
+    }
+
+    /// The old keys, and those that may turn out to be.
+    pub fn candidates(&self) -> impl Iterator<Item = &KeyOf> {
+        self.secrets.values().flat_map(BTreeMap::values).flat_map(|fill| fill.old.iter().chain(&fill.candidates))
+    }
+
+    pub fn old_keys(&self) -> impl Iterator<Item = &KeyOf> {
+        self.secrets.values().flat_map(|keys| keys.values().filter_map(|fill| fill.old.as_ref()))
+    }
+}

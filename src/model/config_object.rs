@@ -1,0 +1,139 @@
+//! Secrets and ConfigMaps.
+
+use jiff::Timestamp;
+use thin_vec::ThinVec;
+
+use super::digest::Digest;
+use super::meta::{FieldManager, Meta};
+use super::name::Name;
+use super::view::View;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ConfigObject {
+    /// Sorted by name.
+    pub keys: Box<[Key]>,
+    /// It matches `--resource-label-selector`, or there is none.
+    pub selected: bool,
+    /// What akv2k8s would publish for each set of keys that it might write. Empty unless it owns the object.
+    pub vault_hashes: ThinVec<(KeySet, Digest)>,
+    /// Argo CD's last client-side apply had a key that is gone.
+    pub lost_key: bool,
+    /// Its manifest has `stringData`, which the API server turns into `data`.
+    pub from_string_data: bool,
+    /// Only for a Secret that Argo CD or Helm deploys, and only if it holds a CA.
+    pub certificates: Option<Box<Certificates>>,
+}
+
+/// Public facts about the certificates in a Secret.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Certificates {
+    /// The start of the SHA-256 of each CA's public key, sorted. A CA that is issued again with its key is the same.
+    pub authorities: Vec<Digest>,
+    /// The keys of a leaf, and of a CA that has the name of its issuer and did not sign it.
+    pub mismatch: Option<(Name, Name)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Key {
+    pub name: Name,
+    pub digest: Digest,
+    /// Bit `n` is set if the object's writer `n` owns this key.
+    pub owners: u16,
+    /// Argo CD's last client-side apply had it, whoever has written it since.
+    pub applied: bool,
+}
+
+/// The keys that one AzureKeyVaultSecret writes, sorted.
+#[derive(Clone, Debug, PartialEq)]
+pub enum KeySet {
+    Named(Vec<Name>),
+    /// Whatever the vault's document holds.
+    All,
+}
+
+impl KeySet {
+    /// Empty for `All`.
+    pub fn names(&self) -> &[Name] {
+        if let KeySet::Named(keys) = self { keys } else { &[] }
+    }
+}
+
+/// A change of content that was seen while watching.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rewrite {
+    pub at: Timestamp,
+    pub manager: Name,
+}
+
+impl ConfigObject {
+    pub fn key(&self, name: &str) -> Option<&Key> {
+        self.keys.binary_search_by(|key| key.name.as_str().cmp(name)).ok().map(|index| &self.keys[index])
+    }
+
+    pub fn same_content(&self, other: &ConfigObject) -> bool {
+        self.keys.iter().map(|key| key.digest).eq(other.keys.iter().map(|key| key.digest))
+    }
+
+    pub fn content(&self) -> Digest {
+        Digest::of_public(self.keys.iter().map(|key| key.digest.0.to_be_bytes()))
+    }
+}
+
+impl FieldManager {
+    /// Whether it is a sync. An edit in Argo CD's web interface is `argocd-server`, and is not.
+    pub fn is_sync(&self) -> bool {
+        matches!(&*self.manager, "argocd-controller" | "argocd-application-controller" | "argocd")
+    }
+
+    /// Helm itself, or a program built on it.
+    pub fn is_helm(&self) -> bool {
+        let manager = &*self.manager;
+        manager.eq_ignore_ascii_case("helm")
+            || manager.starts_with("terraform-provider-helm")
+            || manager == "helm-controller"
+    }
+}
+
+impl Meta {
+    /// Whether Helm once installed it. Helm does not annotate hooks, and a dump may lack `managedFields`.
+    pub fn was_installed_by_helm(&self) -> bool {
+        self.writers.iter().any(FieldManager::is_helm) || self.annotations.get("meta.helm.sh/release-name").is_some()
+    }
+
+    /// When a sync last changed any field.
+    pub fn synced(&self) -> Option<Timestamp> {
+        let syncs = self.writers.iter().filter(|writer| writer.is_sync());
+        syncs.map(|writer| writer.at.unwrap_or_default().max(self.created)).max()
+    }
+}
+
+impl<'a> View<'a, ConfigObject> {
+    /// Whether the present value of `key` came from a sync. Under server-side apply of `stringData`, earlier
+    /// writers go on owning the key too.
+    pub fn is_from_sync(&self, key: &str) -> bool {
+        self.key_writers(Some(key))
+            .max_by_key(|writer| (writer.at, writer.is_sync()))
+            .is_some_and(FieldManager::is_sync)
+    }
+
+    /// Whether a person or a controller, and not a deployment tool, wrote the present value of `key`.
+    pub fn is_edited(&self, key: &str) -> bool {
+        !self.is_from_sync(key) && self.key_writers(Some(key)).any(|writer| !writer.is_sync() && !writer.is_helm())
+    }
+
+    /// The managers that own `key`, or any key.
+    pub fn key_writers(&self, key: Option<&str>) -> impl Iterator<Item = &'a FieldManager> + use<'a> {
+        let owners = match key {
+            Some(key) => self.key(key).map_or(0, |key| key.owners),
+            None => self.keys.iter().fold(0, |owners, key| owners | key.owners),
+        };
+        let writers = self.meta.writers.iter().take(u16::BITS as usize).enumerate();
+        writers.filter(move |(index, _)| owners >> index & 1 == 1).map(|(_, writer)| writer)
+    }
+
+    /// No value of `key`, or of any key, was written after this second. A label edit moves it too, and
+    /// removing a key does not.
+    pub fn written(&self, key: Option<&str>) -> Option<Timestamp> {
+        self.key_writers(key).filter_map(|writer| writer.at).max().map(|at| at.max(self.meta.created))
+    }
+}

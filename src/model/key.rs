@@ -1,0 +1,114 @@
+//! How objects are identified: `ObjectKey` for any kind, `Id` and `LocalId` for watched kinds.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::kind::Kind;
+use super::name::Name;
+
+/// An object of any kind, live or rendered. The namespace is empty for a cluster-scoped object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct ObjectKey {
+    #[schemars(with = "String")]
+    pub kind: Name,
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    #[schemars(with = "String")]
+    pub namespace: Name,
+    #[schemars(with = "String")]
+    pub name: Name,
+}
+
+impl ObjectKey {
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    /// The key in the store, if the kind's name is that of a watched kind.
+    pub fn id(&self) -> Option<Id> {
+        Some(Id::new(self.kind.parse().ok()?, &self.namespace, &self.name))
+    }
+
+    /// `Kind/name`.
+    pub fn local(&self) -> String {
+        format!("{}/{}", self.kind, self.name)
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.kind == Kind::Secret.name()
+    }
+
+    pub fn is_claim(&self) -> bool {
+        self.kind == Kind::PersistentVolumeClaim.name()
+    }
+}
+
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+/// An object within a namespace that is known from the context.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LocalId {
+    pub kind: Kind,
+    pub name: Name,
+}
+
+impl LocalId {
+    pub fn new(kind: Kind, name: &str) -> Self {
+        Self { kind, name: name.into() }
+    }
+
+    pub fn within(&self, namespace: &str) -> Id {
+        Id::new(self.kind, namespace, &self.name)
+    }
+}
+
+impl std::str::FromStr for LocalId {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (kind, name) = text.split_once('/').ok_or(())?;
+        Ok(Self::new(kind.parse().map_err(drop)?, name))
+    }
+}
+
+impl fmt::Display for LocalId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+/// An object in the cluster. The namespace is empty for cluster-scoped kinds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id {
+    pub namespace: Name,
+    pub kind: Kind,
+    pub name: Name,
+}
+
+impl Id {
+    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self { kind, namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(self.kind.name(), &self.namespace, &self.name)
+    }
+
+    pub fn local(&self) -> LocalId {
+        LocalId::new(self.kind, &self.name)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.key().fmt(f)
+    }
+}

@@ -1,0 +1,149 @@
+//! Providers: the objects that tell a controller to copy values from a vault into the cluster.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::config_object::KeySet;
+use super::digest::Digest;
+use super::key::LocalId;
+use super::name::Name;
+
+/// An AzureKeyVaultSecret, an ExternalSecret or a SecretProviderClass, in one shape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SecretProvider {
+    pub controller: &'static Controller,
+    pub outputs: Box<[ProviderOutput]>,
+    pub creation: CreationPolicy,
+    /// The provider's own labels and annotations are copied onto its outputs.
+    pub copies_metadata: bool,
+    /// What it reads, if that is a single object of a named vault.
+    pub vault_object: Option<VaultObject>,
+    pub refresh: Refresh,
+    /// The last successful refresh, whether or not a value changed.
+    pub last_success: Option<Timestamp>,
+    /// The generation at the last successful refresh.
+    pub synced_generation: Option<i64>,
+    pub state: ProviderState,
+}
+
+/// How the controller of one kind of provider behaves, and what to advise about it.
+#[derive(Debug, PartialEq)]
+pub struct Controller {
+    pub name: &'static str,
+    /// The fix for a controller that does not refresh its objects.
+    pub not_running: &'static str,
+    /// Changing this annotation on a provider triggers a refresh.
+    pub refresh_annotation: Option<&'static str>,
+    /// Advice for an output that does not exist although the controller reports success.
+    pub output_missing: Advice,
+    /// The same for a key of an output.
+    pub key_missing: Advice,
+    /// Its field manager, if it always adds an owner reference to its outputs.
+    pub owning_manager: Option<&'static str>,
+    /// Each write replaces all labels and annotations of the output.
+    pub replaces_metadata: bool,
+    /// Two of its providers commonly write the same value to the same key.
+    pub duplicates_agree: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Advice {
+    pub evidence: &'static str,
+    pub fix: &'static str,
+}
+
+/// A Secret or ConfigMap that a provider writes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProviderOutput {
+    pub target: LocalId,
+    /// The keys that it is certain to write. It may write others too.
+    pub keys: KeySet,
+    /// A digest of the content hash in the provider's status. It is comparable with `ConfigObject::vault_hashes`.
+    pub hash: Option<Digest>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct VaultObject {
+    pub vault: Name,
+    pub name: Name,
+    /// Empty unless pinned to one version.
+    pub version: Name,
+}
+
+/// How a provider treats its outputs, in the terms of an ExternalSecret's `creationPolicy`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, strum::EnumString, strum::Display)]
+pub enum CreationPolicy {
+    #[default]
+    Owner,
+    Orphan,
+    Merge,
+    CreateOrMerge,
+    /// It writes nothing.
+    None,
+}
+
+impl CreationPolicy {
+    pub fn erases_other_keys(self) -> bool {
+        matches!(self, Self::Owner | Self::Orphan)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refresh {
+    Every(SignedDuration),
+    /// Every `--vault-poll-period`. The controller refreshes its providers one by one, and reverts edits to outputs.
+    Polled,
+    OnChange,
+    /// Only while a pod mounts the provider as a volume.
+    WhileMounted,
+    /// Once, or at times that cannot be predicted.
+    Unscheduled,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ProviderState {
+    /// The controller has not written a status.
+    Unreported,
+    Synced,
+    /// Ready, although the vault gave no data. The old values are kept.
+    Retained,
+    /// Another provider controls the output.
+    Refused,
+    /// The message is redacted.
+    Failing {
+        since: Timestamp,
+        message: Box<str>,
+    },
+}
+
+impl SecretProvider {
+    /// A provider that writes only its own keys, and has no schedule and no status.
+    pub fn new(controller: &'static Controller, outputs: impl IntoIterator<Item = ProviderOutput>) -> Self {
+        Self {
+            controller,
+            outputs: outputs.into_iter().collect(),
+            creation: CreationPolicy::CreateOrMerge,
+            copies_metadata: false,
+            vault_object: None,
+            refresh: Refresh::Unscheduled,
+            last_success: None,
+            synced_generation: None,
+            state: ProviderState::Unreported,
+        }
+    }
+
+    /// Whether both read the same object of the same vault. Key Vault's names are case-insensitive.
+    pub fn reads_same_object_as(&self, other: &Self) -> bool {
+        let (Some(ours), Some(theirs)) = (&self.vault_object, &other.vault_object) else { return false };
+        ours.name.eq_ignore_ascii_case(&theirs.name)
+            && ours.vault.eq_ignore_ascii_case(&theirs.vault)
+            && ours.version == theirs.version
+    }
+}
+
+/// A SecretProviderClassPodStatus. Its owner is the pod.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MountStatus {
+    pub class: Name,
+    /// A digest of the ids and versions of the mounted objects. `None` while it lists none.
+    pub versions: Option<Digest>,
+}

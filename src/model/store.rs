@@ -1,0 +1,237 @@
+//! The store: objects by namespace, kind and name, with reverse indexes kept in step.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+
+use strum::EnumCount;
+
+use super::cache_status::CacheStatuses;
+use super::config_object::Rewrite;
+use super::key::{Id, LocalId};
+use super::kind::Kind;
+use super::name::Name;
+use super::object::{Object, Variant};
+use super::relation::Relation;
+use super::view::View;
+use super::workload::Workload;
+
+/// How many rewrites of one source are remembered.
+pub const REWRITES_KEPT: usize = 32;
+
+#[derive(Debug, Default)]
+pub struct Store {
+    spaces: BTreeMap<Name, NamespaceStore>,
+    pub cache_status: CacheStatuses,
+    /// Names the key behind every digest here.
+    pub key_id: Name,
+}
+
+#[derive(Debug, Default)]
+struct NamespaceStore {
+    /// By kind, and sorted by name. A map would hold each name a second time.
+    objects: [Vec<StoreEntry>; Kind::COUNT],
+    /// From an object, which need not exist, to those that point at it.
+    edges: BTreeMap<LocalId, Vec<(Relation, Id)>>,
+    /// Workloads that name sources by pattern.
+    pattern_readers: BTreeSet<LocalId>,
+    rewrites: HashMap<LocalId, VecDeque<Rewrite>>,
+}
+
+#[derive(Debug)]
+struct StoreEntry {
+    object: Box<Object>,
+    /// Cleared when a list starts, so that the objects that the list lacks can be found.
+    listed: bool,
+}
+
+impl NamespaceStore {
+    /// The index of that object, or the index at which to insert it.
+    fn position(&self, kind: Kind, name: &str) -> Result<usize, usize> {
+        self.objects[kind as usize].binary_search_by(|entry| entry.object.meta.id.name.as_str().cmp(name))
+    }
+
+    fn find(&self, kind: Kind, name: &str) -> Option<&Object> {
+        Some(&self.objects[kind as usize][self.position(kind, name).ok()?].object)
+    }
+}
+
+/// What [`Store::put`] changed.
+pub enum Put {
+    Unchanged,
+    Added,
+    Replaced(Box<Object>),
+}
+
+/// The result of a look-up that tells "absent" from "cannot know".
+pub enum Lookup<'a, T> {
+    Found(View<'a, T>),
+    Absent,
+    Unknown,
+}
+
+impl Store {
+    pub fn new(key_id: &str) -> Self {
+        Self { key_id: key_id.into(), ..Self::default() }
+    }
+
+    pub fn put(&mut self, object: Object) -> Put {
+        let id = object.meta.id.clone();
+        let space = self.spaces.entry(id.namespace.clone()).or_default();
+        let position = space.position(id.kind, &id.name);
+        let entries = &mut space.objects[id.kind as usize];
+        if let Ok(index) = position
+            && *entries[index].object == object
+        {
+            entries[index].listed = true;
+            return Put::Unchanged;
+        }
+        if object.view::<Workload>().is_some_and(|workload| workload.names_sources) {
+            space.pattern_readers.insert(id.local());
+        } else if id.kind.is_workload() {
+            space.pattern_readers.remove(&id.local());
+        }
+        let (edges, entry) = (object.edges(), StoreEntry { object: Box::new(object), listed: true });
+        match position {
+            Ok(index) => {
+                let old = std::mem::replace(&mut entries[index], entry).object;
+                self.relink(&id, &old.edges(), &edges);
+                Put::Replaced(old)
+            }
+            Err(index) => {
+                entries.insert(index, entry);
+                self.relink(&id, &BTreeSet::new(), &edges);
+                Put::Added
+            }
+        }
+    }
+
+    pub fn remove(&mut self, id: &Id) -> Option<Box<Object>> {
+        let space = self.spaces.get_mut(&id.namespace)?;
+        let index = space.position(id.kind, &id.name).ok()?;
+        let old = space.objects[id.kind as usize].remove(index).object;
+        space.pattern_readers.remove(&id.local());
+        space.rewrites.remove(&id.local());
+        self.relink(id, &old.edges(), &BTreeSet::new());
+        self.drop_if_empty(&id.namespace);
+        Some(old)
+    }
+
+    /// Removes all objects of that kind.
+    pub fn take_all(&mut self, kind: Kind) -> Vec<Box<Object>> {
+        let ids: Vec<Id> = self.all(kind).map(|object| object.meta.id.clone()).collect();
+        ids.iter().filter_map(|id| self.remove(id)).collect()
+    }
+
+    fn relink(&mut self, from: &Id, old: &BTreeSet<(Relation, Id)>, new: &BTreeSet<(Relation, Id)>) {
+        for (relation, to) in new.difference(old) {
+            let edges = self.spaces.entry(to.namespace.clone()).or_default().edges.entry(to.local()).or_default();
+            // Most objects have a few edges, for which doubling would waste the most.
+            if edges.len() < 8 {
+                edges.reserve_exact(1);
+            }
+            edges.push((*relation, from.clone()));
+        }
+        for (relation, to) in old.difference(new) {
+            let Some(space) = self.spaces.get_mut(&to.namespace) else { continue };
+            let Some(edges) = space.edges.get_mut(&to.local()) else { continue };
+            edges.retain(|edge| (edge.0, &edge.1) != (*relation, from));
+            if edges.is_empty() {
+                space.edges.remove(&to.local());
+                self.drop_if_empty(&to.namespace);
+            }
+        }
+    }
+
+    fn drop_if_empty(&mut self, namespace: &str) {
+        let empty = |space: &NamespaceStore| space.edges.is_empty() && space.objects.iter().all(Vec::is_empty);
+        if self.spaces.get(namespace).is_some_and(empty) {
+            self.spaces.remove(namespace);
+        }
+    }
+
+    /// Starts a list of `kind` in `scope`, which is empty for all namespaces.
+    pub fn begin_list(&mut self, kind: Kind, scope: &str) {
+        for (_, space) in self.spaces.iter_mut().filter(|(name, _)| scope.is_empty() || *name == scope) {
+            space.objects[kind as usize].iter_mut().for_each(|entry| entry.listed = false);
+        }
+    }
+
+    /// What has not been stored since [`Store::begin_list`].
+    pub fn unlisted(&self, kind: Kind, scope: &str) -> Vec<Id> {
+        let spaces = self.spaces.iter().filter(|(name, _)| scope.is_empty() || *name == scope);
+        let entries = spaces.flat_map(|(_, space)| space.objects[kind as usize].iter());
+        entries.filter(|entry| !entry.listed).map(|entry| entry.object.meta.id.clone()).collect()
+    }
+
+    pub fn note_rewrite(&mut self, source: &Id, rewrite: Rewrite) {
+        let Some(space) = self.spaces.get_mut(&source.namespace) else { return };
+        let rewrites = space.rewrites.entry(source.local()).or_default();
+        if rewrites.len() == REWRITES_KEPT {
+            rewrites.pop_front();
+        }
+        rewrites.push_back(rewrite);
+    }
+
+    /// Oldest first.
+    pub fn rewrites(&self, source: &Id) -> impl DoubleEndedIterator<Item = &Rewrite> + use<'_> {
+        self.spaces.get(&source.namespace).and_then(|space| space.rewrites.get(&source.local())).into_iter().flatten()
+    }
+
+    pub fn object(&self, id: &Id) -> Option<&Object> {
+        self.find(id.kind, &id.namespace, &id.name)
+    }
+
+    pub fn find(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Object> {
+        self.spaces.get(namespace)?.find(kind, name)
+    }
+
+    pub fn get<T: Variant>(&self, id: &Id) -> Option<View<'_, T>> {
+        self.object(id)?.view()
+    }
+
+    /// Whether an object of `kind` that the store lacks in `namespace` is really absent from the cluster.
+    pub fn is_known(&self, kind: Kind, namespace: &str) -> bool {
+        self.cache_status.get(kind, namespace).is_known()
+    }
+
+    pub fn lookup<T: Variant>(&self, id: &Id) -> Lookup<'_, T> {
+        match self.object(id) {
+            _ if !self.is_known(id.kind, &id.namespace) => Lookup::Unknown,
+            Some(object) => object.view().map_or(Lookup::Unknown, Lookup::Found),
+            None => Lookup::Absent,
+        }
+    }
+
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.spaces.keys().map(Name::as_str)
+    }
+
+    pub fn objects(&self, kind: Kind, namespace: &str) -> impl Iterator<Item = &Object> + use<'_> {
+        let entries = self.spaces.get(namespace).map(|space| space.objects[kind as usize].iter());
+        entries.into_iter().flatten().map(|entry| &*entry.object)
+    }
+
+    /// The objects of that kind in every namespace.
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> + use<'_> {
+        self.namespaces().flat_map(move |namespace| self.objects(kind, namespace))
+    }
+
+    pub fn list<T: Variant>(&self, kind: Kind, namespace: &str) -> impl Iterator<Item = View<'_, T>> + use<'_, T> {
+        self.objects(kind, namespace).filter_map(Object::view)
+    }
+
+    /// The objects that point at `target` in that way, in a stable order.
+    pub fn related(&self, relation: Relation, target: &Id) -> impl Iterator<Item = &Object> + use<'_> {
+        let edges = self.spaces.get(&target.namespace).and_then(|space| space.edges.get(&target.local()));
+        let mut ids: Vec<&Id> =
+            edges.into_iter().flatten().filter(|edge| edge.0 == relation).map(|edge| &edge.1).collect();
+        ids.sort_unstable();
+        ids.into_iter().filter_map(|id| self.object(id))
+    }
+
+    pub fn pattern_readers(&self, namespace: &str) -> impl Iterator<Item = View<'_, Workload>> + use<'_> {
+        self.spaces
+            .get(namespace)
+            .into_iter()
+            .flat_map(|space| space.pattern_readers.iter().filter_map(|id| space.find(id.kind, &id.name)?.view()))
+    }
+}

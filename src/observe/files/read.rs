@@ -1,0 +1,58 @@
+//! Reads the files of a dump.
+
+use std::path::{Path, PathBuf};
+
+use super::collect::{Collector, Dump};
+use super::{json, paths, yaml};
+use crate::observe::parse::parser::Parser;
+use crate::observe::progress::Progress;
+use crate::observe::read_error::{ReadError, line_after};
+
+/// Reads files, folders and `-`. An object without a namespace gets `namespace`. The error names every broken
+/// file: judging the others alone would report its objects as missing.
+pub fn read_dump(
+    paths: &[PathBuf],
+    parser: &Parser,
+    namespace: &str,
+    progress: &dyn Progress,
+) -> Result<Dump, Vec<String>> {
+    let mut collector = Collector::new(parser, namespace);
+    let mut broken = Vec::new();
+    for path in paths {
+        let found = paths::expand(path).unwrap_or_else(|(path, fault)| {
+            broken.push(fault.within(&name(&path)));
+            Vec::new()
+        });
+        for file in found {
+            let name = name(&file);
+            progress.say(&format!("Reading {name}"));
+            collector.begin_file(&name, file != *path);
+            let read = paths::read(&file).and_then(|bytes| read_bytes(bytes, &mut collector));
+            broken.extend(read.err().map(|fault| fault.within(&name)));
+        }
+    }
+    if broken.is_empty() { collector.finish().map_err(|cause| vec![cause]) } else { Err(broken) }
+}
+
+fn name(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+pub(super) fn read_bytes(bytes: Vec<u8>, collector: &mut Collector) -> Result<(), ReadError> {
+    let (mut text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let fault = |at: usize, cause: &str| Err(ReadError::at(line_after(&text.as_bytes()[..at]), cause));
+    if is_malformed {
+        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+        return fault(at, "it is damaged, or neither UTF-8 nor UTF-16. Save it as UTF-8");
+    }
+    // The YAML parser would take a NUL for the end of the file.
+    if let Some(at) = text.find('\0') {
+        return fault(at, "it holds a NUL byte, so it is damaged or in another encoding. Save it as UTF-8");
+    }
+    // Files that were concatenated have a byte order mark each.
+    if text.contains("\n\u{feff}") {
+        text = text.replace("\n\u{feff}", "\n").into();
+    }
+    if json::is_json(&text) { json::read(&text, collector) } else { yaml::read(&text, collector) }?;
+    collector.end_file()
+}

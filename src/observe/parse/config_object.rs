@@ -1,0 +1,117 @@
+//! Secrets and ConfigMaps: values in, digests out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use md5::{Digest as _, Md5};
+use thin_vec::ThinVec;
+use zeroize::Zeroizing;
+
+use super::certificate;
+use super::meta::managed_fields;
+use super::parser::Parser;
+use crate::api::annotations::LAST_APPLIED;
+use crate::client::json::Json;
+use crate::model::{Certificates, ConfigObject, Digest, Id, Key, KeySet, Kind, Meta};
+use crate::observe::key::DataValue;
+use crate::observe::providers::akv2k8s::md5_digest;
+
+/// Beyond this many keys, only the whole object is compared with akv2k8s's hash.
+const MAX_VAULT_KEYS: usize = 128;
+/// Anything longer is a trust store, which no chart generates.
+const MAX_CHAIN_BYTES: usize = 32 * 1024;
+
+fn looks_like_certificate(value: DataValue) -> bool {
+    let (text, header) = match value {
+        DataValue::Base64(text) => (text.as_bytes(), "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t"),
+        DataValue::Plain(bytes) => (bytes, "-----BEGIN CERTIFICATE-----"),
+    };
+    text.len() <= MAX_CHAIN_BYTES && text.starts_with(header.as_bytes())
+}
+
+type DataValues<'a> = BTreeMap<&'a str, DataValue<'a>>;
+
+impl Parser {
+    pub fn config_object(&self, meta: &Meta, json: &Json) -> ConfigObject {
+        let (encoded, plain) =
+            if meta.id.kind == Kind::Secret { ("data", "stringData") } else { ("binaryData", "data") };
+        let encoded = json[encoded].entries().map(|(key, value)| (key, DataValue::Base64(value.str())));
+        let values: DataValues = encoded
+            .chain(json[plain].entries().map(|(key, value)| (key, DataValue::Plain(value.str().as_bytes()))))
+            .collect();
+
+        let synced = meta.id.kind == Kind::Secret && meta.synced().is_some();
+        let last_applied = if synced { json["metadata"]["annotations"][LAST_APPLIED].str() } else { "" };
+        let last_applied = Json::parse(last_applied).unwrap_or(Json::Null);
+        let applied: BTreeSet<&str> =
+            ["data", "stringData"].iter().flat_map(|map| last_applied[*map].entries()).map(|(key, _)| key).collect();
+        let object = meta.id.key();
+        let key = |(name, value): (&&str, &DataValue)| {
+            let digest = self.key.data_digest(&object, name, *value);
+            Key { name: (*name).into(), digest, owners: 0, applied: applied.contains(name) }
+        };
+        let mut keys: Box<[Key]> = values.iter().map(key).collect();
+        note_owners(&mut keys, &json["metadata"]);
+
+        let labels = &json["metadata"]["labels"];
+        let selectors = &self.settings.selection.resource_label_selector;
+        let from_key_vault = meta.owners.iter().any(|owner| owner.kind == Some(Kind::AzureKeyVaultSecret));
+        ConfigObject {
+            keys,
+            selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
+            vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { ThinVec::new() },
+            lost_key: applied.iter().any(|key| !values.contains_key(key)),
+            from_string_data: last_applied["stringData"].exists()
+                || (synced
+                    && managed_fields(&json["metadata"]).any(|entry| entry["fieldsV1"]["f:stringData"].exists())),
+            certificates: certificates(meta, &values),
+        }
+    }
+
+    /// The values are gone by the time that the AzureKeyVaultSecret is at hand, so every set of keys that one can
+    /// write is hashed now: a single key, one of the two typed pairs, or all.
+    fn vault_hashes(&self, id: &Id, values: &DataValues) -> ThinVec<(KeySet, Digest)> {
+        let hash = |keys: &[&str]| {
+            let mut md5 = Md5::new();
+            for key in keys {
+                md5.update(key);
+                md5.update(&*values.get(key)?.bytes());
+            }
+            let hex: String = md5.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+            Some(md5_digest(&self.key, id, &Zeroizing::new(hex)))
+        };
+        let all: Vec<&str> = values.keys().copied().collect();
+        let singles = all.chunks(1).filter(|_| all.len() <= MAX_VAULT_KEYS);
+        let named = singles.chain([["password", "username"].as_slice(), &["tls.crt", "tls.key"]]);
+        let named =
+            named.filter_map(|keys| Some((KeySet::Named(keys.iter().copied().map(Into::into).collect()), hash(keys)?)));
+        let mut hashes: ThinVec<_> = named.chain(hash(&all).map(|digest| (KeySet::All, digest))).collect();
+        hashes.shrink_to_fit();
+        hashes
+    }
+}
+
+fn certificates(meta: &Meta, values: &DataValues) -> Option<Box<Certificates>> {
+    let deployed = meta.synced().is_some()
+        || meta.was_installed_by_helm()
+        || meta.tracked_instance().is_some()
+        || meta.hook().is_some();
+    if meta.id.kind != Kind::Secret || !deployed {
+        return None;
+    }
+    let candidates = values.iter().filter(|(_, value)| looks_like_certificate(**value));
+    certificate::summarize(candidates.map(|(key, value)| (*key, value.bytes()))).map(Box::new)
+}
+
+fn note_owners(keys: &mut [Key], metadata: &Json) {
+    for (index, entry) in managed_fields(metadata).take(u16::BITS as usize).enumerate() {
+        for (field, _) in
+            ["f:data", "f:stringData", "f:binaryData"].iter().flat_map(|map| entry["fieldsV1"][*map].entries())
+        {
+            if let Some(Ok(at)) =
+                field.strip_prefix("f:").map(|name| keys.binary_search_by(|key| key.name.as_str().cmp(name)))
+            {
+                keys[at].owners |= 1 << index;
+            }
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Lets a slow read tell the terminal what it is doing.
+
+pub trait Progress {
+    fn say(&self, doing: &str);
+}

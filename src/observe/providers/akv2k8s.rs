@@ -1,0 +1,90 @@
+//! akv2k8s's AzureKeyVaultSecret.
+
+use crate::client::json::Json;
+use crate::model::{
+    Advice, Controller, Digest, Id, KeySet, Kind, LocalId, Meta, ProviderOutput, ProviderState, Refresh,
+    SecretProvider, VaultObject,
+};
+use crate::observe::key::HmacKey;
+use crate::observe::parse::shape::{Shape, check_shape};
+
+const MISSING: Advice = Advice {
+    evidence: "akv2k8s raises no Event when a write to the cluster fails.",
+    fix: "Read the log of the akv2k8s controller. The usual causes are a changed Secret type, a foreign Secret of that \
+          name, and a quota.",
+};
+
+static CONTROLLER: Controller = Controller {
+    name: "akv2k8s",
+    not_running: "Look at the akv2k8s controller, its identity and its route to Azure, not at this object",
+    refresh_annotation: None,
+    output_missing: MISSING,
+    key_missing: MISSING,
+    owning_manager: Some("azure-keyvault-controller"),
+    replaces_metadata: true,
+    duplicates_agree: false,
+};
+
+const SHAPE: [(&str, Shape); 8] = [
+    ("spec", Shape::Object),
+    ("spec.vault", Shape::Object),
+    ("spec.vault.object", Shape::Object),
+    ("spec.output", Shape::Object),
+    ("spec.output.secret", Shape::Object),
+    ("spec.output.secret.name", Shape::Text),
+    ("spec.output.configMap", Shape::Object),
+    ("status", Shape::Object),
+];
+
+/// An object that serves only the env injector has no outputs.
+pub fn parse(key: &HmacKey, meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
+    check_shape(json, &SHAPE)?;
+    let (vault, status) = (&json["spec"]["vault"], &json["status"]);
+    let output = |(kind, field, name_field, hash_field): (Kind, &str, &str, &str)| {
+        let output = &json["spec"]["output"][field];
+        let target = LocalId::new(kind, output["name"].non_empty()?);
+        // The status is never cleared, so after a rename it describes the old output.
+        let hash = status[hash_field]
+            .non_empty()
+            .filter(|_| status[name_field].non_empty().is_none_or(|name| name == target.name));
+        let hash = hash.map(|md5| md5_digest(key, &target.within(&meta.id.namespace), md5));
+        Some(ProviderOutput { target, keys: written_keys(vault["object"]["type"].str(), output), hash })
+    };
+    let outputs = [
+        (Kind::Secret, "secret", "secretName", "secretHash"),
+        (Kind::ConfigMap, "configMap", "configMapName", "configMapHash"),
+    ];
+    let object = &vault["object"];
+    // akv2k8s writes this after every successful poll, whether or not the value changed.
+    let last_success = status["lastAzureUpdate"].time();
+    Ok(SecretProvider {
+        vault_object: Some(VaultObject {
+            vault: vault["name"].name(),
+            name: object["name"].name(),
+            version: object["version"].name(),
+        }),
+        refresh: Refresh::Polled,
+        last_success,
+        state: if last_success.is_some() { ProviderState::Synced } else { ProviderState::Unreported },
+        ..SecretProvider::new(&CONTROLLER, outputs.into_iter().filter_map(output))
+    })
+}
+
+/// akv2k8s's MD5 of an output is unsalted, and so as sensitive as the value. Only this digest of it is kept.
+pub fn md5_digest(key: &HmacKey, output: &Id, md5: &str) -> Digest {
+    key.digest(&output.key(), "/akv2k8s", md5.as_bytes())
+}
+
+fn written_keys(object_type: &str, output: &Json) -> KeySet {
+    let data_key = [output["dataKey"].str()];
+    let keys: &[&str] = match (object_type, output["type"].str()) {
+        ("multi-key-value-secret", _) => return KeySet::All,
+        ("secret", "kubernetes.io/basic-auth") => &["password", "username"],
+        ("secret", "kubernetes.io/dockerconfigjson") => &[".dockerconfigjson"],
+        ("secret", "kubernetes.io/dockercfg") => &[".dockercfg"],
+        ("secret", "kubernetes.io/ssh-auth") => &["ssh-privatekey"],
+        ("secret" | "certificate", "kubernetes.io/tls") => &["tls.crt", "tls.key"],
+        _ => &data_key,
+    };
+    KeySet::Named(keys.iter().copied().filter(|key| !key.is_empty()).map(Into::into).collect())
+}

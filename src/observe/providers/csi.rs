@@ -1,0 +1,71 @@
+//! The Secrets Store CSI driver: its SecretProviderClass, the status of a mount, and the driver's own pod.
+
+use crate::client::json::Json;
+use crate::config::parse_switch;
+use crate::model::{
+    Advice, Controller, Id, KeySet, Kind, LocalId, Meta, MountStatus, ProviderOutput, ProviderState, Refresh,
+    SecretProvider,
+};
+use crate::observe::key::HmacKey;
+use crate::observe::parse::shape::{Shape, check_shape};
+
+static CONTROLLER: Controller = Controller {
+    name: "the CSI driver",
+    not_running: "Check that the CSI driver runs on the pod's node",
+    refresh_annotation: None,
+    output_missing: Advice {
+        evidence: "A running pod mounts the class.",
+        fix: "Set `syncSecret.enabled: true` in the values of the driver's chart, and check that each objectName in \
+              secretObjects is the name of a mounted file.",
+    },
+    key_missing: Advice {
+        evidence: "Before v1.6, the driver changes an existing Secret only when it rotates.",
+        fix: "Check that the objectName is the name of a mounted file, and turn rotation on or give the Secret a new \
+              name. Do not restart its users: only their old pods work.",
+    },
+    owning_manager: None,
+    replaces_metadata: false,
+    // Classes that differ only in their identity commonly sync the same objects.
+    duplicates_agree: true,
+};
+
+pub fn parse(json: &Json) -> Result<SecretProvider, String> {
+    check_shape(json, &[("spec", Shape::Object), ("spec.secretObjects", Shape::ListOfObjects)])?;
+    let output = |synced: &Json| {
+        let keys = KeySet::Named(synced["data"].items().iter().map(|entry| entry["key"].name()).collect());
+        Some(ProviderOutput { target: LocalId::new(Kind::Secret, synced["secretName"].non_empty()?), keys, hash: None })
+    };
+    let outputs = json["spec"]["secretObjects"].items().iter().filter_map(output);
+    // A class has no status.
+    Ok(SecretProvider {
+        refresh: Refresh::WhileMounted,
+        state: ProviderState::Synced,
+        ..SecretProvider::new(&CONTROLLER, outputs)
+    })
+}
+
+pub fn mount_status(key: &HmacKey, meta: &Meta, json: &Json) -> MountStatus {
+    let class = json["status"]["secretProviderClassName"].name();
+    let objects = json["status"]["objects"].items().iter();
+    let mut versions: Vec<String> =
+        objects.map(|object| format!("{}\0{}\0", object["id"].str(), object["version"].str())).collect();
+    versions.sort_unstable();
+    // Some providers use a hash of the value as its version.
+    let class_id = Id::new(Kind::SecretProviderClass, &meta.id.namespace, &class);
+    let versions = (!versions.is_empty()).then(|| key.digest(&class_id.key(), "", versions.concat().as_bytes()));
+    MountStatus { class, versions }
+}
+
+/// `None` unless the pod is the driver's. The providers' pods have similar names, but take no `--nodeid`.
+pub fn driver_rotates(pod: &Json) -> Option<bool> {
+    pod["containers"].items().iter().find_map(|container| {
+        let words = || container["command"].items().iter().chain(container["args"].items());
+        let flag = |name: &str| words().rev().find_map(|word| word.str().trim_start_matches('-').strip_prefix(name));
+        flag("nodeid").filter(|_| container["name"].str() == "secrets-store")?;
+        // A value that is filled in from the environment may well be true.
+        Some(
+            flag("enable-secret-rotation")
+                .is_some_and(|value| parse_switch(value.trim_start_matches('=')) != Ok(false)),
+        )
+    })
+}

@@ -1,0 +1,89 @@
+//! The External Secrets Operator's ExternalSecret.
+
+use std::collections::BTreeSet;
+
+use jiff::SignedDuration;
+
+use crate::client::json::Json;
+use crate::client::redact::redact;
+use crate::config::parse_duration;
+use crate::model::{
+    Advice, Controller, KeySet, Kind, LocalId, Meta, ProviderOutput, ProviderState, Refresh, SecretProvider,
+};
+use crate::observe::parse::meta::condition;
+use crate::observe::parse::shape::{Shape, check_shape};
+
+const MISSING: Advice = Advice {
+    evidence: "It reads Ready, which it also does when it skips a remote key or has no Secret to merge into.",
+    fix: "Check that each remote key exists. With creationPolicy Merge, something else must create the Secret.",
+};
+
+static CONTROLLER: Controller = Controller {
+    name: "External Secrets",
+    not_running: "Check that the External Secrets controller runs, and that it serves the class of the store",
+    refresh_annotation: Some("force-sync"),
+    output_missing: MISSING,
+    key_missing: MISSING,
+    owning_manager: None,
+    replaces_metadata: false,
+    duplicates_agree: false,
+};
+
+pub fn parse(meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
+    check_shape(
+        json,
+        &[("spec", Shape::Object), ("spec.target", Shape::Object), ("status.conditions", Shape::ListOfObjects)],
+    )?;
+    let (spec, status) = (&json["spec"], &json["status"]);
+    let target = &spec["target"];
+    let name = target["name"].non_empty().unwrap_or(&meta.id.name);
+    let output = ProviderOutput { target: LocalId::new(Kind::Secret, name), keys: written_keys(spec), hash: None };
+    // With `manifest` it writes another kind of object.
+    let writes_secret = !target["manifest"].exists();
+    Ok(SecretProvider {
+        creation: target["creationPolicy"].str().parse().unwrap_or_default(),
+        copies_metadata: !target["template"].exists(),
+        refresh: refresh(spec),
+        last_success: status["refreshTime"].time(),
+        synced_generation: status["syncedResourceVersion"].str().split_once('-').and_then(|(at, _)| at.parse().ok()),
+        state: sync_state(condition(json, "Ready"), |word| word == name || word == meta.id.name),
+        ..SecretProvider::new(&CONTROLLER, writes_secret.then_some(output))
+    })
+}
+
+/// `dataFrom` and `templateFrom` add keys that cannot be known.
+fn written_keys(spec: &Json) -> KeySet {
+    let template = &spec["target"]["template"];
+    let has_content = template["data"].entries().next().is_some() || !template["templateFrom"].items().is_empty();
+    let replaced = has_content && template["mergePolicy"].str() != "Merge";
+    let fetched = spec["data"].items().iter().filter(|_| !replaced).filter_map(|entry| entry["secretKey"].non_empty());
+    // A template's key may itself be a template.
+    let templated = template["data"].entries().map(|(key, _)| key).filter(|key| !key.contains("{{"));
+    KeySet::Named(fetched.chain(templated).collect::<BTreeSet<_>>().into_iter().map(Into::into).collect())
+}
+
+fn refresh(spec: &Json) -> Refresh {
+    if spec["syncWindows"].exists() || spec["target"]["immutable"].is_true() {
+        return Refresh::Unscheduled;
+    }
+    let interval = spec["refreshInterval"].text().map_or(Ok(SignedDuration::from_hours(1)), parse_duration);
+    match (spec["refreshPolicy"].str(), interval) {
+        ("" | "Periodic", Ok(interval)) if interval.is_positive() => Refresh::Every(interval),
+        ("OnChange", _) => Refresh::OnChange,
+        _ => Refresh::Unscheduled,
+    }
+}
+
+fn sync_state(ready: &Json, is_name: impl Fn(&str) -> bool) -> ProviderState {
+    let message = ready["message"].str();
+    match ready["status"].str() {
+        "True" if message.contains("retained") => ProviderState::Retained,
+        "True" => ProviderState::Synced,
+        "False" if message.contains("owned by another ExternalSecret") => ProviderState::Refused,
+        "False" => ProviderState::Failing {
+            since: ready["lastTransitionTime"].time().unwrap_or_default(),
+            message: redact(message, is_name),
+        },
+        _ => ProviderState::Unreported,
+    }
+}

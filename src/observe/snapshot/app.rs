@@ -1,0 +1,160 @@
+//! Finds the Application that the user named, and reads what it deploys.
+
+use std::collections::BTreeSet;
+
+use kube::Client;
+
+use super::contents::Snapshot;
+use super::error::SnapshotError;
+use super::reader::{SnapshotReader, Spoke, destinations};
+use crate::api::text;
+use crate::client::collection::Collection;
+use crate::client::error::ApiError;
+use crate::client::json::Json;
+use crate::client::list::Lister;
+use crate::client::request::get;
+use crate::client::urls::ObjectUrl;
+use crate::config::Settings;
+use crate::model::{Application, Facts, Id, Kind, Object, Store, View};
+use crate::observe::parse::parser::Parser;
+use crate::observe::progress::Progress;
+
+/// An Application that exists, with the clients that reach it and its objects.
+pub struct App {
+    pub id: Id,
+    pub hub: Client,
+    spoke: Option<Spoke>,
+    pub parser: Parser,
+}
+
+impl App {
+    /// `typed` is NAME or NAMESPACE/NAME, and `namespace` the value of `-n`.
+    pub async fn find(
+        typed: &str,
+        namespace: Option<&str>,
+        hub: Client,
+        spoke: Option<Spoke>,
+        parser: Parser,
+    ) -> Result<App, SnapshotError> {
+        let app = App { id: locate(&hub, &parser.settings, typed, namespace).await?, hub, spoke, parser };
+        // Another cluster may run an app of the same name, whose pods and Secrets would be mistaken for this one's.
+        if let Some(spoke) = &app.spoke
+            && let Facts::Application(facts) = app.fetch().await?.facts
+            && !spoke.is_called(&facts.destination.cluster)
+        {
+            let (cluster, spoke) = (facts.destination.cluster, spoke.names.join(" at "));
+            return Err(SnapshotError::WrongSpoke { app: app.id, cluster, spoke });
+        }
+        Ok(app)
+    }
+
+    /// The cluster with the app's objects, provided that its destination is local.
+    pub fn destination(&self) -> &Client {
+        self.spoke.as_ref().map_or(&self.hub, |spoke| &spoke.client)
+    }
+
+    /// Reads only the Application. With a spoke, its destination counts as local.
+    pub async fn fetch(&self) -> Result<Object, SnapshotError> {
+        let unreadable = |cause: &dyn std::fmt::Display| SnapshotError::unreadable(&self.id, cause);
+        let response = get(&self.hub, ObjectUrl::of(&self.id)).await.map_err(|error| unreadable(&error))?;
+        let mut object = self.parser.parse_any(&response.json()).ok_or_else(|| unreadable(&"it is no Application"))?;
+        match &mut object.facts {
+            Facts::Application(app) => app.destination.local |= self.spoke.is_some(),
+            Facts::Unreadable(fault) => return Err(unreadable(fault)),
+            _ => {}
+        }
+        Ok(object)
+    }
+
+    /// Fails if the app's objects are in a cluster that was not named.
+    pub fn ensure_local(&self, app: &Application) -> Result<(), SnapshotError> {
+        if app.destination.local {
+            return Ok(());
+        }
+        Err(SnapshotError::RemoteApp { app: self.id.clone(), cluster: app.destination.cluster.clone() })
+    }
+
+    /// Reads the Application and the namespaces that it deploys to.
+    pub async fn read(&self, progress: &dyn Progress) -> Result<Snapshot, SnapshotError> {
+        let app = self.fetch().await?;
+        let mut reader = SnapshotReader::new(&self.parser, &self.hub, self.spoke.as_ref(), progress);
+        reader.namespaces(&app.view().map(|app| destinations(&self.parser.settings, app)).unwrap_or_default()).await;
+        reader.argocd_namespaces(Some(&self.id.namespace)).await;
+        let mut snapshot = reader.finish();
+        if self.spoke.is_some() {
+            // For the hub's other apps "local" means the hub, so they would claim objects of the spoke.
+            snapshot.store.take_all(Kind::Application);
+        }
+        snapshot.store.put(app);
+        Ok(snapshot)
+    }
+
+    /// The Application in a store that [`App::read`] filled.
+    pub fn within<'a>(&self, store: &'a Store) -> Result<View<'a, Application>, SnapshotError> {
+        store.get(&self.id).ok_or_else(|| SnapshotError::AppGone(self.id.clone()))
+    }
+}
+
+/// Without a namespace it tries Argo CD's own and the context's, and then all.
+async fn locate(
+    client: &Client,
+    settings: &Settings,
+    typed: &str,
+    namespace: Option<&str>,
+) -> Result<Id, SnapshotError> {
+    let (namespace, name) = typed.split_once('/').map_or((namespace, typed), |(prefix, name)| (Some(prefix), name));
+    if name.is_empty() || name.contains('/') || namespace == Some("") {
+        return Err(SnapshotError::InvalidAppName(typed.into()));
+    }
+    let Some(version) = Collection::new(Kind::Application, "").served_version(client).await? else {
+        return Err(SnapshotError::NoArgoCd);
+    };
+    let mut usual: BTreeSet<&str> = settings.checks.argocd_namespaces.iter().map(String::as_str).collect();
+    usual.insert(client.default_namespace());
+    let namespaces = namespace.map_or_else(|| usual.clone(), |namespace| [namespace].into());
+
+    // Someone who may read one Application need not be allowed to list them.
+    let (mut found, mut refusal) = (Vec::new(), None);
+    for id in namespaces.iter().map(|namespace| Id::new(Kind::Application, namespace, name)) {
+        match get(client, ObjectUrl::of(&id)).await {
+            Ok(_) => found.push(id),
+            Err(ApiError::Status { code: 404, .. }) => {}
+            Err(error @ ApiError::Status { code: 403, .. }) => refusal = refusal.or(Some(error)),
+            Err(error) => return Err(SnapshotError::unreadable(id, error)),
+        }
+    }
+    let mut all = BTreeSet::new();
+    if found.is_empty() {
+        for scope in [""].into_iter().chain(usual.union(&namespaces).copied()) {
+            let note = |app: &Json| {
+                all.insert(Id::new(
+                    Kind::Application,
+                    app.at("metadata.namespace").str(),
+                    app.at("metadata.name").str(),
+                ));
+            };
+            if Collection::new(Kind::Application, scope).list(&Lister::new(client), version, note).await.is_ok()
+                && scope.is_empty()
+            {
+                break;
+            }
+        }
+        found.extend(all.iter().filter(|id| namespace.is_none() && id.name == name).cloned());
+    }
+
+    let qualified = |id: &Id| format!("{}/{}", id.namespace, id.name);
+    match (found.as_slice(), refusal) {
+        ([id], _) => Ok(id.clone()),
+        ([], Some(refusal)) if all.is_empty() || namespace.is_some() => {
+            Err(SnapshotError::unreadable(format!("Application {name:?}"), refusal))
+        }
+        ([], _) => {
+            let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+            let suggestion = text::did_you_mean(name, all.iter().map(qualified));
+            Err(SnapshotError::NoApp { name: name.into(), place, suggestion })
+        }
+        (several, _) => {
+            Err(SnapshotError::AmbiguousApp { name: name.into(), found: text::list(several.iter().map(qualified)) })
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Why a command could not read the cluster. Each message ends in the remedy, where there is one.
+
+use crate::api::text;
+use crate::client::error::ApiError;
+use crate::model::{Id, Name};
+use crate::observe::key::NoRandomness;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SnapshotError {
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    #[error(transparent)]
+    Key(#[from] NoRandomness),
+    #[error("cannot read {0}: {1}")]
+    Unreadable(String, String),
+    #[error("nothing could be read: {0}. Ask for permission to list, or name a namespace with -n")]
+    NothingReadable(String),
+    #[error("there is no namespace {0:?}")]
+    NoNamespace(String),
+    #[error("this cluster has no Argo CD Applications. Choose the one that runs Argo CD with --context")]
+    NoArgoCd,
+    #[error("{0:?} is not an Application's NAME or NAMESPACE/NAME")]
+    InvalidAppName(String),
+    #[error("there is no Application {name:?}{place}.{suggestion}")]
+    NoApp { name: String, place: String, suggestion: String },
+    #[error("{name:?} is ambiguous: there are {found}. Name one as NAMESPACE/NAME")]
+    AmbiguousApp { name: String, found: String },
+    #[error("{0} is gone")]
+    AppGone(Id),
+    #[error("{app} deploys to another cluster ({cluster}). Name its context with --destination-context")]
+    RemoteApp { app: Id, cluster: Name },
+    #[error(
+        "{app} deploys to {cluster}, and not to {spoke}. If those are one cluster, add --local-cluster {}",
+        text::shell(.cluster)
+    )]
+    WrongSpoke { app: Id, cluster: Name, spoke: String },
+    #[error(
+        "no Application that can be read deploys to {spoke}{others}. Say with --local-cluster what Argo CD calls that \
+         cluster, or with --argocd-namespaces where the Applications are"
+    )]
+    NoAppForSpoke { spoke: String, others: String },
+    #[error("found no custom kind {0:?} in this cluster")]
+    NoKind(String),
+    #[error("{typed:?} is ambiguous: there are {found}")]
+    AmbiguousKind { typed: String, found: String },
+    #[error("name the object's namespace with -n, in place of -A")]
+    NamespaceNeeded,
+}
+
+impl SnapshotError {
+    pub fn unreadable(what: impl ToString, cause: impl ToString) -> Self {
+        Self::Unreadable(what.to_string(), cause.to_string())
+    }
+}

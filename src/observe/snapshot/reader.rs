@@ -1,0 +1,246 @@
+//! Reads from a live cluster what the checks of some namespaces need.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use futures::StreamExt;
+use jiff::{SignedDuration, Timestamp};
+use kube::Client;
+use kube::api::ListParams;
+
+use super::contents::Snapshot;
+use super::error::SnapshotError;
+use crate::api::text;
+use crate::client::collection::Collection;
+use crate::client::error::ApiError;
+use crate::client::json::Json;
+use crate::client::list::Lister;
+use crate::client::urls::collection_url_of;
+use crate::config::Settings;
+use crate::model::{Application, CacheStatus, Kind, Name, Store, View};
+use crate::observe::parse::parser::Parser;
+use crate::observe::parse::report::parse_report;
+use crate::observe::progress::Progress;
+use crate::observe::scopes::{cache_status_after, read_namespace, scopes_to_read};
+
+use k8s_openapi::api::coordination::v1::Lease;
+
+/// A tenant's app could list any number of namespaces.
+const MAX_CLAIMED_NAMESPACES: usize = 20;
+
+/// The namespaces of this cluster that `app` deploys to.
+pub fn destinations(settings: &Settings, app: View<Application>) -> BTreeSet<Name> {
+    if !app.destination.local {
+        return BTreeSet::new();
+    }
+    let trusted = settings.checks.trusts_apps_in(app.namespace());
+    let listed: BTreeSet<&Name> = app.facts.resources.iter().map(|resource| &resource.namespace).collect();
+    let listed = listed.into_iter().take(if trusted { usize::MAX } else { MAX_CLAIMED_NAMESPACES });
+    listed.chain([&app.facts.destination.namespace]).filter(|namespace| !namespace.is_empty()).cloned().collect()
+}
+
+/// A kind that could not be read.
+struct Gap {
+    kind: Kind,
+    /// Empty for all namespaces.
+    scope: String,
+    error: ApiError,
+}
+
+/// The cluster that `--destination-context` names, when Argo CD runs in another one: the hub.
+pub struct Spoke {
+    pub client: Client,
+    /// What `argocd cluster add` would call it: the context's name, and its server's URL.
+    pub names: Vec<String>,
+    /// From `--local-cluster`.
+    pub aliases: Vec<String>,
+}
+
+impl Spoke {
+    pub fn all_names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().chain(&self.aliases).map(|name| name.trim_end_matches('/'))
+    }
+
+    pub fn is_called(&self, cluster: &str) -> bool {
+        self.all_names().any(|name| name == cluster)
+    }
+}
+
+/// Fills one snapshot in several steps. A read that fails is recorded as a gap, and stops no other read.
+pub struct SnapshotReader<'a> {
+    parser: &'a Parser,
+    /// The cluster with the Applications.
+    hub: Lister,
+    /// The cluster with everything else, if it is another one.
+    spoke: Option<Lister>,
+    snapshot: Snapshot,
+    gaps: Vec<Gap>,
+    progress: &'a dyn Progress,
+}
+
+impl<'a> SnapshotReader<'a> {
+    pub fn new(parser: &'a Parser, hub: &Client, spoke: Option<&Spoke>, progress: &'a dyn Progress) -> Self {
+        let (store, settings) = (parser.empty_store(), parser.settings.clone());
+        Self {
+            parser,
+            hub: Lister::new(hub),
+            spoke: spoke.map(|spoke| Lister::new(&spoke.client)),
+            snapshot: Snapshot { store, settings, stored: Vec::new(), gaps: Vec::new() },
+            gaps: Vec::new(),
+            progress,
+        }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.snapshot.store
+    }
+
+    fn destination(&self) -> Lister {
+        self.spoke.as_ref().unwrap_or(&self.hub).clone()
+    }
+
+    /// Reads all kinds in those namespaces, the Namespaces themselves, and the Nodes.
+    pub async fn namespaces(&mut self, namespaces: &BTreeSet<Name>) {
+        let namespaces: Vec<&str> = namespaces.iter().map(Name::as_str).collect();
+        if !namespaces.is_empty() {
+            self.all_kinds(&namespaces).await;
+        }
+        for namespace in namespaces {
+            // A failure is ignored: only the annotations are missed, and an app's namespace need not exist yet.
+            let _ = self.namespace_object(namespace).await;
+        }
+        self.load_optional(&self.destination(), &[(Kind::Node, "")]).await;
+    }
+
+    /// Reads the Applications and AppProjects in `--argocd-namespaces`, and in one more namespace.
+    pub async fn argocd_namespaces(&mut self, more: Option<&'a str>) {
+        let usual = self.parser.settings.checks.argocd_namespaces.iter().map(String::as_str);
+        let is_unread = |name: &&str| self.store().cache_status.get(Kind::Application, name) == CacheStatus::NotWatched;
+        let namespaces = Vec::from_iter(usual.chain(more).filter(is_unread).collect::<BTreeSet<_>>());
+        let scopes: Vec<_> =
+            namespaces.iter().flat_map(|name| [(Kind::Application, *name), (Kind::AppProject, name)]).collect();
+        let hub = self.hub.clone();
+        self.load_optional(&hub, &scopes).await;
+        self.reports(&hub, &namespaces).await;
+    }
+
+    pub fn finish(self) -> Snapshot {
+        let describe = |gap: &Gap| {
+            let place = if gap.scope.is_empty() { String::new() } else { format!(" in {}", gap.scope) };
+            format!("could not check {}{place}: {}", gap.kind.endpoint().resource(), gap.error)
+        };
+        let mut snapshot = self.snapshot;
+        snapshot.gaps.splice(..0, self.gaps.iter().map(describe));
+        snapshot
+    }
+
+    /// Reads the namespace that the user asked for, or all. Fails if nothing there is readable.
+    pub async fn requested_scope(&mut self, namespace: Option<&str>) -> Result<(), SnapshotError> {
+        self.all_kinds(namespace.as_slice()).await;
+        if !self.store().cache_status.iter().any(|(.., status)| status == CacheStatus::Synced) {
+            let cause = self.gaps.first().map(|gap| gap.error.to_string()).unwrap_or_default();
+            return Err(SnapshotError::NothingReadable(cause));
+        }
+        match namespace {
+            Some(name) if self.namespace_object(name).await.is_err_and(|error| error.has_code(404)) => {
+                Err(SnapshotError::NoNamespace(name.into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// An empty list of namespaces means all.
+    async fn all_kinds(&mut self, namespaces: &[&str]) {
+        let (lister, mut scopes) = (self.destination(), scopes_to_read(&self.parser.settings.selection, namespaces));
+        if self.spoke.is_some() {
+            // The spoke's own Applications would be mistaken for the hub's.
+            scopes.retain(|(kind, _)| !kind.is_argocd());
+        }
+        let gaps = self.load(&lister, &scopes).await;
+        self.gaps.extend(gaps);
+        let known = self.snapshot.stored.len();
+        self.reports(&lister, if namespaces.is_empty() { &[""] } else { namespaces }).await;
+        let statuses = self.snapshot.stored[known..].iter_mut().filter_map(|report| report.status.as_mut());
+        let tracked: Vec<_> = statuses.filter(|status| status.internal.workload.is_some()).collect();
+        if !tracked.is_empty() && operator_has_stopped(&lister).await {
+            // Without a running operator, a report with no pending restart does not prove that nothing has changed.
+            tracked.into_iter().for_each(|status| status.internal.workload = None);
+            self.snapshot.gaps.push("the operator is not running, so its reports may be out of date".into());
+        }
+    }
+
+    /// Like `load`, but a 403 is not a gap: each report that needed the kind says so itself.
+    async fn load_optional(&mut self, lister: &Lister, scopes: &[(Kind, &str)]) {
+        let gaps = self.load(lister, scopes).await;
+        self.gaps.extend(gaps.into_iter().filter(|gap| !gap.error.has_code(403)));
+    }
+
+    /// Lists each kind in its scope into the store, and returns the lists that failed.
+    async fn load(&mut self, lister: &Lister, scopes: &[(Kind, &str)]) -> Vec<Gap> {
+        // All kinds are listed at once, so that the small ones do not wait for the Secrets.
+        const BATCH: usize = <Kind as strum::EnumCount>::COUNT;
+        let (parser, store) = (self.parser, RefCell::new(&mut self.snapshot.store));
+        let list = async |kind: Kind, scope: &str| {
+            let collection = Collection::new(kind, scope);
+            let Some(version) = collection.served_version(&lister.client).await? else {
+                return Ok(CacheStatus::NotInstalled);
+            };
+            let put = |item: &Json| {
+                if let Some(object) = parser.parse(kind, version, item) {
+                    store.borrow_mut().put(object);
+                }
+            };
+            collection.list(lister, version, put).await.map(|_| CacheStatus::Synced)
+        };
+        let mut gaps = Vec::new();
+        for batch in scopes.chunks(BATCH) {
+            let kinds: BTreeSet<&str> = batch.iter().map(|(kind, _)| kind.endpoint().plural).collect();
+            self.progress.say(&format!("Reading {}", text::list(kinds)));
+            let outcomes = futures::future::join_all(batch.iter().map(|(kind, scope)| list(*kind, scope))).await;
+            for (&(kind, scope), outcome) in batch.iter().zip(outcomes) {
+                let status = outcome.as_ref().map_or_else(cache_status_after, |status| *status);
+                store.borrow_mut().cache_status.set(kind, scope, status);
+                gaps.extend(outcome.err().map(|error| Gap { kind, scope: scope.to_owned(), error }));
+            }
+        }
+        gaps
+    }
+
+    async fn namespace_object(&mut self, name: &str) -> Result<(), ApiError> {
+        if let Some(object) = read_namespace(&self.destination().client, self.parser, name).await? {
+            self.snapshot.store.put(object);
+        }
+        Ok(())
+    }
+
+    async fn reports(&mut self, lister: &Lister, scopes: &[&str]) {
+        let Ok(Some(version)) = Collection::reports("").served_version(&lister.client).await else { return };
+        let list = async |scope: &&str| {
+            let mut reports = Vec::new();
+            let keep = |report: &Json| reports.extend(parse_report(report));
+            Collection::reports(scope).list(lister, version, keep).await.map(|_| reports)
+        };
+        let lists: Vec<_> = futures::stream::iter(scopes).map(list).buffered(6).collect().await;
+        for (scope, list) in scopes.iter().zip(lists) {
+            // Where nothing else could be read either, there is nothing to remember about.
+            let has_subjects = scope.is_empty() || self.snapshot.store.namespaces().any(|known| known == *scope);
+            match list {
+                Ok(reports) => self.snapshot.stored.extend(reports),
+                Err(error) if has_subjects => {
+                    self.snapshot.gaps.push(format!("could not use the operator's reports: {error}"))
+                }
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+/// Whether its Lease has lapsed. Without one that can be read, it is taken to be running.
+async fn operator_has_stopped(lister: &Lister) -> bool {
+    const LAPSE: SignedDuration = SignedDuration::from_mins(2);
+    let mut renewed = None;
+    let note = |lease: &Json| renewed = renewed.max(lease.at("spec.renewTime").time());
+    let named = ListParams::default().fields("metadata.name=syncproof");
+    let listed = lister.list(&collection_url_of::<Lease>(""), named, note).await;
+    listed.is_ok() && renewed.is_some_and(|at| at + LAPSE < Timestamp::now())
+}

@@ -1,0 +1,189 @@
+//! The YAML reader, for dumps, charts and values files.
+//!
+//! It works on the parser's events, so that a caller can turn one item of a large List at a time into a tree.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde_saphyr::granit_parser::{self, ErrorKind, Event, Parser as EventParser, ScalarStyle, ScanError, StrInput};
+
+use super::read::MIB;
+use super::read_error::{MAX_COPIED, MAX_DEPTH, MAX_OBJECT, ReadError};
+use crate::client::json::Json;
+
+type Entries<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
+
+/// Reads all documents of `text`.
+pub fn yaml_documents(text: &str) -> Result<Vec<serde_json::Value>, ReadError> {
+    let (mut reader, mut documents) = (YamlReader::new(text), Vec::new());
+    loop {
+        match reader.next()? {
+            Event::StreamEnd => return Ok(documents),
+            Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => reader.begin_document(),
+            event => {
+                reader.begin_object();
+                documents.push(reader.node(event, 0)?.to_value());
+            }
+        }
+    }
+}
+
+pub struct YamlReader<'a> {
+    parser: EventParser<'a, StrInput<'a>>,
+    pub line: usize,
+    index: usize,
+    /// The line and the index at which the present object starts.
+    object: (usize, usize),
+    anchors: HashMap<usize, Json<'a>>,
+    copied: usize,
+}
+
+impl<'a> YamlReader<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let options = granit_parser::options! {
+            emit_comments: false,
+            flow_nesting_limit: MAX_DEPTH,
+            block_nesting_limit: MAX_DEPTH,
+        };
+        let parser = EventParser::new_from_str_with_options(text, options);
+        Self { parser, line: 1, index: 0, object: (1, 0), anchors: HashMap::new(), copied: 0 }
+    }
+
+    pub fn begin_document(&mut self) {
+        self.anchors.clear();
+    }
+
+    pub fn object_line(&self) -> usize {
+        self.object.0
+    }
+
+    pub fn next(&mut self) -> Result<Event<'a>, ReadError> {
+        let Some(next) = self.parser.next_event() else { return Err(ReadError::at(self.line, "it ends too early")) };
+        let (event, span) = next.map_err(|error| syntax(&error))?;
+        (self.line, self.index) = (span.start.line(), span.end.index());
+        Ok(event)
+    }
+
+    pub fn begin_object(&mut self) {
+        self.object = (self.line, self.index);
+    }
+
+    /// `None` at the end of the mapping.
+    pub fn key(&mut self, depth: usize) -> Result<Option<Cow<'a, str>>, ReadError> {
+        match self.next()? {
+            Event::MappingEnd => Ok(None),
+            Event::Scalar(text, _, 0, _) => Ok(Some(text)),
+            event => match self.node(event, depth)? {
+                Json::Text(text) => Ok(Some(text)),
+                _ => Err(ReadError::at(self.line, "a key is not a string. If this is a template, render it first")),
+            },
+        }
+    }
+
+    pub fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Json<'a>, ReadError> {
+        if depth > MAX_DEPTH {
+            return Err(ReadError::too_deep(self.line));
+        }
+        if self.index.saturating_sub(self.object.1) > MAX_OBJECT {
+            return Err(ReadError::too_large(self.object.0));
+        }
+        let anchor = event.anchor_id();
+        let node = match event {
+            Event::Scalar(text, ScalarStyle::Plain, _, tag) if tag.as_ref().is_none_or(|tag| tag.suffix() != "str") => {
+                plain(text)
+            }
+            Event::Scalar(text, ..) => Json::Text(text),
+            Event::SequenceStart(..) => {
+                let mut items = Vec::new();
+                loop {
+                    match self.next()? {
+                        Event::SequenceEnd => break Json::Array(items),
+                        event => items.push(self.node(event, depth + 1)?),
+                    }
+                }
+            }
+            Event::MappingStart(..) => {
+                let mut entries = Entries::new();
+                while let Some(key) = self.key(depth + 1)? {
+                    let event = self.next()?;
+                    entries.push((key, self.node(event, depth + 1)?));
+                }
+                mapping(entries)
+            }
+            Event::Alias(anchor) => {
+                let circular = || ReadError::at(self.line, "an alias refers to a node that contains it");
+                let (size, height) = measure(self.anchors.get(&anchor).ok_or_else(circular)?);
+                self.copy(size, depth + height)?;
+                self.anchors[&anchor].clone()
+            }
+            _ => return Err(ReadError::at(self.line, "this is not valid YAML")),
+        };
+        if let Some(anchor) = anchor {
+            self.copy(measure(&node).0, depth)?;
+            self.anchors.insert(anchor, node.clone());
+        }
+        Ok(node)
+    }
+
+    fn copy(&mut self, size: usize, depth: usize) -> Result<(), ReadError> {
+        self.copied += size;
+        if self.copied > MAX_COPIED {
+            let limit = MAX_COPIED / MIB;
+            return Err(ReadError::at(self.line, format!("its aliases expand beyond the limit of {limit} MiB")));
+        }
+        if depth > MAX_DEPTH { Err(ReadError::too_deep(self.line)) } else { Ok(()) }
+    }
+}
+
+/// The bytes that a copy takes, and how many levels it has.
+fn measure(node: &Json) -> (usize, usize) {
+    let children = node.items().iter().map(|item| ("", item)).chain(node.entries());
+    children.fold((size_of::<Json>() + node.str().len(), 0), |(size, height), (key, child)| {
+        let (more, below) = measure(child);
+        (size + key.len() + more, height.max(below + 1))
+    })
+}
+
+fn plain(text: Cow<str>) -> Json {
+    let digits = text.strip_prefix('-').unwrap_or(&text);
+    match &*text {
+        "" | "~" | "null" | "Null" | "NULL" => Json::Null,
+        "true" | "True" | "TRUE" => Json::Bool(true),
+        "false" | "False" | "FALSE" => Json::Bool(false),
+        // No rule reads a fraction, while a chart's version or a short revision can look like one.
+        _ if digits == "0" || digits.starts_with(|c| matches!(c, '1'..='9')) => {
+            text.parse().map_or(Json::Text(text), Json::Int)
+        }
+        _ => Json::Text(text),
+    }
+}
+
+/// As in kubectl, the last of two equal keys counts, and `<<` supplies the keys that are absent.
+pub fn mapping(entries: Entries) -> Json {
+    let is_merge = |(key, _): &(Cow<str>, Json)| key == "<<";
+    if entries.is_sorted_by(|a, b| a.0 < b.0) && !entries.iter().any(is_merge) {
+        return Json::Object(entries);
+    }
+    let (merges, mut entries): (Entries, Entries) = entries.into_iter().partition(is_merge);
+    entries.reverse();
+    for (_, merge) in merges {
+        for source in if let Json::Array(sources) = merge { sources } else { vec![merge] } {
+            if let Json::Object(more) = source {
+                entries.extend(more);
+            }
+        }
+    }
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    entries.dedup_by(|a, b| a.0 == b.0);
+    Json::Object(entries)
+}
+
+fn syntax(error: &ScanError) -> ReadError {
+    let line = error.marker().line();
+    match error.kind() {
+        ErrorKind::RecursionLimitExceeded => ReadError::too_deep(line),
+        // The one message that repeats a part of the input.
+        ErrorKind::UnexpectedCharacter { .. } => ReadError::at(line, "this is not valid YAML: unexpected character"),
+        cause => ReadError::at(line, format!("this is not valid YAML: {cause}")),
+    }
+}

@@ -1,0 +1,74 @@
+//! Applies the watch of DriftReports to the report cache.
+
+use std::sync::Arc;
+
+use super::cluster::ClusterRuntime;
+use super::watch_errors::WatchErrors;
+use crate::client::collection::Collection;
+use crate::client::error::ApiError;
+use crate::client::json::Json;
+use crate::model::{CacheStatus, Name};
+use crate::observe::parse::report::parse_report;
+use crate::observe::watch::handler::WatchHandler;
+
+/// Handles the reports in one scope.
+pub struct ReportWatch {
+    cluster: Arc<ClusterRuntime>,
+    scope: Name,
+    errors: WatchErrors,
+}
+
+impl ReportWatch {
+    pub fn new(cluster: &Arc<ClusterRuntime>, scope: &str) -> Self {
+        cluster.state.lock().reports.set_status(scope, CacheStatus::Syncing);
+        Self { cluster: cluster.clone(), scope: scope.into(), errors: WatchErrors::new(&Collection::reports(scope)) }
+    }
+}
+
+impl WatchHandler for ReportWatch {
+    fn begin_list(&self) {
+        self.cluster.state.lock().reports.begin_list(&self.scope);
+        self.set_status(CacheStatus::Syncing);
+    }
+
+    fn apply(&self, _: &'static str, json: &Json) {
+        let Some(report) = parse_report(json) else { return };
+        let (mut state, subject) = (self.cluster.state.lock(), report.subject.clone());
+        if state.reports.observe(report) && self.cluster.is_active() {
+            self.cluster.queue.add(subject);
+        }
+    }
+
+    fn delete(&self, json: &Json) {
+        let Some(report) = parse_report(json) else { return };
+        let mut state = self.cluster.state.lock();
+        state.reports.observe_deletion(&report.subject, &report.uid);
+        if self.cluster.fence.is_open() {
+            self.cluster.queue.add(report.subject);
+        } else {
+            state.reports.remove_if_unstored(&report.subject);
+        }
+    }
+
+    fn set_status(&self, status: CacheStatus) {
+        let state = &mut *self.cluster.state.lock();
+        let previous = state.reports.status_of(&self.scope);
+        // Reconciles wait for reports that are syncing, so reports that cannot be read keep their status while retrying.
+        if status == previous || (status == CacheStatus::Syncing && previous != CacheStatus::Synced) {
+            return;
+        }
+        state.reports.set_status(&self.scope, status);
+        match status {
+            CacheStatus::Syncing => return,
+            CacheStatus::Synced => state.reports.end_list(&self.scope),
+            CacheStatus::NotInstalled => tracing::error!("the DriftReport CRD is not installed"),
+            _ => {}
+        }
+        // No report was written meanwhile, and the resync queues those that are out of date.
+        self.cluster.cache_settled(state, true);
+    }
+
+    fn set_error(&self, error: Option<&ApiError>) {
+        self.errors.set(&self.cluster.metrics, error);
+    }
+}

@@ -1,0 +1,205 @@
+//! Writes the ledger out as reports, at a bounded rate, and announces the findings that came and went.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use futures::StreamExt;
+use jiff::Timestamp;
+use kube::runtime::scheduler;
+
+use super::cluster::ClusterRuntime;
+use super::queue::QueueReceiver;
+use super::report_cache::{CachedReport, ReportCache, StatusHash, StoredVersion, announcements};
+use crate::act::events::EventRecord;
+use crate::api::{Severity, Status};
+use crate::client::error::ApiError;
+use crate::decide::action::WriteTarget;
+use crate::model::Id;
+
+use tokio::time::{Instant, MissedTickBehavior, sleep};
+
+const PARALLEL_WRITES: usize = 4;
+/// Lets the judgements of one burst of events settle into one write.
+const BATCH_DELAY: Duration = Duration::from_millis(50);
+/// The least time between two writes of one report.
+const SPACING: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+/// How long one write stands back for running actions.
+const LONGEST_YIELD: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(10);
+const MAX_EVENTS_PER_WRITE: usize = 10;
+
+/// Schedules a write of that report if it needs one.
+pub fn enqueue(cluster: &ClusterRuntime, reports: &mut ReportCache, subject: &Id) {
+    let Some(entry) = reports.entry(subject).filter(|entry| entry.dirty && !entry.write.queued) else { return };
+    entry.write.queued = true;
+    let spacing = entry.write.not_before.map_or(Duration::ZERO, |at| at.saturating_duration_since(Instant::now()));
+    cluster.report_queue.add_after(subject.clone(), spacing.max(BATCH_DELAY));
+}
+
+pub async fn run(cluster: Arc<ClusterRuntime>, requests: QueueReceiver, per_second: u32) {
+    let mut pace = tokio::time::interval(Duration::from_secs(1) / per_second);
+    pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let pace = tokio::sync::Mutex::new(pace);
+    let (cluster, pace) = (&*cluster, &pace);
+    let write_one = |subject: Arc<Id>| async move {
+        if cluster.state.lock().reports.entry(&subject).is_some_and(|entry| entry.needs_write()) {
+            pace.lock().await.tick().await;
+            let waiting = Instant::now();
+            while cluster.actions_in_flight.load(Relaxed) > 0 && waiting.elapsed() < LONGEST_YIELD {
+                sleep(POLL).await;
+            }
+        }
+        {
+            let mut state = cluster.state.lock();
+            let may_write = cluster.is_active() && !state.reports.is_syncing();
+            let Some(entry) = state.reports.entry(&subject) else { return };
+            entry.write.queued = false;
+            if !may_write {
+                return;
+            }
+        }
+        // A failure is logged and retried within.
+        let _ = write_now(cluster, &subject).await;
+    };
+    scheduler(requests).for_each_concurrent(PARALLEL_WRITES, write_one).await;
+}
+
+/// At shutdown: lets the running actions end, and writes out what is left.
+pub async fn drain(cluster: &ClusterRuntime) {
+    while cluster.actions_in_flight.load(Relaxed) > 0 {
+        sleep(POLL).await;
+    }
+    let dirty: Vec<Id> = {
+        let state = cluster.state.lock();
+        let may_write = cluster.fence.is_open() && cluster.has_synced() && !state.reports.is_syncing();
+        state.reports.iter().filter(|(_, entry)| may_write && entry.dirty).map(|(subject, _)| subject.clone()).collect()
+    };
+    let writes = futures::stream::iter(&dirty).map(|subject| write_now(cluster, subject));
+    writes.buffer_unordered(4 * PARALLEL_WRITES).count().await;
+    while cluster.recorder.has_unsent_events() {
+        sleep(POLL).await;
+    }
+}
+
+/// Brings the stored report up to date with the ledger.
+pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError> {
+    while cluster.state.lock().reports.entry(id).is_some_and(|entry| entry.write.running) {
+        sleep(POLL).await;
+    }
+    let (subject, status, needs_write) = {
+        let state = &mut *cluster.state.lock();
+        let Some(entry) = state.reports.entry(id) else { return Ok(()) };
+        let subject = state
+            .store
+            .object(id)
+            .filter(|object| object.meta.uid == entry.subject_uid)
+            .map(|object| WriteTarget::from(&object.meta));
+        (entry.write.running, entry.dirty) = (true, false);
+        (subject, entry.wanted.then(|| entry.status.clone()), entry.needs_write())
+    };
+    let outcome = if needs_write { write_report(cluster, id, subject.as_ref(), status.as_ref()).await } else { Ok(()) };
+
+    let state = &mut *cluster.state.lock();
+    let Some(entry) = state.reports.entry(id) else { return outcome };
+    (entry.write.running, entry.write.deleting) = (false, false);
+    if let Err(error) = &outcome {
+        (entry.dirty, entry.write.failures) = (true, entry.write.failures.saturating_add(1));
+        entry.write.not_before =
+            Some(Instant::now() + (SPACING / 4 * (1 << entry.write.failures.min(10))).min(LONGEST_RETRY));
+        match entry.write.failures {
+            3 => tracing::warn!(subject = %id, %error, "cannot write the report; retrying"),
+            _ => tracing::debug!(subject = %id, %error, "cannot write the report; retrying"),
+        }
+    } else {
+        entry.write.failures = 0;
+        entry.write.not_before = needs_write.then(|| Instant::now() + SPACING).or(entry.write.not_before);
+        if let Some(subject) = &subject {
+            send_finding_events(cluster, subject, entry, status.as_ref());
+        }
+    }
+    if needs_write {
+        cluster.metrics.count_write("report", outcome.is_ok());
+    }
+    if !entry.dirty
+        && !entry.wanted
+        && entry.stored.is_none()
+        && (subject.is_none() || entry.status.internal.is_empty())
+    {
+        state.reports.remove(id);
+    }
+    enqueue(cluster, &mut state.reports, id);
+    outcome
+}
+
+async fn write_report(
+    cluster: &ClusterRuntime,
+    id: &Id,
+    subject: Option<&WriteTarget>,
+    status: Option<&Status>,
+) -> Result<(), ApiError> {
+    let update = |change: &mut dyn FnMut(&mut CachedReport)| {
+        cluster.state.lock().reports.entry(id).map(change).unwrap_or_default()
+    };
+    let mut stored = None;
+    update(&mut |entry| stored = entry.stored.clone());
+
+    let obsolete = |stored: &mut StoredVersion| {
+        status.is_none() || subject.is_some_and(|subject| subject.uid != stored.subject_uid)
+    };
+    if let Some(obsolete) = stored.take_if(obsolete) {
+        update(&mut |entry| entry.write.deleting = true);
+        cluster.writer.delete_report(id, &obsolete.version).await?;
+        update(&mut |entry| entry.stored = None);
+    }
+    let (Some(subject), Some(status)) = (subject, status) else { return Ok(()) };
+    let current = match stored {
+        Some(stored) => stored.version,
+        None => {
+            let created = cluster.writer.create_report(subject).await?;
+            update(&mut |entry| entry.set_stored(created.clone(), subject.uid.clone(), None));
+            created
+        }
+    };
+    let hash = Some(StatusHash::of(status));
+    update(&mut |entry| entry.write.sent = hash);
+    let written = cluster.writer.write_status(subject, &current, status.clone()).await?;
+    update(&mut |entry| entry.set_stored(written.clone(), subject.uid.clone(), hash));
+    Ok(())
+}
+
+/// An Event and a log line for each finding that has appeared, grown worse or cleared.
+fn send_finding_events(
+    cluster: &ClusterRuntime,
+    subject: &WriteTarget,
+    entry: &mut CachedReport,
+    status: Option<&Status>,
+) {
+    let findings = status.map_or(&[][..], |status| &status.findings);
+    let before = std::mem::replace(&mut entry.announced, announcements(findings));
+    let appeared = findings.iter().filter(|found| {
+        !before.iter().any(|(code, object, severity)| {
+            (*code, object) == (found.code, &found.object) && *severity >= found.severity
+        })
+    });
+    let cleared = before
+        .iter()
+        .filter(|(code, object, _)| !findings.iter().any(|found| (found.code, &found.object) == (*code, object)));
+    let changes = appeared
+        .map(|found| (found.code, found.severity, found.message.clone()))
+        .chain(cleared.map(|(code, object, _)| (*code, Severity::Info, format!("Cleared for {object}."))));
+    for (code, severity, note) in changes.take(MAX_EVENTS_PER_WRITE) {
+        match severity {
+            Severity::Info => tracing::info!(subject = %subject.id, %code, "{note}"),
+            _ => tracing::warn!(subject = %subject.id, %code, %severity, "{note}"),
+        }
+        cluster.recorder.record_event(EventRecord {
+            subject: subject.clone(),
+            warning: severity > Severity::Info,
+            reason: code.into(),
+            note,
+            at: Timestamp::now(),
+        });
+    }
+}

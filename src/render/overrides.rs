@@ -1,0 +1,72 @@
+//! Paths into a chart's values, and the values that a trial render sets.
+
+use std::fmt;
+
+use serde_json::Value;
+use serde_json::json;
+
+use crate::model::Name;
+
+/// The way to one of a chart's values.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ValuePath(pub Vec<Name>);
+
+/// As `--set` takes it.
+impl fmt::Display for ValuePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, step) in self.0.iter().enumerate() {
+            f.write_str(if index == 0 { "" } else { "." })?;
+            for c in step.chars() {
+                write!(f, "{}{c}", if matches!(c, '.' | ',' | '=' | '[' | '\\') { "\\" } else { "" })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One of a chart's values, set to something that is no secret.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ValueOverride {
+    pub path: ValuePath,
+    pub to: SetTo,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SetTo {
+    Text(Name),
+    False,
+}
+
+/// The Helm values that set these overrides.
+pub fn values_json(overrides: &[ValueOverride]) -> Value {
+    let mut all = json!({});
+    for ValueOverride { path, to } in overrides {
+        let slot = path.0.iter().fold(&mut all, |parent, step| {
+            if !parent.is_object() {
+                *parent = json!({});
+            }
+            &mut parent[step.as_str()]
+        });
+        *slot = match to {
+            SetTo::Text(text) => text.as_str().into(),
+            SetTo::False => false.into(),
+        };
+    }
+    all
+}
+
+/// A values file with these overrides.
+pub fn values_yaml(overrides: &[ValueOverride]) -> String {
+    let values = values_json(overrides);
+    // JSON is YAML too.
+    serde_saphyr::to_string(&values).unwrap_or_else(|_| values.to_string())
+}
+
+/// The values by which a chart might be told to stop generating.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CandidateValues {
+    /// Those that seem to name an existing Secret or claim, and are unset.
+    pub unset: Vec<ValuePath>,
+    /// Those that may have to change before such a name counts, such as `certSource: secret`.
+    pub switches: Vec<ValueOverride>,
+}
