@@ -6,4 +6,4 @@ e2e-argocd:
 	@test -x "$(ARGOCD_BIN)" || { echo "Set ARGOCD_BIN to the path of an argocd binary."; exit 1; }
 	cargo test --locked --test cluster \
 		--config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/cluster", "run", "--node", "$(CURDIR)/hack/argocd"]' \
-		-- --ignored real_argocd::$(T)
+		-- --ignored argocd::real::$(T)

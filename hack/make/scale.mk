@@ -2,7 +2,7 @@
 
 # `make bench ARGS='memory --scale 0.1'`; see docs/performance.md, or ARGS=--help.
 bench:
-	cargo bench --locked --bench estate --config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/bench"]' -- $(ARGS)
+	cargo bench --locked --bench scale --config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/bench"]' -- $(ARGS)
 
 # On the debug build, where an arithmetic overflow is a crash.
 soak:

@@ -1,4 +1,4 @@
-//! All that the operator holds for one cluster: its client, its store, its reports and its queues.
+//! Everything that the operator holds for one cluster: its client, its store, its reports and its queues.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -41,7 +41,7 @@ pub struct ClusterRuntime {
     pub queue: WorkQueue,
     /// The subjects whose reports are to be written.
     pub report_queue: WorkQueue,
-    /// Wakes the controller when a resync can go on.
+    /// Wakes the controller when a resync can start or continue.
     pub resync_ready: Notify,
     pub recorder: EventRecorder,
     pub metrics: Arc<Metrics>,
@@ -119,7 +119,7 @@ impl ClusterRuntime {
         (Arc::new(runtime), Receivers { subjects, reports, events, notifications })
     }
 
-    /// Whether every cache has been synced, or given up on, at least once.
+    /// Whether the first list of every kind has ended, in success or failure.
     pub fn has_synced(&self) -> bool {
         self.has_synced.load(Relaxed)
     }

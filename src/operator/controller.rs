@@ -27,7 +27,7 @@ const PARALLEL_ACTIONS: usize = 8;
 const LONGEST_SLEEP: Duration = Duration::from_secs(300);
 /// Batches the findings of many objects into one reconcile of their Application, whose cost grows with its size.
 const APP_DELAY: Duration = Duration::from_millis(100);
-/// A write to the subject comes back through the watch, which requeues it. This requeue is only a fallback.
+/// The fallback requeue after a write to the subject itself. Normally the write's watch event requeues it sooner.
 const WATCH_DELAY: Duration = Duration::from_secs(1);
 const AFTER_WRITE_DELAY: Duration = Duration::from_millis(50);
 

@@ -17,7 +17,7 @@ const EVENT_BACKLOG: usize = 4096;
 const NOTIFICATION_BACKLOG: usize = 1024;
 const EVENT_SPACING: Duration = Duration::from_millis(10);
 
-/// What does not fit in a queue is dropped, and counted as a failure.
+/// An Event or notification that finds its queue full is dropped, and counted as a failure.
 pub struct EventRecorder {
     events: Sender<EventRecord>,
     unsent_events: AtomicUsize,

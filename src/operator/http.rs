@@ -14,7 +14,7 @@ use tokio::net::{TcpListener, TcpSocket};
 
 use super::cluster::ClusterRuntime;
 
-/// The kubelet probes a pod's first address, which can be of either family.
+/// `[::]` listens on IPv4 too, because the kubelet probes a pod's first address, which can be of either family.
 pub async fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     if address.ip() != Ipv6Addr::UNSPECIFIED {
         return TcpListener::bind(address).await;
@@ -32,7 +32,7 @@ pub async fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 pub async fn serve(listener: TcpListener, cluster: Arc<ClusterRuntime>) {
     let routes = Router::new()
         .route("/livez", get("ok"))
-        // Reloader's chart probes this one.
+        // Reloader's chart uses this path for its liveness probe.
         .route("/live", get("alive"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))

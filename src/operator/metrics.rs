@@ -1,4 +1,4 @@
-//! Prometheus metrics. Series grow with problems, and not with the cluster.
+//! Prometheus metrics. The number of series grows with the number of problems, not with the size of the cluster.
 
 use std::time::Duration;
 
@@ -58,7 +58,7 @@ impl Metrics {
                 "1 for each condition that is not in its good state. Only the leader exports it.",
                 &["namespace", "kind", "name", "app", "type", "reason", "severity"],
             )?,
-            leader: gauge("syncproof_leader", "1 while this replica leads.", &[])?,
+            leader: gauge("syncproof_leader", "1 while this replica is the leader.", &[])?,
             reports: gauge("syncproof_reports", "Reports, by the status of their Ready condition.", &["ready"])?,
             restarts_open: gauge("syncproof_restarts_open", "Restarts that are pending or rolling.", &["phase"])?,
             watch_failing: gauge(
@@ -85,12 +85,12 @@ impl Metrics {
             )?,
             restarts: counter(
                 "syncproof_restarts_total",
-                "Restarts made, and those that keep being refused.",
+                "Restarts that were made, and restarts whose write keeps failing.",
                 &["kind", "result"],
             )?,
             repairs: counter(
                 "syncproof_repairs_total",
-                "Repairs made, and those that keep being refused.",
+                "Repairs that were made, and repairs whose write keeps failing.",
                 &["repair", "result"],
             )?,
             writes: counter("syncproof_writes_total", "Writes of reports and Events.", &["object", "result"])?,
@@ -107,7 +107,7 @@ impl Metrics {
                 .transpose()?,
             registry,
         };
-        // A counter that appears with its first increment shows no increase.
+        // Start the counters at zero, because `increase()` misses the first increment of a new series.
         for succeeded in [true, false] {
             metrics.reloads.with_label_values(&[succeeded.to_string()]).reset();
             for object in ["report", "event"] {
@@ -146,9 +146,9 @@ impl Metrics {
                 self.restarts.with_label_values(&[subject.kind.name(), result(succeeded)]).inc();
                 let success = succeeded.to_string();
                 self.reloads.with_label_values(&[&success]).inc();
-                self.reloads_by_namespace
-                    .iter()
-                    .for_each(|reloads| reloads.with_label_values(&[success.as_str(), &subject.namespace]).inc());
+                if let Some(reloads) = &self.reloads_by_namespace {
+                    reloads.with_label_values(&[success.as_str(), &subject.namespace]).inc();
+                }
             }
             EventKind::Repair(repair) => self.repairs.with_label_values(&[repair, result(succeeded)]).inc(),
             EventKind::Eviction | EventKind::Resume => {}
@@ -164,9 +164,10 @@ impl Metrics {
     }
 
     pub fn set_watch_failing(&self, resource: &str, scope: &str, failing: bool) {
-        match failing {
-            true => self.watch_failing.with_label_values(&[resource, scope]).set(1),
-            false => drop(self.watch_failing.remove_label_values(&[resource, scope])),
+        if failing {
+            self.watch_failing.with_label_values(&[resource, scope]).set(1);
+        } else {
+            let _ = self.watch_failing.remove_label_values(&[resource, scope]);
         }
     }
 
@@ -193,7 +194,7 @@ impl Metrics {
             self.restarts_open.with_label_values(&["rolling"]).add(workload.active.is_some().into());
         }
         for type_ in ConditionType::DRIFT {
-            // What an Application only repeats is exported for the object that it is about.
+            // A finding that an Application inherits is exported only for the object that it is about.
             let worst = status.own_findings().find(|finding| finding.alerts() && finding.code.condition() == *type_);
             let unknown = status.unchecked().find(|condition| condition.type_ == *type_);
             let (reason, severity): (&str, &str) = match (worst, unknown) {
@@ -231,4 +232,15 @@ pub fn samples() -> Vec<prometheus::proto::MetricFamily> {
     metrics.set_watch_failing("secrets", "", true);
     metrics.leader.with_label_values::<&str>(&[]).set(1);
     metrics.registry.gather()
+}
+
+#[test]
+fn every_metric_has_a_row_in_the_docs() {
+    use std::collections::BTreeSet;
+
+    let (page, samples) = (include_str!("../../docs/metrics-and-alerts.md"), samples());
+    let is_ours = |name: &&str| name.starts_with("syncproof_") || name.starts_with("reloader_");
+    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+    let exported: BTreeSet<&str> = samples.iter().map(|family| family.name()).filter(is_ours).collect();
+    assert_eq!(exported, rows.filter(is_ours).collect());
 }

@@ -21,6 +21,8 @@ mod report_watch;
 mod resync;
 mod status_writer;
 mod store_writer;
+#[cfg(test)]
+mod tests;
 mod watch_errors;
 
 use std::net::SocketAddr;
@@ -64,7 +66,7 @@ pub struct Options {
     #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
     pub leader_elect: bool,
 
-    /// How long others wait for a silent leader. It stops acting after two thirds of this
+    /// How long other replicas wait for a leader that has stopped renewing. The leader stops acting after two thirds of this
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = at_least_a_second)]
     pub lease_duration: SignedDuration,
 
@@ -168,7 +170,7 @@ pub async fn run(client: Client, options: Options, settings: Settings) -> Result
     outcome
 }
 
-/// No task ends before shutdown. One that does returns its name.
+/// Tasks run until shutdown. A task that ends earlier returns its name, for the error message.
 fn spawn(tasks: &mut JoinSet<&'static str>, name: &'static str, task: impl Future<Output = ()> + Send + 'static) {
     tasks.spawn(task.map(move |()| name));
 }

@@ -21,7 +21,7 @@ pub struct ReportCache {
     failed: BTreeSet<Id>,
     /// The status of the watch of reports, by scope.
     scopes: BTreeMap<Name, CacheStatus>,
-    /// Most reports have equal conditions: healthy since the same second.
+    /// Shares equal conditions between reports. Most reports have been healthy since the same second.
     conditions: Pool<[Condition]>,
 }
 
@@ -136,13 +136,13 @@ impl ReportCache {
         };
     }
 
-    /// Takes in a report from the watch. Returns true if someone else wrote it, and its status has replaced ours.
+    /// Applies a report from the watch. Returns true if someone else wrote it, and its status has replaced ours.
     pub fn observe(&mut self, report: StoredReport) -> bool {
         let is_listing =
             ["", &report.subject.namespace].iter().any(|scope| self.status_of(scope) == CacheStatus::Syncing);
         let entry = self.entries.entry(report.subject.clone()).or_default();
         if is_listing {
-            // A list is believed even if resourceVersions have gone back, as they do after restoring etcd.
+            // A list is trusted even if resourceVersions have gone back, as they do after restoring etcd.
             entry.newest_version = 0;
         } else if report.resource_version <= entry.newest_version {
             return false;
@@ -258,5 +258,118 @@ impl ReportStore for ReportCache {
             entry.announced.clear();
             self.failed.remove(subject);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::RestartStatus;
+    use crate::scenarios::support::*;
+
+    fn web() -> Id {
+        id("Deployment/web")
+    }
+
+    fn meta(uid: &str) -> Meta {
+        let mut world = World::new(&[]);
+        world.store(deployment("web").with("/metadata/uid", uid));
+        world.store.object(&web()).unwrap().meta.clone()
+    }
+
+    /// Statuses with different `app`s differ. Each has internal state and a restart phase.
+    fn status(app: &str) -> Status {
+        let mut status = Status { application: app.into(), ..Status::default() };
+        status.restart = Some(RestartStatus::new("InSync", "", None, jiff::Timestamp::UNIX_EPOCH));
+        status.internal.workload = Some(Box::default());
+        status
+    }
+
+    fn report(resource_version: u64, status: Status) -> StoredReport {
+        let (subject_uid, uid) = ("web".into(), "report".into());
+        StoredReport { subject: web(), subject_uid, uid, resource_version, status: Some(status) }
+    }
+
+    /// A synced cache that has listed the report `status("stored")` at resourceVersion 10.
+    fn synced() -> ReportCache {
+        let mut cache = ReportCache::default();
+        cache.set_status("", CacheStatus::Syncing);
+        assert!(cache.observe(report(10, status("stored"))));
+        cache.set_status("", CacheStatus::Synced);
+        cache
+    }
+
+    fn record(cache: &mut ReportCache, status: Status) {
+        cache.record(&meta("web"), status, true);
+    }
+
+    fn entry(cache: &mut ReportCache) -> &mut CachedReport {
+        cache.entry(&web()).unwrap()
+    }
+
+    #[test]
+    fn only_a_status_that_differs_from_the_stored_one_is_written() {
+        let mut cache = synced();
+        record(&mut cache, status("stored"));
+        assert!(!entry(&mut cache).dirty && !entry(&mut cache).needs_write());
+        record(&mut cache, status("new"));
+        assert!(entry(&mut cache).dirty && entry(&mut cache).needs_write());
+        record(&mut cache, status("stored"));
+        assert!(!entry(&mut cache).needs_write());
+    }
+
+    #[test]
+    fn the_watch_event_of_our_own_write_does_not_replace_a_newer_status() {
+        // The CRD of an earlier release makes the API server drop `status.restart`.
+        for echo in [status("sent"), Status { restart: None, ..status("sent") }] {
+            let mut cache = synced();
+            entry(&mut cache).write.sent = Some(StatusHash::of(&status("sent")));
+            record(&mut cache, status("newer"));
+            assert!(!cache.observe(report(11, echo)));
+            assert_eq!(entry(&mut cache).status, status("newer"));
+        }
+    }
+
+    #[test]
+    fn a_write_by_someone_else_replaces_our_status_unless_it_is_older() {
+        let mut cache = synced();
+        assert!(!cache.observe(report(9, status("older"))));
+        assert!(cache.observe(report(11, status("edited"))));
+        assert_eq!(entry(&mut cache).status, status("edited"));
+    }
+
+    #[test]
+    fn a_list_counts_even_if_resource_versions_have_gone_back() {
+        let mut cache = synced();
+        cache.set_status("", CacheStatus::Syncing);
+        assert!(cache.observe(report(3, status("restored"))));
+    }
+
+    #[test]
+    fn a_report_that_someone_else_deleted_is_written_again_without_its_baseline() {
+        for (by_us, uid, keeps_baseline) in [(false, "report", false), (true, "report", true), (false, "earlier", true)]
+        {
+            let mut cache = synced();
+            entry(&mut cache).write.deleting = by_us;
+            cache.observe_deletion(&web(), &uid.into());
+            assert_eq!(entry(&mut cache).status.internal.workload.is_some(), keeps_baseline);
+            assert_eq!(entry(&mut cache).needs_write(), uid == "report");
+        }
+    }
+
+    #[test]
+    fn a_report_that_a_list_of_its_scope_lacks_counts_as_deleted() {
+        for (scope, is_deleted) in [("", true), ("ns", true), ("other", false)] {
+            let mut cache = synced();
+            cache.begin_list(scope);
+            cache.end_list(scope);
+            assert_eq!(entry(&mut cache).stored.is_none(), is_deleted, "{scope}");
+        }
+    }
+
+    #[test]
+    fn a_recreated_subject_does_not_see_the_status_of_the_old_one() {
+        let cache = synced();
+        assert!(cache.status(&meta("web")).is_some() && cache.status(&meta("recreated")).is_none());
     }
 }

@@ -64,7 +64,7 @@ impl WatchHandler for ReportWatch {
             CacheStatus::NotInstalled => tracing::error!("the DriftReport CRD is not installed"),
             _ => {}
         }
-        // No report was written meanwhile, and the resync queues those that are out of date.
+        // No report is written while this cache syncs. The resync queues the reports that fell behind.
         self.cluster.cache_settled(state, true);
     }
 

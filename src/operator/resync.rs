@@ -3,7 +3,7 @@
 use crate::decide::requeue::subjects_in;
 use crate::model::{Id, Kind, Name, Store};
 
-/// It lists the subjects of one namespace at a time, because the ids of a whole cluster would add a tenth to the
+/// A resync lists the subjects of one namespace at a time, because the ids of a whole cluster would add a tenth to the
 /// operator's memory.
 #[derive(Default)]
 pub struct Resync {

@@ -1,4 +1,4 @@
-//! Writes the ledger out as reports, at a bounded rate, and announces the findings that came and went.
+//! Writes the report cache to DriftReports at a limited rate, and sends an Event when a finding appears or clears.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,19 +20,22 @@ use crate::model::Id;
 use tokio::time::{Instant, MissedTickBehavior, sleep};
 
 const PARALLEL_WRITES: usize = 4;
-/// Lets the judgements of one burst of events settle into one write.
+/// Batches the reconciles of one burst of events into one write.
 const BATCH_DELAY: Duration = Duration::from_millis(50);
 /// The least time between two writes of one report.
 const SPACING: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
-/// How long one write stands back for running actions.
+/// How long a report write waits for running actions, which take priority.
 const LONGEST_YIELD: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(10);
 const MAX_EVENTS_PER_WRITE: usize = 10;
 
-/// Schedules a write of that report if it needs one.
+/// Queues a write of the subject's report if it may be out of date.
 pub fn enqueue(cluster: &ClusterRuntime, reports: &mut ReportCache, subject: &Id) {
-    let Some(entry) = reports.entry(subject).filter(|entry| entry.dirty && !entry.write.queued) else { return };
+    let Some(entry) = reports.entry(subject) else { return };
+    if !entry.dirty || entry.write.queued {
+        return;
+    }
     entry.write.queued = true;
     let spacing = entry.write.not_before.map_or(Duration::ZERO, |at| at.saturating_duration_since(Instant::now()));
     cluster.report_queue.add_after(subject.clone(), spacing.max(BATCH_DELAY));
@@ -60,13 +63,13 @@ pub async fn run(cluster: Arc<ClusterRuntime>, requests: QueueReceiver, per_seco
                 return;
             }
         }
-        // A failure is logged and retried within.
+        // `write_now` logs a failure and queues the retry.
         let _ = write_now(cluster, &subject).await;
     };
     scheduler(requests).for_each_concurrent(PARALLEL_WRITES, write_one).await;
 }
 
-/// At shutdown: lets the running actions end, and writes out what is left.
+/// At shutdown, waits for the running actions and then writes the remaining reports and Events.
 pub async fn drain(cluster: &ClusterRuntime) {
     while cluster.actions_in_flight.load(Relaxed) > 0 {
         sleep(POLL).await;
@@ -83,7 +86,7 @@ pub async fn drain(cluster: &ClusterRuntime) {
     }
 }
 
-/// Brings the stored report up to date with the ledger.
+/// Brings the stored report up to date with the report cache.
 pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError> {
     while cluster.state.lock().reports.entry(id).is_some_and(|entry| entry.write.running) {
         sleep(POLL).await;
@@ -96,16 +99,19 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
             .object(id)
             .filter(|object| object.meta.uid == entry.subject_uid)
             .map(|object| WriteTarget::from(&object.meta));
-        (entry.write.running, entry.dirty) = (true, false);
+        entry.write.running = true;
+        entry.dirty = false;
         (subject, entry.wanted.then(|| entry.status.clone()), entry.needs_write())
     };
     let outcome = if needs_write { write_report(cluster, id, subject.as_ref(), status.as_ref()).await } else { Ok(()) };
 
     let state = &mut *cluster.state.lock();
     let Some(entry) = state.reports.entry(id) else { return outcome };
-    (entry.write.running, entry.write.deleting) = (false, false);
+    entry.write.running = false;
+    entry.write.deleting = false;
     if let Err(error) = &outcome {
-        (entry.dirty, entry.write.failures) = (true, entry.write.failures.saturating_add(1));
+        entry.dirty = true;
+        entry.write.failures = entry.write.failures.saturating_add(1);
         entry.write.not_before =
             Some(Instant::now() + (SPACING / 4 * (1 << entry.write.failures.min(10))).min(LONGEST_RETRY));
         match entry.write.failures {
@@ -114,7 +120,9 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
         }
     } else {
         entry.write.failures = 0;
-        entry.write.not_before = needs_write.then(|| Instant::now() + SPACING).or(entry.write.not_before);
+        if needs_write {
+            entry.write.not_before = Some(Instant::now() + SPACING);
+        }
         if let Some(subject) = &subject {
             send_finding_events(cluster, subject, entry, status.as_ref());
         }
@@ -122,11 +130,8 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
     if needs_write {
         cluster.metrics.count_write("report", outcome.is_ok());
     }
-    if !entry.dirty
-        && !entry.wanted
-        && entry.stored.is_none()
-        && (subject.is_none() || entry.status.internal.is_empty())
-    {
+    let holds_state = subject.is_some() && !entry.status.internal.is_empty();
+    if !entry.dirty && !entry.wanted && entry.stored.is_none() && !holds_state {
         state.reports.remove(id);
     }
     enqueue(cluster, &mut state.reports, id);
@@ -139,37 +144,38 @@ async fn write_report(
     subject: Option<&WriteTarget>,
     status: Option<&Status>,
 ) -> Result<(), ApiError> {
-    let update = |change: &mut dyn FnMut(&mut CachedReport)| {
-        cluster.state.lock().reports.entry(id).map(change).unwrap_or_default()
+    let update = |change: &dyn Fn(&mut CachedReport)| {
+        if let Some(entry) = cluster.state.lock().reports.entry(id) {
+            change(entry);
+        }
     };
-    let mut stored = None;
-    update(&mut |entry| stored = entry.stored.clone());
+    let mut stored = cluster.state.lock().reports.entry(id).and_then(|entry| entry.stored.clone());
 
     let obsolete = |stored: &mut StoredVersion| {
         status.is_none() || subject.is_some_and(|subject| subject.uid != stored.subject_uid)
     };
     if let Some(obsolete) = stored.take_if(obsolete) {
-        update(&mut |entry| entry.write.deleting = true);
+        update(&|entry| entry.write.deleting = true);
         cluster.writer.delete_report(id, &obsolete.version).await?;
-        update(&mut |entry| entry.stored = None);
+        update(&|entry| entry.stored = None);
     }
     let (Some(subject), Some(status)) = (subject, status) else { return Ok(()) };
     let current = match stored {
         Some(stored) => stored.version,
         None => {
             let created = cluster.writer.create_report(subject).await?;
-            update(&mut |entry| entry.set_stored(created.clone(), subject.uid.clone(), None));
+            update(&|entry| entry.set_stored(created.clone(), subject.uid.clone(), None));
             created
         }
     };
     let hash = Some(StatusHash::of(status));
-    update(&mut |entry| entry.write.sent = hash);
+    update(&|entry| entry.write.sent = hash);
     let written = cluster.writer.write_status(subject, &current, status.clone()).await?;
-    update(&mut |entry| entry.set_stored(written.clone(), subject.uid.clone(), hash));
+    update(&|entry| entry.set_stored(written.clone(), subject.uid.clone(), hash));
     Ok(())
 }
 
-/// An Event and a log line for each finding that has appeared, grown worse or cleared.
+/// Sends an Event and logs a line for each finding that has appeared, become more severe or cleared.
 fn send_finding_events(
     cluster: &ClusterRuntime,
     subject: &WriteTarget,

@@ -40,12 +40,13 @@ impl StoreWriter {
         Self { cluster: cluster.clone(), kind, scope: scope.into(), settled: Mutex::default(), errors }
     }
 
-    /// Reads the Namespace that the scope names again and again, in place of a watch.
+    /// Polls the scope's Namespace, in place of a watch.
     pub async fn poll_namespace(self) {
         let mut was_failing = false;
         loop {
             let read = read_namespace(&self.cluster.lister.client, &self.cluster.parser, &self.scope).await;
-            if std::mem::replace(&mut was_failing, read.is_err()) != was_failing {
+            if read.is_err() != was_failing {
+                was_failing = read.is_err();
                 self.cluster.metrics.set_watch_failing("namespaces", &self.scope, was_failing);
                 if let Err(error) = &read {
                     let namespace = self.scope.as_str();
@@ -89,7 +90,7 @@ impl StoreWriter {
         let affected = || subjects_to_requeue(&state.ctx(&self.cluster.settings), old, state.store.object(id));
         match catch_unwind(AssertUnwindSafe(affected)) {
             Ok(subjects) => subjects.into_iter().for_each(|subject| self.cluster.queue.add(subject)),
-            // Which subjects are affected is not known, so all are reconciled.
+            // After a panic the affected subjects are not known, so all subjects are reconciled.
             Err(_) => self.cluster.start_resync(state),
         }
     }

@@ -8,21 +8,21 @@ const WEB: &str = "Deployment/web";
 fn a_malformed_or_misplaced_annotation_is_named() {
     let web = || deployment("web");
     for (workload, key) in [
-        (web().annotated(RESTART, "yes"), RESTART),
-        (web().annotated("syncproof.dev/restrat", "true"), "restrat"),
-        (web().annotated("syncproof.dev/quiet-period", "5"), "quiet-period"),
-        (web().annotated("syncproof.dev/restart-window", "0 25 * * * 1h"), "restart-window"),
-        (web().annotated("syncproof.dev/restart-strategy", "kill"), "restart-strategy"),
-        (web().annotated("syncproof.dev/mute", "NoSuchCode"), "mute"),
-        (web().annotated("syncproof.dev/repair", "retry-sync"), "repair"),
-        (web().template_annotated(RESTART, "true"), RESTART),
-        (web().annotated(AUTO, "yes"), AUTO),
-        (web().annotated("secret.reloader.stakater.com/reload", "db,[bad"), "secret.reloader"),
-        (web().annotated("secret.reloader.stakater.com/reload", "other-ns/db"), "secret.reloader"),
-        (web().annotated("deployment.reloader.stakater.com/pause-period", "1d"), "pause-period"),
-        (web().annotated("reloader.stakater.com/ignore", "true"), "ignore"),
-        (web().annotated("reloader.stakater.com/rollout-strategy", "restart"), "rollout-strategy"),
-        (web().template_annotated("secrets.exclude.reloader.stakater.com/reload", "db"), "exclude"),
+        (web().annotation(RESTART, "yes"), RESTART),
+        (web().annotation("syncproof.dev/restrat", "true"), "restrat"),
+        (web().annotation("syncproof.dev/quiet-period", "5"), "quiet-period"),
+        (web().annotation("syncproof.dev/restart-window", "0 25 * * * 1h"), "restart-window"),
+        (web().annotation("syncproof.dev/restart-strategy", "kill"), "restart-strategy"),
+        (web().annotation("syncproof.dev/mute", "NoSuchCode"), "mute"),
+        (web().annotation("syncproof.dev/repair", "retry-sync"), "repair"),
+        (web().template_annotation(RESTART, "true"), RESTART),
+        (web().annotation(AUTO, "yes"), AUTO),
+        (web().annotation("secret.reloader.stakater.com/reload", "db,[bad"), "secret.reloader"),
+        (web().annotation("secret.reloader.stakater.com/reload", "other-ns/db"), "secret.reloader"),
+        (web().annotation("deployment.reloader.stakater.com/pause-period", "1d"), "pause-period"),
+        (web().annotation("reloader.stakater.com/ignore", "true"), "ignore"),
+        (web().annotation("reloader.stakater.com/rollout-strategy", "restart"), "rollout-strategy"),
+        (web().template_annotation("secrets.exclude.reloader.stakater.com/reload", "db"), "exclude"),
     ] {
         let world = World::settled(&[], [workload]);
         assert!(world.finding(WEB, Code::AnnotationInvalid).message.contains(key), "{key}");
@@ -33,17 +33,17 @@ fn a_malformed_or_misplaced_annotation_is_named() {
 fn valid_annotations_stay_quiet() {
     let web = deployment("web")
         .opted_in()
-        .annotated("syncproof.dev/quiet-period", "1m30s")
-        .annotated("syncproof.dev/restart-window", "0 2 * * 1-5 2h Europe/Oslo")
-        .annotated("syncproof.dev/restart-strategy", "evict")
-        .annotated("syncproof.dev/mute", "ImageSkew, MutableImageTag")
-        .annotated(AUTO, "False")
-        .annotated("secret.reloader.stakater.com/reload", "not-there-yet, db-.*,")
-        .annotated("deployment.reloader.stakater.com/pause-period", "5m")
-        .template_annotated("reloader.stakater.com/search", "true");
+        .annotation("syncproof.dev/quiet-period", "1m30s")
+        .annotation("syncproof.dev/restart-window", "0 2 * * 1-5 2h Europe/Oslo")
+        .annotation("syncproof.dev/restart-strategy", "evict")
+        .annotation("syncproof.dev/mute", "ImageSkew, MutableImageTag")
+        .annotation(AUTO, "False")
+        .annotation("secret.reloader.stakater.com/reload", "not-there-yet, db-.*,")
+        .annotation("deployment.reloader.stakater.com/pause-period", "5m")
+        .template_annotation("reloader.stakater.com/search", "true");
     World::settled(
         &[],
-        [web, config_map("app", &[]).annotated("reloader.stakater.com/match", "true").annotated(AUTO, "true")],
+        [web, config_map("app", &[]).annotation("reloader.stakater.com/match", "true").annotation(AUTO, "true")],
     )
     .assert_silent();
 }
@@ -51,8 +51,8 @@ fn valid_annotations_stay_quiet() {
 #[test]
 fn a_bad_entry_or_duration_does_not_stop_the_restart() {
     let web = deployment("web")
-        .annotated("configmap.reloader.stakater.com/reload", "[bad,app")
-        .annotated("syncproof.dev/quiet-period", "soon");
+        .annotation("configmap.reloader.stakater.com/reload", "[bad,app")
+        .annotation("syncproof.dev/quiet-period", "soon");
     let mut world = World::settled(&[], [config_map("app", &[("k", "a")]), web]);
     world.set("ConfigMap/app", "k", "b");
     world.wait(10);
@@ -61,7 +61,7 @@ fn a_bad_entry_or_duration_does_not_stop_the_restart() {
 
 #[test]
 fn an_unknown_opt_in_word_never_restarts() {
-    let web = deployment("web").annotated(RESTART, "no").env_from_config("app");
+    let web = deployment("web").annotation(RESTART, "no").env_from("ConfigMap/app");
     let mut world = World::settled(&["--auto-reload-all"], [config_map("app", &[("k", "a")]), web]);
     world.set("ConfigMap/app", "k", "b");
     world.wait(10);
@@ -70,14 +70,14 @@ fn an_unknown_opt_in_word_never_restarts() {
 
 #[test]
 fn muting_and_the_severity_flag_change_only_the_severity() {
-    let broken = || deployment("web").annotated(AUTO, "yes");
-    let mute = |object: Value| object.annotated("syncproof.dev/mute", "AnnotationInvalid");
+    let broken = || deployment("web").annotation(AUTO, "yes");
+    let mute = |object: Value| object.annotation("syncproof.dev/mute", "AnnotationInvalid");
     let app = || application("shop", &["apps/Deployment/web"]);
     for (flags, objects, severity) in [
         (&[][..], vec![broken(), app()], Severity::Warning),
         (&[], vec![mute(broken()), app()], Severity::Info),
         (&[], vec![broken(), mute(app())], Severity::Info),
-        (&[], vec![broken(), app(), mute(object("v1", "Namespace", NAMESPACE))], Severity::Info),
+        (&[], vec![broken(), app(), mute(object("Namespace", NAMESPACE))], Severity::Info),
         (&["--severity=AnnotationInvalid=critical"], vec![broken(), app()], Severity::Critical),
     ] {
         let world = World::settled(flags, objects);

@@ -30,21 +30,21 @@ fn each_needs_the_flag_the_annotation_and_auto_sync() {
         ("hard-refresh", compared(SECOND), "hard-refresh"),
         ("run-hooks", compared(SECOND), "sync"),
     ] {
-        let (flag, asking) = (format!("--repair={word}"), cause.clone().annotated(REPAIR, word));
+        let (flag, asking) = (format!("--repair={word}"), cause.clone().annotation(REPAIR, word));
         assert_eq!(after_a_while(&[&flag], asking.clone()).writes(SHOP), [write]);
 
         let by_hand = json!({ "spec": { "syncPolicy": { "automated": { "enabled": false } } } });
         assert_eq!(after_a_while(&[], asking.clone()).writes(SHOP), NOTHING);
         assert_eq!(after_a_while(&[&flag], cause).writes(SHOP), NOTHING);
-        assert_eq!(after_a_while(&[&flag], asking.clone().with(by_hand)).writes(SHOP), NOTHING);
+        assert_eq!(after_a_while(&[&flag], asking.clone().merged(by_hand)).writes(SHOP), NOTHING);
         assert_eq!(after_a_while(&[&flag, "--dry-run"], asking).writes(SHOP), NOTHING);
     }
-    after_a_while(&FLAGS, json!({}).annotated(REPAIR, ALL)).assert_silent();
+    after_a_while(&FLAGS, json!({}).annotation(REPAIR, ALL)).assert_silent();
 }
 
 #[test]
 fn each_is_made_once_for_a_revision_even_if_that_comes_back() {
-    let mut world = after_a_while(&FLAGS, compared(SECOND).annotated(REPAIR, ALL));
+    let mut world = after_a_while(&FLAGS, compared(SECOND).annotation(REPAIR, ALL));
     assert_eq!(world.writes(SHOP), ["hard-refresh", "sync"]);
     world.restart_operator();
     world.skip(86400);
@@ -58,7 +58,7 @@ fn each_is_made_once_for_a_revision_even_if_that_comes_back() {
 
 #[test]
 fn a_retry_that_failed_is_not_repeated_when_the_report_is_lost() {
-    let mut world = after_a_while(&FLAGS, failed().annotated(REPAIR, ALL));
+    let mut world = after_a_while(&FLAGS, failed().annotation(REPAIR, ALL));
     let Write::Sync(request) = world.actions[0].1.write.clone() else { panic!("no sync") };
     let info = json!([{ "name": "syncproof.dev/request", "value": request.marker }]);
     world.patch(SHOP, json!({ "status": { "operationState": { "operation": { "info": info } } } }));
@@ -71,7 +71,7 @@ fn a_retry_that_failed_is_not_repeated_when_the_report_is_lost() {
 #[test]
 fn an_attempt_of_unknown_outcome_is_repeated_only_if_it_cannot_have_arrived() {
     let repeated = |generation: i64, refusal: Option<u16>| {
-        let mut world = after_a_while(&FLAGS, failed().annotated(REPAIR, ALL));
+        let mut world = after_a_while(&FLAGS, failed().annotation(REPAIR, ALL));
         let memory = &mut world.reports.get_mut(&id(SHOP)).unwrap().internal;
         memory.repairs = vec![RepairAttempt { unsent_at: Some(generation), ..memory.repairs[0].clone() }];
         memory.write_failure = refusal.map(|code| Box::new(WriteFailure { code, ..WriteFailure::default() }));
@@ -86,22 +86,22 @@ fn an_attempt_of_unknown_outcome_is_repeated_only_if_it_cannot_have_arrived() {
 #[test]
 fn hooks_that_a_failed_sync_has_started_are_not_run_again() {
     let state = json!({ "phase": "Failed", "syncResult": { "revision": SECOND } });
-    let app = compared(SECOND).with(json!({ "status": { "operationState": state } })).annotated(REPAIR, "run-hooks");
+    let app = compared(SECOND).merged(json!({ "status": { "operationState": state } })).annotation(REPAIR, "run-hooks");
     assert_eq!(after_a_while(&FLAGS, app).writes(SHOP), NOTHING);
 }
 
 #[test]
 fn a_sync_that_someone_terminated_stays_so() {
     let terminated = json!({ "status": { "operationState": { "message": "Operation terminated" } } });
-    assert_withheld(&after_a_while(&FLAGS, failed().with(terminated).annotated(REPAIR, ALL)), "on purpose");
+    assert_withheld(&after_a_while(&FLAGS, failed().merged(terminated).annotation(REPAIR, ALL)), "on purpose");
 }
 
 #[test]
 fn the_interlock_stops_all_three() {
     let secret = json!({ "kind": "Secret", "namespace": "ns", "name": "db" });
-    let chart = json!({ "status": { "sourceType": "Helm", "resources": [secret] } }).annotated(REPAIR, ALL);
+    let chart = json!({ "status": { "sourceType": "Helm", "resources": [secret] } }).annotation(REPAIR, ALL);
     for cause in [failed(), compared(SECOND)] {
-        let world = after_a_while(&FLAGS, cause.with(chart.clone()));
+        let world = after_a_while(&FLAGS, cause.merged(chart.clone()));
         assert_withheld(&world, "Secret/db");
         assert_eq!(world.writes(SHOP), NOTHING);
     }
@@ -110,11 +110,11 @@ fn the_interlock_stops_all_three() {
 #[test]
 fn the_retry_waits_until_the_annotation_is_clean() {
     let mut world = world(&FLAGS, json!({}));
-    world.put(poisoned(object("spv.no/v2beta1", "AzureKeyVaultSecret", "token")));
-    world.patch(SHOP, refused("spv.no", "AzureKeyVaultSecret", "ns").annotated(REPAIR, ALL));
+    world.put(poisoned(object("AzureKeyVaultSecret", "token")));
+    world.patch(SHOP, refused("spv.no", "AzureKeyVaultSecret", "ns").annotation(REPAIR, ALL));
     world.wait(30);
     assert_withheld(&world, "AzureKeyVaultSecret/token has not been cleaned");
-    world.put(world.get("AzureKeyVaultSecret/token").annotated(LAST_APPLIED, "{}"));
+    world.put(world.get("AzureKeyVaultSecret/token").annotation(LAST_APPLIED, "{}"));
     world.wait(30);
     assert_eq!(world.writes(SHOP), ["sync"]);
 }
@@ -122,20 +122,20 @@ fn the_retry_waits_until_the_annotation_is_clean() {
 #[test]
 fn an_object_of_another_kind_is_cleaned_once_and_only_for_an_app_that_is_believed() {
     let flags = ["--repair=last-applied,retry-sync"];
-    let app = refused("cert-manager.io", "Certificate", "ns").annotated(REPAIR, ALL);
+    let app = refused("cert-manager.io", "Certificate", "ns").annotation(REPAIR, ALL);
     assert_eq!(after_a_while(&flags, app.clone()).writes(SHOP), ["clean-last-applied-of", "sync"]);
     assert_withheld(&after_a_while(&FLAGS, app.clone()), "Certificate/token");
-    assert!(after_a_while(&flags, app.with(json!({ "metadata": { "namespace": "tenant" } }))).actions.is_empty());
+    assert!(after_a_while(&flags, app.merged(json!({ "metadata": { "namespace": "tenant" } }))).actions.is_empty());
 }
 
 #[test]
 fn sync_windows_are_waited_for() {
     // The world begins at 12:00 UTC.
     let behind = |window: Value| {
-        let mut world = world(&FLAGS, failed().annotated(REPAIR, ALL));
-        let window = json!({ "kind": "deny", "schedule": "0 12 * * *", "duration": "1h" }).with(window);
-        let project = object("argoproj.io/v1alpha1", "AppProject", "default");
-        world.put(project.with(json!({ "spec": { "syncWindows": [window] } })));
+        let mut world = world(&FLAGS, failed().annotation(REPAIR, ALL));
+        let window = json!({ "kind": "deny", "schedule": "0 12 * * *", "duration": "1h" }).merged(window);
+        let project = object("AppProject", "default");
+        world.put(project.merged(json!({ "spec": { "syncWindows": [window] } })));
         world.wait(30);
         world
     };
@@ -165,7 +165,7 @@ fn pruning_follows_auto_sync_and_never_empties_the_app() {
     let prunes = |prune: bool, all_gone: bool| {
         let resources = json!([{ "kind": "ConfigMap", "namespace": "ns", "name": "a", "requiresPruning": all_gone }]);
         let app = json!({ "spec": { "syncPolicy": { "automated": { "prune": prune } } }, "status": { "resources": resources } });
-        let world = after_a_while(&FLAGS, failed().with(compared(FIRST)).with(app).annotated(REPAIR, ALL));
+        let world = after_a_while(&FLAGS, failed().merged(compared(FIRST)).merged(app).annotation(REPAIR, ALL));
         matches!(&world.actions[0].1.write, Write::Sync(request) if request.prune)
     };
     assert!(prunes(true, false) && !prunes(false, false) && !prunes(true, true));

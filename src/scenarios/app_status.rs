@@ -17,14 +17,14 @@ fn source() -> Value {
 /// Self-healing, and Synced at [`FIRST`] by a full sync.
 pub fn synced(world: &World) -> Value {
     let result = json!({ "revision": FIRST, "source": source() });
-    application("shop", &["/ConfigMap/settings"]).with(json!({
+    application("shop", &["/ConfigMap/settings"]).merged(json!({
         "spec": { "project": "default", "source": source(), "syncPolicy": { "automated": { "selfHeal": true } } },
         "status": {
             "sync": { "status": "Synced", "revision": FIRST, "comparedTo": { "source": source() } },
             "sourceType": "Directory",
             "controllerNamespace": "argocd",
             "reconciledAt": world.time(0),
-            "history": [result.clone().with(json!({ "deployedAt": world.time(0) }))],
+            "history": [result.clone().merged(json!({ "deployedAt": world.time(0) }))],
             "operationState": {
                 "phase": "Succeeded", "startedAt": world.time(0), "finishedAt": world.time(0), "syncResult": result,
             },
@@ -34,7 +34,7 @@ pub fn synced(world: &World) -> Value {
 
 pub fn world(flags: &[&str], change: Value) -> World {
     let mut world = World::new(flags);
-    world.put(synced(&world).with(change));
+    world.put(synced(&world).merged(change));
     world
 }
 
@@ -49,15 +49,15 @@ pub fn compared(revision: &str) -> Value {
 /// The sync has failed on a custom resource of that kind for its `resourceVersion`.
 pub fn refused(group: &str, kind: &str, namespace: &str) -> Value {
     let entry = json!({ "group": group, "version": "v1", "kind": kind, "namespace": namespace, "name": "token" });
-    let result = entry.clone().with(json!({ "status": "SyncFailed", "message": REFUSAL }));
-    failed().with(json!({ "status": {
-        "resources": [entry.with(json!({ "status": "OutOfSync" }))],
+    let result = entry.clone().merged(json!({ "status": "SyncFailed", "message": REFUSAL }));
+    failed().merged(json!({ "status": {
+        "resources": [entry.merged(json!({ "status": "OutOfSync" }))],
         "operationState": { "syncResult": { "resources": [result] } },
     } }))
 }
 
 pub fn poisoned(object: Value) -> Value {
-    object.annotated(LAST_APPLIED, r#"{"metadata":{"resourceVersion":"7"}}"#)
+    object.annotation(LAST_APPLIED, r#"{"metadata":{"resourceVersion":"7"}}"#)
 }
 
 fn running(message: &str) -> Value {
@@ -75,37 +75,37 @@ const NEVER_POLLS: [&str; 1] = ["--refresh-overdue-after=0s"];
 fn a_failed_sync_is_not_retried_until_the_revision_or_the_source_changes() {
     assert_eq!(codes(failed()), [Code::SyncNotRetried]);
 
-    assert_eq!(codes(failed().with(compared(SECOND))), []);
-    assert_eq!(codes(failed().with(json!({ "spec": { "source": { "path": "other" } } }))), []);
-    assert_eq!(codes(failed().with(json!({ "status": { "sync": { "status": "Synced" } } }))), []);
-    assert_eq!(codes(failed().with(json!({ "spec": { "syncPolicy": { "automated": { "enabled": false } } } }))), []);
-    assert_eq!(codes(failed().with(json!({ "operation": { "sync": {} } }))), []);
+    assert_eq!(codes(failed().merged(compared(SECOND))), []);
+    assert_eq!(codes(failed().merged(json!({ "spec": { "source": { "path": "other" } } }))), []);
+    assert_eq!(codes(failed().merged(json!({ "status": { "sync": { "status": "Synced" } } }))), []);
+    assert_eq!(codes(failed().merged(json!({ "spec": { "syncPolicy": { "automated": { "enabled": false } } } }))), []);
+    assert_eq!(codes(failed().merged(json!({ "operation": { "sync": {} } }))), []);
 }
 
 #[test]
 fn argo_cds_own_word_counts_in_either_spelling() {
     for words in ["Failed sync attempt to", "Failed last sync attempt to"] {
         let condition = json!({ "type": "SyncError", "message": format!("{words} {FIRST}: no") });
-        let change = failed().with(compared(SECOND)).with(json!({ "status": { "conditions": [condition] } }));
+        let change = failed().merged(compared(SECOND)).merged(json!({ "status": { "conditions": [condition] } }));
         assert_eq!(codes(change), [Code::SyncNotRetried]);
     }
 }
 
 #[test]
 fn several_sources_are_compared_revision_by_revision() {
-    let sources = json!([source(), source().with(json!({ "path": "", "ref": "values" }))]);
+    let sources = json!([source(), source().merged(json!({ "path": "", "ref": "values" }))]);
     let render = |second| json!({ "revision": "", "revisions": [FIRST, second], "source": {}, "sources": sources });
     let app = |second| {
         json!({ "spec": { "sources": sources }, "status": {
-            "sync": render(second).with(json!({ "comparedTo": { "sources": sources } })),
+            "sync": render(second).merged(json!({ "comparedTo": { "sources": sources } })),
             "operationState": { "syncResult": render(FIRST) },
             "history": [render(FIRST)],
         } })
     };
     assert_eq!(codes(app(FIRST)), []);
     assert_eq!(codes(app(SECOND)), [Code::RevisionUnconfirmed]);
-    assert_eq!(codes(app(FIRST).with(failed())), [Code::SyncNotRetried]);
-    assert_eq!(codes(app(SECOND).with(failed())), []);
+    assert_eq!(codes(app(FIRST).merged(failed())), [Code::SyncNotRetried]);
+    assert_eq!(codes(app(SECOND).merged(failed())), []);
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn a_long_sync_is_stuck_and_names_what_it_waits_for() {
 fn endless_retries_are_stuck_and_do_not_rewrite_the_report() {
     let attempt = |number: u32| {
         running(&format!("it failed. Retrying attempt #{number} at 12:0{number}PM."))
-            .with(json!({ "status": { "operationState": { "retryCount": number } } }))
+            .merged(json!({ "status": { "operationState": { "retryCount": number } } }))
     };
     let mut world = world(&NEVER_POLLS, attempt(1));
     world.skip(3600);
@@ -153,7 +153,7 @@ fn a_refresh_is_overdue_when_the_comparisons_stop() {
     assert_eq!(world.reports, settled);
     world.skip(1800);
     assert_eq!(world.codes(SHOP), [Code::RefreshOverdue]);
-    world.put(world.get(SHOP).annotated("argocd.argoproj.io/skip-reconcile", "true"));
+    world.put(world.get(SHOP).annotation("argocd.argoproj.io/skip-reconcile", "true"));
     assert_eq!(world.codes(SHOP), []);
 }
 
@@ -161,7 +161,7 @@ fn a_refresh_is_overdue_when_the_comparisons_stop() {
 fn a_refresh_is_overdue_when_it_is_ignored_or_the_app_was_never_seen() {
     let mut ignored = world(&NEVER_POLLS, json!({}));
     ignored.skip(86400);
-    ignored.put(ignored.get(SHOP).annotated("argocd.argoproj.io/refresh", "hard"));
+    ignored.put(ignored.get(SHOP).annotation("argocd.argoproj.io/refresh", "hard"));
     ignored.skip(590);
     ignored.assert_silent();
     ignored.skip(10);
@@ -204,10 +204,10 @@ fn a_commit_that_no_sync_deployed_is_a_hint_that_later_commits_do_not_rewrite() 
 fn a_partial_sync_confirms_nothing() {
     let result = json!({ "status": { "operationState": { "syncResult": { "revision": SECOND } } } });
     let partial = json!({ "status": { "operationState": { "operation": { "sync": { "resources": [{}] } } } } });
-    assert_eq!(codes(compared(SECOND).with(result.clone())), []);
-    assert_eq!(codes(compared(SECOND).with(result).with(partial.clone())), [Code::RevisionUnconfirmed]);
+    assert_eq!(codes(compared(SECOND).merged(result.clone())), []);
+    assert_eq!(codes(compared(SECOND).merged(result).merged(partial.clone())), [Code::RevisionUnconfirmed]);
     // Without a history nothing can be told.
-    assert_eq!(codes(partial.with(json!({ "status": { "history": [] } }))), []);
+    assert_eq!(codes(partial.merged(json!({ "status": { "history": [] } }))), []);
 }
 
 #[test]
@@ -240,4 +240,20 @@ fn an_app_that_looks_like_argo_cds_own_is_unknown_until_its_namespace_is_believe
     assert_eq!(world(&[], elsewhere.clone()).ready(path), (ConditionStatus::Unknown, "NamespaceNotBelieved"));
     assert_eq!(world(&["--argocd-namespaces=gitops"], elsewhere).ready(path).0, ConditionStatus::True);
     assert_eq!(world(&[], json!({ "metadata": { "namespace": "gitops" } })).ready(path).0, ConditionStatus::True);
+}
+
+#[test]
+fn a_sync_with_the_apply_strategy_confirms_no_revision() {
+    for (strategy, expected) in [("apply", vec![Code::RevisionUnconfirmed]), ("hook", vec![])] {
+        let mut world = world(&[], json!({}));
+        world.skip(60);
+        let mut history = world.get(SHOP)["status"]["history"].take();
+        let (now, result) = (world.time(0), json!({ "revision": SECOND, "source": source() }));
+        history = history.with_item("", result.clone().merged(json!({ "deployStartedAt": now, "deployedAt": now })));
+        let operation = json!({ "sync": { "syncStrategy": { strategy: {} } } });
+        let state = json!({ "operation": operation, "startedAt": now, "finishedAt": now, "syncResult": result });
+        let status = json!({ "reconciledAt": now, "history": history, "operationState": state });
+        world.patch(SHOP, compared(SECOND).merged(json!({ "status": status })));
+        assert_eq!(world.codes(SHOP), expected, "{strategy}");
+    }
 }

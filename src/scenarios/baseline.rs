@@ -10,7 +10,7 @@ fn shop(flags: &[&str]) -> World {
         flags,
         [
             secret("db", &[("password", "a"), ("unused", "a")]),
-            deployment("web").opted_in().env_key("db", "password").replicas(2),
+            deployment("web").opted_in().env_key("password", "Secret/db", "password").replicas(2),
         ],
     )
 }
@@ -89,7 +89,7 @@ fn pods_that_a_release_replaced_while_we_were_down_are_left_alone() {
         if has_managed_fields {
             world.patch("Secret/db", written_now(&world));
         }
-        world.put(world.get(WEB).template_annotated("release", "2"));
+        world.put(world.get(WEB).template_annotation("release", "2"));
         world.wait(30);
         world.restart_operator();
         world.wait(30);

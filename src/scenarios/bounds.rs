@@ -40,8 +40,8 @@ fn five_thousand_variables() -> Value {
 
 #[test]
 fn the_last_of_five_thousand_keys_still_restarts() {
-    let keys: Value = (0..5000).map(|key| (long_name(key), "first")).collect();
-    let mut world = world_of([secret("db", &[]).with(json!({ "stringData": keys })), five_thousand_variables()]);
+    let keys: Value = (0..5000).map(|key| (long_name(key), base64("first"))).collect();
+    let mut world = world_of([secret("db", &[]).merged(json!({ "data": keys })), five_thousand_variables()]);
     world.set("Secret/db", &long_name(4999), "second");
     assert_eq!(world.restarts("Deployment/web"), 1);
     assert_bounded(&world);
@@ -85,9 +85,11 @@ fn values_and_annotations_at_the_size_limit_are_not_copied() {
         "syncproof.dev/mute",
         "secret.reloader.stakater.com/reload",
     ];
-    let web = keys.iter().fold(deployment("web").env_from("db").opted_in(), |web, key| web.annotated(key, &annotation));
+    let web = keys
+        .iter()
+        .fold(deployment("web").env_from("Secret/db").opted_in(), |web, key| web.annotation(key, &annotation));
     let tracked =
-        web.annotated("argocd.argoproj.io/tracking-id", &format!("{}:apps/Deployment:ns/web", "a".repeat(200_000)));
+        web.annotation("argocd.argoproj.io/tracking-id", &format!("{}:apps/Deployment:ns/web", "a".repeat(200_000)));
     let world = world_of([secret("db", &[("password", &value)]), tracked]);
     world.finding("Deployment/web", Code::AnnotationInvalid);
     assert_bounded(&world);
@@ -99,7 +101,7 @@ fn an_app_with_ten_thousand_faulty_resources_counts_the_rest() {
     let paths: Vec<String> = names.iter().map(|name| format!("/Secret/{name}")).collect();
     let app = application("shop", &paths.iter().map(String::as_str).collect::<Vec<_>>());
     let secrets =
-        names.iter().map(|name| secret(name, &[("password", "first")]).annotated("syncproof.dev/mute", "Typo"));
+        names.iter().map(|name| secret(name, &[("password", "first")]).annotation("syncproof.dev/mute", "Typo"));
     let world = world_of(secrets.chain([app]));
     let report = &world.reports[&id("Application/shop")];
     assert_eq!((report.findings.len(), report.omitted_findings), (MAX_FINDINGS, 10_000 - MAX_FINDINGS));

@@ -7,8 +7,8 @@ const WEB: &str = "Deployment/web";
 
 fn class(keys: &[&str]) -> Value {
     let data: Value = keys.iter().map(|key| json!({ "objectName": key, "key": key })).collect();
-    object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", "vault")
-        .with(json!({ "spec": { "secretObjects": [{ "secretName": "db", "data": data }] } }))
+    object("SecretProviderClass", "vault")
+        .merged(json!({ "spec": { "secretObjects": [{ "secretName": "db", "data": data }] } }))
 }
 
 fn web() -> Value {
@@ -19,7 +19,7 @@ fn web() -> Value {
 
 fn driver(flag: &str) -> Value {
     let container = json!({ "name": "secrets-store", "image": "r.test/driver:1", "args": ["--nodeid=$(NODE)", flag] });
-    workload("apps/v1", "DaemonSet", "driver").with(json!({
+    daemon_set("driver").merged(json!({
         "metadata": { "namespace": "kube-system" },
         "spec": { "template": { "spec": { "containers": [container] } } },
         "status": { "desiredNumberScheduled": 1 },
@@ -29,7 +29,7 @@ fn driver(flag: &str) -> Value {
 fn mount(world: &mut World, versions: [&str; 2]) {
     for (pod, version) in world.pods(WEB).iter().zip(versions) {
         let (name, uid) = (pod["metadata"]["name"].as_str().unwrap(), &pod["metadata"]["uid"]);
-        world.put(object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClassPodStatus", name).with(json!({
+        world.put(object("SecretProviderClassPodStatus", name).merged(json!({
             "metadata": { "ownerReferences": [{ "apiVersion": "v1", "kind": "Pod", "name": name, "uid": uid }] },
             "status": { "secretProviderClassName": "vault", "objects": [{ "id": "secret/password", "version": version }] },
         })));
@@ -44,7 +44,7 @@ fn mounted(web: Value) -> World {
 
 #[test]
 fn a_driver_without_rotation_is_named_and_no_restart_is_tried() {
-    let mut world = mounted(web().opted_in().env_from("db"));
+    let mut world = mounted(web().opted_in().env_from("Secret/db"));
     assert_eq!(world.codes(CLASS), []);
     for (flag, off) in [
         ("--enable-secret-rotation", false),
@@ -87,7 +87,7 @@ fn a_synced_secret_is_missed_only_while_a_pod_mounts_the_class() {
 
 #[test]
 fn a_secret_that_vanishes_and_returns_equal_is_no_change() {
-    let mut world = mounted(web().opted_in().env_from("db"));
+    let mut world = mounted(web().opted_in().env_from("Secret/db"));
     world.delete("Secret/db");
     world.wait(60);
     world.put(secret("db", &[("password", "a")]));
@@ -97,7 +97,7 @@ fn a_secret_that_vanishes_and_returns_equal_is_no_change() {
 
 #[test]
 fn constant_versions_do_not_hide_a_change_of_the_secret() {
-    let mut world = mounted(web().opted_in().env_from("db"));
+    let mut world = mounted(web().opted_in().env_from("Secret/db"));
     world.set("Secret/db", "password", "b");
     world.wait(60);
     assert_eq!(world.restarts(WEB), 1);

@@ -5,8 +5,8 @@ use super::support::*;
 const DB: &str = "ExternalSecret/db";
 
 fn external(name: &str, key: &str, spec: Value) -> Value {
-    let spec = json!({ "target": { "name": "db" }, "data": [{ "secretKey": key }] }).with(spec);
-    object("external-secrets.io/v1", "ExternalSecret", name).with(json!({ "spec": spec }))
+    let spec = json!({ "target": { "name": "db" }, "data": [{ "secretKey": key }] }).merged(spec);
+    object("ExternalSecret", name).merged(json!({ "spec": spec }))
 }
 
 fn policy(name: &str) -> Value {
@@ -73,7 +73,7 @@ fn a_failure_that_lasts_quotes_the_event() {
     let about = json!({ "kind": "ExternalSecret", "name": "db" });
     let event =
         json!({ "type": "Warning", "reason": "UpdateFailed", "message": "access denied", "involvedObject": about });
-    world.put(object("v1", "Event", "failed").with(event));
+    world.put(object("Event", "failed").merged(event));
     world.skip(299);
     world.assert_silent();
     world.wait(1);
@@ -108,11 +108,11 @@ fn keys_that_only_feed_a_template_are_not_promised() {
 #[test]
 fn defaults_that_an_upgrade_adds_break_nothing() {
     let mut world = synced(json!({}));
-    world.put(deployment("web").opted_in().env_from("db"));
+    world.put(deployment("web").opted_in().env_from("Secret/db"));
     world.wait(10);
     let defaulted = json!([{ "secretKey": "password", "remoteRef": { "nullBytePolicy": "Ignore" } }]);
     world.patch(DB, json!({ "spec": { "data": defaulted } }));
-    world.put(world.get("Secret/db").annotated("reconcile.external-secrets.io/data-hash", "longer"));
+    world.put(world.get("Secret/db").annotation("reconcile.external-secrets.io/data-hash", "longer"));
     world.skip(600);
     world.assert_silent();
 }
@@ -121,7 +121,7 @@ fn defaults_that_an_upgrade_adds_break_nothing() {
 fn an_ownerless_secret_with_copied_marks_is_open_to_pruning() {
     let mut world = synced(policy("Orphan"));
     let leftover = json!({ "kind": "Secret", "name": "db", "namespace": NAMESPACE, "status": "OutOfSync", "requiresPruning": true });
-    world.put(application("shop", &[]).with(json!({ "status": { "resources": [leftover] } })));
+    world.put(application("shop", &[]).merged(json!({ "status": { "resources": [leftover] } })));
     assert!(world.finding(DB, Code::SecretContested).fix.contains("spec.target.template.metadata"));
 }
 

@@ -9,28 +9,28 @@ fn digest(digit: char) -> String {
 }
 
 fn template(image: &str) -> Value {
-    json!({ "template": { "spec": { "containers": [{ "name": "app", "image": image }] } } })
+    json!({ "template": { "spec": { "containers": [{ "name": "main", "image": image }] } } })
 }
 
 fn web(image: &str) -> Value {
-    deployment("web").with(json!({ "spec": template(image) }))
+    deployment("web").merged(json!({ "spec": template(image) }))
 }
 
 fn cron_job(image: &str) -> Value {
-    object("batch/v1", "CronJob", "prune").with(json!({ "spec": { "jobTemplate": { "spec": template(image) } } }))
+    object("CronJob", "prune").merged(json!({ "spec": { "jobTemplate": { "spec": template(image) } } }))
 }
 
 fn finished_hook(name: &str, image: &str) -> Value {
     let status = json!({ "conditions": [{ "type": "Complete", "status": "True" }] });
-    let job = object("batch/v1", "Job", name).with(json!({ "spec": template(image), "status": status }));
-    tracked(job.annotated("argocd.argoproj.io/hook", "PreSync"), "shop")
+    let job = object("Job", name).merged(json!({ "spec": template(image), "status": status }));
+    tracked(job.annotation("argocd.argoproj.io/hook", "PreSync"), "shop")
 }
 
 fn tracked(object: Value, app: &str) -> Value {
     let group = object["apiVersion"].as_str().unwrap().split('/').next().unwrap();
     let (kind, name) = (object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap());
     let mark = format!("{app}:{group}/{kind}:{NAMESPACE}/{name}");
-    object.annotated("argocd.argoproj.io/tracking-id", &mark)
+    object.annotation("argocd.argoproj.io/tracking-id", &mark)
 }
 
 fn shop() -> Value {
@@ -59,12 +59,11 @@ fn replicas(image: &str, pods: [(&str, &str, &str); 2]) -> World {
     for (pod, (image, image_id, architecture)) in world.pods(WEB).into_iter().zip(pods) {
         let node = pod["metadata"]["name"].as_str().unwrap().to_owned();
         world.put(
-            object("v1", "Node", &node)
-                .with(json!({ "metadata": { "labels": { "kubernetes.io/arch": architecture } } })),
+            object("Node", &node).merged(json!({ "metadata": { "labels": { "kubernetes.io/arch": architecture } } })),
         );
-        world.put(pod.with(json!({
-            "spec": { "nodeName": node, "containers": [{ "name": "app", "image": image }] },
-            "status": { "containerStatuses": [{ "name": "app", "imageID": image_id }] },
+        world.put(pod.merged(json!({
+            "spec": { "nodeName": node, "containers": [{ "name": "main", "image": image }] },
+            "status": { "containerStatuses": [{ "name": "main", "imageID": image_id }] },
         })));
     }
     world
@@ -116,7 +115,7 @@ fn a_cron_job_that_a_release_leaves_behind_is_found_once_the_sync_has_ended() {
 #[test]
 fn an_init_container_is_compared_with_its_own_workload() {
     let lagging =
-        web("r.test/shop:2").pushing("initContainers", json!({ "name": "migrate", "image": "r.test/shop:1" }));
+        web("r.test/shop:2").pod_spec_item("/initContainers", json!({ "name": "migrate", "image": "r.test/shop:1" }));
     let world = World::settled(&[], [lagging]);
     assert_eq!(world.finding(WEB, Code::ImageSkew).evidence, ["Init container migrate has r.test/shop:1."]);
 }
@@ -135,7 +134,7 @@ fn without_the_application_tracking_marks_group_the_workloads() {
     let by_label = |object: Value, manager: &str| {
         let metadata =
             json!({ "labels": { "app.kubernetes.io/instance": "shop" }, "managedFields": [{ "manager": manager }] });
-        object.with(json!({ "metadata": metadata }))
+        object.merged(json!({ "metadata": metadata }))
     };
     let (web, prune) = (|| web("r.test/shop:2"), || cron_job("mirror.test/r/shop:1"));
     for (objects, skewed) in [
@@ -153,9 +152,10 @@ fn without_the_application_tracking_marks_group_the_workloads() {
 
 #[test]
 fn sidecars_utilities_and_a_digest_added_at_admission_are_no_skew() {
-    let sidecar = web("r.test/shop:2").pushing("containers", json!({ "name": "proxy", "image": "r.test/proxy:2" }));
+    let sidecar =
+        web("r.test/shop:2").pod_spec_item("/containers", json!({ "name": "proxy", "image": "r.test/proxy:2" }));
     let variants =
-        web("r.test/shop:2-nginx").pushing("containers", json!({ "name": "php", "image": "r.test/shop:2-fpm" }));
+        web("r.test/shop:2-nginx").pod_spec_item("/containers", json!({ "name": "php", "image": "r.test/shop:2-fpm" }));
     for (web, image) in [
         (sidecar, "r.test/proxy:1"),
         (variants, "r.test/shop:2-fpm"),

@@ -17,24 +17,24 @@ const OTTER: &str = "bf2001c503507effdefc495c1f33d7bf";
 const HERON: &str = "eb532a3afb63e24f887785f02863a3d4";
 
 fn injected(name: &str, vault_object: &str) -> Value {
-    object("spv.no/v2beta1", "AzureKeyVaultSecret", name).with(json!({
+    object("AzureKeyVaultSecret", name).merged(json!({
         "metadata": { "uid": name },
         "spec": { "vault": { "name": "prod", "object": { "name": vault_object, "type": "secret" } } },
     }))
 }
 
 fn source(name: &str, target: &str, key: &str) -> Value {
-    injected(name, name).with(json!({ "spec": { "output": { "secret": { "name": target, "dataKey": key } } } }))
+    injected(name, name).merged(json!({ "spec": { "output": { "secret": { "name": target, "dataKey": key } } } }))
 }
 
 fn owned(output: Value, owners: &[&str]) -> Value {
     let owner = |name: &&str| json!({ "apiVersion": "spv.no/v2beta1", "kind": "AzureKeyVaultSecret", "name": name, "uid": name });
-    output.with(json!({ "metadata": { "ownerReferences": owners.iter().map(owner).collect::<Value>() } }))
+    output.merged(json!({ "metadata": { "ownerReferences": owners.iter().map(owner).collect::<Value>() } }))
 }
 
 fn write_password(world: &mut World, manager: &str, value: &str) {
     let entry = json!({ "manager": manager, "time": world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } });
-    let written = secret("db", &[("password", value)]).with(json!({ "metadata": { "managedFields": [entry] } }));
+    let written = secret("db", &[("password", value)]).merged(json!({ "metadata": { "managedFields": [entry] } }));
     world.put(owned(written, &["db"]));
 }
 
@@ -70,7 +70,7 @@ fn add_neighbour(world: &mut World) {
 fn warn(world: &mut World, reason: &str, message: &str) {
     let about = json!({ "kind": "AzureKeyVaultSecret", "name": "db" });
     let event = json!({ "type": "Warning", "reason": reason, "message": message, "involvedObject": about });
-    world.put(object("v1", "Event", reason).with(event));
+    world.put(object("Event", reason).merged(event));
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn heartbeats_and_rotations_in_either_order_change_no_report() {
 fn a_heartbeat_wakes_nothing_but_its_own_object() {
     let mut world = healthy();
     world.put(application("shop", &["spv.no/AzureKeyVaultSecret/db"]));
-    world.put(deployment("web").env_from("db"));
+    world.put(deployment("web").env_from("Secret/db"));
     let settings = Settings::from_flags([]).unwrap();
     let ctx = Context { store: &world.store, reports: &world.reports, settings: &settings, now: world.now };
     let requeued = |change: fn(&mut SecretProvider)| {
@@ -182,7 +182,7 @@ fn each_object_answers_for_its_own_keys_of_a_shared_secret() {
 fn a_config_map_output_is_judged_like_a_secret() {
     let output = json!({ "spec": { "output": { "configMap": { "name": "db", "dataKey": "password" } } } });
     let mut world = World::settled(&[], [owned(config_map("db", &[("password", "otter-42")]), &["db"])]);
-    world.put(injected("db", "db").with(output).with(json!({ "status": { "configMapHash": OTTER } })));
+    world.put(injected("db", "db").merged(output).merged(json!({ "status": { "configMapHash": OTTER } })));
     poll(&mut world, &["db"], 5);
     world.assert_silent();
     world.set("ConfigMap/db", "password", "other");
@@ -192,8 +192,8 @@ fn a_config_map_output_is_judged_like_a_secret() {
 
 #[test]
 fn a_left_over_key_of_a_document_is_no_mismatch() {
-    let document =
-        source("db", "db", "").with(json!({ "spec": { "vault": { "object": { "type": "multi-key-value-secret" } } } }));
+    let document = source("db", "db", "")
+        .merged(json!({ "spec": { "vault": { "object": { "type": "multi-key-value-secret" } } } }));
     let keys = owned(secret("db", &[("user", "wiki"), ("Zone", "north"), ("api.key", "blå\n")]), &["db"]);
     let mut world = World::settled(&[], [document, keys]);
     publish(&mut world, "db", "9f9a5be6d84e4557737bc2662151f47b");
@@ -249,7 +249,7 @@ fn an_output_that_stays_away_is_missing_and_alerts_once() {
     world.assert_silent();
     poll(&mut world, &["db"], 1);
     assert!(world.finding(DB, Code::SourceMissing).alerts());
-    world.put(deployment("web").env_from("db"));
+    world.put(deployment("web").env_from("Secret/db"));
     poll(&mut world, &["db"], 4);
     assert!(world.finding("Deployment/web", Code::SourceMissing).alerts());
     assert!(!world.finding(DB, Code::SourceMissing).alerts());
@@ -258,7 +258,7 @@ fn an_output_that_stays_away_is_missing_and_alerts_once() {
 #[test]
 fn an_injected_value_is_unobservable_until_some_object_has_an_output_for_it() {
     let env = json!({ "name": "PASSWORD", "value": "env@azurekeyvault" });
-    let mut world = World::settled(&[], [deployment("web").opted_in().pushing("containers/0/env", env)]);
+    let mut world = World::settled(&[], [deployment("web").opted_in().pod_spec_item("/containers/0/env", env)]);
     world.skip(120);
     assert!(world.finding("Deployment/web", Code::SourceMissing).message.contains("AzureKeyVaultSecret/env"));
 
@@ -269,4 +269,19 @@ fn an_injected_value_is_unobservable_until_some_object_has_an_output_for_it() {
     assert_eq!(subjects.map(|path| world.codes(path)), [[Code::RotationUnobservable]; 2]);
     world.put(source("db", "db", "password"));
     assert_eq!(subjects.map(|path| world.codes(path)), [[]; 2]);
+}
+
+#[test]
+fn scaling_does_not_restart_the_wait_for_a_reverted_edit() {
+    let mut world = healthy();
+    world.put(deployment("web").opted_in().env_from("Secret/db"));
+    world.wait(20);
+    write_password(&mut world, "kubectl-edit", "heron-7");
+    for replicas in [2, 1, 2] {
+        world.wait(15);
+        assert_eq!(world.phase("Deployment/web"), "Held/VaultDisagrees");
+        world.put(world.get("Deployment/web").replicas(replicas));
+    }
+    world.wait(25);
+    assert_eq!(world.restarts("Deployment/web"), 1);
 }

@@ -10,7 +10,7 @@ fn shop(flags: &[&str], web: Value) -> World {
         [
             secret("db", &[("password", "a")]),
             config_map("app", &[("k", "a")]),
-            web.env_key("db", "password").env_from_config("app"),
+            web.env_key("password", "Secret/db", "password").env_from("ConfigMap/app"),
         ],
     )
 }
@@ -18,7 +18,7 @@ fn shop(flags: &[&str], web: Value) -> World {
 #[test]
 fn it_fires_after_the_grace_period_even_across_a_restart_of_the_operator() {
     let mut world = shop(&[], deployment("web"));
-    world.patch("Secret/db", json!({ "stringData": { "password": null } }));
+    world.patch("Secret/db", json!({ "data": { "password": null } }));
     world.skip(119);
     world.restart_operator();
     world.assert_silent();
@@ -31,9 +31,9 @@ fn it_fires_after_the_grace_period_even_across_a_restart_of_the_operator() {
 #[test]
 fn optional_and_idle_look_alikes_stay_quiet() {
     let optional = deployment("optional")
-        .pushing("containers/0/envFrom", json!({ "secretRef": { "name": "absent", "optional": true } }));
-    let pull = deployment("pull").pushing("imagePullSecrets", json!({ "name": "absent" }));
-    let mut world = World::settled(&[], [optional, pull, deployment("idle").env_from("absent").replicas(0)]);
+        .pod_spec_item("/containers/0/envFrom", json!({ "secretRef": { "name": "absent", "optional": true } }));
+    let pull = deployment("pull").pod_spec_item("/imagePullSecrets", json!({ "name": "absent" }));
+    let mut world = World::settled(&[], [optional, pull, deployment("idle").env_from("Secret/absent").replicas(0)]);
     world.skip(3600);
     world.assert_silent();
 }
@@ -42,7 +42,7 @@ fn optional_and_idle_look_alikes_stay_quiet() {
 fn a_restart_waits_for_a_missing_source_unless_holds_are_off() {
     for (holds, while_missing) in [("true", 0), ("false", 1)] {
         let mut world =
-            shop(&["--reload-on-delete=true"], deployment("web").opted_in().annotated("syncproof.dev/holds", holds));
+            shop(&["--reload-on-delete=true"], deployment("web").opted_in().annotation("syncproof.dev/holds", holds));
         world.delete("Secret/db");
         world.set("ConfigMap/app", "k", "b");
         world.wait(30);
@@ -58,7 +58,7 @@ fn a_restart_waits_for_a_missing_source_unless_holds_are_off() {
 
 #[test]
 fn a_source_that_arrives_after_its_workload_restarts_nothing() {
-    let mut world = World::settled(&[], [deployment("web").opted_in().env_from("db")]);
+    let mut world = World::settled(&[], [deployment("web").opted_in().env_from("Secret/db")]);
     world.put(secret("db", &[("password", "a")]));
     world.wait(30);
     world.assert_silent();
@@ -68,8 +68,10 @@ fn a_source_that_arrives_after_its_workload_restarts_nothing() {
 fn an_optional_source_that_appears_is_a_change_under_our_own_annotation() {
     for (key, restarts) in [(RESTART, 1), (AUTO, 0)] {
         let optional = json!({ "secretRef": { "name": "db", "optional": true } });
-        let mut world =
-            World::settled(&[], [deployment("web").annotated(key, "true").pushing("containers/0/envFrom", optional)]);
+        let mut world = World::settled(
+            &[],
+            [deployment("web").annotation(key, "true").pod_spec_item("/containers/0/envFrom", optional)],
+        );
         world.put(secret("db", &[("password", "a")]));
         world.wait(30);
         assert_eq!(world.restarts(WEB), restarts);

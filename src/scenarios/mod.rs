@@ -1,8 +1,9 @@
 //! Objects in, findings and actions out, with no server and no real time. What depends on how a cluster behaves
 //! is tested in `tests/cluster`.
 
-mod support;
+pub mod support;
 
+mod analysis;
 mod annotations;
 mod app_repairs;
 mod app_status;
@@ -15,6 +16,7 @@ mod generated;
 mod images;
 mod key_vault;
 mod missing_sources;
+mod panics;
 mod pin_mapping;
 mod recorded;
 mod restarts;

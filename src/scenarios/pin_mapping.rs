@@ -35,8 +35,8 @@ fn lines(keys: &[&str], before: &[Value], after: &[Value], is_shown: fn(&Fill) -
         for (equal, (name, key)) in
             keys.iter().flat_map(|it| it.split('=').map(move |one| (it, one.split_once('/').unwrap())))
         {
-            secrets.entry(name).or_insert_with(|| secret(name, &[]))["stringData"][key] =
-                format!("{equal} {turn}").into();
+            secrets.entry(name).or_insert_with(|| secret(name, &[]))["data"][key] =
+                base64(format!("{equal} {turn}")).into();
         }
         render(secrets.into_values().chain(before.iter().cloned()).collect())
     };
@@ -63,13 +63,13 @@ fn lines(keys: &[&str], before: &[Value], after: &[Value], is_shown: fn(&Fill) -
 }
 
 fn whole(workload: &str, volume: &str, secret: &str) -> Value {
-    mounting_at(deployment(workload), "/tls", volume, secret)
+    mounting_at(deployment(workload), "/mnt/tls", volume, secret)
 }
 
 fn mounting_at(workload: Value, path: &str, volume: &str, secret: &str) -> Value {
     let mount = json!({ "name": volume, "mountPath": path });
     let volume = json!({ "name": volume, "secret": { "secretName": secret } });
-    workload.pushing("volumes", volume).pushing("containers/0/volumeMounts", mount)
+    workload.pod_spec_item("/volumes", volume).pod_spec_item("/containers/0/volumeMounts", mount)
 }
 
 fn items(secret: &str, files: &[(&str, &str)]) -> Value {
@@ -83,7 +83,7 @@ fn projecting(sources: &[Value]) -> Value {
 
 fn variable(workload: &str, name: &str, secret: &str, key: &str) -> Value {
     let from = json!({ "secretKeyRef": { "name": secret, "key": key } });
-    deployment(workload).pushing("containers/0/env", json!({ "name": name, "valueFrom": from }))
+    deployment(workload).pod_spec_item("/containers/0/env", json!({ "name": name, "valueFrom": from }))
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_file_keeps_its_content_and_a_pod_gets_no_key_that_it_did_not_have() {
 fn a_variable_keeps_its_value_also_where_another_key_has_the_new_name() {
     let keys = ["admin/password", "db/DB_PASSWORD", "db/password"];
     let after = [variable("web", "DB_PASSWORD", NEW, "password")];
-    for before in [variable("web", "DB_PASSWORD", "db", "DB_PASSWORD"), deployment("web").env_from("db")] {
+    for before in [variable("web", "DB_PASSWORD", "db", "DB_PASSWORD"), deployment("web").env_from("Secret/db")] {
         assert!(read_by_pods(&keys, &[before], &after).contains(&"db-pinned/password from db/DB_PASSWORD".into()));
     }
 }
@@ -128,7 +128,7 @@ fn a_variable_keeps_its_value_also_where_another_key_has_the_new_name() {
 #[test]
 fn a_variable_in_env_hides_its_namesake_from_env_from() {
     let [before, after] = ["own", NEW].map(|name| variable("web", "KEY", name, "key"));
-    let lines = read_by_pods(&["all/KEY", "own/key"], &[before.env_from("all")], &[after]);
+    let lines = read_by_pods(&["all/KEY", "own/key"], &[before.env_from("Secret/all")], &[after]);
     assert!(lines.contains(&"own-pinned/key from own/key".into()), "{lines:#?}");
 }
 
@@ -159,13 +159,13 @@ fn a_consumer_that_read_nothing_there_is_not_given_a_key_for_its_name() {
     let signing = |path: &str| {
         let signer = json!({ "name": "sign", "volumeMounts": [{ "name": "ca", "mountPath": path }] });
         let volume = json!({ "name": "ca", "secret": { "secretName": "ca" } });
-        deployment("web").pushing("initContainers", signer).pushing("volumes", volume)
+        deployment("web").pod_spec_item("/initContainers", signer).pod_spec_item("/volumes", volume)
     };
     let elsewhere = mounting_at(deployment("web"), "/ca", "tls", "ca");
     for before in
         [deployment("web"), elsewhere, signing("/ca"), signing("/tls"), variable("web", "CA_KEY", "ca", "tls.key")]
     {
-        let in_argument = deployment("web").pushing("containers/0/args", format!("--secret={NEW}").into());
+        let in_argument = deployment("web").pod_spec_item("/containers/0/args", format!("--secret={NEW}").into());
         for after in [whole("web", "tls", NEW), variable("web", "KEY", NEW, "tls.key"), in_argument] {
             assert_eq!(
                 mapping(&["ca/tls.key"], std::slice::from_ref(&before), &[after]),
@@ -184,7 +184,7 @@ fn the_path_of_a_file_decides_and_not_the_name_of_its_volume() {
     let by_sub_path = |secret: &str, key: &str| {
         let mount = json!({ "name": "pki", "mountPath": "/tls/server.pem", "subPath": "file" });
         let volume = json!({ "name": "pki", "projected": { "sources": [items(secret, &[(key, "file")])] } });
-        deployment("web").pushing("volumes", volume).pushing("containers/0/volumeMounts", mount)
+        deployment("web").pod_spec_item("/volumes", volume).pod_spec_item("/containers/0/volumeMounts", mount)
     };
     let lines = read_by_pods(&PKI, &[by_sub_path("leaf", "tls.key")], &[whole("web", "tls", NEW)]);
     assert!(lines.contains(&"leaf-pinned/server.pem from leaf/tls.key".into()), "{lines:#?}");
@@ -194,12 +194,12 @@ fn the_path_of_a_file_decides_and_not_the_name_of_its_volume() {
 fn a_prefix_is_part_of_a_variables_name() {
     let from = |secret: &str, prefix: &str| json!({ "prefix": prefix, "secretRef": { "name": secret } });
     let before = deployment("web")
-        .pushing("containers/0/envFrom", from("a", "CA_"))
-        .pushing("containers/0/envFrom", from("b", ""));
+        .pod_spec_item("/containers/0/envFrom", from("a", "CA_"))
+        .pod_spec_item("/containers/0/envFrom", from("b", ""));
     let keys = ["a/KEY", "b/KEY"];
     for (after, expected) in [
         (variable("web", "KEY", NEW, "key"), "b-pinned/key from b/KEY"),
-        (deployment("web").pushing("containers/0/envFrom", from(NEW, "CA_")), "a-pinned/KEY from a/KEY"),
+        (deployment("web").pod_spec_item("/containers/0/envFrom", from(NEW, "CA_")), "a-pinned/KEY from a/KEY"),
     ] {
         let lines = read_by_pods(&keys, std::slice::from_ref(&before), &[after]);
         assert!(lines.contains(&expected.into()), "{lines:#?}");
@@ -211,7 +211,7 @@ fn a_sub_path_reads_one_key_of_a_whole_secret() {
     let mount = |secret: &str| {
         let volume = json!({ "name": "tls", "secret": { "secretName": secret } });
         let mount = json!({ "name": "tls", "mountPath": "/key.pem", "subPath": "tls.key" });
-        deployment("web").pushing("volumes", volume).pushing("containers/0/volumeMounts", mount)
+        deployment("web").pod_spec_item("/volumes", volume).pod_spec_item("/containers/0/volumeMounts", mount)
     };
     // The chart goes on rendering the other key, which this pod never saw.
     let before = [mount("core"), secret("core", &[("other", "a"), ("tls.key", "b")])];

@@ -22,7 +22,8 @@ const OLDER_WORDS: [(&str, &str); 3] = [
 fn tracked_by_label(object: Value) -> Value {
     let mark = object["metadata"]["annotations"][TRACKING_ID].as_str().and_then(|id| id.split(':').next());
     let Some(instance) = mark.map(str::to_owned) else { return object };
-    object.with(json!({ "metadata": { "annotations": { TRACKING_ID: null }, "labels": { INSTANCE_LABEL: instance } } }))
+    object
+        .merged(json!({ "metadata": { "annotations": { TRACKING_ID: null }, "labels": { INSTANCE_LABEL: instance } } }))
 }
 
 /// Takes the world to the moment of that recording, and lets it settle.
@@ -94,9 +95,9 @@ fn a_chart_from_helm_is_flagged_before_its_first_sync_and_held_after_it() {
         // The pods that were simulated meanwhile must be older than the sync.
         let pods = [world.pods("Deployment/scanner-api"), world.pods("Deployment/scanner-db")].concat();
         for pod in pods {
-            let status = json!([{ "name": "app", "state": { "running": { "startedAt": world.time(-60) } } }]);
+            let status = json!([{ "name": "main", "state": { "running": { "startedAt": world.time(-60) } } }]);
             let metadata = json!({ "creationTimestamp": world.time(-60) });
-            world.put(pod.with(json!({ "metadata": metadata, "status": { "containerStatuses": status } })));
+            world.put(pod.merged(json!({ "metadata": metadata, "status": { "containerStatuses": status } })));
         }
         replay(&mut world, "forced-sync", shape);
         world.wait(60);

@@ -3,6 +3,7 @@
 //! The files in `tests/stored` hold clusters and their reports as a version of the format wrote them. Never edit one.
 
 use super::support::*;
+use crate::api::{BaselineEntry, InputId, Timer};
 use crate::client::json::Json;
 use crate::observe::parse::report::{StoredReport, parse_report};
 
@@ -49,7 +50,7 @@ fn every_stored_state_is_taken_up_where_it_was() {
         for report in list(&stored, "reports") {
             let now = json!(world.reports[&open(report).subject].internal);
             // New fields may come beside the stored ones.
-            assert_eq!(now.clone().with(report["status"]["internal"].clone()), now, "line {}", index + 1);
+            assert_eq!(now.clone().merged(report["status"]["internal"].clone()), now, "line {}", index + 1);
         }
     }
 }
@@ -81,6 +82,24 @@ fn the_old_baselines_and_markers_still_count() {
         assert_eq!(world.restarts("Deployment/web"), 1, "{source}");
     }
     let mut world = upgraded_from(1);
-    world.put(world.get("Deployment/paused").annotated("syncproof.dev/pause", "false"));
+    world.put(world.get("Deployment/paused").annotation("syncproof.dev/pause", "false"));
     assert_eq!(world.restarts("Deployment/paused"), 1);
+}
+
+/// These strings are keys and values in stored reports.
+#[test]
+fn every_stored_form_of_a_timer_an_input_and_a_fingerprint_reads_back_unchanged() {
+    fn assert_round_trips<T: std::str::FromStr + ToString>(texts: &[&str]) {
+        for text in texts {
+            assert_eq!(text.parse::<T>().ok().map(|parsed| parsed.to_string()).as_deref(), Some(*text));
+        }
+    }
+    assert_round_trips::<Timer>(&["missing Secret/db", "mismatch ConfigMap/a.b", "disowned Secret/db", "not compared"]);
+    assert_round_trips::<Timer>(&["refresh", "sync 17 waiting", "sync 17 resumed", "echo 3", "reverted", "retry-1a2b"]);
+    assert_round_trips::<Timer>(&["ns/db changed", "ns/db differs", "ns/db stable", "ns/db left", "secret sync"]);
+    assert_round_trips::<Timer>(&["caches", "unobserved", "rollout", "vault disagrees", "sync", "sync unknown"]);
+    assert_round_trips::<InputId>(&["Secret/db", "ConfigMap/a.b/tls.crt", "Secret/db/40 keys 1a2b3c4d"]);
+    assert_round_trips::<InputId>(&["AzureKeyVaultSecret/db/1a2b3c4d", "one of 12 further sources (1a2b3c4d)"]);
+    assert_round_trips::<BaselineEntry>(&["absent", "~absent", "none", "outdated", "00000000000000a1"]);
+    assert_round_trips::<BaselineEntry>(&["~00000000000000a1", "0000000000000000000000a1", "ffffffff00000000000000a1"]);
 }

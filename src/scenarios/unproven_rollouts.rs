@@ -7,19 +7,19 @@ use crate::model::{CacheStatus, Kind};
 const WEB: &str = "Deployment/web";
 
 fn release(world: &mut World, path: &str) {
-    world.put(world.get(path).template_annotated("release", "2"));
+    world.put(world.get(path).template_annotation("release", "2"));
     world.wait(5);
 }
 
 fn patch_pod(world: &mut World, pod: &Value, patch: Value) {
-    world.put(pod.clone().with(patch));
+    world.put(pod.clone().merged(patch));
 }
 
 #[test]
 fn new_pods_that_never_get_ready_are_found_at_the_deadline_and_not_before() {
     for kind in ["Deployment", "StatefulSet"] {
         let path = format!("{kind}/web");
-        let mut world = World::settled(&[], [workload("apps/v1", kind, "web").replicas(2)]);
+        let mut world = World::settled(&[], [workload(kind, "web").replicas(2)]);
         world.pods_start = false;
         release(&mut world, &path);
         world.skip(590);
@@ -47,7 +47,7 @@ fn a_first_rollout_with_no_ready_pod_is_critical_and_its_words_stay_put() {
     world.skip(600);
     let texts = ["ErrImagePull", "ImagePullBackOff"].map(|reason| {
         let pod = world.pods(WEB).remove(0);
-        let waiting = json!([{ "name": "app", "state": { "waiting": { "reason": reason } } }]);
+        let waiting = json!([{ "name": "main", "state": { "waiting": { "reason": reason } } }]);
         patch_pod(&mut world, &pod, json!({ "status": { "containerStatuses": waiting } }));
         world.finding(WEB, Code::RolloutIncomplete).clone()
     });
@@ -83,9 +83,9 @@ fn an_old_pod_gets_its_whole_grace_period_before_it_counts_as_stuck() {
 #[test]
 fn a_daemon_set_that_was_rolled_back_has_no_old_pods() {
     const AGENT: &str = "DaemonSet/agent";
-    let mut world = World::settled(&[], [workload("apps/v1", "DaemonSet", "agent")]);
+    let mut world = World::settled(&[], [daemon_set("agent")]);
     world.controllers_run = false;
-    world.put(world.get(AGENT).annotated("deprecated.daemonset.template.generation", "3"));
+    world.put(world.get(AGENT).annotation("deprecated.daemonset.template.generation", "3"));
     for (updated, codes) in [(0, vec![Code::RolloutIncomplete]), (1, vec![])] {
         let status =
             json!({ "desiredNumberScheduled": 1, "currentNumberScheduled": 1, "updatedNumberScheduled": updated });
@@ -97,14 +97,14 @@ fn a_daemon_set_that_was_rolled_back_has_no_old_pods() {
 
 #[test]
 fn what_waits_by_design_stays_quiet_and_an_aborted_canary_does_not() {
-    let canary = workload("argoproj.io/v1alpha1", "Rollout", "canary");
+    let canary = rollout("canary");
     let partition = json!({ "spec": { "updateStrategy": { "rollingUpdate": { "partition": 1 } } } });
     let mut world = World::settled(
         &[],
         [
             canary,
-            deployment("paused").with(json!({ "spec": { "paused": true } })),
-            workload("apps/v1", "StatefulSet", "staged").with(partition),
+            deployment("paused").merged(json!({ "spec": { "paused": true } })),
+            stateful_set("staged").merged(partition),
         ],
     );
     world.pods_start = false;
@@ -119,11 +119,11 @@ fn what_waits_by_design_stays_quiet_and_an_aborted_canary_does_not() {
 fn a_known_cause_alerts_alone() {
     let mut world = World::settled(
         &[],
-        [secret("db", &[("k", "a")]), deployment("web").opted_in().env_from("db"), deployment("api")],
+        [secret("db", &[("k", "a")]), deployment("web").opted_in().env_from("Secret/db"), deployment("api")],
     );
     world.pods_start = false;
     world.set("Secret/db", "k", "b");
-    world.put(world.get("Deployment/api").env_from("absent"));
+    world.put(world.get("Deployment/api").env_from("Secret/absent"));
     world.wait(30);
     world.skip(700);
     assert!(world.codes(WEB).contains(&Code::RestartStuck) && !world.codes(WEB).contains(&Code::RolloutIncomplete));
@@ -132,15 +132,14 @@ fn a_known_cause_alerts_alone() {
 }
 
 fn node(name: &str) -> Value {
-    object("v1", "Node", name)
-        .with(json!({ "metadata": { "labels": { "kubernetes.io/hostname": name, "pool": "web" } } }))
+    object("Node", name).merged(json!({ "metadata": { "labels": { "kubernetes.io/hostname": name, "pool": "web" } } }))
 }
 
 /// Two replicas that avoid each other, with `term` merged into their anti-affinity term.
 fn spread(term: Value) -> Value {
     let term = json!({ "topologyKey": "kubernetes.io/hostname", "labelSelector": { "matchLabels": { "app": "web" } } })
-        .with(term);
-    deployment("web").replicas(2).with(json!({ "spec": { "template": {
+        .merged(term);
+    deployment("web").replicas(2).merged(json!({ "spec": { "template": {
         "metadata": { "labels": { "app": "web" } },
         "spec": {
             "nodeSelector": { "pool": "web" },
@@ -151,15 +150,15 @@ fn spread(term: Value) -> Value {
 
 #[test]
 fn as_many_replicas_as_usable_nodes_is_found_before_the_rollout() {
-    let pods_may_differ = node("c").with(json!({ "spec": { "taints": [{ "key": "gpu", "effect": "NoSchedule" }] } }));
-    let other_pool = node("d").with(json!({ "metadata": { "labels": { "pool": "batch" } } }));
+    let pods_may_differ = node("c").merged(json!({ "spec": { "taints": [{ "key": "gpu", "effect": "NoSchedule" }] } }));
+    let other_pool = node("d").merged(json!({ "metadata": { "labels": { "pool": "batch" } } }));
     let mut world = World::settled(&[], [node("a"), node("b"), pods_may_differ, other_pool, spread(json!({}))]);
     let finding = world.finding(WEB, Code::SurgeUnschedulable);
     assert_eq!(finding.severity, Severity::Warning);
     assert!(finding.fix.contains(r#"{"maxSurge":0,"maxUnavailable":1}"#));
 
     let drain = json!({ "unschedulable": true, "taints": [{ "key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule" }] });
-    world.put(node("e").with(json!({ "spec": drain })));
+    world.put(node("e").merged(json!({ "spec": drain })));
     world.assert_silent();
 }
 
@@ -167,7 +166,7 @@ fn as_many_replicas_as_usable_nodes_is_found_before_the_rollout() {
 fn look_alikes_of_a_full_cluster_stay_quiet() {
     let strategy = json!({ "spec": { "strategy": { "rollingUpdate": { "maxSurge": 0, "maxUnavailable": 1 } } } });
     for web in [
-        spread(json!({})).with(strategy),
+        spread(json!({})).merged(strategy),
         spread(json!({})).replicas(1),
         spread(json!({})).replicas(4),
         spread(json!({ "matchLabelKeys": ["pod-template-hash"] })),
@@ -177,7 +176,7 @@ fn look_alikes_of_a_full_cluster_stay_quiet() {
     ] {
         World::settled(&[], [node("a"), node("b"), web]).assert_silent();
     }
-    let scaled = node("b").with(json!({ "metadata": { "labels": { "karpenter.sh/nodepool": "default" } } }));
+    let scaled = node("b").merged(json!({ "metadata": { "labels": { "karpenter.sh/nodepool": "default" } } }));
     let world = World::settled(&[], [node("a"), scaled, spread(json!({}))]);
     assert_eq!(world.finding(WEB, Code::SurgeUnschedulable).severity, Severity::Info);
 }
@@ -189,7 +188,7 @@ fn a_cloud_pool_may_grow_unless_the_autoscaler_is_known_to_be_absent() {
         let mut world = World::new(&[]);
         world.store.cache_status.set(Kind::ConfigMap, "", cache_status);
         world.put(node("a"));
-        world.put(node("b").with(json!({ "metadata": { "labels": { "eks.amazonaws.com/nodegroup": "main" } } })));
+        world.put(node("b").merged(json!({ "metadata": { "labels": { "eks.amazonaws.com/nodegroup": "main" } } })));
         world.put(spread(json!({})));
         assert_eq!(world.finding(WEB, Code::SurgeUnschedulable).severity, severity);
     }

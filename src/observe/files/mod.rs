@@ -7,4 +7,3 @@ pub mod read;
 #[cfg(test)]
 mod tests;
 mod yaml;
-

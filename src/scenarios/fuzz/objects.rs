@@ -63,7 +63,7 @@ impl Operator {
 
     fn rotate(&mut self, objects: &[Value]) {
         for secret in objects.iter().filter(|object| object["kind"] == "Secret") {
-            self.see(&secret.clone().with(json!({ "stringData": { "password": format!("{VALUE}-new") } })));
+            self.see(&secret.clone().merged(json!({ "stringData": { "password": format!("{VALUE}-new") } })));
         }
     }
 

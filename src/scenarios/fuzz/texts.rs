@@ -66,7 +66,7 @@ fn last_applied_is_poisoned_exactly_if_it_holds_a_resource_version() {
 fn a_tracking_id_counts_only_on_the_object_that_it_names() {
     check(1, mangled_text(&["shop:/Secret:ns/db", "team_shop:/Secret:ns/db", "shop:apps/Deployment:ns/db"]), |text| {
         let mut world = World::new(&[]);
-        world.put(secret("db", &[]).annotated("argocd.argoproj.io/tracking-id", &text));
+        world.put(secret("db", &[]).annotation("argocd.argoproj.io/tracking-id", &text));
         let expected =
             text.strip_suffix(":/Secret:ns/db").filter(|app| (1..=317).contains(&app.len()) && !app.contains(':'));
         assert_eq!(world.store.object(&id("Secret/db")).unwrap().meta.tracked_instance(), expected);
@@ -94,10 +94,10 @@ fn no_annotation_restarts_a_workload_without_a_change_or_twice_for_one() {
     let values =
         mangled_text(&["true", "db,api-.*", "d(b|x)+", "2s", "* * * * * 1h", "RestartHeld,x", "2026-03-02T12:00:00Z"]);
     check(5, proptest::collection::vec((proptest::sample::select(keys), values), 1..4), |pairs| {
-        let web = deployment("web").env_from("db").annotated(AUTO, "true");
+        let web = deployment("web").env_from("Secret/db").annotation(AUTO, "true");
         let mut world = World::new(&["--quiet-period=1s"]);
         world.put(secret("db", &[("password", "first")]));
-        world.put(pairs.iter().fold(web, |web, (key, value)| web.annotated(key, value)));
+        world.put(pairs.iter().fold(web, |web, (key, value)| web.annotation(key, value)));
         world.wait(4);
         assert_eq!(world.restarts("Deployment/web"), 0);
         world.set("Secret/db", "password", "second");

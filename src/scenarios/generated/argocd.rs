@@ -6,8 +6,7 @@ use crate::config::Settings;
 use crate::decide::argocd::interlock::interlock;
 use crate::decide::context::Context;
 
-pub use crate::api::ConditionStatus;
-pub use crate::scenarios::support::*;
+use crate::scenarios::support::*;
 
 pub const APP: &str = "Application/shop";
 /// Longer than `--sync-settle`.
@@ -24,7 +23,7 @@ pub enum Order {
 pub const ORDERS: [Order; 2] = [Order::SecretFirst, Order::AppFirst];
 
 pub fn hook(object: Value) -> Value {
-    object.annotated("helm.sh/hook", "pre-install,pre-upgrade")
+    object.annotation("helm.sh/hook", "pre-install,pre-upgrade")
 }
 
 pub fn password(value: &str) -> Value {
@@ -32,18 +31,18 @@ pub fn password(value: &str) -> Value {
 }
 
 pub fn claim(name: &str) -> Value {
-    object("v1", "PersistentVolumeClaim", name).with(json!({ "status": { "phase": "Bound" } }))
+    object("PersistentVolumeClaim", name).merged(json!({ "status": { "phase": "Bound" } }))
 }
 
 /// `api`, which uses the password of `db`.
 pub fn client() -> Value {
-    deployment("api").env_key("db", "password")
+    deployment("api").env_key("password", "Secret/db", "password")
 }
 
 /// `postgres`, which uses it too, and its claim.
 pub fn database() -> [Value; 2] {
     let volume = json!({ "persistentVolumeClaim": { "claimName": "data" } });
-    [deployment("postgres").env_key("db", "password").mounting("data", volume), claim("data")]
+    [deployment("postgres").env_key("password", "Secret/db", "password").mounting("data", volume), claim("data")]
 }
 
 fn source() -> Value {
@@ -66,7 +65,7 @@ impl World {
     /// These workloads, and an app that has rendered a chart and never synced it.
     pub fn with_chart(flags: &[&str], objects: impl IntoIterator<Item = Value>) -> Self {
         let app = application("shop", &[])
-            .with(json!({ "spec": { "source": source() }, "status": { "sourceType": "Helm" } }));
+            .merged(json!({ "spec": { "source": source() }, "status": { "sourceType": "Helm" } }));
         let mut world = World::new(flags);
         objects.into_iter().chain([app]).for_each(|object| world.store(object));
         world
@@ -84,8 +83,8 @@ impl World {
     /// Writes a Secret as an update by `manager`, who comes to own the keys that change.
     pub fn write(&mut self, manager: &str, mut secret: Value) {
         let old = self.objects.get(&id(&path(&secret))).cloned().unwrap_or_default();
-        let values = secret["stringData"].as_object().cloned().unwrap_or_default();
-        let changed: Vec<_> = values.keys().filter(|key| old["stringData"][key] != values[*key]).collect();
+        let values = secret["data"].as_object().cloned().unwrap_or_default();
+        let changed: Vec<_> = values.keys().filter(|key| old["data"][key] != values[*key]).collect();
         let mut writers = old["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
         let is_new = writers.iter().all(|writer| writer["manager"] != manager);
         if is_new {
@@ -110,7 +109,7 @@ impl World {
     }
 
     pub fn edit(&mut self, path: &str, key: &str, value: &str) {
-        self.write("kubectl-edit", self.get(path).with(json!({ "stringData": { key: value } })));
+        self.write("kubectl-edit", self.get(path).key(key, value));
     }
 
     /// Argo CD compares the cluster with a render that has these Secrets.
@@ -121,12 +120,12 @@ impl World {
     fn comparison(&self, revision: &str, render: &[Value], synced: bool) -> Value {
         let differs = |secret: &Value| {
             let live = self.objects.get(&id(&path(secret)));
-            !synced && !is_hook(secret) && live.is_none_or(|live| live["stringData"] != secret["stringData"])
+            !synced && !is_hook(secret) && live.is_none_or(|live| live["data"] != secret["data"])
         };
         let status = |differs: bool| if differs { "OutOfSync" } else { "Synced" };
         let listed = |secret: &Value| match is_hook(secret) {
-            true => entry(secret).with(json!({ "hook": true, "requiresPruning": true })),
-            false => entry(secret).with(json!({ "status": status(differs(secret)) })),
+            true => entry(secret).merged(json!({ "hook": true, "requiresPruning": true })),
+            false => entry(secret).merged(json!({ "status": status(differs(secret)) })),
         };
         let compared = json!({ "source": self.get(APP)["spec"]["source"] });
         json!({
@@ -149,7 +148,7 @@ impl World {
         let applied: Vec<_> = render.iter().filter(|secret| !(partial && is_hook(secret))).collect();
         let (app, now) = (self.get(APP), self.time(0));
         let result = |secret: &&Value| {
-            entry(secret).with(json!({ "status": "Synced", "hookType": is_hook(secret).then_some("PreSync") }))
+            entry(secret).merged(json!({ "status": "Synced", "hookType": is_hook(secret).then_some("PreSync") }))
         };
         let scope = partial.then(|| applied.iter().copied().map(entry).collect::<Vec<_>>());
         let deployed = json!({ "revision": revision, "source": app["spec"]["source"] });
@@ -158,13 +157,13 @@ impl World {
             "phase": "Succeeded",
             "startedAt": now,
             "finishedAt": now,
-            "syncResult": deployed.clone().with(json!({ "resources": applied.iter().map(result).collect::<Vec<_>>() })),
+            "syncResult": deployed.clone().merged(json!({ "resources": applied.iter().map(result).collect::<Vec<_>>() })),
         });
         let mut history = app["status"]["history"].as_array().cloned().unwrap_or_default();
-        history.extend((!partial).then(|| deployed.with(json!({ "deployStartedAt": now, "deployedAt": now }))));
+        history.extend((!partial).then(|| deployed.merged(json!({ "deployStartedAt": now, "deployedAt": now }))));
         let status =
-            self.comparison(revision, render, true).with(json!({ "operationState": state, "history": history }));
-        let app = app.with(json!({ "status": { "operationState": null } })).with(json!({ "status": status }));
+            self.comparison(revision, render, true).merged(json!({ "operationState": state, "history": history }));
+        let app = app.merged(json!({ "status": { "operationState": null } })).merged(json!({ "status": status }));
 
         let written = self.now;
         if let Order::AppFirst = order {
@@ -193,13 +192,13 @@ impl World {
         }
         for pod in self.pods(workload).into_iter().filter(|_| !works) {
             let status = json!({
-                "name": "app",
+                "name": "main",
                 "restartCount": 1,
                 "state": { "waiting": { "reason": "CrashLoopBackOff" } },
                 "lastState": { "terminated": { "startedAt": self.time(0) } },
             });
             self.wait(1);
-            self.put(pod.with(json!({ "status": { "containerStatuses": [status] } })));
+            self.put(pod.merged(json!({ "status": { "containerStatuses": [status] } })));
         }
         self.reconcile_due();
     }

@@ -1,6 +1,7 @@
 //! `CertificateAuthorityReplaced`.
 
 use super::argocd::*;
+use crate::scenarios::support::*;
 
 const CODE: Code = Code::CertificateAuthorityReplaced;
 
@@ -17,7 +18,7 @@ pub fn tls(ca: &str, leaf: &str) -> Value {
 }
 
 fn after(revision: &str, ca: &str, leaf: &str) -> World {
-    let mut world = World::synced(&[], &[tls(FIRST_CA, FIRST_LEAF)], [deployment("api").env_from("tls")]);
+    let mut world = World::synced(&[], &[tls(FIRST_CA, FIRST_LEAF)], [deployment("api").env_from("Secret/tls")]);
     world.sync(revision, &[tls(ca, leaf)], Order::SecretFirst);
     world
 }

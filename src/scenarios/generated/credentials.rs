@@ -1,6 +1,7 @@
 //! `CredentialNewerThanVolume`.
 
 use super::argocd::*;
+use crate::scenarios::support::*;
 
 const CODE: Code = Code::CredentialNewerThanVolume;
 
@@ -57,7 +58,7 @@ fn it_is_quiet_for_an_edit_in_git_an_unchanged_hook_and_without_an_older_volume(
 #[test]
 fn the_claims_of_a_stateful_set_count() {
     let templates = json!({ "spec": { "volumeClaimTemplates": [{ "metadata": { "name": "data" } }] } });
-    let store = workload("apps/v1", "StatefulSet", "pg").env_from("db").with(templates);
+    let store = stateful_set("pg").env_from("Secret/db").merged(templates);
     let mut world = World::synced(&[], &[hook(password("1"))], [store, claim("data-pg-0"), claim("data-pg-other-0")]);
     world.sync("b", &[hook(password("2"))], Order::SecretFirst);
     let message = &world.finding(APP, CODE).message;

@@ -1,6 +1,7 @@
 //! No restart spreads a value that Argo CD has regenerated.
 
 use super::argocd::*;
+use crate::scenarios::support::*;
 
 const AT_ONCE: &[&str] = &["--quiet-period=0s"];
 const API: &str = "Deployment/api";
@@ -102,9 +103,10 @@ fn ordinary_changes_restart() {
 
 #[test]
 fn a_key_from_git_beside_a_generated_one_restarts_its_users() {
-    let mut world = World::synced(AT_ONCE, &[password("1")], [deployment("api").env_key("db", "user").opted_in()]);
+    let mut world =
+        World::synced(AT_ONCE, &[password("1")], [deployment("api").env_key("user", "Secret/db", "user").opted_in()]);
     world.self_heal("a", &[password("2")], Order::SecretFirst);
-    world.sync("b", &[password("3").with(json!({ "stringData": { "user": "other" } }))], Order::SecretFirst);
+    world.sync("b", &[password("3").key("user", "other")], Order::SecretFirst);
     assert_eq!(world.restarts(API), 1);
 }
 
@@ -129,11 +131,11 @@ fn pods_that_got_the_new_value_are_restarted_once_the_original_is_pinned() {
 
 #[test]
 fn muting_does_not_lift_it_and_the_annotation_does() {
-    let muted = client().opted_in().annotated("syncproof.dev/mute", "RestartHeld");
+    let muted = client().opted_in().annotation("syncproof.dev/mute", "RestartHeld");
     let mut world = World::synced(&["--severity=SecretRegenerated=info"], &[password("1")], [muted]);
     world.self_heal("a", &[password("2")], Order::SecretFirst);
     assert_eq!(world.restarts(API), 0);
-    world.put(world.get(API).annotated("syncproof.dev/holds", "false"));
+    world.put(world.get(API).annotation("syncproof.dev/holds", "false"));
     world.wait(SETTLE);
     assert_eq!(world.restarts(API), 1);
 }

@@ -1,10 +1,12 @@
 //! `HookSecretRecreated` and `HookVolumeRecreated`.
 
 use super::argocd::*;
+use crate::scenarios::support::*;
 
 fn fires(annotations: &[(&str, &str)]) -> bool {
-    let hook = annotations.iter().fold(secret("db", &[("k", "v")]), |hook, (key, value)| hook.annotated(key, value));
-    let world = World::settled(&[], [hook, deployment("web").env_from("db"), application("shop", &["/Secret/db"])]);
+    let hook = annotations.iter().fold(secret("db", &[("k", "v")]), |hook, (key, value)| hook.annotation(key, value));
+    let world =
+        World::settled(&[], [hook, deployment("web").env_from("Secret/db"), application("shop", &["/Secret/db"])]);
     world.codes("Application/shop").contains(&Code::HookSecretRecreated)
 }
 
@@ -45,7 +47,7 @@ fn it_says_what_is_at_stake_and_why_each_shortcut_fails() {
 #[test]
 fn a_stable_render_lowers_it_to_info() {
     let mut world = World::synced(&[], &[hook(password("1"))], [client()]);
-    world.put(world.get(APP).annotated("syncproof.dev/render-stable", "true"));
+    world.put(world.get(APP).annotation("syncproof.dev/render-stable", "true"));
     assert_eq!(world.finding(APP, Code::HookSecretRecreated).severity, Severity::Info);
 }
 
@@ -68,8 +70,8 @@ fn a_hook_claim_fires_only_if_it_is_bound_and_used_beyond_the_sync() {
     assert!(found(hook(data.clone()), hook(postgres.clone())).is_some(), "a database that is a hook too");
 
     assert_eq!(found(data.clone(), postgres.clone()), None);
-    assert_eq!(found(hook(data.clone()).with(json!({ "status": { "phase": "Pending" } })), postgres.clone()), None);
-    assert_eq!(found(hook(data), postgres.with(json!({ "apiVersion": "batch/v1", "kind": "Job" }))), None);
+    assert_eq!(found(hook(data.clone()).merged(json!({ "status": { "phase": "Pending" } })), postgres.clone()), None);
+    assert_eq!(found(hook(data), postgres.merged(json!({ "apiVersion": "batch/v1", "kind": "Job" }))), None);
 }
 
 #[test]
@@ -78,7 +80,7 @@ fn a_hook_claim_that_a_stateful_set_adopts_fires() {
         let app = application("shop", &[&format!("/PersistentVolumeClaim/{name}")]);
         let mut world = World::settled(&[], [hook(claim(name)), app]);
         let templates = json!({ "spec": { "volumeClaimTemplates": [{ "metadata": { "name": "data" } }] } });
-        world.put(workload("apps/v1", "StatefulSet", "db").with(templates));
+        world.put(stateful_set("db").merged(templates));
         assert_eq!(world.has(APP, Code::HookVolumeRecreated), fires, "{name}");
     }
 }
@@ -88,7 +90,7 @@ fn the_label_names_an_app_in_another_cluster_only_on_what_argo_cd_wrote() {
     for (manager, fires) in [(ARGOCD, true), ("helm", false)] {
         let mut world = World::settled(&[], [client()]);
         let label = json!({ "metadata": { "labels": { "app.kubernetes.io/instance": "far" } } });
-        world.write(manager, hook(password("1")).with(label));
+        world.write(manager, hook(password("1")).merged(label));
         assert_eq!(world.has("Secret/db", Code::HookSecretRecreated), fires);
     }
 }

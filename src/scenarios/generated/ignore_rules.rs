@@ -1,6 +1,7 @@
 //! `IgnoreRuleIneffective`.
 
 use super::argocd::*;
+use crate::scenarios::support::*;
 
 fn world(secret: Value, rule: Value) -> World {
     let mut world = World::synced(&[], &[secret], []);
@@ -42,7 +43,7 @@ fn a_rule_on_a_hook_fires_even_if_it_is_respected() {
 fn a_key_that_a_controller_adds_may_be_ignored_and_one_from_git_may_not() {
     let rule = |key: &str| json!({ "kind": "Secret", "jsonPointers": [format!("/data/{key}")] });
     let applied =
-        password("1").annotated("kubectl.kubernetes.io/last-applied-configuration", r#"{"data":{"password":"MQ=="}}"#);
+        password("1").annotation("kubectl.kubernetes.io/last-applied-configuration", r#"{"data":{"password":"MQ=="}}"#);
     for (key, findings) in [("ca.crt", 0), ("password", 1)] {
         let mut world = world(applied.clone(), rule(key));
         world.edit("Secret/db", key, "from elsewhere");

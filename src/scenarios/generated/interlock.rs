@@ -2,13 +2,14 @@
 
 use super::argocd::*;
 use crate::model::{CacheStatus, Kind};
+use crate::scenarios::support::*;
 
 fn why(world: &World) -> String {
     world.interlock().unwrap_or_default()
 }
 
 fn render_stable_hint(world: &mut World) {
-    world.put(world.get(APP).annotated("syncproof.dev/render-stable", "true"));
+    world.put(world.get(APP).annotation("syncproof.dev/render-stable", "true"));
 }
 
 #[test]
@@ -30,7 +31,7 @@ fn a_chart_without_secrets_and_plain_manifests_are_free() {
 #[test]
 fn regeneration_locks_whatever_is_muted_lowered_or_vouched_for() {
     let mut world = World::synced(&["--severity=SecretRegenerated=info"], &[password("1")], [client()]);
-    world.put(world.get(APP).annotated("syncproof.dev/mute", "SecretRegenerated"));
+    world.put(world.get(APP).annotation("syncproof.dev/mute", "SecretRegenerated"));
     render_stable_hint(&mut world);
     world.compare("a", &[password("2")]);
     assert!(why(&world).contains("SecretRegenerated"));
@@ -79,7 +80,7 @@ fn a_forged_app_learns_nothing_and_holds_nothing() {
     const FORGED: &str = "Application/tenant/shop";
     let mut world = World::synced(&["--quiet-period=0s"], &[password("1")], [client().opted_in()]);
     world.compare("a", &[password("2")]);
-    let forged = world.get(APP).with(json!({ "metadata": { "namespace": "tenant", "uid": null } }));
+    let forged = world.get(APP).merged(json!({ "metadata": { "namespace": "tenant", "uid": null } }));
     world.compare("a", &[password("1")]);
     world.put(forged);
     world.wait(SETTLE);
@@ -95,7 +96,7 @@ fn a_forged_app_learns_nothing_and_holds_nothing() {
 #[test]
 fn a_failed_render_that_lists_everything_for_pruning_stays_locked() {
     let mut world = World::synced(&[], &[password("1")], [client()]);
-    let pruned = world.get(APP)["status"]["resources"][0].clone().with(json!({ "requiresPruning": true }));
+    let pruned = world.get(APP)["status"]["resources"][0].clone().merged(json!({ "requiresPruning": true }));
     world.patch(APP, json!({ "status": { "resources": [pruned] } }));
     assert_eq!(world.interlock(), None);
     world.patch(APP, json!({ "status": { "sync": { "status": "Unknown" } } }));

@@ -1,6 +1,8 @@
 //! `SecretRegenerated` and `SelfHealRotatesSecrets`.
 
 use super::argocd::*;
+use crate::api::ConditionStatus;
+use crate::scenarios::support::*;
 
 const CODE: Code = Code::SecretRegenerated;
 
@@ -81,7 +83,7 @@ fn an_edit_by_hand_and_its_healing_are_quiet_whichever_is_seen_first() {
 #[test]
 fn a_key_removed_by_hand_leaves_no_writer_and_is_quiet() {
     let mut world = synced();
-    world.patch("Secret/db", json!({ "stringData": { "user": null } }));
+    world.patch("Secret/db", json!({ "data": { "user": null } }));
     world.compare("a", &[password("1")]);
     world.wait(SETTLE);
     world.assert_silent();
@@ -165,7 +167,7 @@ fn it_ends_when_the_secret_leaves_the_render() {
 
 #[test]
 fn a_hook_that_only_jobs_use_may_be_new_each_time() {
-    let mut world = World::synced(&[], &[hook(password("1"))], [workload("batch/v1", "Job", "migrate").env_from("db")]);
+    let mut world = World::synced(&[], &[hook(password("1"))], [workload("Job", "migrate").env_from("Secret/db")]);
     world.sync("a", &[hook(password("2"))], Order::SecretFirst);
     world.assert_silent();
 }
@@ -209,7 +211,7 @@ fn the_memory_is_bounded_holds_no_value_and_is_dropped_with_its_key() {
 #[test]
 fn a_single_look_tells_a_removed_key_by_last_applied() {
     for (applied, fires) in [(r#"{"data":{"password":"","gone":""}}"#, false), (r#"{"data":{"password":""}}"#, true)] {
-        let secret = password("1").annotated("kubectl.kubernetes.io/last-applied-configuration", applied);
+        let secret = password("1").annotation("kubectl.kubernetes.io/last-applied-configuration", applied);
         let mut world = World::synced(&[], &[secret], []);
         world.compare("a", &[password("2")]);
         assert_eq!(world.scanned().iter().any(|finding| finding.code == CODE), fires);

@@ -3,6 +3,7 @@
 use super::argocd::*;
 use super::certificates::{FIRST_CA, FIRST_LEAF, SECOND_CA, SECOND_LEAF, tls};
 use super::ignore_rules::respect;
+use crate::scenarios::support::*;
 
 fn objects_with(world: &World, code: Code) -> Vec<&str> {
     let found = world.findings(APP).iter().filter(|finding| finding.code == code);
@@ -20,7 +21,7 @@ fn harbor(value: &str) -> [Value; 3] {
 /// goharbor/harbor-helm#2139
 #[test]
 fn harbor_rotates_several_secrets_by_itself() {
-    let mut world = World::synced(&[], &harbor("1"), [deployment("core").env_from("core")]);
+    let mut world = World::synced(&[], &harbor("1"), [deployment("core").env_from("Secret/core")]);
     world.patch(APP, json!({ "spec": { "syncPolicy": { "automated": { "selfHeal": true } } } }));
     world.self_heal("a", &harbor("2"), Order::SecretFirst);
     assert_eq!(objects_with(&world, Code::SecretRegenerated), ["core", "jobservice"]);
@@ -73,11 +74,11 @@ fn a_respected_rule_does_not_protect_string_data() {
     let manifest = r#"{"stringData":{"password":"1"}}"#;
     let mut world = World::synced(
         &[],
-        &[password("1").annotated("kubectl.kubernetes.io/last-applied-configuration", manifest)],
+        &[password("1").annotation("kubectl.kubernetes.io/last-applied-configuration", manifest)],
         [],
     );
     let rule = json!({ "kind": "Secret", "jsonPointers": ["/data/password"] });
-    world.patch(APP, respect().with(json!({ "spec": { "ignoreDifferences": [rule] } })));
+    world.patch(APP, respect().merged(json!({ "spec": { "ignoreDifferences": [rule] } })));
     assert!(world.finding(APP, Code::IgnoreRuleIneffective).evidence[0].contains("stringData"));
 }
 
@@ -85,8 +86,8 @@ fn a_respected_rule_does_not_protect_string_data() {
 #[test]
 fn stackrox_loses_its_secrets_in_a_full_sync() {
     let kept = hook(password("1"))
-        .annotated("helm.sh/hook-delete-policy", "never")
-        .annotated("helm.sh/resource-policy", "keep");
+        .annotation("helm.sh/hook-delete-policy", "never")
+        .annotation("helm.sh/resource-policy", "keep");
     let mut world = World::synced(&[], &[kept], [client()]);
     assert_eq!(world.codes(APP), [Code::HookSecretRecreated]);
     world.delete("Secret/db");
@@ -110,8 +111,8 @@ fn stackrox_forgets_its_admin_password() {
 /// apache/airflow#47963
 #[test]
 fn airflow_gets_another_fernet_key_with_no_difference_shown() {
-    let key = |value| [secret("fernet", &[("fernet-key", value)]).annotated("helm.sh/hook", "pre-install")];
-    let mut world = World::synced(&[], &key("1"), [deployment("scheduler").env_from("fernet")]);
+    let key = |value| [secret("fernet", &[("fernet-key", value)]).annotation("helm.sh/hook", "pre-install")];
+    let mut world = World::synced(&[], &key("1"), [deployment("scheduler").env_from("Secret/fernet")]);
     assert_eq!(objects_with(&world, Code::HookSecretRecreated), ["fernet"]);
     world.sync("a", &key("2"), Order::AppFirst);
     assert_eq!(objects_with(&world, Code::SecretRegenerated), ["fernet"]);
@@ -120,10 +121,10 @@ fn airflow_gets_another_fernet_key_with_no_difference_shown() {
 /// Its hook Job creates Secrets only where there are none, so they are stable and outside the render.
 #[test]
 fn gitlab_is_healthy() {
-    let job = hook(workload("batch/v1", "Job", "shared-secrets"));
+    let job = hook(workload("Job", "shared-secrets"));
     let mut world = World::with_chart(&[], database().into_iter().chain([client().opted_in(), job]));
     let labels = json!({ "metadata": { "labels": { "app.kubernetes.io/instance": "shop", "heritage": "Helm" } } });
-    world.write("kubectl-create", password("1").with(labels));
+    world.write("kubectl-create", password("1").merged(labels));
     for revision in ["a", "a", "b"] {
         world.sync(revision, &[], Order::SecretFirst);
     }

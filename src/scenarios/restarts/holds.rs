@@ -10,7 +10,7 @@ const PAUSED_AT: &str = "deployment.reloader.stakater.com/paused-at";
 
 #[test]
 fn a_change_at_noon_waits_for_the_window_across_a_restart_of_the_operator() {
-    let mut world = shop(&[], web().annotated("syncproof.dev/restart-window", "0 2 * * * 1h Europe/Oslo"));
+    let mut world = shop(&[], web().annotation("syncproof.dev/restart-window", "0 2 * * * 1h Europe/Oslo"));
     world.set(DB, "password", "b");
     world.wait(10);
     let held = world.finding(WEB, Code::RestartHeld);
@@ -24,7 +24,7 @@ fn a_change_at_noon_waits_for_the_window_across_a_restart_of_the_operator() {
 
 #[test]
 fn a_window_that_cannot_be_read_holds_the_restart_and_says_so() {
-    let mut world = shop(&[], web().annotated("syncproof.dev/restart-window", "nightly"));
+    let mut world = shop(&[], web().annotation("syncproof.dev/restart-window", "nightly"));
     world.set(DB, "password", "b");
     world.wait(30);
     assert_eq!((world.restarts(WEB), world.codes(WEB)), (0, vec![Code::RestartHeld, Code::AnnotationInvalid]));
@@ -33,9 +33,9 @@ fn a_window_that_cannot_be_read_holds_the_restart_and_says_so() {
 #[test]
 fn a_pause_on_the_workload_or_its_namespace_holds_until_it_is_removed() {
     for place in [WEB, "Namespace/ns"] {
-        let mut world = shop(&[], web().annotated("syncproof.dev/mute", "RestartHeld"));
-        world.put(object("v1", "Namespace", NAMESPACE));
-        world.put(world.get(place).annotated(PAUSE, "true"));
+        let mut world = shop(&[], web().annotation("syncproof.dev/mute", "RestartHeld"));
+        world.put(object("Namespace", NAMESPACE));
+        world.put(world.get(place).annotation(PAUSE, "true"));
         world.set(DB, "password", "b");
         world.skip(3600);
         assert_eq!((world.restarts(WEB), world.codes(WEB)), (0, vec![Code::RestartHeld]));
@@ -47,7 +47,7 @@ fn a_pause_on_the_workload_or_its_namespace_holds_until_it_is_removed() {
 
 #[test]
 fn a_manual_restart_settles_a_hold() {
-    let mut world = shop(&[], web().annotated(PAUSE, "true"));
+    let mut world = shop(&[], web().annotation(PAUSE, "true"));
     world.set(DB, "password", "b");
     world.wait(30);
     roll_by_hand(&mut world, WEB);
@@ -59,7 +59,7 @@ fn a_manual_restart_settles_a_hold() {
 
 #[test]
 fn a_pause_period_is_a_durable_delay_from_the_first_change() {
-    let mut world = shop(&[], web().annotated(PAUSE_PERIOD, "1m"));
+    let mut world = shop(&[], web().annotation(PAUSE_PERIOD, "1m"));
     world.set(DB, "password", "b");
     world.wait(30);
     world.restart_operator();
@@ -72,10 +72,10 @@ fn a_pause_period_is_a_durable_delay_from_the_first_change() {
 
 #[test]
 fn what_reloader_left_paused_is_resumed_when_its_period_ends() {
-    let mut world = shop(&[], web().annotated(PAUSE_PERIOD, "1m"));
+    let mut world = shop(&[], web().annotation(PAUSE_PERIOD, "1m"));
     world.set(DB, "password", "b");
-    let paused = world.get(WEB).annotated(PAUSED_AT, &world.time(0)).with(json!({ "spec": { "paused": true } }));
-    world.put(paused.template_annotated("reloader.stakater.com/last-reloaded-from", "{}"));
+    let paused = world.get(WEB).annotation(PAUSED_AT, &world.time(0)).merged(json!({ "spec": { "paused": true } }));
+    world.put(paused.template_annotation("reloader.stakater.com/last-reloaded-from", "{}"));
     world.wait(59);
     world.assert_silent();
     world.wait(60);
@@ -87,7 +87,7 @@ fn a_running_sync_holds_for_five_minutes_unless_it_waits_for_a_window() {
     for (message, held) in [("waiting for healthy state", true), ("Sync operation blocked by sync window", false)] {
         let mut world = shop(&[], web());
         let operation = json!({ "status": { "operationState": { "phase": "Running", "message": message, "startedAt": world.time(0) } } });
-        world.put(application("shop", &["apps/Deployment/web"]).with(operation));
+        world.put(application("shop", &["apps/Deployment/web"]).merged(operation));
         world.set(DB, "password", "b");
         world.wait(5);
         world.skip(299);
@@ -105,8 +105,8 @@ fn a_pause_by_hand_and_our_own_brakes_outlast_reloaders_note() {
         json!({ "annotations": { PAUSE: "true" } }),
         json!({ "annotations": { "syncproof.dev/restart": "report" } }),
     ] {
-        let paused = web().annotated(PAUSED_AT, "2020-01-01T00:00:00Z");
-        let world = shop(&[], paused.with(json!({ "metadata": metadata, "spec": { "paused": true } })));
+        let paused = web().annotation(PAUSED_AT, "2020-01-01T00:00:00Z");
+        let world = shop(&[], paused.merged(json!({ "metadata": metadata, "spec": { "paused": true } })));
         assert_eq!(world.writes(WEB), [""; 0]);
     }
 }
@@ -129,7 +129,7 @@ fn a_namespace_that_cannot_be_read_may_be_paused() {
 fn scaling_does_not_start_the_wait_for_a_sync_anew() {
     let mut world = shop(&[], web());
     let running = json!({ "status": { "operationState": { "phase": "Running", "startedAt": world.time(0) } } });
-    world.put(application("shop", &["apps/Deployment/web"]).with(running));
+    world.put(application("shop", &["apps/Deployment/web"]).merged(running));
     world.set(DB, "password", "b");
     for replicas in [3, 2, 3, 2] {
         world.wait(100);

@@ -111,7 +111,7 @@ fn a_dry_run_beside_another_restarter_hands_over_without_a_gap() {
 
 #[test]
 fn report_mode_reports_until_someone_restarts() {
-    let mut world = shop(&[], web().annotated(RESTART, "report").annotated(AUTO, "true"));
+    let mut world = shop(&[], web().annotation(RESTART, "report").annotation(AUTO, "true"));
     world.set(DB, "password", "b");
     world.wait(30);
     assert!(world.finding(WEB, Code::PodsRunOldConfig).message.contains("key password of Secret/db"));
@@ -122,7 +122,7 @@ fn report_mode_reports_until_someone_restarts() {
 
 #[test]
 fn false_means_never_whatever_else_is_set() {
-    let mut world = shop(&["--auto-reload-all"], web().annotated(RESTART, "false").annotated(AUTO, "true"));
+    let mut world = shop(&["--auto-reload-all"], web().annotation(RESTART, "false").annotation(AUTO, "true"));
     world.set(DB, "password", "b");
     world.wait(30);
     world.assert_silent();
@@ -132,8 +132,9 @@ fn false_means_never_whatever_else_is_set() {
 fn without_a_baseline_old_config_is_only_probable() {
     let written = |world: &World| json!({ "metadata": { "managedFields": [{ "manager": "helm", "time": world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } }] } });
     let mounted = deployment("web").mounting("db", json!({ "secret": { "secretName": "db" } }));
-    let other_key = deployment("web").env_key("db", "unused");
-    for (workload, fires) in [(deployment("web").env_key("db", "password"), true), (mounted, false), (other_key, false)]
+    let other_key = deployment("web").env_key("unused", "Secret/db", "unused");
+    for (workload, fires) in
+        [(deployment("web").env_key("password", "Secret/db", "password"), true), (mounted, false), (other_key, false)]
     {
         let mut world = shop(&[], workload);
         world.patch(DB, written(&world));
@@ -147,14 +148,12 @@ fn without_a_baseline_old_config_is_only_probable() {
 fn a_cron_job_that_someone_has_run_since_the_change_is_not_run_again() {
     const NIGHTLY: &str = "CronJob/nightly";
     for run_after_the_change in [true, false] {
-        let mut world =
-            shop(&[], object("batch/v1", "CronJob", "nightly").annotated("secret.reloader.stakater.com/reload", "db"));
+        let mut world = shop(&[], object("CronJob", "nightly").annotation("secret.reloader.stakater.com/reload", "db"));
         let owner = json!({ "apiVersion": "batch/v1", "kind": "CronJob", "name": "nightly", "uid": world.get(NIGHTLY)["metadata"]["uid"] });
         for is_change in [run_after_the_change, !run_after_the_change] {
             match is_change {
                 true => world.set(DB, "password", "b"),
-                false => world
-                    .put(object("batch/v1", "Job", "run").with(json!({ "metadata": { "ownerReferences": [owner] } }))),
+                false => world.put(object("Job", "run").merged(json!({ "metadata": { "ownerReferences": [owner] } }))),
             }
         }
         world.wait(30);

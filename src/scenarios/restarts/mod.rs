@@ -3,6 +3,7 @@
 mod holds;
 mod merging;
 mod obstacles;
+mod phases;
 mod property;
 mod references;
 mod rollouts;
@@ -16,7 +17,7 @@ const DB: &str = "Secret/db";
 
 /// Two replicas that read the password of [`DB`] and all of `ConfigMap/app`.
 fn web() -> Value {
-    deployment("web").opted_in().replicas(2).env_key("db", "password").env_from_config("app")
+    deployment("web").opted_in().replicas(2).env_key("password", "Secret/db", "password").env_from("ConfigMap/app")
 }
 
 fn shop(flags: &[&str], workload: Value) -> World {
@@ -28,11 +29,11 @@ fn shop(flags: &[&str], workload: Value) -> World {
 
 /// The password that each pod started with.
 fn passwords(world: &World, workload: &str) -> Vec<String> {
-    world.pods(workload).iter().map(|pod| pod["saw"][DB]["password"].as_str().unwrap().to_owned()).collect()
+    world.pods(workload).iter().map(|pod| pod["saw"][DB].text("/password").to_owned()).collect()
 }
 
 /// What `kubectl rollout restart` or a release does.
 fn roll_by_hand(world: &mut World, workload: &str) {
     let serial = world.next_serial().to_string();
-    world.put(world.get(workload).template_annotated("example.test/release", &serial));
+    world.put(world.get(workload).template_annotation("example.test/release", &serial));
 }

@@ -6,7 +6,7 @@ const STRATEGY: &str = "syncproof.dev/restart-strategy";
 const SET: &str = "StatefulSet/web";
 
 fn stateful(strategy: Value) -> Value {
-    web().with(json!({ "kind": "StatefulSet", "spec": { "updateStrategy": strategy } }))
+    web().merged(json!({ "kind": "StatefulSet", "spec": { "updateStrategy": strategy } }))
 }
 
 #[test]
@@ -14,7 +14,7 @@ fn on_delete_a_partition_and_a_pause_are_reported_and_not_patched() {
     for (path, workload) in [
         (SET, stateful(json!({ "type": "OnDelete" }))),
         (SET, stateful(json!({ "rollingUpdate": { "partition": 1 } }))),
-        (WEB, web().with(json!({ "spec": { "paused": true } }))),
+        (WEB, web().merged(json!({ "spec": { "paused": true } }))),
     ] {
         let mut world = shop(&[], workload);
         assert_eq!(world.codes(path), [Code::NotRestartable]);
@@ -23,20 +23,20 @@ fn on_delete_a_partition_and_a_pause_are_reported_and_not_patched() {
         assert_eq!((world.restarts(path), world.codes(path)), (0, vec![Code::NotRestartable, Code::PodsRunOldConfig]));
     }
     shop(&[], stateful(json!({ "rollingUpdate": { "partition": 0 } }))).assert_silent();
-    shop(&[], stateful(json!({ "type": "OnDelete" })).annotated(RESTART, "false")).assert_silent();
+    shop(&[], stateful(json!({ "type": "OnDelete" })).annotation(RESTART, "false")).assert_silent();
 }
 
 #[test]
 fn a_bare_pod_that_opts_in_is_told_that_it_has_no_effect() {
-    let pod = || object("v1", "Pod", "guide");
-    assert_eq!(World::settled(&[], [pod().annotated(AUTO, "true")]).codes("Pod/guide"), [Code::NotRestartable]);
+    let pod = || object("Pod", "guide");
+    assert_eq!(World::settled(&[], [pod().annotation(AUTO, "true")]).codes("Pod/guide"), [Code::NotRestartable]);
     World::settled(&["--auto-reload-all"], [pod()]).assert_silent();
-    shop(&[], deployment("web").template_annotated(AUTO, "true")).assert_silent();
+    shop(&[], deployment("web").template_annotation(AUTO, "true")).assert_silent();
 }
 
 #[test]
 fn eviction_takes_one_pod_at_a_time_and_waits_for_its_replacement() {
-    let mut world = shop(&[], stateful(json!({ "type": "OnDelete" })).annotated(STRATEGY, "evict").replicas(3));
+    let mut world = shop(&[], stateful(json!({ "type": "OnDelete" })).annotation(STRATEGY, "evict").replicas(3));
     world.pods_start = false;
     world.set(DB, "password", "b");
     world.wait(60);
@@ -55,7 +55,7 @@ fn eviction_takes_one_pod_at_a_time_and_waits_for_its_replacement() {
 
 #[test]
 fn eviction_stops_when_a_required_source_goes_missing() {
-    let mut world = shop(&[], web().annotated(STRATEGY, "evict").replicas(3));
+    let mut world = shop(&[], web().annotation(STRATEGY, "evict").replicas(3));
     world.set(DB, "password", "b");
     world.wait(5);
     world.delete("ConfigMap/app");
@@ -65,10 +65,11 @@ fn eviction_stops_when_a_required_source_goes_missing() {
 
 #[test]
 fn where_a_sync_would_wipe_the_marker_it_evicts_or_reports() {
-    let tracked = |workload: Value| workload.annotated("argocd.argoproj.io/tracking-id", "shop:apps/Deployment:ns/web");
-    let replaced = || tracked(web()).annotated("argocd.argoproj.io/sync-options", "Replace=true");
+    let tracked =
+        |workload: Value| workload.annotation("argocd.argoproj.io/tracking-id", "shop:apps/Deployment:ns/web");
+    let replaced = || tracked(web()).annotation("argocd.argoproj.io/sync-options", "Replace=true");
     let nulled = || {
-        web().annotated(
+        web().annotation(
             "kubectl.kubernetes.io/last-applied-configuration",
             r#"{"spec":{"template":{"metadata":{"annotations":null}}}}"#,
         )
@@ -77,7 +78,7 @@ fn where_a_sync_would_wipe_the_marker_it_evicts_or_reports() {
         (&[][..], replaced(), &["evict"; 2][..]),
         (&[], tracked(nulled()), &["evict"; 2]),
         (&[], nulled(), &["mark"]),
-        (&[], replaced().replicas(1).annotated(STRATEGY, "template"), &["mark"]),
+        (&[], replaced().replicas(1).annotation(STRATEGY, "template"), &["mark"]),
         (&[], replaced().replicas(1), &[]),
         (&["--evict-fallback=false"], replaced(), &[]),
     ] {
@@ -96,16 +97,16 @@ fn a_marker_that_keeps_being_removed_is_retried_twice_and_then_evicted_on_reques
     world.set(DB, "password", "b");
     for _ in 0..60 {
         world.wait(1);
-        let mut workload = world
-            .get(WEB)
-            .with(json!({ "metadata": { "managedFields": [{ "manager": "acme-operator", "time": world.time(0) }] } }));
+        let mut workload = world.get(WEB).merged(
+            json!({ "metadata": { "managedFields": [{ "manager": "acme-operator", "time": world.time(0) }] } }),
+        );
         workload["spec"]["template"] = enforced.clone();
         world.put(workload);
     }
     assert_eq!(world.writes(WEB), ["mark"; 3]);
     assert!(world.finding(WEB, Code::RestartReverted).message.contains("acme-operator"));
 
-    world.put(world.get(WEB).annotated(STRATEGY, "evict"));
+    world.put(world.get(WEB).annotation(STRATEGY, "evict"));
     world.wait(30);
     assert_eq!((passwords(&world, WEB), world.codes(WEB)), (vec!["b".to_owned(); 2], vec![]));
 }
@@ -134,7 +135,7 @@ fn a_marker_that_admission_strips_ends_in_a_finding() {
 #[test]
 fn a_later_change_to_the_environment_does_not_excuse_pods_from_an_earlier_one_to_files() {
     let files = web().mounting("v", json!({ "secret": { "secretName": "db" } }));
-    let mut world = shop(&[], files.annotated("syncproof.dev/restart-strategy", "evict"));
+    let mut world = shop(&[], files.annotation("syncproof.dev/restart-strategy", "evict"));
     world.pods_start = false;
     world.set(DB, "password", "b");
     world.wait(20);

@@ -63,11 +63,12 @@ struct Run {
 
 impl Run {
     fn write(&mut self, value: String) {
-        self.changes += usize::from(self.world.get(DB)["stringData"]["password"] != value.as_str());
+        self.changes += usize::from(self.world.get(DB)["data"]["password"] != base64(&value));
         let fields =
             json!([{ "manager": "vault", "time": self.world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } }]);
         let fields = if self.with_managed_fields { fields } else { Value::Null };
-        self.world.patch(DB, json!({ "metadata": { "managedFields": fields }, "stringData": { "password": value } }));
+        self.world
+            .patch(DB, json!({ "metadata": { "managedFields": fields }, "data": { "password": base64(&value) } }));
         self.values.push(value);
         self.undated |= !self.world.operator_runs && !self.with_managed_fields;
     }
@@ -99,7 +100,8 @@ impl Run {
             Step::Change | Step::Revert(_) => self.write(format!("value-{}", self.values.len())),
             Step::ChangeUnusedKey => self.world.set(DB, "unused", &self.world.time(0)),
             Step::RecreateSource => {
-                let source = self.world.get(DB).with(json!({ "metadata": { "uid": null, "creationTimestamp": null } }));
+                let source =
+                    self.world.get(DB).merged(json!({ "metadata": { "uid": null, "creationTimestamp": null } }));
                 self.world.delete(DB);
                 self.world.put(source);
             }
@@ -108,11 +110,11 @@ impl Run {
             Step::RestartContainer(index) => {
                 pod(index).into_iter().for_each(|pod| self.world.start_containers(pod, true))
             }
-            Step::Scale(replicas) => self.world.put(self.world.get(WEB).replicas(replicas)),
+            Step::Scale(replicas) => self.world.put(self.world.get(WEB).replicas(replicas.into())),
             Step::Release => roll_by_hand(&mut self.world, WEB),
             Step::TogglePause => {
                 let paused = self.world.get(WEB)["metadata"]["annotations"]["syncproof.dev/pause"] == "true";
-                self.world.put(self.world.get(WEB).annotated("syncproof.dev/pause", &(!paused).to_string()));
+                self.world.put(self.world.get(WEB).annotation("syncproof.dev/pause", &(!paused).to_string()));
             }
             Step::Crash { stays_down } => {
                 self.world.reports = self.stored.clone();
@@ -151,7 +153,7 @@ proptest! {
     ) {
         let mut world = World::new(&[quiet]);
         world.put(secret("db", &[("password", "a")]));
-        world.put(deployment("web").opted_in().replicas(2).env_key("db", "password").annotated("syncproof.dev/restart-strategy", strategy));
+        world.put(deployment("web").opted_in().replicas(2.into()).env_key("password", "Secret/db", "password").annotation("syncproof.dev/restart-strategy", strategy));
         world.wait(3);
         let mut run = Run { stored: world.reports.clone(), world, values: vec!["a".into()], changes: 0, with_managed_fields, undated: false };
         for step in steps {
@@ -159,7 +161,7 @@ proptest! {
             prop_assert!(run.restarts() <= run.changes, "{} restarts for {} changes", run.restarts(), run.changes);
         }
 
-        run.world.put(run.world.get(WEB).annotated("syncproof.dev/pause", "false"));
+        run.world.put(run.world.get(WEB).annotation("syncproof.dev/pause", "false"));
         run.world.restart_operator();
         for _ in 0..2 {
             run.world.skip(3600);

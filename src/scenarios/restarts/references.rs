@@ -19,16 +19,18 @@ fn only_the_keys_that_reach_a_container_count() {
     let whole = json!({ "name": "v", "secret": { "secretName": "db" } });
     let sub_path = |volume: &Value, path: &str| {
         web()
-            .pushing("volumes", volume.clone())
-            .pushing("containers/0/volumeMounts", json!({ "name": "v", "subPath": path }))
+            .pod_spec_item("/volumes", volume.clone())
+            .pod_spec_item("/containers/0/volumeMounts", json!({ "name": "v", "subPath": path }))
     };
     let both = json!({ "name": "v", "secret": { "secretName": "db", "items": [{ "key": "password", "path": "dir/pw" }, { "key": "unused", "path": "other" }] } });
     let init = |fields: Value| {
-        web().pushing("volumes", whole.clone()).pushing("initContainers", fields.with(json!({ "name": "init" })))
+        web()
+            .pod_spec_item("/volumes", whole.clone())
+            .pod_spec_item("/initContainers", fields.merged(json!({ "name": "init" })))
     };
     for (name, workload, expected) in [
-        ("key", web().env_key("db", "password"), [true, false]),
-        ("envFrom", web().env_from("db"), [true, true]),
+        ("key", web().env_key("password", "Secret/db", "password"), [true, false]),
+        ("envFrom", web().env_from("Secret/db"), [true, true]),
         ("volume", web().mounting("v", whole.clone()), [true, true]),
         ("items", web().mounting("v", json!({ "secret": { "secretName": "db", "items": items } })), [true, false]),
         (
@@ -41,14 +43,14 @@ fn only_the_keys_that_reach_a_container_count() {
         ("subPath into items", sub_path(&both, "dir"), [true, false]),
         ("init envFrom", init(json!({ "envFrom": [{ "secretRef": { "name": "db" } }] })), [true, true]),
         ("init mount", init(json!({ "volumeMounts": [{ "name": "v" }] })), [true, true]),
-        ("second volume", web().pushing("volumes", whole.clone()).mounting("w", whole.clone()), [true, true]),
+        ("second volume", web().pod_spec_item("/volumes", whole.clone()).mounting("w", whole.clone()), [true, true]),
         (
             "named list",
-            web().env_key("db", "password").annotated("secret.reloader.stakater.com/reload", "db"),
+            web().env_key("password", "Secret/db", "password").annotation("secret.reloader.stakater.com/reload", "db"),
             [true, true],
         ),
-        ("unmounted", web().pushing("volumes", whole.clone()), [false, false]),
-        ("pull secret", web().pushing("imagePullSecrets", json!({ "name": "db" })), [false, false]),
+        ("unmounted", web().pod_spec_item("/volumes", whole.clone()), [false, false]),
+        ("pull secret", web().pod_spec_item("/imagePullSecrets", json!({ "name": "db" })), [false, false]),
     ] {
         assert_eq!(reacts(workload), expected, "{name}");
     }
@@ -69,8 +71,8 @@ fn a_recreated_source_is_compared_by_content() {
 #[test]
 fn a_pattern_tells_a_created_source_from_a_newly_listed_one() {
     const LIST: &str = "secret.reloader.stakater.com/reload";
-    let mut world = shop(&["--reload-on-create=true"], deployment("web").annotated(LIST, "tls-.*"));
-    world.put(world.get(WEB).annotated(LIST, "tls-.*,d."));
+    let mut world = shop(&["--reload-on-create=true"], deployment("web").annotation(LIST, "tls-.*"));
+    world.put(world.get(WEB).annotation(LIST, "tls-.*,d."));
     world.restart_operator();
     world.wait(30);
     assert_eq!(world.restarts(WEB), 0);
@@ -82,13 +84,9 @@ fn a_pattern_tells_a_created_source_from_a_newly_listed_one() {
 #[test]
 fn adding_match_restarts_only_together_with_new_data() {
     for (value, restarts) in [("a", 0), ("b", 1)] {
-        let mut world = shop(&[], deployment("web").env_from("db").annotated("reloader.stakater.com/search", "true"));
-        world.put(
-            world
-                .get(DB)
-                .annotated("reloader.stakater.com/match", "true")
-                .with(json!({ "stringData": { "password": value } })),
-        );
+        let mut world =
+            shop(&[], deployment("web").env_from("Secret/db").annotation("reloader.stakater.com/search", "true"));
+        world.put(world.get(DB).annotation("reloader.stakater.com/match", "true").key("password", value));
         world.wait(30);
         assert_eq!(world.restarts(WEB), restarts);
     }
@@ -112,12 +110,13 @@ fn a_kind_that_cannot_be_read_is_no_change_and_stops_no_other() {
 #[test]
 fn a_source_that_arrives_late_restarts_only_pods_that_ran_without_something() {
     let optional = |key: &str| json!({ "name": "O", "valueFrom": { "secretKeyRef": { "name": "late", "key": key, "optional": true } } });
-    let volume = deployment("web").pushing("volumes", json!({ "name": "v", "secret": { "secretName": "late" } }));
+    let volume =
+        deployment("web").pod_spec_item("/volumes", json!({ "name": "v", "secret": { "secretName": "late" } }));
     for (workload, restarts) in [
-        (volume.pushing("containers/0/volumeMounts", json!({ "name": "v", "subPath": "a" })), 0),
-        (deployment("web").env_key("late", "a").pushing("containers/0/env", optional("b")), 0),
-        (deployment("web").pushing("containers/0/env", optional("other")), 0),
-        (deployment("web").pushing("containers/0/env", optional("b")), 1),
+        (volume.pod_spec_item("/containers/0/volumeMounts", json!({ "name": "v", "subPath": "a" })), 0),
+        (deployment("web").env_key("a", "Secret/late", "a").pod_spec_item("/containers/0/env", optional("b")), 0),
+        (deployment("web").pod_spec_item("/containers/0/env", optional("other")), 0),
+        (deployment("web").pod_spec_item("/containers/0/env", optional("b")), 1),
     ] {
         let mut world = shop(&[], workload.opted_in());
         world.put(secret("late", &[("a", "1"), ("b", "1")]));
@@ -131,10 +130,10 @@ fn a_pending_change_survives_a_named_list_coming_or_going() {
     const LIST: &str = "secret.reloader.stakater.com/reload";
     for (before, after) in [("", "db"), ("db", "")] {
         for (value, restarts) in [("b", 1), ("a", 0)] {
-            let mut world = shop(&[], web().annotated(LIST, before).annotated("syncproof.dev/pause", "true"));
+            let mut world = shop(&[], web().annotation(LIST, before).annotation("syncproof.dev/pause", "true"));
             world.set(DB, "password", value);
             world.wait(10);
-            world.put(world.get(WEB).annotated(LIST, after).annotated("syncproof.dev/pause", "false"));
+            world.put(world.get(WEB).annotation(LIST, after).annotation("syncproof.dev/pause", "false"));
             world.wait(60);
             assert_eq!((world.restarts(WEB), passwords(&world, WEB)), (restarts, vec![value.to_owned(); 2]));
         }
@@ -144,9 +143,9 @@ fn a_pending_change_survives_a_named_list_coming_or_going() {
 #[test]
 fn deleting_an_ignored_source_restarts_nothing() {
     for (ignored, restarts) in [("true", 0), ("false", 1)] {
-        let named = deployment("web").annotated("secret.reloader.stakater.com/reload", "db");
+        let named = deployment("web").annotation("secret.reloader.stakater.com/reload", "db");
         let mut world = shop(&["--reload-on-delete"], named);
-        world.put(world.get(DB).annotated("reloader.stakater.com/ignore", ignored));
+        world.put(world.get(DB).annotation("reloader.stakater.com/ignore", ignored));
         world.delete(DB);
         world.wait(30);
         assert_eq!(world.restarts(WEB), restarts);

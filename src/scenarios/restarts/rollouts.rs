@@ -5,13 +5,13 @@ use super::*;
 const ROLLOUT: &str = "Rollout/web";
 
 fn rollout() -> Value {
-    web().with(json!({ "apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout" }))
+    web().merged(json!({ "apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout" }))
 }
 
 #[test]
 fn both_strategies_replace_the_pods_once() {
     for (strategy, write) in [("rollout", "mark"), ("restart", "restart-at")] {
-        let mut world = shop(&[], rollout().annotated("reloader.stakater.com/rollout-strategy", strategy));
+        let mut world = shop(&[], rollout().annotation("reloader.stakater.com/rollout-strategy", strategy));
         world.set(DB, "password", "b");
         world.wait(5);
         // As after a crash between the write and its record.
@@ -38,8 +38,8 @@ fn both_strategies_replace_the_pods_once() {
 
 #[test]
 fn a_workload_ref_is_followed_to_its_deployment() {
-    let borrowing =
-        rollout().with(json!({ "spec": { "template": null, "workloadRef": { "kind": "Deployment", "name": "web" } } }));
+    let borrowing = rollout()
+        .merged(json!({ "spec": { "template": null, "workloadRef": { "kind": "Deployment", "name": "web" } } }));
     let mut world = shop(&[], web().replicas(0));
     world.put(borrowing);
     world.wait(30);
@@ -74,7 +74,7 @@ fn stable_pods_behind_a_waiting_canary_are_reported_as_stale_and_not_as_stuck() 
 fn reloaders_annotation_counts_only_with_its_flag() {
     for (flags, restarts) in [(&[][..], 0), (&["--is-Argo-Rollouts=true"], 1)] {
         let mut world =
-            shop(flags, rollout().with(json!({ "metadata": { "annotations": { RESTART: null, AUTO: "true" } } })));
+            shop(flags, rollout().merged(json!({ "metadata": { "annotations": { RESTART: null, AUTO: "true" } } })));
         world.set(DB, "password", "b");
         world.wait(30);
         assert_eq!(

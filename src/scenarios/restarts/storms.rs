@@ -34,9 +34,9 @@ fn a_fourth_restart_in_ten_minutes_backs_off_and_is_still_delivered() {
 
 /// Three consumers have failed on a change for which `web` has only now become due.
 fn after_three_failures() -> World {
-    let mut world = shop(&[], web().annotated("syncproof.dev/quiet-period", "15m"));
+    let mut world = shop(&[], web().annotation("syncproof.dev/quiet-period", "15m"));
     for name in ["a", "b", "c"] {
-        world.put(deployment(name).opted_in().env_from("db"));
+        world.put(deployment(name).opted_in().env_from("Secret/db"));
     }
     world.wait(10);
     world.pods_start = false;

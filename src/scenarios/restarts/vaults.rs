@@ -4,20 +4,19 @@ use md5::{Digest, Md5};
 
 use super::*;
 
-const CSI: &str = "secrets-store.csi.x-k8s.io/v1";
 const CSI_ON: &[&str] = &["--enable-csi-integration"];
 
 fn key_vault_secret(name: &str, object_name: &str) -> Value {
-    object("spv.no/v2beta1", "AzureKeyVaultSecret", name)
-        .with(json!({ "spec": { "vault": { "name": "kv", "object": { "name": object_name, "type": "secret" } } } }))
+    object("AzureKeyVaultSecret", name)
+        .merged(json!({ "spec": { "vault": { "name": "kv", "object": { "name": object_name, "type": "secret" } } } }))
 }
 
 /// What akv2k8s does at a poll: the Secret first, then the status.
 fn poll(world: &mut World, key: &str, value: &str) {
     let owner = json!({ "apiVersion": "spv.no/v2beta1", "kind": "AzureKeyVaultSecret", "name": key });
-    world.patch(DB, json!({ "metadata": { "ownerReferences": [owner] }, "stringData": { key: value } }));
+    world.patch(DB, json!({ "metadata": { "ownerReferences": [owner] }, "data": { key: base64(value) } }));
     let hash: String = Md5::digest(format!("{key}{value}")).iter().map(|byte| format!("{byte:02x}")).collect();
-    world.put(key_vault_secret(key, key).with(json!({
+    world.put(key_vault_secret(key, key).merged(json!({
         "spec": { "output": { "secret": { "name": "db", "dataKey": key } } },
         "status": { "secretName": "db", "secretHash": hash, "lastAzureUpdate": world.time(0) },
     })));
@@ -25,7 +24,7 @@ fn poll(world: &mut World, key: &str, value: &str) {
 
 #[test]
 fn a_user_name_and_its_password_arrive_together() {
-    let mut world = shop(&[], deployment("web").opted_in().env_from("db"));
+    let mut world = shop(&[], deployment("web").opted_in().env_from("Secret/db"));
     ["password", "unused"].iter().for_each(|key| poll(&mut world, key, "a"));
     poll(&mut world, "password", "b");
     world.wait(25);
@@ -55,7 +54,7 @@ fn an_injected_value_follows_another_object_for_the_same_vault_secret() {
     for (vault_object, restarts) in [("PASSWORD", 1), ("other", 0)] {
         let injected = deployment("web")
             .opted_in()
-            .pushing("containers/0/env", json!({ "name": "PW", "value": "injected@azurekeyvault" }));
+            .pod_spec_item("/containers/0/env", json!({ "name": "PW", "value": "injected@azurekeyvault" }));
         let mut world = shop(&[], injected);
         world.put(key_vault_secret("injected", vault_object));
         for value in ["a", "a", "b", "b"] {
@@ -72,7 +71,7 @@ fn mounting_class(workload: Value) -> Value {
 
 fn report_version(world: &mut World, pod: &Value, version: &str) {
     let metadata = &pod["metadata"];
-    world.put(object(CSI, "SecretProviderClassPodStatus", metadata["name"].as_str().unwrap()).with(json!({
+    world.put(object("SecretProviderClassPodStatus", metadata["name"].as_str().unwrap()).merged(json!({
         "metadata": { "ownerReferences": [{ "apiVersion": "v1", "kind": "Pod", "name": metadata["name"], "uid": metadata["uid"] }] },
         "status": { "secretProviderClassName": "vault", "objects": [{ "id": "secret/db", "version": version }] },
     })));
@@ -96,7 +95,7 @@ fn mount_for(world: &mut World, seconds: u32, version: &str) {
 fn with_class(flags: &[&str], workload: Value) -> World {
     let mut world = shop(flags, mounting_class(workload).opted_in().replicas(6));
     let synced = json!({ "spec": { "secretObjects": [{ "secretName": "db", "data": [{ "objectName": "db", "key": "password" }] }] } });
-    world.put(object(CSI, "SecretProviderClass", "vault").with(synced));
+    world.put(object("SecretProviderClass", "vault").merged(synced));
     mount_for(&mut world, 10, "1");
     world
 }
@@ -129,7 +128,7 @@ fn pods_that_are_created_with_newer_versions_are_no_rotation() {
 #[test]
 fn a_synced_secret_that_goes_back_and_forth_until_all_pods_agree_gives_one_restart() {
     for flags in [CSI_ON, &[]] {
-        let mut world = with_class(flags, deployment("web").env_key("db", "password"));
+        let mut world = with_class(flags, deployment("web").env_key("password", "Secret/db", "password"));
         for (index, pod) in world.pods(WEB).iter().enumerate() {
             report_version(&mut world, pod, "2");
             mount_for(&mut world, 1, "2");
@@ -148,7 +147,7 @@ fn a_synced_secret_that_goes_back_and_forth_until_all_pods_agree_gives_one_resta
 
 #[test]
 fn an_old_pod_that_rotates_during_the_rollout_causes_no_second_one() {
-    let mut world = with_class(CSI_ON, deployment("web").env_key("db", "password"));
+    let mut world = with_class(CSI_ON, deployment("web").env_key("password", "Secret/db", "password"));
     // The pods of another workload rotated first, and wrote the Secret.
     world.set(DB, "password", "b");
     mount_for(&mut world, 7, "2");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Edit, World, id, object};
+use super::{Fixture, JsonExt, World, from_base64, id, object};
 use crate::model::{Digest, Id, Kind};
 
 fn owned_by(owner: &Value) -> Value {
@@ -12,6 +12,13 @@ fn owned_by(owner: &Value) -> Value {
 
 fn is_ready(pod: &Value) -> bool {
     pod["status"]["conditions"][0]["status"] == "True"
+}
+
+/// The data of a Secret or ConfigMap, as a container reads it.
+fn decoded(object: &Value) -> Value {
+    let decode =
+        |value: &Value| if object["kind"] == "Secret" { from_base64(value.text("")).into() } else { value.clone() };
+    object["data"].as_object().into_iter().flatten().map(|(key, value)| (key, decode(value))).collect::<Value>()
 }
 
 impl World {
@@ -30,14 +37,12 @@ impl World {
         let status = |container: &Value| json!({ "name": container["name"], "state": { "running": { "startedAt": self.time(0) } } });
         let statuses: Vec<Value> = pod["spec"]["containers"].as_array().unwrap().iter().map(status).collect();
         let sources = self.objects.iter().filter(|(id, _)| id.kind.is_config_object());
-        let mut pod = pod.with(json!({ "status": {
+        let mut pod = pod.merged(json!({ "status": {
             "phase": "Running",
             "conditions": [{ "type": "Ready", "status": if ready { "True" } else { "False" } }],
             "containerStatuses": statuses,
         } }));
-        pod["saw"] = sources
-            .map(|(id, source)| (id.local().to_string(), source.get("stringData").unwrap_or(&source["data"]).clone()))
-            .collect();
+        pod["saw"] = sources.map(|(id, source)| (id.local().to_string(), decoded(source))).collect();
         self.store(pod);
     }
 
@@ -80,7 +85,7 @@ impl World {
 
         let pods = self.pods_of(id);
         let count = |test: &dyn Fn(&Value) -> bool| pods.iter().filter(|pod| test(pod)).count();
-        self.store(workload.clone().annotated("deployment.kubernetes.io/revision", &revision).with(
+        self.store(workload.clone().annotation("deployment.kubernetes.io/revision", &revision).merged(
             json!({ "status": {
             "observedGeneration": workload["metadata"]["generation"],
             "workloadObservedGeneration": holder["metadata"]["generation"],
@@ -98,15 +103,15 @@ impl World {
         if matches!(id.kind, Kind::Deployment | Kind::Rollout) {
             let name = format!("{}-{revision}", id.name);
             self.store(
-                object("apps/v1", "ReplicaSet", &name)
-                    .annotated("deployment.kubernetes.io/revision", revision)
-                    .with(owned_by(&owner)),
+                object("ReplicaSet", &name)
+                    .annotation("deployment.kubernetes.io/revision", revision)
+                    .merged(owned_by(&owner)),
             );
             owner = self.objects[&Id::new(Kind::ReplicaSet, &id.namespace, &name)].clone();
         }
         let name = format!("{}-{:06}", id.name, self.next_serial());
         let marks = json!({ "of": id.to_string(), "revision": revision, "metadata": { "labels": { "controller-revision-hash": revision } } });
-        let pod = template.clone().with(object("v1", "Pod", &name)).with(owned_by(&owner)).with(marks);
+        let pod = template.clone().merged(object("Pod", &name)).merged(owned_by(&owner)).merged(marks);
         self.start_containers(pod, self.pods_start);
     }
 }

@@ -10,7 +10,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use strum::VariantArray;
 
-use super::Edit;
+use super::{Fixture, JsonExt};
+use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::annotations::INPUTS;
 use crate::api::{Code, ConditionStatus, ConditionType, Finding, InternalState, Status, text};
 use crate::client::error::ApiError;
@@ -21,10 +22,13 @@ use crate::decide::command::is_command;
 use crate::decide::context::Context;
 use crate::decide::reconcile::{Reconciler, ReportStore};
 use crate::decide::requeue::subjects_to_requeue;
+use crate::model::Uid;
 use crate::model::{CacheStatus, Facts, Id, Kind, Meta, Object, Put, Store};
 use crate::observe::key::HmacKey;
 use crate::observe::parse::PARSER_PANICKED;
 use crate::observe::parse::parser::Parser;
+use crate::observe::parse::report::StoredReport;
+use crate::observe::snapshot::contents::Snapshot;
 
 pub const NAMESPACE: &str = "ns";
 
@@ -157,6 +161,9 @@ impl World {
     /// Creates or replaces an object as the API server would, without judging yet.
     pub fn store(&mut self, mut object: Value) {
         let kind: Kind = object["kind"].as_str().unwrap().parse().unwrap();
+        if let Some(Value::Object(entries)) = object.as_object_mut().unwrap().remove("stringData") {
+            object = entries.iter().fold(object, |object, (key, value)| object.key(key, value.text("")));
+        }
         let default = id(&format!("{kind}/{}", object["metadata"]["name"].as_str().unwrap()));
         let id = Id::new(kind, object["metadata"]["namespace"].as_str().unwrap_or(&default.namespace), &default.name);
         // A stored object comes back with its generation.
@@ -172,7 +179,7 @@ impl World {
                 object["metadata"][field] = known[field].clone();
             }
         }
-        let object = object.with(json!({ "metadata": { "namespace": id.namespace, "generation": generation } }));
+        let object = object.merged(json!({ "metadata": { "namespace": id.namespace, "generation": generation } }));
         let parsed = self.parser.parse_any(&Json::parse(&object.to_string()).unwrap());
         self.objects.insert(id.clone(), object);
         let Some(parsed) = parsed.filter(|_| !self.settings.selection.ignores(kind)) else { return };
@@ -201,12 +208,12 @@ impl World {
 
     /// Applies a JSON merge patch.
     pub fn patch(&mut self, path: &str, patch: Value) {
-        self.put(self.get(path).with(patch));
+        self.put(self.get(path).merged(patch));
     }
 
     /// Gives a key of a Secret or ConfigMap a new value.
     pub fn set(&mut self, path: &str, key: &str, value: &str) {
-        self.patch(path, json!({ if path.starts_with("Secret") { "stringData" } else { "data" }: { key: value } }));
+        self.put(self.get(path).key(key, value));
     }
 
     pub fn remove(&mut self, id: &Id) {
@@ -219,6 +226,27 @@ impl World {
     pub fn delete(&mut self, path: &str) {
         self.remove(&id(path));
         self.reconcile_due();
+    }
+
+    /// What a command would see now. It reads the reports if `with_reports` is set.
+    pub fn snapshot(&self, with_reports: bool) -> EvaluatedSnapshot {
+        let mut store = self.parser.empty_store();
+        for (kind, scope, status) in self.store.cache_status.iter() {
+            store.cache_status.set(kind, scope, status);
+        }
+        for object in self.objects.values() {
+            store.put(self.parser.parse_any(&Json::parse(&object.to_string()).unwrap()).unwrap());
+        }
+        let report = |(subject, status): (&Id, &Status)| StoredReport {
+            subject: subject.clone(),
+            subject_uid: self.objects[subject].uid().into(),
+            uid: Uid::default(),
+            resource_version: 1,
+            status: Some(status.clone()),
+        };
+        let stored = if with_reports { self.reports.iter().map(report).collect() } else { Vec::new() };
+        let settings = Settings::for_one_shot(self.settings.checks.clone(), self.settings.clusters.clone()).unwrap();
+        Snapshot { store, settings: settings.into(), stored, gaps: Vec::new() }.evaluate(self.now)
     }
 
     fn ctx(&self) -> Context<'_> {
@@ -305,10 +333,10 @@ impl World {
         assert_eq!(target["metadata"]["generation"], action.target.generation, "decided on a stale object");
         match &action.write {
             Write::Mark { .. } if self.strips_markers => {}
-            Write::Mark { marker, .. } => self.store(target.template_annotated(INPUTS, &marker.to_string())),
-            Write::RestartAt(at) => self.store(target.with(json!({ "spec": { "restartAt": at } }))),
+            Write::Mark { marker, .. } => self.store(target.template_annotation(INPUTS, &marker.to_string())),
+            Write::RestartAt(at) => self.store(target.merged(json!({ "spec": { "restartAt": at } }))),
             Write::Resume(key) => self.store(
-                target.with(json!({ "spec": { "paused": false }, "metadata": { "annotations": { key: null } } })),
+                target.merged(json!({ "spec": { "paused": false }, "metadata": { "annotations": { key: null } } })),
             ),
             Write::Evict => self.remove(&action.target.id),
             _ => {}

@@ -33,7 +33,7 @@ fn the_chart_delivers_a_rotation_and_its_own_life_cycle_restarts_nothing() {
     };
     let assert_untouched = |pod: &Value| {
         ns.barrier();
-        assert_eq!(ns.pods(WEB).iter().map(Json::uid).collect::<Vec<_>>(), [pod.uid()]);
+        assert_eq!(ns.pods(WEB).iter().map(JsonExt::uid).collect::<Vec<_>>(), [pod.uid()]);
     };
 
     let pod = ns.pods(WEB).remove(0);

@@ -1,12 +1,11 @@
-//! The chart, its roles and alerts, and running more than one replica.
+//! The chart, its roles and its alerts.
 
 mod alert_rules;
 mod argocd;
 mod chart;
 mod documentation;
 mod e2e;
-mod helm;
-mod leadership;
+pub mod helm;
 mod monitoring;
 mod rbac;
 

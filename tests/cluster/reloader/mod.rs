@@ -5,7 +5,6 @@ mod batch;
 mod csi;
 mod e2e;
 mod flags;
-mod limits;
 mod markers;
 mod namespaces;
 mod notifications;

@@ -11,50 +11,7 @@ use serde_json::Value;
 use tokio::runtime::{Builder, Handle};
 use tokio::task::JoinHandle;
 
-/// The kinds that `kind/name` can stand for: kind, API version, and whether it is namespaced.
-const KINDS: &[(&str, &str, bool)] = &[
-    ("AppProject", "argoproj.io/v1alpha1", true),
-    ("Application", "argoproj.io/v1alpha1", true),
-    ("AzureKeyVaultSecret", "spv.no/v2beta1", true),
-    ("ClusterRole", "rbac.authorization.k8s.io/v1", false),
-    ("ClusterRoleBinding", "rbac.authorization.k8s.io/v1", false),
-    ("ConfigMap", "v1", true),
-    ("ControllerRevision", "apps/v1", true),
-    ("CronJob", "batch/v1", true),
-    ("CustomResourceDefinition", "apiextensions.k8s.io/v1", false),
-    ("DaemonSet", "apps/v1", true),
-    ("Deployment", "apps/v1", true),
-    ("DriftReport", "syncproof.dev/v1alpha1", true),
-    ("Event", "v1", true),
-    ("ExternalSecret", "external-secrets.io/v1", true),
-    ("Job", "batch/v1", true),
-    ("Lease", "coordination.k8s.io/v1", true),
-    ("Namespace", "v1", false),
-    ("Node", "v1", false),
-    ("PersistentVolume", "v1", false),
-    ("PersistentVolumeClaim", "v1", true),
-    ("Pod", "v1", true),
-    ("PodDisruptionBudget", "policy/v1", true),
-    ("ReplicaSet", "apps/v1", true),
-    ("Role", "rbac.authorization.k8s.io/v1", true),
-    ("RoleBinding", "rbac.authorization.k8s.io/v1", true),
-    ("Rollout", "argoproj.io/v1alpha1", true),
-    ("Secret", "v1", true),
-    ("SecretProviderClass", "secrets-store.csi.x-k8s.io/v1", true),
-    ("SecretProviderClassPodStatus", "secrets-store.csi.x-k8s.io/v1", true),
-    ("Service", "v1", true),
-    ("ServiceAccount", "v1", true),
-    ("StatefulSet", "apps/v1", true),
-];
-
-fn lookup(kind: &str) -> (&'static str, &'static str, bool) {
-    let found = KINDS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(kind));
-    *found.unwrap_or_else(|| panic!("add the kind {kind:?} to KINDS in {}", file!()))
-}
-
-pub(super) fn api_version(kind: &str) -> &'static str {
-    lookup(kind).1
-}
+use super::builders::kinds::lookup;
 
 /// The URL path of `kind`, `kind/name` or `kind/name/subresource`.
 pub(super) fn path(namespace: &str, id: &str) -> String {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Fixture, Json, Namespace, now, object, seconds_ago};
+use super::{Fixture, JsonExt, Namespace, now, object, seconds_ago};
 
 pub const REVISION: &str = "4f6c1d0b9a7e5c3d2b1a0f9e8d7c6b5a49382716";
 

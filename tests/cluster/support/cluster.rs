@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::api::{Api, path};
 use super::command::{Run, in_repository, isolated, syncproof};
 use super::kubelet::Kubelet;
-use super::{Json, eventually};
+use super::{JsonExt, eventually};
 
 const NEIGHBOURS: [&str; 7] = [
     "application",

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
 use super::api::{Api, ApiError, path};
-use super::json::from_base64;
-use super::{Json, pod_status};
+use super::builders::json::from_base64;
+use super::{JsonExt, pod_status};
 
 const NODES: [&str; 2] = ["node-a", "node-b"];
 const RETRY: Duration = Duration::from_millis(250);

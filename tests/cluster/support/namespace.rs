@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use super::api::{ApiError, path};
-use super::{Cluster, Json, Output, Pods, Run, base64, eventually, syncproof};
+use super::{Cluster, JsonExt, Output, Pods, Run, base64, eventually, syncproof};
 
 pub struct Namespace {
     pub name: String,

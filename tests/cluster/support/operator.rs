@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Cluster, Fixture, Json, Namespace, Run, deployment, eventually, secret, syncproof};
+use super::{Cluster, Fixture, JsonExt, Namespace, Run, deployment, eventually, secret, syncproof};
 
 /// The names of a barrier's objects start with this.
 pub(super) const BARRIER: &str = "barrier-";

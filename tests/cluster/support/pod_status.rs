@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Json, now};
+use super::{JsonExt, now};
 
 pub fn node(name: &str) -> Value {
     json!({
@@ -100,5 +100,5 @@ fn image_id(image: &str) -> String {
 }
 
 fn sha256(text: &str) -> String {
-    super::json::hex(&Sha256::digest(text))
+    super::builders::json::hex(&Sha256::digest(text))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Json, Namespace, eventually};
+use super::{JsonExt, Namespace, eventually};
 
 pub trait Report {
     fn finding(&self, code: &str) -> Option<&Value>;

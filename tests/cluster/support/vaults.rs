@@ -19,9 +19,7 @@ pub fn provider_class(name: &str, keys: &[&str]) -> Value {
 
 pub fn mounting_class(workload: Value, class: &str) -> Value {
     let csi = json!({"driver": "secrets-store.csi.k8s.io", "volumeAttributes": {"secretProviderClass": class}});
-    workload
-        .pod_spec_item("/volumes", json!({"name": "vault", "csi": csi}))
-        .pod_spec_item("/containers/0/volumeMounts", json!({"name": "vault", "mountPath": "/mnt/vault"}))
+    workload.mounting("vault", json!({"csi": csi}))
 }
 
 impl Namespace {

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 
 use serde_json::Value;
 
-use super::{Json, Namespace, Pods, eventually};
+use super::{JsonExt, Namespace, Pods, eventually};
 
 impl Namespace {
     /// Applies a Deployment, StatefulSet or DaemonSet and waits until it is rolled out.
@@ -18,7 +18,7 @@ impl Namespace {
         self.cluster.kubelet.as_ref().expect("this cluster's pods are real").set(&self.name, app_label(id), pods);
     }
 
-    /// The pods of a workload from [`super::fixtures`], terminating ones included.
+    /// The pods of a workload from the builders, terminating ones included.
     pub fn pods(&self, id: &str) -> Vec<Value> {
         self.list("pod").into_iter().filter(|pod| pod.text("/metadata/labels/app") == app_label(id)).collect()
     }

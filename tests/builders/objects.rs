@@ -1,16 +1,17 @@
-//! Chainable builders. They make plain JSON, so [`Json::with`] can set whatever they lack.
+//! Objects, and chainable edits of them. [`JsonExt::with`] sets any field that has no builder.
 
 use md5::{Digest, Md5};
 use serde_json::{Value, json};
 
-use super::{Json, base64, hex, now};
+use super::json::{JsonExt, base64, hex, now};
+use super::kinds::lookup;
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The image that the cluster of `make e2e` can really run.
 pub const IMAGE: &str = "registry.test/busybox:1";
 
 pub fn object(kind: &str, name: &str) -> Value {
-    json!({"apiVersion": super::api::api_version(kind), "kind": kind, "metadata": {"name": name}})
+    json!({"apiVersion": lookup(kind).1, "kind": kind, "metadata": {"name": name}})
 }
 
 pub fn secret(name: &str, data: &[(&str, &str)]) -> Value {
@@ -25,6 +26,10 @@ pub fn deployment(name: &str) -> Value {
     workload("Deployment", name).replicas(1)
 }
 
+pub fn rollout(name: &str) -> Value {
+    workload("Rollout", name).replicas(1)
+}
+
 pub fn stateful_set(name: &str) -> Value {
     workload("StatefulSet", name).replicas(1).with("/spec/serviceName", name)
 }
@@ -37,7 +42,7 @@ pub fn job(name: &str) -> Value {
     object("Job", name).with("/spec/template", template_that_ends(name))
 }
 
-/// Its schedule practically never comes.
+/// It is scheduled only on 29 February.
 pub fn cron_job(name: &str) -> Value {
     let spec = json!({"schedule": "0 0 29 2 *", "jobTemplate": {"spec": {"template": template_that_ends(name)}}});
     object("CronJob", name).with("/spec", spec)
@@ -65,7 +70,8 @@ pub fn polled_status(secret: &str, key: &str, value: &str) -> Value {
     json!({"secretName": secret, "secretHash": hex(&Md5::digest(format!("{key}{value}"))), "lastAzureUpdate": now()})
 }
 
-fn workload(kind: &str, name: &str) -> Value {
+/// A workload without `spec.replicas`, whose one container is called `main`.
+pub fn workload(kind: &str, name: &str) -> Value {
     object(kind, name).with("/spec", json!({"selector": {"matchLabels": {"app": name}}, "template": template(name)}))
 }
 
@@ -83,10 +89,13 @@ fn template_that_ends(name: &str) -> Value {
     template(name).with("/spec/restartPolicy", "Never").with("/spec/containers/0/command", json!(["true"]))
 }
 
-/// A `source` is `secret/name` or `configmap/name`. The container is the first one.
+/// A `source` is `secret/NAME` or `configmap/NAME`, in either case. Edits apply to the first container.
 pub trait Fixture: Sized {
     fn annotation(self, key: &str, value: &str) -> Value;
+    fn template_annotation(self, key: &str, value: &str) -> Value;
     fn label(self, key: &str, value: &str) -> Value;
+    /// Sets one key of a Secret or ConfigMap.
+    fn key(self, key: &str, value: &str) -> Value;
     fn replicas(self, count: i64) -> Value;
     fn owned_by(self, live_owner: &Value) -> Value;
     /// Sets a field of the pod spec, wherever this kind keeps it.
@@ -117,15 +126,29 @@ pub trait Fixture: Sized {
     fn volume(self, source: &str) -> Value {
         let (kind, name) = split_source(source);
         let field = if kind == "secret" { "secretName" } else { "name" };
-        let volume = source.replace(['/', '.'], "-");
-        self.pod_spec_item("/volumes", json!({"name": volume, kind: {field: name}}))
-            .pod_spec_item("/containers/0/volumeMounts", json!({"name": volume, "mountPath": format!("/mnt/{volume}")}))
+        self.mounting(&source.to_lowercase().replace(['/', '.'], "-"), json!({kind: {field: name}}))
+    }
+
+    /// Adds a volume with that volume source, mounted at `/mnt/<name>`.
+    fn mounting(self, name: &str, source: Value) -> Value {
+        self.pod_spec_item("/volumes", source.with("/name", name))
+            .pod_spec_item("/containers/0/volumeMounts", json!({"name": name, "mountPath": format!("/mnt/{name}")}))
     }
 }
 
 impl Fixture for Value {
     fn annotation(mut self, key: &str, value: &str) -> Value {
         self["metadata"]["annotations"][key] = value.into();
+        self
+    }
+
+    fn template_annotation(mut self, key: &str, value: &str) -> Value {
+        self["spec"]["template"]["metadata"]["annotations"][key] = value.into();
+        self
+    }
+
+    fn key(mut self, key: &str, value: &str) -> Value {
+        self["data"][key] = if self["kind"] == "Secret" { base64(value).into() } else { value.into() };
         self
     }
 
@@ -165,8 +188,8 @@ fn pod_spec_pointer(object: &Value) -> &'static str {
 
 fn split_source(source: &str) -> (&'static str, &str) {
     match source.split_once('/') {
-        Some(("secret", name)) => ("secret", name),
-        Some(("configmap", name)) => ("configMap", name),
+        Some(("secret" | "Secret", name)) => ("secret", name),
+        Some(("configmap" | "ConfigMap", name)) => ("configMap", name),
         _ => panic!("{source:?} is neither secret/NAME nor configmap/NAME"),
     }
 }

@@ -1,12 +1,12 @@
 //! The fields of the JSON output that were released must still exist. `src/scenarios/surface.rs` checks the rest.
 
-#[path = "../surface/check.rs"]
+#[path = "../../surface/check.rs"]
 mod check;
 
 use std::collections::BTreeSet;
 
 use self::check::assert_nothing_is_gone;
-use crate::preflight::{SCANNER, chart, preflight};
+use crate::commands::preflight::{SCANNER, chart, preflight};
 use crate::support::*;
 
 /// Each field with its type, and each finding code.

@@ -7,7 +7,7 @@ use std::process::Command;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use crate::preflight::{HELM, SCANNER};
+use crate::commands::preflight::{HELM, SCANNER};
 use crate::support::*;
 
 /// Stores each value in a file of its name, which stands in for a vault, and repeats it as real commands do.

@@ -46,8 +46,8 @@ fn an_object_of_the_wrong_shape_affects_only_its_own_report() {
     // The real CRDs would refuse these objects; the small ones take anything, as an older or edited CRD may.
     let cluster = Cluster::bare();
     cluster.install_report_crd();
-    cluster.install_crd(include_bytes!("../crds/application.yaml"));
-    cluster.install_crd(include_bytes!("../crds/azurekeyvaultsecret.yaml"));
+    cluster.install_crd(include_bytes!("../../crds/application.yaml"));
+    cluster.install_crd(include_bytes!("../../crds/azurekeyvaultsecret.yaml"));
     let ns = Namespace::on(&cluster);
     let listed =
         ns.apply(application("listed", &ns).with("/status/resources", "none").with("/spec/destination", 7)).id();

@@ -1,7 +1,7 @@
 //! Which value is taken, and how it reaches the new Secret.
 
 use super::*;
-use crate::preflight::chart;
+use crate::commands::preflight::chart;
 
 /// Without `lookup`, so that each revision renders new values.
 const FORGETFUL: &str = r#"

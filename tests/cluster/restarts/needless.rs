@@ -121,6 +121,6 @@ fn the_key_secret_of_the_first_release_gives_the_key_that_its_reports_name() {
     let ns = Namespace::new();
     ns.apply(object("Secret", "syncproof-key").with("/data/key", base64([7; 32])).with("/immutable", true));
     let _operator = ns.operate(web().opted_in(), &[]);
-    let stored: Value = serde_json::from_str(include_str!("../stored/1.json")).unwrap();
+    let stored: Value = serde_json::from_str(include_str!("../../stored/1.json")).unwrap();
     assert_eq!(ns.report(WEB).unwrap().text("/status/internal/keyId"), stored.text("/reports/0/status/internal/keyId"));
 }

@@ -1,7 +1,7 @@
 //! Which old key fills each new key. The rules have their own tests in `src/scenarios/pin_mapping.rs`.
 
 use super::*;
-use crate::preflight::chart;
+use crate::commands::preflight::chart;
 
 /// Two Secrets with the same keys, which one value switches off. The CA's sorts first, and no pod mounts it.
 const PKI: &str = r#"

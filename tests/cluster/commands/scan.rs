@@ -183,7 +183,7 @@ fn a_namespace_comes_with_the_apps_that_deploy_to_it() {
     let believe = format!("--argocd-namespaces={}", home.name);
     for from in [&home, &ns] {
         let list = from.syncproof(&["scan", &believe, "-o", "json"]).exits(1).json();
-        let names: Vec<_> = list.items("/items").iter().map(Json::name).collect();
+        let names: Vec<_> = list.items("/items").iter().map(JsonExt::name).collect();
         assert!(names.contains(&"application-shop") && names.contains(&"azurekeyvaultsecret-token"), "{names:?}");
         assert_eq!(names.contains(&"application-other"), from.name == home.name);
     }

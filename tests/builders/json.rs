@@ -5,8 +5,8 @@ use base64::engine::general_purpose::STANDARD;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-/// What is absent reads as empty, because that is how Kubernetes leaves out empty fields.
-pub trait Json {
+/// An absent field reads as empty, because that is how Kubernetes leaves out empty fields.
+pub trait JsonExt {
     fn text(&self, pointer: &str) -> &str;
     fn number(&self, pointer: &str) -> i64;
     fn items(&self, pointer: &str) -> &[Value];
@@ -14,6 +14,8 @@ pub trait Json {
     fn with(self, pointer: &str, value: impl Into<Value>) -> Value;
     /// Appends to a list, creating it if need be.
     fn with_item(self, pointer: &str, item: Value) -> Value;
+    /// Applies a JSON merge patch.
+    fn merged(self, patch: Value) -> Value;
 
     fn name(&self) -> &str {
         self.text("/metadata/name")
@@ -23,7 +25,7 @@ pub trait Json {
         self.text("/metadata/uid")
     }
 
-    /// The `kind/name` by which a [`super::Namespace`] finds this object.
+    /// The `kind/name` by which the cluster tests find this object.
     fn id(&self) -> String {
         format!("{}/{}", self.text("/kind").to_lowercase(), self.name())
     }
@@ -39,7 +41,7 @@ pub trait Json {
     }
 }
 
-impl Json for Value {
+impl JsonExt for Value {
     fn text(&self, pointer: &str) -> &str {
         self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
     }
@@ -53,20 +55,25 @@ impl Json for Value {
     }
 
     fn with(mut self, pointer: &str, value: impl Into<Value>) -> Value {
-        *slot(&mut self, pointer) = value.into();
+        *field(&mut self, pointer) = value.into();
         self
     }
 
     fn with_item(mut self, pointer: &str, item: Value) -> Value {
-        match slot(&mut self, pointer) {
+        match field(&mut self, pointer) {
             Value::Array(items) => items.push(item),
             absent => *absent = json!([item]),
         }
         self
     }
+
+    fn merged(mut self, patch: Value) -> Value {
+        json_patch::merge(&mut self, &patch);
+        self
+    }
 }
 
-fn slot<'a>(root: &'a mut Value, pointer: &str) -> &'a mut Value {
+fn field<'a>(root: &'a mut Value, pointer: &str) -> &'a mut Value {
     pointer.split('/').skip(1).fold(root, |value, step| match step.parse::<usize>() {
         Ok(index) if value.is_array() => &mut value[index],
         _ => &mut value[step.replace("~1", "/").replace("~0", "~")],
@@ -77,7 +84,7 @@ pub fn base64(bytes: impl AsRef<[u8]>) -> String {
     STANDARD.encode(bytes)
 }
 
-pub(super) fn from_base64(text: &str) -> String {
+pub fn from_base64(text: &str) -> String {
     String::from_utf8_lossy(&STANDARD.decode(text).expect("Secret data is base64")).into_owned()
 }
 

@@ -48,6 +48,24 @@ fn a_secret_shows_its_writers_its_readers_and_what_would_restart() {
 }
 
 #[test]
+fn json_has_the_same_chain_and_exit_code_and_no_value() {
+    let ns = Namespace::new();
+    ns.app_with_hook_secret("shop");
+    let output = ns.syncproof(&["explain", "secret/shop-admin", "-o", "json"]).exits(1);
+    let view = output.json();
+    let kinds = ["", "/children/0", "/children/0/children/0", "/children/0/children/0/children/0"]
+        .map(|path| view.text(&format!("/chain/0{path}/object/kind")));
+    assert_eq!(kinds, ["Application", "Secret", "Deployment", "Pod"], "{view:#}");
+    assert_eq!(view.text("/chain/0/children/0/findings/0/code"), "HookSecretRecreated");
+    assert_eq!(view.text("/findings/0/code"), "HookSecretRecreated");
+    assert!(view.text("/usage/readBy/0").contains("key password"), "{view:#}");
+    assert!(!output.stdout.contains(&base64("generated")));
+
+    let entry = syncproof().args(["explain", "ImageSkew", "-o", "json"]).run().exits(0).json();
+    assert!(entry["code"] == "ImageSkew" && !entry.text("/fix").is_empty(), "{entry:#}");
+}
+
+#[test]
 fn an_absent_source_is_a_link_too() {
     let ns = Namespace::new();
     ns.deploy(deployment("web").volume(DB));

@@ -30,7 +30,7 @@ fn what_is_missing_is_named() {
 fn broken_values_are_named_with_their_line() {
     let given = |text: &str| refusal(preflight(&SCANNER, &["-f", "-"]).run_with_input(text.as_bytes()));
     assert_says(&given(&format!("a: 1\npassword: {VALUE}: b\n")), &["standard input", "line 2", "not valid YAML"]);
-    assert_says(&given(&format!("password: *{VALUE}")), &["line 1", "alias"]);
+    assert_says(&given(&format!("password: *{VALUE}")), &["line 1", "unknown anchor"]);
     assert_says(&given(VALUE), &["must be a map"]);
     assert_says(&given(&format!("a: {}{}", "[".repeat(100), "]".repeat(100))), &["limit of 64 levels"]);
     assert_says(&given(&"#".repeat(17 << 20)), &["limit of 16 MiB"]);

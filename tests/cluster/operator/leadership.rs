@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::helm::Release;
+use crate::install::helm::Release;
 use crate::support::*;
 
 const LEASE: &str = "lease/syncproof";

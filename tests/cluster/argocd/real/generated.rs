@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::harness::*;
 use super::recording::record;
-use crate::pin::stage::{STORE, Stage, Values};
-use crate::preflight::SCANNER;
+use crate::commands::pin::stage::{STORE, Stage, Values};
+use crate::commands::preflight::SCANNER;
 use crate::support::*;
 
 const WORKLOADS: [&str; 2] = ["deployment/scanner-api", "deployment/scanner-db"];

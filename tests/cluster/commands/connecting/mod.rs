@@ -8,7 +8,7 @@ mod proxy;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::startup::assert_one_message;
+use crate::operator::startup::assert_one_message;
 use crate::support::*;
 
 const CLUSTER: &str = "/clusters/0/cluster";

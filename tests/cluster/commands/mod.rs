@@ -1,0 +1,12 @@
+//! The commands other than `run`.
+
+mod connecting;
+mod explain;
+mod pasted;
+pub mod pin;
+pub mod preflight;
+mod repair;
+mod scan;
+mod scan_files;
+mod surface;
+mod verify;

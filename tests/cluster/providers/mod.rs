@@ -1,0 +1,3 @@
+//! Secret providers: akv2k8s, External Secrets and the Secrets Store CSI driver.
+
+mod findings;
