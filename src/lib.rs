@@ -1,11 +1,11 @@
 //! syncproof follows the chain from Git through Argo CD, vault and Secret to the pod, and names the broken link.
 //!
-//! It is a program, and [`main`] is this library's whole interface. Data flows one way, and only the two ends
-//! touch the network:
+//! The crate is a program, and [`main`] is this library's whole interface. Data flows one way, and only the first and
+//! the last stage use the network:
 //!
 //! ```text
-//! watches, lists or files  →  facts  →  findings  →  actions  →  API, metrics, terminal
-//!         observe             model      checks       plan           act, cli
+//! watches, lists or files  →  store  →  findings and actions  →  API, metrics, terminal
+//!         observe             model            decide              act, operator, cli
 //! ```
 
 #![forbid(unsafe_code)]

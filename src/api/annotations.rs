@@ -1,4 +1,4 @@
-//! Annotation keys: ours, and those of Reloader's that no flag can rename.
+//! The annotation keys of syncproof, and the keys of Reloader that no flag can rename.
 
 pub const PREFIX: &str = "syncproof.dev/";
 
@@ -13,17 +13,17 @@ pub const REPAIR: &str = "syncproof.dev/repair";
 pub const RENDER_STABLE: &str = "syncproof.dev/render-stable";
 /// The restart marker in a pod template.
 pub const INPUTS: &str = "syncproof.dev/inputs";
-/// On the suspended copy that keeps a Job safe while it is re-created: the name of that Job.
+/// On a backup Job (a suspended copy that exists while a Job is re-created): the name of the original Job.
 pub const BACKUP_OF: &str = "syncproof.dev/stands-in-for";
-/// Beside it: the UID of that Job.
+/// On a backup Job: the UID of the original Job.
 pub const REPLACES_UID: &str = "syncproof.dev/replaces-uid";
-/// Beside it: the metadata to give that Job back.
+/// On a backup Job: the metadata to restore on the re-created Job.
 pub const ORIGINAL: &str = "syncproof.dev/original";
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub mod reloader {
-    /// Part of every key of Reloader's.
+    /// Every annotation key of Reloader contains this domain.
     pub const DOMAIN: &str = "reloader.stakater.com/";
     pub const CLASS_AUTO: &str = "secretproviderclass.reloader.stakater.com/auto";
     pub const CLASS_LIST: &str = "secretproviderclass.reloader.stakater.com/reload";

@@ -1,4 +1,4 @@
-//! The finding codes, and all that is known about each.
+//! The finding codes, with the description, fix and causes of each.
 //!
 //! `docs/findings.md`, `explain CODE` and the Helm chart's lists of codes are generated from this file.
 
@@ -61,17 +61,18 @@ pub struct CatalogueEntry {
     pub condition: ConditionType,
     pub reported_when: &'static str,
     pub not_reported_when: &'static str,
-    /// The general fix. A check usually replaces it with one that names the objects.
+    /// The general fix. A check usually replaces this text with a fix that names the objects.
     pub fix: &'static str,
-    /// What people try first, and why it fails.
+    /// Workarounds that people try first, and why each one fails.
     pub shortcuts: &'static [&'static str],
-    /// The findings that explain this one.
+    /// The findings that can be the cause of this finding.
     pub caused_by: &'static [Cause],
-    /// Only the operator can prove it, by a baseline or by watching. Commands take it from the operator's report.
+    /// Only the operator can detect this finding, because it takes a baseline or a watch. One-shot commands copy the
+    /// finding from the operator's report.
     pub needs_history: bool,
     /// The claim of `verify` that fails if a workload has this finding.
     pub blocks_verify: Option<VerifyClaim>,
-    /// One fault tends to raise it in many namespaces, so the chart's alerts group it across the cluster.
+    /// One fault often raises this finding in many namespaces, so the chart's alerts group it across the cluster.
     pub has_cluster_wide_cause: bool,
 }
 
@@ -89,7 +90,7 @@ const DEFAULTS: CatalogueEntry = CatalogueEntry {
 
 pub struct Cause {
     pub code: Code,
-    /// A less severe finding of that code explains nothing.
+    /// A finding of `code` counts as the cause only if it is at least this severe.
     pub min_severity: Severity,
     /// The cause may also be on an object that the Application manages.
     pub may_be_inherited: bool,
@@ -113,11 +114,11 @@ pub enum VerifyClaim {
     Config,
 }
 
-const IGNORE_SECRETS: &str =
-    "ignoreDifferences is no fix: it hides the diff while syncs still write the Secret, and it never applies to hooks.";
-const SELF_HEAL: &str = "Self-heal is no fix: it writes each new render, so the values rotate with nobody watching.";
-const BACK_TO_HELM: &str = "Going back to `helm upgrade` by hand is no fix: it gives up GitOps and leaves the cause, \
-    which is a chart that needs `lookup` to keep its values.";
+const IGNORE_SECRETS: &str = "ignoreDifferences does not fix this: it hides the diff while syncs still write the \
+    Secret, and it never applies to hooks.";
+const SELF_HEAL: &str = "Self-heal does not fix this: it applies each new render, so the values rotate unattended.";
+const BACK_TO_HELM: &str = "Going back to `helm upgrade` by hand does not fix this: it gives up GitOps, and the chart \
+    still needs `lookup` to keep its values.";
 const SYNC_AGAIN: &str = "A hard refresh or another sync renders new values again.";
 const RESTART_SURVIVORS: &str = "A restart replaces the pods that still hold the working value.";
 
@@ -133,14 +134,14 @@ impl Code {
                 reported_when: "The last-applied annotation of a custom resource holds `resourceVersion`, usually \
                     because someone applied an export. Every later client-side apply is refused. Critical once a \
                     sync has failed on it.",
-                not_reported_when: "Built-in kinds, which accept such an apply, and the copy of the annotation on a \
-                    generated Secret.",
+                not_reported_when: "For built-in kinds, which accept such an apply, or for the copy of the annotation \
+                    on a Secret that a secret provider writes.",
                 fix: "Run `syncproof repair`, or start the operator with `--repair=last-applied`. \
                     `ignoreDifferences` cannot help, since it changes the comparison and not the apply. Do not force \
                     or re-create the object: that deletes the Secret it owns.",
                 shortcuts: &[
-                    "`ignoreDifferences` changes the comparison, and it is the apply that fails.",
-                    "Retrying sends the same patch, and the refused patch is the one that would correct the annotation.",
+                    "`ignoreDifferences` changes only the comparison, but the failure is in the apply.",
+                    "Retrying sends the same patch, which is refused again, so it never corrects the annotation.",
                     "Forcing the sync, or deleting the object, also deletes what it owns.",
                 ],
                 has_cluster_wide_cause: true,
@@ -149,7 +150,7 @@ impl Code {
             Code::SyncNotRetried => CatalogueEntry {
                 condition: ConditionType::SyncBlocked,
                 reported_when: "The app is OutOfSync, and auto-sync has given up on this revision.",
-                not_reported_when: "The app is Synced again, there is a new commit, or it is synced by hand.",
+                not_reported_when: "If the app is Synced again, there is a new commit, or auto-sync is off.",
                 fix: "Remove what made the sync fail, then run `syncproof sync APP`: Argo CD does not retry a failed \
                     revision by itself.",
                 shortcuts: &["Waiting or refreshing starts no sync at a revision that has failed."],
@@ -159,18 +160,19 @@ impl Code {
             },
             Code::SyncStuck => CatalogueEntry {
                 condition: ConditionType::SyncBlocked,
-                reported_when: "A sync has run for longer than `--sync-stuck-after`. The finding names what it waits \
-                    for.",
-                not_reported_when: "The sync waits for a sync window.",
-                fix: "Fix or remove what it waits for. Terminating it alone only repeats the wait.",
-                shortcuts: &["Terminating the sync and starting another repeats the wait."],
+                reported_when: "A sync has run for longer than `--sync-stuck-after`. The finding names what the sync \
+                    is waiting for.",
+                not_reported_when: "If the sync is waiting for a sync window.",
+                fix: "Fix or remove what the sync is waiting for. If you only terminate the sync, the next one waits \
+                    again.",
+                shortcuts: &["If you terminate the sync and start another, the new sync waits for the same thing."],
                 ..DEFAULTS
             },
             Code::HookSecretRecreated => CatalogueEntry {
                 condition: ConditionType::SyncUnsafe,
-                reported_when: "A Secret is a hook that each full sync deletes and creates anew, and a long-lived \
+                reported_when: "A Secret is a hook that each full sync deletes and re-creates, and a long-lived \
                     workload uses it.",
-                not_reported_when: "Only Jobs use it, or Argo CD does not manage it.",
+                not_reported_when: "If only Jobs use the Secret, or Argo CD does not manage it.",
                 fix: "Keep the values in a secret manager under a new Secret name and point the chart at it; \
                     `syncproof pin APP` prepares that. If the values are fixed already, remove the hook annotations \
                     or set `syncproof.dev/render-stable: \"true\"` on the app.",
@@ -181,17 +183,17 @@ impl Code {
                 condition: ConditionType::SyncUnsafe,
                 reported_when: "A bound PersistentVolumeClaim is a hook, so the next full sync deletes it with its \
                     data.",
-                not_reported_when: "Only Jobs use it, it is not bound, or Argo CD does not manage it.",
+                not_reported_when: "If only Jobs use the claim, it is not bound, or Argo CD does not manage it.",
                 fix: "Remove the hook annotations from the claim before the next sync.",
                 shortcuts: &["`ignoreDifferences` and `Prune=false` do not stop a hook from being deleted."],
                 ..DEFAULTS
             },
             Code::SecretRegenerated => CatalogueEntry {
                 condition: ConditionType::SyncUnsafe,
-                reported_when: "The app's render changes by itself: a Secret differs, or got new data from Argo CD, \
-                    at a revision that was already synced. Also a Secret left by `helm install` that differs before \
-                    the app's first sync.",
-                not_reported_when: "Someone edited the Secret by hand, or it changed once with a new commit.",
+                reported_when: "The app renders different values each time: a Secret is OutOfSync, or got new data \
+                    from Argo CD, at a revision that was already synced. Also reported if a Secret from `helm \
+                    install` is OutOfSync before the app's first sync.",
+                not_reported_when: "If someone edited the Secret by hand, or it changed once with a new commit.",
                 fix: "Recover the original values, keep them in a secret manager under new Secret names, and set the \
                     chart's `existingSecret` values; `syncproof pin APP` prepares that.",
                 shortcuts: &[IGNORE_SECRETS, SELF_HEAL, BACK_TO_HELM],
@@ -201,28 +203,29 @@ impl Code {
             Code::SelfHealRotatesSecrets => CatalogueEntry {
                 condition: ConditionType::SyncUnsafe,
                 reported_when: "Auto-sync is on for an app whose Secrets are regenerated, so they rotate unattended.",
-                not_reported_when: "The app is synced by hand, or its render is stable.",
+                not_reported_when: "If auto-sync is off, or the app renders the same values each time.",
                 fix: "Turn auto-sync off until the Secrets are pinned.",
-                shortcuts: &["With only self-heal off, the next commit still rotates them."],
+                shortcuts: &["If you turn off only self-heal, the next commit still rotates the Secrets."],
                 caused_by: const { &[Cause::in_app(Code::SecretRegenerated, Severity::Warning)] },
                 needs_history: true,
                 ..DEFAULTS
             },
             Code::IgnoreRuleIneffective => CatalogueEntry {
                 condition: ConditionType::SyncUnsafe,
-                reported_when: "An `ignoreDifferences` rule cannot do what it is there for: it aims at a hook, at \
-                    Secret data that a sync still writes, at server metadata, or at nothing. A warning on Secrets, \
-                    otherwise info.",
-                not_reported_when: "Ordinary rules, such as one on `replicas`.",
-                fix: "Remove the rule and the cause that it hides.",
-                shortcuts: &["A broader rule hides more of the diff, and changes nothing that is applied."],
+                reported_when: "An `ignoreDifferences` rule cannot have its intended effect: it targets a hook, \
+                    Secret data that a sync still writes, or server-set metadata, or it can match nothing. A warning \
+                    if the rule is for Secrets, otherwise info.",
+                not_reported_when: "For ordinary rules, such as a rule on `replicas`.",
+                fix: "Remove the rule, and fix the cause of the diff that it hides.",
+                shortcuts: &["A broader rule hides more of the diff, but does not change what a sync applies."],
                 ..DEFAULTS
             },
             Code::VaultSyncStale => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
-                reported_when: "The heartbeat of an AzureKeyVaultSecret is overdue, or an ExternalSecret is failing \
-                    or overdue.",
-                not_reported_when: "Objects that only serve the env injector, and refresh policies that do not poll.",
+                reported_when: "The last successful poll of an AzureKeyVaultSecret is too old, or an ExternalSecret \
+                    is failing or overdue.",
+                not_reported_when: "For objects that only serve the env injector, or whose refresh policy does not \
+                    poll.",
                 fix: "Read the controller's Event in the evidence. If all objects stopped together, look at the \
                     controller and its identity.",
                 shortcuts: &[
@@ -234,21 +237,22 @@ impl Code {
             },
             Code::VaultSecretMismatch => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
-                reported_when: "A Secret has disagreed with the hash in its AzureKeyVaultSecret for longer than a \
-                    poll.",
-                not_reported_when: "The short gap during a rotation, and cases where agreement cannot be judged.",
+                reported_when: "A Secret has not matched the hash in its AzureKeyVaultSecret for longer than one poll \
+                    period.",
+                not_reported_when: "For the short mismatch during a rotation, or if the Secret cannot be compared \
+                    with the hash.",
                 fix: "Stop whatever else writes the key. akv2k8s restores the value at its next successful poll.",
-                shortcuts: &["Editing the Secret by hand lasts until the next poll."],
+                shortcuts: &["A manual edit of the Secret lasts only until the next poll."],
                 caused_by: const { &[Cause::on_object(Code::SecretContested, Severity::Warning)] },
                 ..DEFAULTS
             },
             Code::SourceMissing => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
-                reported_when: "A Secret, ConfigMap or key that a workload requires, or that a source promises, has \
-                    been absent for longer than `--missing-grace`.",
-                not_reported_when: "It is optional, or it is a CSI-synced Secret before the first mount.",
-                fix: "Restore it. Do not restart the workload meanwhile: its running pods may be the only ones that \
-                    work.",
+                reported_when: "A Secret, ConfigMap or key that a workload requires, or that a secret provider should \
+                    write, has been missing for longer than `--missing-grace`.",
+                not_reported_when: "If the reference is optional, or for a CSI-synced Secret before the first mount.",
+                fix: "Restore the missing object or key. Do not restart the workload until then: its running pods may \
+                    be the only ones that work.",
                 shortcuts: &[
                     "A restart replaces working pods with ones that cannot start.",
                     "Marking the reference optional starts the pods without the value.",
@@ -263,28 +267,28 @@ impl Code {
             },
             Code::SecretContested => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
-                reported_when: "Two writers claim the same key.",
-                not_reported_when: "Several writers share a Secret, each with keys of its own.",
+                reported_when: "Two writers manage the same key.",
+                not_reported_when: "If several writers share a Secret, but each writes different keys.",
                 fix: "Leave one writer per key. Do not delete the Secret.",
-                shortcuts: &["Deleting the Secret leaves both writers, which start over."],
+                shortcuts: &["Deleting the Secret stops neither writer, so the conflict starts again."],
                 ..DEFAULTS
             },
             Code::SecretFlapping => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
                 reported_when: "A Secret or ConfigMap that a workload uses changed `--flap-count` times within \
                     `--flap-window`. The finding names the writers.",
-                not_reported_when: "No workload uses it, or only its metadata changes.",
+                not_reported_when: "If no workload uses the object, or only its metadata changes.",
                 fix: "Stop one of the writers. Restarts back off meanwhile, and the final value is still delivered.",
-                shortcuts: &["Deleting the Secret leaves both writers, which start over."],
+                shortcuts: &["Deleting the Secret stops neither writer, so the conflict starts again."],
                 caused_by: const { &[Cause::on_object(Code::SecretContested, Severity::Warning)] },
                 needs_history: true,
                 ..DEFAULTS
             },
             Code::CredentialNewerThanVolume => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
-                reported_when: "A sync changed a generated or hook Secret that a workload with an older volume uses. \
-                    Critical when its consumers crash-loop.",
-                not_reported_when: "Consumers that started since then stay ready.",
+                reported_when: "A sync changed a generated or hook Secret, and a workload that uses it has a volume \
+                    from before the change. Critical when the Secret's consumers crash-loop.",
+                not_reported_when: "If the consumers that started after the change stay ready.",
                 fix: "Put the original value back; `syncproof pin APP` finds it. Do not restart the pods that still \
                     work.",
                 shortcuts: &[
@@ -297,32 +301,32 @@ impl Code {
             },
             Code::CertificateAuthorityReplaced => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
-                reported_when: "A sync replaced a generated CA, or a leaf certificate no longer chains to the CA \
-                    beside it.",
-                not_reported_when: "A leaf is renewed under the same CA.",
-                fix: "Put the original CA back and pin it, or give the new one to everything that trusted the old.",
+                reported_when: "A sync replaced a generated CA, or a leaf certificate no longer chains to the CA in \
+                    the same Secret.",
+                not_reported_when: "If a leaf certificate is renewed under the same CA.",
+                fix: "Put the original CA back and pin it, or give the new CA to everything that trusted the old one.",
                 shortcuts: &[SYNC_AGAIN, RESTART_SURVIVORS],
                 needs_history: true,
                 ..DEFAULTS
             },
             Code::RotationUnobservable => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
-                reported_when: "Rotations cannot arrive or cannot be seen: the akv2k8s env injector, or a CSI driver \
-                    with rotation off. Always info.",
-                not_reported_when: "An AzureKeyVaultSecret with an output reads the same vault object, or the driver \
-                    rotates.",
+                reported_when: "Rotated values cannot reach the pods or cannot be detected, because the workload uses \
+                    the akv2k8s env injector, or a CSI driver with rotation off. Always info.",
+                not_reported_when: "If an AzureKeyVaultSecret with an output reads the same vault object, or the CSI \
+                    driver has rotation on.",
                 fix: "Give the AzureKeyVaultSecret an output, or start the driver with `--enable-secret-rotation`.",
-                shortcuts: &["Opting in to restarts does nothing while no change can be seen."],
+                shortcuts: &["Opting in to restarts has no effect while changes cannot be detected."],
                 ..DEFAULTS
             },
             Code::RestartStuck => CatalogueEntry {
                 condition: ConditionType::PodsStale,
                 reported_when: "A restart has made no progress for `--stuck-after`, or its Deployment passed its \
                     progress deadline.",
-                not_reported_when: "The restart advances, or a Rollout waits for promotion.",
-                fix: "Find out why the new pods are not ready. If the new value is bad, correct the source: that \
+                not_reported_when: "If the restart is making progress, or a Rollout is waiting for promotion.",
+                fix: "Find out why the new pods are not ready. If the new value is bad, correct it: that change \
                     restarts the workload again.",
-                shortcuts: &["Deleting the old pods removes the ones that work, and makes no new one ready."],
+                shortcuts: &["Deleting the old pods removes the pods that work, and does not make the new pods ready."],
                 caused_by: const {
                     &[
                         Cause::on_object(Code::SourceMissing, Severity::Warning),
@@ -336,19 +340,21 @@ impl Code {
                 condition: ConditionType::PodsStale,
                 reported_when: "Another writer, which the finding names, keeps removing the restart marker while old \
                     pods remain.",
-                not_reported_when: "The marker was removed by a rollout that replaces the pods anyway.",
-                fix: "Set `syncproof.dev/restart-strategy: evict`, which leaves the spec alone.",
-                shortcuts: &["A marker that is set again is removed again."],
+                not_reported_when: "If the marker was removed by a rollout that replaces the pods anyway.",
+                fix: "Set `syncproof.dev/restart-strategy: evict`, which does not change the workload's spec.",
+                shortcuts: &["If you set the marker again, the other writer removes it again."],
                 needs_history: true,
                 ..DEFAULTS
             },
             Code::RestartHeld => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "A due restart is withheld. The finding says why and what ends the hold. Info for a \
-                    window or a short wait.",
-                not_reported_when: "The restart only waits out its quiet period.",
-                fix: "Do what the finding says. `kubectl rollout restart` settles any hold.",
-                shortcuts: &["Restarting by hand ends the hold and not its cause, so the new pods may not work."],
+                reported_when: "A restart is due, but is on hold. The finding says why, and what ends the hold. Info \
+                    if the restart only waits for a window or for a short time.",
+                not_reported_when: "If the restart is only waiting for its quiet period to end.",
+                fix: "Do what the finding says. `kubectl rollout restart` ends any hold.",
+                shortcuts: &[
+                    "Restarting by hand ends the hold but does not fix its cause, so the new pods may not work.",
+                ],
                 caused_by: const { &[Cause::on_object(Code::SourceMissing, Severity::Warning)] },
                 needs_history: true,
                 blocks_verify: Some(VerifyClaim::Config),
@@ -356,23 +362,26 @@ impl Code {
             },
             Code::NotRestartable => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "A workload is opted in, but changing its template would not replace its pods: a bare \
-                    Pod, `OnDelete`, a partition, a pause, or a sync that would wipe the marker.",
-                not_reported_when: "It uses the evict strategy.",
+                reported_when: "A workload is opted in, but changing its template would not replace its pods: it is a \
+                    bare Pod, uses `OnDelete` or a partition, or is paused, or a sync would remove the restart \
+                    marker.",
+                not_reported_when: "If the workload uses the evict strategy.",
                 fix: "Set `syncproof.dev/restart-strategy: evict`, or remove the obstacle.",
-                shortcuts: &["Reloader's annotations meet the same obstacle."],
+                shortcuts: &["Using Reloader's annotations instead runs into the same obstacle."],
                 ..DEFAULTS
             },
             Code::PodsRunOldConfig => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "Running containers started before a value that they read at start changed. Without a \
-                    baseline the evidence is only `managedFields` times, so it is info and says \"probably\".",
-                not_reported_when: "Unused keys, files that the kubelet refreshes (unless opted in), and a restart \
-                    in its normal course.",
+                reported_when: "A value that containers read at startup changed after they started. Without a \
+                    baseline, the only evidence is the times in `managedFields`, so the finding is info and says \
+                    \"probably\".",
+                not_reported_when: "For unused keys, for files that the kubelet refreshes (unless the workload is \
+                    opted in), or while a restart is progressing normally.",
                 fix: "Run `kubectl rollout restart`, or opt in with `syncproof.dev/restart: \"true\"`.",
                 shortcuts: &[
-                    "Waiting refreshes mounted files at most. Variables and `subPath` files are read when a container starts.",
-                    "A sync changes no pod template, so it replaces no pod.",
+                    "At most, waiting refreshes mounted files. Environment variables and `subPath` files are read \
+                    when a container starts.",
+                    "A sync does not change the pod template, so it does not replace the pods.",
                 ],
                 needs_history: true,
                 blocks_verify: Some(VerifyClaim::Config),
@@ -380,9 +389,10 @@ impl Code {
             },
             Code::AnnotationInvalid => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "An annotation of syncproof's or Reloader's is malformed, or has no effect where it \
-                    stands.",
-                not_reported_when: "It is valid, even if it names a source that does not exist yet.",
+                reported_when: "A syncproof or Reloader annotation is malformed, or is in a place where it has no \
+                    effect.",
+                not_reported_when: "If the annotation is valid, even if it names a Secret or ConfigMap that does not \
+                    exist yet.",
                 fix: "Correct or move the annotation.",
                 ..DEFAULTS
             },
@@ -390,17 +400,17 @@ impl Code {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "Required anti-affinity leaves no node for a surge pod, and no pod may be \
                     unavailable.",
-                not_reported_when: "A node is free, or the strategy lets a pod go first.",
+                not_reported_when: "If a node is free, or the strategy allows an old pod to be removed first.",
                 fix: "Set `maxSurge: 0` and `maxUnavailable: 1`.",
-                shortcuts: &["Deleting the pending pod gives another that fits on no node."],
+                shortcuts: &["Deleting the pending pod creates another pod that cannot be scheduled either."],
                 ..DEFAULTS
             },
             Code::RolloutIncomplete => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "Past its deadline, a rollout still has old pods, or new ones that are not ready.",
-                not_reported_when: "A canary that waits by design.",
+                not_reported_when: "For a canary that is waiting by design.",
                 fix: "Find out why the new pods are not ready, or roll back.",
-                shortcuts: &["Deleting the old pods removes the ones that work, and makes no new one ready."],
+                shortcuts: &["Deleting the old pods removes the pods that work, and does not make the new pods ready."],
                 caused_by: const {
                     &[
                         Cause::on_object(Code::SourceMissing, Severity::Warning),
@@ -412,9 +422,11 @@ impl Code {
             Code::ReplicaDigestsDiverge => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "Pods of one template, whose image has only a tag, run different digests.",
-                not_reported_when: "The image is pinned by digest, or the nodes have different architectures.",
+                not_reported_when: "If the image is pinned by digest, or the nodes have different architectures.",
                 fix: "Pin the image by digest or by a tag that never moves.",
-                shortcuts: &["`imagePullPolicy: Always` gives each new pod whatever the tag means at that moment."],
+                shortcuts: &[
+                    "`imagePullPolicy: Always` gives each new pod whichever image the tag points to at that moment.",
+                ],
                 blocks_verify: Some(VerifyClaim::Images),
                 ..DEFAULTS
             },
@@ -422,18 +434,18 @@ impl Code {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "Within one app, a CronJob, Job or init container uses a workload's image repository \
                     at another version.",
-                not_reported_when: "Finished runs that were superseded, a sync in progress, and shared utility \
+                not_reported_when: "For finished runs that were superseded, during a sync, or for shared utility \
                     images.",
-                fix: "Set both from one value in Git.",
+                fix: "Set both images from one value in Git.",
                 shortcuts: &["A Job that succeeds proves nothing: old code succeeds too."],
                 blocks_verify: Some(VerifyClaim::Images),
                 ..DEFAULTS
             },
             Code::RefreshOverdue => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
-                reported_when: "Argo CD has not compared the app for `--refresh-overdue-after`; or for \
-                    `--refresh-grace` it has ignored a refresh, or its comparisons have failed.",
-                not_reported_when: "The app has `argocd.argoproj.io/skip-reconcile`.",
+                reported_when: "Argo CD has not compared the app for `--refresh-overdue-after`. Also reported if it \
+                    has ignored a refresh request, or its comparisons have failed, for `--refresh-grace`.",
+                not_reported_when: "If the app has the annotation `argocd.argoproj.io/skip-reconcile`.",
                 fix: "Look at the application controller and the repo server.",
                 has_cluster_wide_cause: true,
                 ..DEFAULTS
@@ -441,16 +453,18 @@ impl Code {
             Code::MutableImageTag => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "An image has the tag `latest`, or none. Always info.",
-                not_reported_when: "The image is pinned by digest.",
+                not_reported_when: "If the image is pinned by digest.",
                 fix: "Pin the image by digest or by a tag that never moves.",
-                shortcuts: &["`imagePullPolicy: Always` gives each new pod whatever the tag means at that moment."],
+                shortcuts: &[
+                    "`imagePullPolicy: Always` gives each new pod whichever image the tag points to at that moment.",
+                ],
                 ..DEFAULTS
             },
             Code::RevisionUnconfirmed => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "The app is Synced at a revision that no full sync deployed, so hooks may be pending \
                     or the render stale. Normal in a monorepo, and always info.",
-                not_reported_when: "A full sync ran at that revision.",
+                not_reported_when: "If a full sync ran at that revision.",
                 fix: "Run `syncproof verify APP` for proof, or `syncproof sync APP` to run the hooks.",
                 shortcuts: &["A normal refresh reuses the cached render, and runs no hook."],
                 ..DEFAULTS

@@ -1,10 +1,10 @@
-//! Condition types, severities, and the reasons of conditions that no finding explains.
+//! Condition types, severities, and the condition reasons that are not finding codes.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-/// The link of the chain that a finding is about. The order is the chain's, so that causes sort before effects.
+/// The link of the chain that a finding is about. The variants are in chain order, so causes sort before effects.
 #[derive(
     Clone,
     Copy,
@@ -30,7 +30,7 @@ pub enum ConditionType {
 }
 
 impl ConditionType {
-    /// All but `Ready`.
+    /// Every condition type except `Ready`.
     pub const DRIFT: &[ConditionType] = Self::VARIANTS.split_at(1).1;
 }
 
@@ -60,15 +60,15 @@ pub enum Severity {
     Critical,
 }
 
-/// The reason of a condition that no finding explains.
+/// The reason of a condition that has no warning or critical finding. Otherwise the reason is the finding's code.
 #[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantArray)]
 pub enum Reason {
     /// `Ready` is true.
     NoDrift,
-    /// Another condition is false.
+    /// A condition other than `Ready` is false.
     NoFindings,
-    // The rest say why a condition is unknown.
-    /// A restart takes its normal course.
+    // The remaining reasons say why a condition is unknown.
+    /// A restart is in progress, and nothing is wrong with it.
     Restarting,
     #[strum(serialize = "Filling")]
     CacheSyncing,

@@ -1,4 +1,4 @@
-//! One thing that is wrong.
+//! A finding: one problem that a check has detected.
 
 use std::cmp::Reverse;
 
@@ -16,31 +16,32 @@ const MAX_TEXT: usize = 2048;
 const MAX_EVIDENCE: usize = 12;
 const MAX_EVIDENCE_TEXT: usize = 512;
 
-/// One thing that is wrong, with its evidence and its fix.
+/// A problem that syncproof has detected, with its evidence and its fix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
-    /// A stable name for the fault.
+    /// The finding code, a stable name for this kind of problem.
     #[schemars(with = "String")]
     pub code: Code,
-    /// Critical is broken now or about to lose data, warning will bite, info never alerts.
+    /// Critical means broken now or about to lose data. Warning means that the problem will cause trouble later. Info
+    /// is a hint, and never alerts.
     pub severity: Severity,
-    /// The object that a finding is about.
+    /// The object that the finding is about.
     pub object: ObjectKey,
     pub message: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
     #[serde(default)]
     pub fix: String,
-    /// When it was first seen.
+    /// When the problem was first seen.
     #[schemars(with = "Time")]
     pub since: Timestamp,
-    /// It belongs to the report of a managed object, and an Application's report only repeats it.
+    /// True if an Application's report repeats this finding from the report of an object that the Application manages.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
 }
 
 impl Finding {
-    /// Messages must not hold the time or an age: a report is rewritten whenever its text changes.
+    /// `message` must not contain the current time or an age, because a report is rewritten whenever its text changes.
     pub fn new(code: Code, severity: Severity, object: ObjectKey, message: impl AsRef<str>) -> Self {
         Self {
             code,
@@ -70,7 +71,7 @@ impl Finding {
         self
     }
 
-    /// Replaces the code's general remedy.
+    /// Replaces the general fix from the catalogue.
     pub fn fix(mut self, fix: impl AsRef<str>) -> Self {
         self.fix = text::clip(fix.as_ref(), MAX_TEXT);
         self
@@ -80,19 +81,19 @@ impl Finding {
         self.severity > Severity::Info
     }
 
-    /// Sorts the worst first.
+    /// A sort key that puts the most severe finding first.
     pub fn rank(&self) -> impl Ord + '_ {
         (Reverse(self.severity), self.code, &self.object, &self.message)
     }
 
-    /// Whether both are the same fault, perhaps in other words.
+    /// Whether both findings have the same code and object. Their messages may differ.
     pub fn is_same_fault(&self, other: &Finding) -> bool {
         self.code == other.code && self.object == other.object
     }
 }
 
 impl Code {
-    /// The code among one report's `findings` that explains this code, according to the catalogue.
+    /// Returns the code among one report's `findings` that the catalogue lists as a cause of this code.
     pub fn cause_among(self, findings: &[Finding]) -> Option<Code> {
         let is_present = |cause: &&Cause| {
             findings.iter().any(|found| {

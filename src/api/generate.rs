@@ -27,7 +27,7 @@ fn findings_page() -> String {
     page
 }
 
-/// Checks that the first match of `pattern` in the file is `text`. With `UPDATE_DOCS` set, makes it so.
+/// Checks that the first match of `pattern` in the file is `text`. With `UPDATE_DOCS` set, rewrites the match instead.
 fn generate(file: &str, pattern: &str, text: &str) {
     let path = format!("{}/{file}", env!("CARGO_MANIFEST_DIR"));
     let (old, pattern) = (std::fs::read_to_string(&path).unwrap(), Regex::new(pattern).unwrap());

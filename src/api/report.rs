@@ -43,12 +43,12 @@ pub struct Subject {
     pub api_version: String,
     pub kind: String,
     pub name: String,
-    /// An object of the same name with another UID is seen for the first time.
+    /// The object's UID. An object with the same name and another UID is treated as a new object.
     pub uid: String,
 }
 
 impl DriftReport {
-    /// A report about that object, without a status.
+    /// Creates a report about the object `id`, without a status.
     pub fn about(id: &Id, api_version: String, uid: &Uid) -> Self {
         let subject =
             Subject { api_version, kind: id.kind.to_string(), name: id.name.to_string(), uid: uid.to_string() };
@@ -58,7 +58,7 @@ impl DriftReport {
     }
 }
 
-/// `<kind>-<name>`. If that is too long, it is cut short and ends in a hash.
+/// Returns `<kind>-<name>`. A name that would be too long is truncated and ends in a hash.
 pub fn report_name(subject: &Id) -> String {
     let plain = format!("{}-{}", subject.kind.name().to_lowercase(), subject.name);
     if plain.len() <= MAX_NAME {

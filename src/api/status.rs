@@ -27,21 +27,21 @@ pub struct Status {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub severity: Option<Severity>,
-    /// `Ready`, and one condition for each link of the chain.
+    /// `Ready`, and one condition for each link of the chain from Git to the pod.
     #[serde(default)]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Arc<[Condition]>,
-    /// Worst first.
+    /// The findings, most severe first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
-    /// How many findings did not fit.
+    /// How many findings were left out because the list is limited in length.
     #[serde(default, skip_serializing_if = "is_zero")]
     #[schemars(with = "i32")]
     pub omitted_findings: usize,
     /// The state of the restart, for a workload that has opted in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restart: Option<RestartStatus>,
-    /// The operator's versioned bookkeeping. Not for users.
+    /// The operator's internal state, in a versioned format. Not for users.
     #[serde(default, skip_serializing_if = "InternalState::is_empty")]
     #[schemars(schema_with = "opaque_object")]
     pub internal: InternalState,
@@ -103,7 +103,7 @@ pub enum ConditionStatus {
     Unknown,
 }
 
-/// Something that could not be checked.
+/// A check that could not run, and the condition that is unknown as a result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unchecked {
     pub condition: ConditionType,
@@ -112,7 +112,8 @@ pub struct Unchecked {
 }
 
 impl Status {
-    /// Times are carried over from `previous`, so that the same facts give an equal status.
+    /// Builds a status from findings. Timestamps are copied from `previous`, so unchanged findings give an equal
+    /// status.
     pub fn compose(
         previous: Option<&Status>,
         mut findings: Vec<Finding>,
@@ -159,11 +160,11 @@ impl Status {
         self.conditions.iter().find(|condition| condition.type_ == type_)
     }
 
-    /// The conditions that could not be checked. A restart in progress is not among them.
+    /// The conditions that could not be checked. Excludes a condition that is unknown because a restart is in progress.
     pub fn unchecked(&self) -> impl Iterator<Item = &Condition> {
-        self.conditions
-            .iter()
-            .filter(|it| it.status == ConditionStatus::Unknown && it.reason != Reason::Restarting.name())
+        self.conditions.iter().filter(|condition| {
+            condition.status == ConditionStatus::Unknown && condition.reason != Reason::Restarting.name()
+        })
     }
 
     pub fn own_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -171,15 +172,16 @@ impl Status {
     }
 }
 
-/// Cuts sorted findings down to the cap and returns how many went. The worst of each code stays, so that one
-/// cause on many objects hides no other.
+/// Truncates sorted findings to [`MAX_FINDINGS`] and returns how many were removed. The worst finding of each code is
+/// kept first, so that many findings of one code cannot hide another code.
 fn cap(findings: &mut Vec<Finding>) -> usize {
     let total = findings.len();
     if total > MAX_FINDINGS {
         let mut seen = std::collections::BTreeSet::new();
-        let leads: Vec<bool> = findings.iter().map(|finding| seen.insert((finding.code, finding.inherited))).collect();
+        let is_first_of_code: Vec<bool> =
+            findings.iter().map(|finding| seen.insert((finding.code, finding.inherited))).collect();
         let mut order: Vec<usize> = (0..total).collect();
-        order.sort_by_key(|index| !leads[*index]);
+        order.sort_by_key(|index| !is_first_of_code[*index]);
         order.truncate(MAX_FINDINGS);
         order.sort_unstable();
         *findings = order.into_iter().map(|index| findings[index].clone()).collect();
@@ -226,7 +228,7 @@ mod tests {
     }
 
     #[test]
-    fn what_could_not_be_checked_is_not_ready() {
+    fn a_check_that_could_not_run_makes_ready_unknown() {
         let gap = Unchecked { condition: ConditionType::PodsStale, reason: Reason::Forbidden, message: String::new() };
         let status = Status::compose(None, Vec::new(), &[gap], at(1));
         assert_eq!(state(&status, ConditionType::Ready), (ConditionStatus::Unknown, "Forbidden"));
@@ -234,14 +236,14 @@ mod tests {
     }
 
     #[test]
-    fn the_same_facts_later_give_an_equal_status() {
+    fn unchanged_findings_give_an_equal_status_later() {
         let findings = || vec![finding(Code::SourceMissing, Severity::Warning, "a")];
         let first = Status::compose(None, findings(), &[], at(1));
         assert_eq!(Status::compose(Some(&first), findings(), &[], at(500)), first);
     }
 
     #[test]
-    fn a_flood_of_one_code_hides_no_other() {
+    fn many_findings_of_one_code_do_not_hide_another_code() {
         let mut findings: Vec<_> =
             (0..100).map(|n| finding(Code::SourceMissing, Severity::Critical, &n.to_string())).collect();
         findings.push(finding(Code::HookSecretRecreated, Severity::Warning, "hook"));

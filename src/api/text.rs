@@ -1,11 +1,11 @@
-//! Keeps text from the cluster harmless and bounded wherever it is repeated.
+//! Formats text for messages. Text that comes from the cluster is sanitized and limited in length.
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
 use jiff::{SignedDuration, Timestamp};
 
-/// `text` on one line, without control characters, in at most `max` bytes.
+/// Returns `text` on one line, without control characters, in at most `max` bytes.
 pub fn clip(text: &str, max: usize) -> String {
     let mut clipped = printable(&text[..text.floor_char_boundary(max + 4)]).into_owned();
     if clipped.len() > max {
@@ -15,24 +15,24 @@ pub fn clip(text: &str, max: usize) -> String {
     clipped
 }
 
-/// Replaces what a terminal would act on, and the marks that reorder text.
+/// Replaces control characters, Unicode line separators, and the bidirectional marks that reorder text.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_active) {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
-    let harmless = |c: char| if c.is_whitespace() { ' ' } else { char::REPLACEMENT_CHARACTER };
-    text.chars().map(|c| if is_active(c) { harmless(c) } else { c }).collect()
+    let replacement = |c: char| if c.is_whitespace() { ' ' } else { char::REPLACEMENT_CHARACTER };
+    text.chars().map(|c| if is_unsafe(c) { replacement(c) } else { c }).collect()
 }
 
-/// One word of a suggested command.
+/// Quotes `word` as one argument of a suggested shell command.
 pub fn shell(word: &str) -> String {
     let word = printable(word);
     // Quoting fails only on NUL, which `printable` has replaced.
     shlex::try_quote(&word).map_or_else(|_| "''".to_owned(), Cow::into_owned)
 }
 
-/// "a, b and c", with a count in place of all after the fifth.
+/// Formats "a, b and c". Items after the fifth are replaced with their count.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
     let mut shown: Vec<String> = items.by_ref().take(5).map(|item| item.to_string()).collect();
@@ -51,17 +51,18 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// To the second, as Kubernetes writes times.
+/// Formats a time to the second, as Kubernetes does.
 pub fn time(at: Timestamp) -> String {
     format!("{at:.0}")
 }
 
-/// As the flags take it, such as `1h30m`.
+/// Formats a duration in the syntax of the flags, such as `1h30m`.
 pub fn duration(duration: SignedDuration) -> String {
     format!("{duration:#}").replace(' ', "")
 }
 
-/// " Did you mean a or b?", or nothing. Of a name with a slash, the last part is compared.
+/// Returns " Did you mean a or b?", or an empty string if no name is similar to `typed`. If a name contains a slash,
+/// only its last part is compared.
 pub fn did_you_mean<T: AsRef<str>>(typed: &str, names: impl IntoIterator<Item = T>) -> String {
     let typed = typed.to_lowercase();
     let distance = |name: &str| {

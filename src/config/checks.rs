@@ -7,34 +7,34 @@ use crate::api::{Code, Severity};
 
 pub const DEFAULT_ARGOCD_NAMESPACES: &str = "argocd,argo-cd,openshift-gitops";
 
-/// Base systems, runtimes, and servers whose images also serve as their clients.
+/// The default of `--utility-images`: base systems, runtimes, and servers whose images are also used as clients.
 const UTILITY_IMAGES: &str = "alpine,bash,busybox,curl,debian,kubectl,mariadb,mongo,mongodb,mysql,nginx,node,postgres,\
                               postgresql,python,redis,ubuntu,valkey";
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Checks")]
 pub struct CheckSettings {
-    /// Namespaces whose Applications are believed about what they manage
+    /// Namespaces whose Applications are trusted when they list the objects that they manage
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = DEFAULT_ARGOCD_NAMESPACES)]
     pub argocd_namespaces: Vec<String>,
 
-    /// More names or server URLs by which Argo CD knows this cluster
+    /// Additional names or server URLs by which Argo CD knows this cluster
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub local_cluster: Vec<String>,
 
-    /// Give a finding code one severity everywhere
+    /// Override the severity of a finding code everywhere
     #[arg(long = "severity", value_name = "CODE=LEVEL", value_delimiter = ',', value_parser = parse_severity)]
     pub severities: Vec<(Code, Severity)>,
 
-    /// How long a required source may be absent before that is a finding
+    /// How long a required Secret, ConfigMap or key may be missing before it is reported
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
     pub missing_grace: SignedDuration,
 
-    /// How long a rollout may make no progress before it is stuck
+    /// How long a rollout may make no progress before it is reported as stuck
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     pub stuck_after: SignedDuration,
 
-    /// How long a sync may run before it is stuck
+    /// How long a sync may run before it is reported as stuck
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
     pub sync_stuck_after: SignedDuration,
 
@@ -42,11 +42,11 @@ pub struct CheckSettings {
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
     pub refresh_overdue_after: SignedDuration,
 
-    /// How long a refresh may go unanswered, or comparisons may fail
+    /// How long Argo CD may ignore a refresh request, or fail to compare an app, before that is reported
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = parse_duration)]
     pub refresh_grace: SignedDuration,
 
-    /// How long a Secret and its Application must tell the same story before it is believed
+    /// How long to wait for the watches of a Secret and of its Application to agree before reporting
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = parse_duration)]
     pub sync_settle: SignedDuration,
 
@@ -54,26 +54,26 @@ pub struct CheckSettings {
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub vault_poll_period: SignedDuration,
 
-    /// How long an AzureKeyVaultSecret or an ExternalSecret may be overdue or failing before that is a finding
+    /// How long an AzureKeyVaultSecret or an ExternalSecret may be overdue or failing before it is reported
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     pub vault_grace: SignedDuration,
 
-    /// Images, by the last part of their path, that one app may use at several versions
+    /// Images that one app may use at several versions, named by the last part of their path
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = UTILITY_IMAGES)]
     pub utility_images: Vec<String>,
 
-    /// How many changes of one source within --flap-window are flapping
+    /// How many changes of one Secret or ConfigMap within --flap-window count as flapping
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(2..=32))]
     pub flap_count: u8,
 
-    /// See --flap-count
+    /// The period in which --flap-count changes count as flapping
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     pub flap_window: SignedDuration,
 }
 
 impl CheckSettings {
     pub fn trusts_apps_in(&self, namespace: &str) -> bool {
-        self.argocd_namespaces.iter().any(|home| home == namespace)
+        self.argocd_namespaces.iter().any(|trusted| trusted == namespace)
     }
 }
 

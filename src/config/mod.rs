@@ -1,4 +1,4 @@
-//! Settings. Each field is a flag, so its default and its help text are written in one place.
+//! The settings. Each field is a flag, so its default and its help text are written in one place.
 
 mod checks;
 mod restarts;

@@ -1,4 +1,4 @@
-//! Which workloads and sources count. These are Reloader's flags, in its spelling.
+//! The flags that select namespaces, workloads, Secrets and ConfigMaps. They have the same names as in Reloader.
 
 use clap::ArgAction::Set;
 
@@ -12,20 +12,20 @@ pub struct Selection {
     #[arg(long, value_name = "LIST")]
     pub namespaces: Vec<List>,
 
-    /// Leave these namespaces alone
+    /// Ignore these namespaces
     #[arg(long, value_name = "LIST")]
     pub namespaces_to_ignore: Vec<List>,
 
-    /// Leave namespaces alone unless their labels match
+    /// Ignore namespaces whose labels do not match
     #[arg(long, value_name = "SELECTOR")]
     pub namespace_selector: Vec<LabelSelector>,
 
-    /// Restart only for sources whose labels match
+    /// Restart only for Secrets and ConfigMaps whose labels match
     #[arg(long, value_name = "SELECTOR")]
     pub resource_label_selector: Vec<LabelSelector>,
 
     /// Do not watch `secrets`, or `configmaps`
-    #[arg(long, value_name = "KIND", value_parser = parse_source_kinds)]
+    #[arg(long, value_name = "KIND", value_parser = parse_config_object_kinds)]
     pub resources_to_ignore: Vec<KindList>,
 
     /// Do not watch `jobs`, `cronjobs` or both
@@ -37,12 +37,12 @@ pub struct Selection {
     #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
     pub auto_reload_all: bool,
 
-    /// Restart when a source that was absent appears
+    /// Restart when a missing Secret or ConfigMap is created
     #[arg(long, value_name = "BOOL", default_value = "false", action = Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
     pub reload_on_create: bool,
 
-    /// Restart when a source that the pods can start without is deleted
+    /// Restart when a Secret or ConfigMap is deleted, if the pods can start without it
     #[arg(long, value_name = "BOOL", default_value = "false", action = Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
     pub reload_on_delete: bool,
@@ -122,7 +122,7 @@ fn parse_kinds(text: &str, allowed: [Kind; 2]) -> Result<KindList, String> {
     List::from(text.to_owned()).iter().map(kind).collect::<Result<_, _>>().map(KindList)
 }
 
-fn parse_source_kinds(text: &str) -> Result<KindList, String> {
+fn parse_config_object_kinds(text: &str) -> Result<KindList, String> {
     parse_kinds(text, [Kind::Secret, Kind::ConfigMap])
 }
 
@@ -135,7 +135,7 @@ impl Selection {
         self.resources_to_ignore.iter().chain(&self.ignored_workload_types).any(|list| list.0.contains(&kind))
     }
 
-    /// Sorted; empty for all.
+    /// The watched namespaces, sorted. Empty means all namespaces.
     pub fn watched_namespaces(&self) -> Vec<&str> {
         let names: std::collections::BTreeSet<&str> = self.namespaces.iter().flat_map(List::iter).collect();
         names.into_iter().collect()

@@ -1,4 +1,4 @@
-//! Everything that tunes a decision. Each field is a flag, so its default and its help stand in one place.
+//! All the settings that affect findings and actions.
 
 use super::checks::CheckSettings;
 use super::restarts::Restarts;
@@ -21,16 +21,16 @@ pub struct Settings {
     #[arg(long, help_heading = "Actions")]
     pub dry_run: bool,
 
-    /// There is one look at the cluster, and no watching how long a state lasts.
+    /// True in a one-shot command, which reads one snapshot of the cluster and cannot observe how long a state lasts.
     #[arg(skip)]
     pub one_shot: bool,
 
-    /// Empty in the operator, whose reports are read by people with kubeconfigs of their own.
+    /// Empty in the operator, because the people who read its reports use their own kubeconfigs.
     #[arg(skip)]
     pub clusters: ClusterFlags,
 }
 
-/// The flags by which the user chose the clusters. A printed command must repeat them to reach the same ones.
+/// The flags with which the user chose the clusters. A suggested command must repeat them to reach the same clusters.
 #[derive(Clone, Debug, Default)]
 pub struct ClusterFlags {
     pub kubeconfig: Option<String>,
@@ -43,27 +43,27 @@ pub struct ClusterFlags {
 )]
 #[strum(serialize_all = "kebab-case")]
 pub enum Repair {
-    /// Remove the server's fields from a poisoned last-applied annotation
+    /// Remove resourceVersion and other server-set fields from a last-applied annotation
     LastApplied,
-    /// Sync once more where auto-sync has given up on a revision
+    /// Sync once more if auto-sync has given up on a revision
     RetrySync,
-    /// Render anew once for each revision that no full sync deployed
+    /// Request a hard refresh once for each revision that no full sync deployed
     HardRefresh,
     /// Start a full sync once for each revision that no full sync deployed
     RunHooks,
 }
 
 impl Settings {
-    /// The settings that these flags of `run` give.
+    /// Parses flags of `syncproof run` into settings.
     pub fn from_flags<'a>(flags: impl IntoIterator<Item = &'a str>) -> Result<Self, clap::Error> {
         use clap::{Args, FromArgMatches};
         let command = Self::augment_args(clap::Command::new("syncproof")).no_binary_name(true);
         Self::from_arg_matches(&command.try_get_matches_from(flags)?)
     }
 
-    /// For commands that look once and act on nothing.
+    /// The settings of a one-shot command, which evaluates one snapshot and restarts nothing.
     pub fn for_one_shot(checks: CheckSettings, clusters: ClusterFlags) -> Result<Self, clap::Error> {
-        // Reloader's annotations on Rollouts are judged as if the operator had been told to honour them.
+        // Evaluate Reloader's annotations on Rollouts and CSI mounts as if the operator had both features turned on.
         let defaults = Self::from_flags(["--dry-run", "--is-Argo-Rollouts", "--enable-csi-integration"])?;
         Ok(Self { checks, clusters, one_shot: true, ..defaults })
     }

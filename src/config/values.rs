@@ -7,13 +7,13 @@ use jiff::SignedDuration;
 
 use std::str::FromStr;
 
-/// Keeps every sum of a time and a duration far from overflow.
+/// The longest accepted duration. The limit ensures that adding a duration to a time cannot overflow.
 const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 365);
 
-/// A Go duration, such as `1h30m`. A negative one counts as zero.
+/// Parses a Go duration, such as `1h30m`. A negative duration counts as zero.
 pub fn parse_duration(text: &str) -> Result<SignedDuration, String> {
     let expected = || "expected a duration such as 30s, 5m or 1h30m".to_owned();
-    // kube's parser takes an empty text, and panics on numbers that no duration can hold.
+    // kube's parser accepts an empty string, and panics on a number that is too large for a duration.
     if !(1..=32).contains(&text.len()) || text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 12) {
         return Err(expected());
     }
@@ -25,7 +25,7 @@ pub fn parse_duration(text: &str) -> Result<SignedDuration, String> {
     duration.filter(|duration| *duration <= LONGEST).ok_or_else(|| "it is longer than a year".to_owned())
 }
 
-/// A boolean as Go reads it.
+/// Parses a boolean as Go's `strconv.ParseBool` does.
 pub fn parse_switch(text: &str) -> Result<bool, String> {
     match text {
         "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
@@ -34,7 +34,7 @@ pub fn parse_switch(text: &str) -> Result<bool, String> {
     }
 }
 
-/// Comma-separated words. Reloader's chart wraps some lists in literal quotes.
+/// A comma-separated list. Double quotes are removed, because Reloader's chart wraps some lists in literal quotes.
 #[derive(Clone, Debug)]
 pub struct List(String);
 
@@ -66,14 +66,14 @@ impl fmt::Debug for PrivateUrl {
     }
 }
 
-/// A Kubernetes label selector. It also takes Reloader's older `key:value`, and `key:*` or `key=*` for "exists".
+/// A Kubernetes label selector. Also accepts Reloader's older `key:value`, and `key:*` or `key=*` for "exists".
 #[derive(Clone, Debug)]
 pub struct LabelSelector(Vec<SelectorTerm>);
 
 #[derive(Clone, Debug)]
 struct SelectorTerm {
     key: String,
-    /// `None` for any value.
+    /// `None` matches any value.
     values: Option<BTreeSet<String>>,
     negated: bool,
 }
@@ -128,7 +128,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn durations_are_gos() {
+    fn durations_use_go_syntax() {
         assert_eq!(parse_duration("1h30m"), Ok(SignedDuration::from_mins(90)));
         assert_eq!(parse_duration("0"), Ok(SignedDuration::ZERO));
         assert_eq!(parse_duration("-5s"), Ok(SignedDuration::ZERO));

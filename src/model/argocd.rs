@@ -1,4 +1,4 @@
-//! Argo CD's objects, and the marks that it leaves on others.
+//! Argo CD's Applications and AppProjects, and the annotations that Argo CD reads or sets on other objects.
 
 use std::fmt;
 
@@ -13,7 +13,7 @@ use super::name::Name;
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 pub const REFRESH: &str = "argocd.argoproj.io/refresh";
-/// The name of our entry in an operation's `info`.
+/// The name of the entry that syncproof adds to an operation's `info`.
 pub const OPERATION_MARKER: &str = "syncproof.dev/request";
 pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
 
@@ -21,23 +21,23 @@ pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
 pub struct Application {
     pub project: Name,
     pub destination: Destination,
-    /// For a hydrator app, the branch that it syncs.
+    /// The Git sources. For an app that uses the source hydrator, this is the branch that the app syncs.
     pub sources: Box<[AppSource]>,
-    /// Stands for all of the sources, inline values included.
+    /// A digest of all Git sources, including inline values.
     pub sources_digest: Digest,
     /// `None` while auto-sync is off.
     pub auto_sync: Option<AutoSync>,
     pub sync_options: Box<[Name]>,
     pub ignore_rules: Box<[IgnoreRule]>,
-    /// The ApplicationSet that resets its spec and annotations to a template.
+    /// The owning ApplicationSet, which resets the app's spec and annotations to its template.
     pub application_set: Option<Name>,
 
     pub sync: SyncState,
-    /// What was last compared with the cluster, which need not be what was deployed.
+    /// The target that Argo CD last compared with the cluster. It may differ from the target that was deployed.
     pub compared: SyncTarget,
-    /// The last comparison with the latest revision.
+    /// When Argo CD last compared the app with the latest revision.
     pub reconciled: Option<Timestamp>,
-    /// No earlier than when the refresh annotation was set, if `managedFields` tells.
+    /// The latest time at which the refresh annotation can have been set, if `managedFields` has one.
     pub refresh_requested: Option<Timestamp>,
     /// The full syncs that succeeded, oldest first.
     pub history: Box<[HistoryEntry]>,
@@ -45,24 +45,24 @@ pub struct Application {
     pub controller_namespace: Name,
     /// `status.resources` joined with the last sync's results, sorted.
     pub resources: Box<[ManagedResource]>,
-    /// `operation` is set: one is waiting to start, or running.
+    /// The object's `operation` field is set, so an operation is waiting to start or is running.
     pub operation_requested: bool,
-    /// The latest one that has started.
+    /// The latest operation that has started.
     pub operation: Option<Operation>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Destination {
-    /// It is the cluster that the model describes.
+    /// The destination is the cluster whose objects are in the store.
     pub local: bool,
-    /// The server or the name, for messages.
+    /// The cluster's server URL or name, for messages.
     pub cluster: Name,
     pub namespace: Name,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AppSource {
-    /// Without credentials.
+    /// The repository URL, without credentials.
     pub repository: Name,
     /// The chart's name, or the path in the repository.
     pub path: Name,
@@ -72,17 +72,17 @@ pub struct AppSource {
     pub tool: Tool,
 }
 
-/// What renders a source.
+/// The tool that renders a Git source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, strum::EnumString)]
 pub enum Tool {
     Helm,
     Plugin,
     Kustomize,
     Directory,
-    /// The source only lends value files to another.
+    /// The Git source only provides value files to another Git source.
     #[strum(disabled)]
     None,
-    /// Argo CD has not said yet.
+    /// Argo CD has not reported the tool yet.
     #[default]
     #[strum(disabled)]
     Unknown,
@@ -114,23 +114,25 @@ pub enum SyncState {
     Unknown,
 }
 
-/// All that a render should depend on. Two equal ones give equal manifests, unless the chart invents values.
+/// The revisions and Git sources that determine a render. Equal targets give equal manifests, unless the chart
+/// generates values.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SyncTarget {
-    /// One per source; empty if Argo CD has not said.
+    /// One revision per Git source. Empty if Argo CD has not reported them.
     pub revisions: Box<[Name]>,
-    /// Comparable with [`Application::sources_digest`]. The default if Argo CD has not said.
+    /// A digest that is comparable with [`Application::sources_digest`]. The default digest if Argo CD has not reported
+    /// the Git sources.
     pub sources: Digest,
 }
 
 impl SyncTarget {
-    /// Like equality, but sources that were not recorded make no difference.
+    /// Like `==`, but the Git sources are not compared if either target lacks them.
     pub fn matches(&self, other: &SyncTarget) -> bool {
-        self.revisions == other.revisions && agree(self.sources, other.sources)
+        self.revisions == other.revisions && sources_match(self.sources, other.sources)
     }
 }
 
-fn agree(sources: Digest, others: Digest) -> bool {
+fn sources_match(sources: Digest, others: Digest) -> bool {
     sources == others || [sources, others].contains(&Digest::default())
 }
 
@@ -161,11 +163,11 @@ pub struct ManagedResource {
     pub name: Name,
     pub hook: bool,
     pub out_of_sync: bool,
-    /// It is no longer rendered. Never set for a hook.
+    /// The app does not render the object any more. Never set for a hook.
     pub requires_pruning: bool,
-    /// What the latest operation did with it.
+    /// The result of the latest operation for this object.
     pub outcome: Option<ResourceResult>,
-    /// Why the last sync failed on it.
+    /// Why the last sync failed on this object.
     pub failure: Option<SyncFailure>,
 }
 
@@ -187,7 +189,7 @@ pub enum SyncFailure {
 }
 
 impl ManagedResource {
-    /// Its identity in the model, if its kind is watched.
+    /// The object's id in the store, if its kind is watched.
     pub fn id(&self) -> Option<Id> {
         Kind::find(&self.group, &self.kind).map(|kind| Id::new(kind, &self.namespace, &self.name))
     }
@@ -220,19 +222,19 @@ pub struct Operation {
     /// Redacted.
     pub message: Box<str>,
     pub render: SyncTarget,
-    /// It was limited to some resources, as each self-heal is.
+    /// The operation is limited to some resources, as every self-heal is.
     pub partial: bool,
-    /// It was partial, or used the `apply` strategy.
+    /// The operation is partial, or uses the `apply` strategy.
     pub skips_hooks: bool,
     pub dry_run: bool,
     pub automated: bool,
-    /// Its own, which need not be the app's.
+    /// The operation's own sync options, which may differ from the app's.
     pub sync_options: Box<[Name]>,
-    /// Empty unless we started it.
+    /// The value of [`OPERATION_MARKER`]. Empty unless syncproof started the operation.
     pub marker: Name,
     pub retries: u32,
     pub started: Option<Timestamp>,
-    /// Set on a running operation while it waits to retry.
+    /// Argo CD also sets this time on a running operation that is waiting to retry.
     pub finished: Option<Timestamp>,
 }
 
@@ -248,7 +250,7 @@ pub enum SyncPhase {
 }
 
 impl Operation {
-    /// Whether it applies every resource and runs the hooks. This says nothing about its outcome.
+    /// Whether the operation applies every resource and runs the hooks, regardless of whether it succeeds.
     pub fn is_full_sync(&self) -> bool {
         !self.skips_hooks && !self.dry_run
     }
@@ -268,17 +270,17 @@ impl Application {
         self.conditions.iter().find(|condition| condition.type_ == type_)
     }
 
-    /// The condition that keeps Argo CD from comparing or syncing it.
+    /// The condition that prevents Argo CD from comparing or syncing the app.
     pub fn comparison_error(&self) -> Option<&AppCondition> {
         self.condition("InvalidSpecError").or_else(|| self.condition("ComparisonError"))
     }
 
-    /// The sources have not been edited since the last comparison.
+    /// Whether the Git sources are unchanged since the last comparison.
     pub fn compared_as_specified(&self) -> bool {
-        agree(self.sources_digest, self.compared.sources)
+        sources_match(self.sources_digest, self.compared.sources)
     }
 
-    /// No operation is waiting or running.
+    /// Whether no operation is waiting or running.
     pub fn is_idle(&self) -> bool {
         !self.operation_requested && !self.operation.as_ref().is_some_and(|operation| operation.running)
     }
@@ -292,34 +294,34 @@ pub struct Project {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SyncWindow {
-    /// Otherwise it denies.
+    /// True for an allow window, false for a deny window.
     pub allows: bool,
     pub schedule: Name,
     pub duration: Name,
     pub time_zone: Name,
-    /// Globs, as are the next two.
+    /// `applications`, `namespaces` and `clusters` hold globs.
     pub applications: Box<[Name]>,
     pub namespaces: Box<[Name]>,
     pub clusters: Box<[Name]>,
-    /// Each list that is given must match, and not just one of them.
+    /// Every non-empty list must match. Otherwise one matching list is enough.
     pub match_all: bool,
-    /// A person may sync regardless.
+    /// Manual syncs are allowed even while the window blocks automatic syncs.
     pub manual_sync: bool,
 }
 
 /// How Argo CD treats an object that is a sync hook.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hook {
-    /// Each full sync deletes it, before creating it anew or after running it.
+    /// Each full sync deletes the object, either before creating it again or after running it.
     pub deleted_by_sync: bool,
 }
 
 impl Hook {
-    /// Whether an object so annotated is a hook that runs during a sync, in Argo CD's spelling or in Helm's.
+    /// Returns `Some` if Argo CD's or Helm's annotations make the object a hook that runs during a sync.
     pub fn of(annotations: &StringMap) -> Option<Hook> {
         let has = |key: &str, words: &[&str]| annotations.list(key).any(|word| words.contains(&word));
         const PHASES: [&str; 7] = ["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"];
-        // A valid annotation of Argo CD's own overrides Helm's.
+        // A valid Argo CD hook annotation overrides Helm's.
         let runs = if has("argocd.argoproj.io/hook", &PHASES) {
             has("argocd.argoproj.io/hook", &PHASES[..3])
         } else {
@@ -328,7 +330,7 @@ impl Hook {
         let policy = |argocd: &str, helm: &str| {
             has("argocd.argoproj.io/hook-delete-policy", &[argocd]) || has("helm.sh/hook-delete-policy", &[helm])
         };
-        // With no policy that it knows, Argo CD deletes the hook before creating it.
+        // If there is no delete policy that Argo CD recognizes, it deletes the hook before creating it.
         runs.then(|| Hook {
             deleted_by_sync: policy("BeforeHookCreation", "before-hook-creation")
                 || policy("HookSucceeded", "hook-succeeded")
@@ -338,14 +340,14 @@ impl Hook {
 }
 
 impl Meta {
-    /// The instance name in the tracking annotation, unless that was copied from another object.
+    /// The instance name in the tracking annotation. `None` if the annotation was copied from another object.
     pub fn tracked_instance(&self) -> Option<&str> {
         let (instance, rest) = self.annotations.get(TRACKING_ID)?.split_once(':')?;
         let (group_kind, path) = rest.split_once(':')?;
         let (group, kind) = group_kind.split_once('/')?;
         let names_self = Kind::find(group, kind) == Some(self.id.kind)
             && path.split_once('/') == Some((&self.id.namespace, &self.id.name));
-        // At most a namespace, an underscore and a name.
+        // The longest instance name is a namespace, an underscore and a name.
         (names_self && (1..=63 + 1 + 253).contains(&instance.len())).then_some(instance)
     }
 

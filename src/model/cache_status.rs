@@ -1,4 +1,4 @@
-//! How much the model knows of each kind.
+//! Whether the cache of each kind is synced, and if not, why.
 
 use std::collections::BTreeMap;
 
@@ -10,26 +10,26 @@ use super::name::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 pub enum CacheStatus {
-    /// A list is under way.
+    /// A list is in progress.
     Syncing,
     Synced,
-    /// Its CRD is absent, so no such object exists.
+    /// The kind's CRD is not installed, so no such object exists.
     NotInstalled,
-    /// Left out on purpose: by a flag, a list of namespaces or the contents of a dump.
+    /// The kind is excluded by a flag or a list of namespaces, or is not in the dump.
     NotWatched,
     Forbidden,
-    /// Listing it keeps failing.
+    /// Listing the kind keeps failing.
     Unavailable,
 }
 
 impl CacheStatus {
-    /// Whether an object that the model lacks is really absent.
+    /// Whether an object that is not in the store is really absent from the cluster.
     pub fn is_known(self) -> bool {
         matches!(self, CacheStatus::Synced | CacheStatus::NotInstalled)
     }
 }
 
-/// Coverage by kind, for single namespaces or, under the empty name, for all.
+/// The cache status of each kind, by namespace. The empty namespace means all namespaces.
 #[derive(Debug, Default)]
 pub struct CacheStatuses(BTreeMap<Name, [Option<CacheStatus>; Kind::COUNT]>);
 
@@ -54,7 +54,7 @@ impl CacheStatuses {
         self.iter().any(|(.., status)| status == CacheStatus::Syncing)
     }
 
-    /// Whether a cache that a reconcile of `subject` reads is syncing.
+    /// Whether any cache that is needed to reconcile `subject` is syncing.
     pub fn is_syncing_for(&self, subject: &Id) -> bool {
         let is_app = subject.kind == Kind::Application;
         self.iter().filter(|(.., status)| *status == CacheStatus::Syncing).any(|(kind, scope, _)| match kind {

@@ -1,4 +1,4 @@
-//! Kinds that serve only as evidence.
+//! PersistentVolumeClaims, Nodes and Events, of which only a few fields are kept.
 
 use jiff::Timestamp;
 
@@ -11,10 +11,10 @@ pub struct VolumeClaim {
     pub bound: bool,
 }
 
-/// Its labels are in its metadata.
+/// A Node. Its labels are in [`super::Meta`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
-    /// Those that keep pods away by design, and not for the duration of a fault or a drain.
+    /// The taints that keep pods off the node by design. Temporary taints from a fault or a drain are left out.
     pub taints: Box<[Taint]>,
 }
 

@@ -12,24 +12,26 @@ use super::view::View;
 pub struct ConfigObject {
     /// Sorted by name.
     pub keys: Box<[Key]>,
-    /// It matches `--resource-label-selector`, or there is none.
+    /// The object matches `--resource-label-selector`, or that flag is not set.
     pub selected: bool,
-    /// What akv2k8s would publish for each set of keys that it might write. Empty unless it owns the object.
+    /// For each set of keys that akv2k8s might write, a digest of the hash that it would publish in its status. Empty
+    /// unless an AzureKeyVaultSecret owns the object.
     pub vault_hashes: ThinVec<(KeySet, Digest)>,
-    /// Argo CD's last client-side apply had a key that is gone.
+    /// Argo CD's last client-side apply had a key that the object lacks.
     pub lost_key: bool,
-    /// Its manifest has `stringData`, which the API server turns into `data`.
+    /// The object's manifest has `stringData`, which the API server turns into `data`.
     pub from_string_data: bool,
-    /// Only for a Secret that Argo CD or Helm deploys, and only if it holds a CA.
+    /// Set only for a Secret that Argo CD or Helm deploys and that holds a CA.
     pub certificates: Option<Box<Certificates>>,
 }
 
 /// Public facts about the certificates in a Secret.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Certificates {
-    /// The start of the SHA-256 of each CA's public key, sorted. A CA that is issued again with its key is the same.
+    /// The truncated SHA-256 of each CA's public key, sorted. A CA that is reissued with the same key keeps its digest.
     pub authorities: Vec<Digest>,
-    /// The keys of a leaf, and of a CA that has the name of its issuer and did not sign it.
+    /// Set if a CA has the name of a leaf certificate's issuer but did not sign the leaf. Holds the Secret keys of the
+    /// leaf and of that CA.
     pub mismatch: Option<(Name, Name)>,
 }
 
@@ -37,9 +39,9 @@ pub struct Certificates {
 pub struct Key {
     pub name: Name,
     pub digest: Digest,
-    /// Bit `n` is set if the object's writer `n` owns this key.
+    /// Bit `n` is set if the field manager at index `n` of [`Meta::writers`] owns this key.
     pub owners: u16,
-    /// Argo CD's last client-side apply had it, whoever has written it since.
+    /// Argo CD's last client-side apply had this key. Another writer may have changed it since.
     pub applied: bool,
 }
 
@@ -47,7 +49,7 @@ pub struct Key {
 #[derive(Clone, Debug, PartialEq)]
 pub enum KeySet {
     Named(Vec<Name>),
-    /// Whatever the vault's document holds.
+    /// Every key of the document in the vault.
     All,
 }
 
@@ -58,7 +60,7 @@ impl KeySet {
     }
 }
 
-/// A change of content that was seen while watching.
+/// A change of a Secret's or ConfigMap's content that a watch delivered.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rewrite {
     pub at: Timestamp,
@@ -80,12 +82,12 @@ impl ConfigObject {
 }
 
 impl FieldManager {
-    /// Whether it is a sync. An edit in Argo CD's web interface is `argocd-server`, and is not.
+    /// Whether this manager is an Argo CD sync. `argocd-server`, an edit in Argo CD's web interface, does not count.
     pub fn is_sync(&self) -> bool {
         matches!(&*self.manager, "argocd-controller" | "argocd-application-controller" | "argocd")
     }
 
-    /// Helm itself, or a program built on it.
+    /// Whether this manager is Helm, or a program built on Helm.
     pub fn is_helm(&self) -> bool {
         let manager = &*self.manager;
         manager.eq_ignore_ascii_case("helm")
@@ -95,7 +97,8 @@ impl FieldManager {
 }
 
 impl Meta {
-    /// Whether Helm once installed it. Helm does not annotate hooks, and a dump may lack `managedFields`.
+    /// Whether Helm ever installed the object. Both the field managers and the annotation are checked, because Helm
+    /// does not annotate hooks and a dump may lack `managedFields`.
     pub fn was_installed_by_helm(&self) -> bool {
         self.writers.iter().any(FieldManager::is_helm) || self.annotations.get("meta.helm.sh/release-name").is_some()
     }
@@ -108,20 +111,20 @@ impl Meta {
 }
 
 impl<'a> View<'a, ConfigObject> {
-    /// Whether the present value of `key` came from a sync. Under server-side apply of `stringData`, earlier
-    /// writers go on owning the key too.
+    /// Whether the current value of `key` came from a sync. The latest owner decides, because after a server-side apply
+    /// of `stringData` the earlier writers still own the key too.
     pub fn is_from_sync(&self, key: &str) -> bool {
         self.key_writers(Some(key))
             .max_by_key(|writer| (writer.at, writer.is_sync()))
             .is_some_and(FieldManager::is_sync)
     }
 
-    /// Whether a person or a controller, and not a deployment tool, wrote the present value of `key`.
+    /// Whether a person or a controller wrote the current value of `key`, and not Argo CD or Helm.
     pub fn is_edited(&self, key: &str) -> bool {
         !self.is_from_sync(key) && self.key_writers(Some(key)).any(|writer| !writer.is_sync() && !writer.is_helm())
     }
 
-    /// The managers that own `key`, or any key.
+    /// The field managers that own `key`, or that own any key if `key` is `None`.
     pub fn key_writers(&self, key: Option<&str>) -> impl Iterator<Item = &'a FieldManager> + use<'a> {
         let owners = match key {
             Some(key) => self.key(key).map_or(0, |key| key.owners),
@@ -131,8 +134,8 @@ impl<'a> View<'a, ConfigObject> {
         writers.filter(move |(index, _)| owners >> index & 1 == 1).map(|(_, writer)| writer)
     }
 
-    /// No value of `key`, or of any key, was written after this second. A label edit moves it too, and
-    /// removing a key does not.
+    /// The latest second in which `key` (or any key, for `None`) can have been written. A label edit by the same field
+    /// manager also advances this time. Removing a key does not.
     pub fn written(&self, key: Option<&str>) -> Option<Timestamp> {
         self.key_writers(key).filter_map(|writer| writer.at).max().map(|at| at.max(self.meta.created))
     }

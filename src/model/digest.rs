@@ -1,4 +1,4 @@
-//! What stands in for a value.
+//! The digest that is kept in place of a value.
 
 use std::fmt;
 
@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use sha2::{Digest as _, Sha256};
 
-/// The first 64 bits of an HMAC, or a combination of such. Without the key it says nothing about the value.
+/// The first 64 bits of an HMAC, or a hash of several such digests. Without the HMAC key, a digest reveals nothing
+/// about the value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Digest(pub u64);
@@ -16,7 +17,7 @@ impl Digest {
         Self(hash.iter().take(8).fold(0, |bits, byte| bits << 8 | u64::from(*byte)))
     }
 
-    /// An unkeyed hash, for names and for digests. Never pass it a value.
+    /// An unkeyed hash, for names and for other digests. Never pass it a Secret's value.
     pub fn of_public<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> Self {
         let mut hash = Sha256::new();
         for part in parts {
@@ -26,7 +27,7 @@ impl Digest {
         Self::truncate(&hash.finalize())
     }
 
-    /// Eight hex digits, where a collision costs little.
+    /// The first eight hex digits, for uses in which a collision does little harm.
     pub fn short(self) -> String {
         format!("{:08x}", self.high_bits())
     }

@@ -1,7 +1,7 @@
-//! Image references, by the grammar of the distribution project.
+//! Parses and compares image references, following the grammar of the CNCF Distribution project.
 //!
-//! oci-spec reads the same grammar and is the oracle of the tests. Its regular expression keeps 12 MB resident,
-//! which is why the operator does not call it.
+//! The oci-spec crate parses the same grammar, and the tests compare results with it. The operator does not use that
+//! crate, because its regular expression keeps 12 MB resident.
 
 use super::pod::ContainerStatus;
 
@@ -43,7 +43,8 @@ impl<'a> Image<'a> {
         self.path.rsplit('/').next().unwrap_or(self.path)
     }
 
-    /// Admission webhooks move images to a mirror: they change the registry, and may put a prefix before the path.
+    /// Whether both images are from the same repository or from a mirror of it. Admission webhooks that move an image
+    /// to a mirror change the registry, and may put a prefix before the path.
     pub fn same_repository(&self, other: &Image) -> bool {
         let mirrors = |mirror: &Image, origin: &Image| {
             let prefix = mirror.path.strip_suffix(origin.path);
@@ -52,7 +53,7 @@ impl<'a> Image<'a> {
         self.path == other.path || mirrors(self, other) || mirrors(other, self)
     }
 
-    /// `None` if one has only a tag and the other only a digest.
+    /// `None` if one image has only a tag and the other has only a digest.
     pub fn same_version(&self, other: &Image) -> Option<bool> {
         self.digest.zip(other.digest).or(self.tag.zip(other.tag)).map(|(ours, theirs)| ours == theirs)
     }
@@ -62,18 +63,18 @@ impl<'a> Image<'a> {
     }
 }
 
-/// What a container's status says about the content that it runs.
+/// The image content that a container runs, according to its status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Content<'a> {
-    /// A digest in the image's own repository, comparable with that of a reference.
+    /// A manifest digest in the image's own repository. It is comparable with the digest in an image reference.
     Manifest(&'a str),
-    /// The runtime's ID of an image that it did not pull, comparable only with another such.
+    /// The runtime's ID of an image that it did not pull. It is comparable only with another `Local` ID.
     Local(&'a str),
 }
 
 impl ContainerStatus {
-    /// `None` before the first pull, and where `imageID` names another repository. A node that already held the
-    /// content under another name reports that name and its digest, which proves nothing either way.
+    /// Returns `None` before the first pull, or if the image is not pinned and `imageID` names another repository. A
+    /// node that already had the content under another name reports that name and its digest, which cannot be compared.
     pub fn content(&self) -> Option<Content<'_>> {
         let wanted = Image::parse(&self.image)?;
         let id = self.image_id.split_once("://").map_or(&*self.image_id, |(_, id)| id);
@@ -83,9 +84,11 @@ impl ContainerStatus {
             None if is_digest(id) => Some(Content::Local(id)),
             None => {
                 let pulled = Image::parse(id)?;
-                pulled.digest.filter(|_| (pulled.registry, pulled.path) == (wanted.registry, wanted.path))
+                if pulled.registry != wanted.registry || pulled.path != wanted.path {
+                    return None;
+                }
+                pulled.digest.map(Content::Manifest)
             }
-            .map(Content::Manifest),
         }
     }
 }

@@ -25,7 +25,7 @@ impl ObjectKey {
         Self { kind: kind.into(), namespace: namespace.into(), name: name.into() }
     }
 
-    /// The key in the store, if the kind's name is that of a watched kind.
+    /// The object's id in the store, if `kind` is the name of a watched kind.
     pub fn id(&self) -> Option<Id> {
         Some(Id::new(self.kind.parse().ok()?, &self.namespace, &self.name))
     }
@@ -53,7 +53,7 @@ impl fmt::Display for ObjectKey {
     }
 }
 
-/// An object within a namespace that is known from the context.
+/// An object of a watched kind, in a namespace that the caller knows.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LocalId {
     pub kind: Kind,
@@ -85,7 +85,7 @@ impl fmt::Display for LocalId {
     }
 }
 
-/// An object in the cluster. The namespace is empty for cluster-scoped kinds.
+/// An object of a watched kind. The namespace is empty for cluster-scoped kinds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id {
     pub namespace: Name,

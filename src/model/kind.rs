@@ -39,14 +39,14 @@ pub enum Kind {
     Application,
 }
 
-/// Where a kind lives in the API.
+/// Where the API serves a kind.
 #[derive(Clone, Copy, Debug)]
 pub struct Endpoint {
     pub group: &'static str,
     /// Versions that can be read, the preferred one first.
     pub versions: &'static [&'static str],
     pub plural: &'static str,
-    /// Served through a CRD, so it may be absent.
+    /// The kind is defined by a CRD, so it may not be installed.
     pub custom: bool,
 }
 
@@ -82,7 +82,8 @@ impl Kind {
         }
     }
 
-    /// The watched kind of that group and name. Other groups reuse names such as `Application`.
+    /// The watched kind with this group and name. The group matters, because other groups reuse names such as
+    /// `Application`.
     pub fn find(group: &str, kind: &str) -> Option<Kind> {
         kind.parse::<Kind>().ok().filter(|kind| kind.endpoint().group == group)
     }
@@ -126,7 +127,7 @@ impl Kind {
         self.role() == Role::ConfigObject
     }
 
-    /// Whether it tells a controller to copy values from a vault into the cluster.
+    /// Whether objects of this kind configure a controller to copy values from a vault into the cluster.
     pub fn is_provider(self) -> bool {
         self.role() == Role::Provider
     }

@@ -1,4 +1,4 @@
-//! Who points at whom, and the walks along those links.
+//! Store queries that follow references between objects, such as from a workload to its pods.
 
 use super::key::Id;
 use super::kind::Kind;
@@ -15,7 +15,7 @@ use super::workload::{ReplicaSet, Workload};
 #[derive(Clone, Copy, Debug)]
 pub struct OwnedPod<'a> {
     pub pod: View<'a, Pod>,
-    /// It was made from the template that the workload's controller holds to be the current one.
+    /// The pod was created from the template that the workload's controller reports as current.
     pub current: bool,
 }
 
@@ -34,20 +34,21 @@ impl Store {
     /// The pods of a workload that run or may yet run, terminating ones included.
     pub fn pods<'a>(&'a self, workload: View<'a, Workload>) -> Vec<OwnedPod<'a>> {
         let is_current = |revision: &Name| !revision.is_empty() && *revision == workload.status.revision;
-        let mut members = Vec::new();
+        let mut owned_pods = Vec::new();
         for child in self.children(workload.meta) {
             if let Some(set) = child.view::<ReplicaSet>() {
                 let pods = self.children(set.meta).filter_map(Object::view);
-                members.extend(pods.map(|pod| OwnedPod { pod, current: is_current(&set.revision) }));
+                owned_pods.extend(pods.map(|pod| OwnedPod { pod, current: is_current(&set.revision) }));
             } else if let Some(pod) = child.view::<Pod>() {
-                members.push(OwnedPod { pod, current: workload.kind() == Kind::Job || is_current(&pod.revision) });
+                owned_pods.push(OwnedPod { pod, current: workload.kind() == Kind::Job || is_current(&pod.revision) });
             }
         }
-        members.retain(|owned| !owned.pod.finished);
-        members
+        owned_pods.retain(|owned| !owned.pod.finished);
+        owned_pods
     }
 
-    /// The workload that holds the pod template of `workload`: itself, except under `workloadRef`.
+    /// The workload that holds the pod template of `workload`. That is `workload` itself, unless it has a
+    /// `workloadRef`.
     pub fn template_owner<'a>(&'a self, workload: View<'a, Workload>) -> Option<View<'a, Workload>> {
         match &workload.template_from {
             Some(name) => self.find(Kind::Deployment, workload.namespace(), name)?.view(),
@@ -55,13 +56,14 @@ impl Store {
         }
     }
 
-    /// The workloads whose pod template refers to `target`.
+    /// The workloads whose pod template refers to `target`, including Rollouts that use the template through
+    /// `workloadRef`.
     pub fn readers(&self, target: &Id) -> Vec<View<'_, Workload>> {
         let direct = |target: &Id| self.related(Relation::Reads, target).filter_map(Object::view::<Workload>);
         let mut readers: Vec<_> = direct(target).collect();
-        let lenders = readers.iter().filter(|reader| reader.kind() == Kind::Deployment);
-        let borrowers: Vec<_> = lenders.flat_map(|deployment| direct(deployment.id())).collect();
-        readers.extend(borrowers);
+        let deployments = readers.iter().filter(|reader| reader.kind() == Kind::Deployment);
+        let rollouts: Vec<_> = deployments.flat_map(|deployment| direct(deployment.id())).collect();
+        readers.extend(rollouts);
         readers
     }
 

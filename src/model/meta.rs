@@ -10,19 +10,20 @@ use super::kind::Kind;
 use super::name::Name;
 use super::uid::Uid;
 
-/// Every object has one, so the lists that are mostly empty take a single word.
+/// An object's metadata. Lists that are usually empty are `ThinVec`s, which take one word, because every stored object
+/// has a `Meta`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meta {
     pub id: Id,
-    /// The API version it was read in, as an index into those of its kind.
+    /// The API version in which the object was read, as an index into [`super::Endpoint::versions`].
     pub version: u8,
     pub uid: Uid,
     pub generation: i64,
-    /// The Unix epoch if the object does not say.
+    /// The Unix epoch if the object has no `creationTimestamp`.
     pub created: Timestamp,
     pub deleting: bool,
     pub owners: ThinVec<Owner>,
-    /// Only the labels and annotations that some rule reads.
+    /// Only the labels and annotations that syncproof reads.
     pub labels: StringMap,
     pub annotations: StringMap,
     /// Field managers, without those that write only status.
@@ -39,7 +40,7 @@ impl Meta {
         self.id.kind.endpoint().api_version(self.version())
     }
 
-    /// Whether it is a Job that a CronJob created. The CronJob is checked in its place.
+    /// Whether the object is a Job that a CronJob created. The CronJob is checked instead of such a Job.
     pub fn is_scheduled_job(&self) -> bool {
         self.owners.iter().any(|owner| owner.kind == Some(Kind::CronJob))
     }
@@ -61,14 +62,14 @@ pub struct Owner {
 #[derive(Clone, Debug, PartialEq)]
 pub struct FieldManager {
     pub manager: Arc<str>,
-    /// When it last changed any field of its own, to the second.
+    /// When this manager last changed any field that it owns, to the second.
     pub at: Option<Timestamp>,
 }
 
 /// A last-applied annotation that holds `metadata.resourceVersion`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Poison {
-    /// The server's fields found in it.
+    /// The server-set fields that the annotation contains.
     pub fields: Vec<&'static str>,
     pub writer: Option<FieldManager>,
 }
@@ -98,7 +99,7 @@ impl StringMap {
 
 impl<'a> FromIterator<(&'a str, &'a str)> for StringMap {
     fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(pairs: I) -> Self {
-        // Counted first, so that the list has no room to spare.
+        // Collect the pairs first, so that the list is allocated with no spare capacity.
         let pairs = Vec::from_iter(pairs);
         let mut exact = ThinVec::with_capacity(pairs.len());
         exact.extend(pairs.into_iter().map(|(key, value)| (key.into(), value.into())));

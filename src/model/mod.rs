@@ -1,6 +1,6 @@
-//! Slim facts about each kind, and the per-namespace index that links them.
+//! The fields that syncproof keeps of each kind of object, and the store that indexes the objects.
 //!
-//! Nothing here can hold a Secret's value: content is present only as a [`Digest`].
+//! No type here can hold a Secret's value: content is present only as a [`Digest`].
 
 mod argocd;
 mod cache_status;

@@ -1,4 +1,4 @@
-//! An object as the model holds it, and typed views of it.
+//! An object as the store holds it: its metadata, and the fields that are specific to its kind.
 
 use super::argocd::{Application, Project};
 use super::cluster::{Node, VolumeClaim, WarningEvent};
@@ -16,7 +16,7 @@ pub struct Object {
     pub facts: Facts,
 }
 
-/// One variant of [`Facts`].
+/// The type inside one variant of [`Facts`].
 pub trait Variant: Sized + 'static {
     fn of(facts: &Facts) -> Option<&Self>;
 }
@@ -26,9 +26,10 @@ macro_rules! facts {
         #[derive(Clone, Debug, PartialEq)]
         pub enum Facts {
             $($variant(Box<$variant>),)*
-            /// The kind has nothing of interest beyond its metadata.
+            /// Only the metadata of this kind is used.
             None,
-            /// The object is not shaped like its kind. The text names the field and never its content.
+            /// The object does not match the schema of its kind. The text names the field, and never includes its
+            /// content.
             Unreadable(Box<Name>),
         }
 

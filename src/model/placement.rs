@@ -4,12 +4,13 @@ use super::cluster::{Node, Taint};
 use super::name::Name;
 use super::view::View;
 
-/// Kept only for a template whose pods are required to avoid each other.
+/// The scheduling constraints of a pod template. Kept only if required anti-affinity keeps its pods apart.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placement {
-    /// The node labels of which no two pods may share a value.
+    /// The anti-affinity topology keys: no two pods may run on nodes that have the same value for one of these labels.
     pub topology_keys: Box<[Name]>,
-    /// A node must meet all requirements of one of these: `nodeSelector` joined with each required affinity term.
+    /// A node must meet all requirements of at least one alternative. Each alternative is `nodeSelector` joined with
+    /// one required node affinity term.
     pub alternatives: Box<[Box<[Requirement]>]>,
     pub tolerations: Box<[Toleration]>,
 }
@@ -22,11 +23,11 @@ pub struct Requirement {
     pub values: Box<[Name]>,
 }
 
-/// An empty key or effect stands for any.
+/// An empty key matches any key, and an empty effect matches any effect.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Toleration {
     pub key: Name,
-    /// `None` for any.
+    /// `None` matches any value.
     pub value: Option<Name>,
     pub effect: Name,
 }

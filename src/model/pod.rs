@@ -1,4 +1,4 @@
-//! Pods: what really runs.
+//! Pods and the status of their containers.
 
 use std::sync::Arc;
 
@@ -8,19 +8,19 @@ use super::name::Name;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
-    /// The template it came from, for StatefulSets and DaemonSets.
+    /// The revision of the pod's template, for StatefulSets and DaemonSets.
     pub revision: Name,
-    /// The sequence number of the restart marker in its template.
+    /// The sequence number of the restart marker in the pod's template.
     pub marker: Option<u32>,
     pub node: Name,
     pub ready: bool,
-    /// It has not been ready since it was created.
+    /// The pod has not been ready since it was created.
     pub never_ready: bool,
-    /// When its termination grace period ends. Boxed, since few pods have one.
+    /// When the pod's termination grace period ends. Boxed, because few pods are terminating.
     pub gone_by: Option<Box<Timestamp>>,
-    /// Succeeded or failed: it will never run again.
+    /// The pod has succeeded or failed, so it will never run again.
     pub finished: bool,
-    /// The scheduler's explanation, while it finds no node.
+    /// The scheduler's message, while it finds no node for the pod.
     pub unschedulable: Option<Box<str>>,
     pub containers: Box<[ContainerStatus]>,
 }
@@ -30,13 +30,13 @@ pub struct Pod {
 pub struct ContainerStatus {
     pub name: Name,
     pub init: bool,
-    /// From the pod's spec, so after any rewriting at admission.
+    /// The image in the pod's spec, which an admission webhook may have rewritten.
     pub image: Arc<str>,
     pub image_id: Arc<str>,
-    /// Its latest start, by the node's clock.
+    /// The container's latest start, by the node's clock.
     pub started: Option<Timestamp>,
     pub running: bool,
     pub restarts: u32,
-    /// Why it waits, such as `CrashLoopBackOff`.
+    /// Why the container is waiting, such as `CrashLoopBackOff`.
     pub waiting: Name,
 }

@@ -1,4 +1,4 @@
-//! One copy of what many objects have in common.
+//! An interning pool, which keeps one shared copy of a value that many objects have in common.
 
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 pub struct Pool<T: ?Sized> {
     known: HashSet<Arc<T>>,
-    tidy_at: usize,
+    prune_at: usize,
 }
 
 impl<T: ?Sized> Default for Pool<T> {
     fn default() -> Self {
-        Self { known: HashSet::new(), tidy_at: 0 }
+        Self { known: HashSet::new(), prune_at: 0 }
     }
 }
 
@@ -23,9 +23,9 @@ impl<T: ?Sized + Eq + Hash> Pool<T> {
         if let Some(known) = self.known.get(value) {
             return known.clone();
         }
-        if self.known.len() >= self.tidy_at {
+        if self.known.len() >= self.prune_at {
             self.known.retain(|known| Arc::strong_count(known) > 1);
-            self.tidy_at = self.known.len() * 2 + 16;
+            self.prune_at = self.known.len() * 2 + 16;
         }
         let shared = Arc::from(value);
         self.known.insert(shared.clone());
@@ -38,7 +38,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn equal_values_are_shared_and_unused_ones_let_go() {
+    fn equal_values_are_shared_and_unused_values_are_dropped() {
         let mut pool = Pool::<str>::default();
         let first = pool.share("first");
         (0..1000).for_each(|number| drop(pool.share(&number.to_string())));

@@ -1,4 +1,4 @@
-//! Providers: the objects that tell a controller to copy values from a vault into the cluster.
+//! Secret providers: the objects that configure a controller to copy values from a vault into the cluster.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -7,7 +7,7 @@ use super::digest::Digest;
 use super::key::LocalId;
 use super::name::Name;
 
-/// An AzureKeyVaultSecret, an ExternalSecret or a SecretProviderClass, in one shape.
+/// The common form of an AzureKeyVaultSecret, an ExternalSecret and a SecretProviderClass.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SecretProvider {
     pub controller: &'static Controller,
@@ -15,7 +15,7 @@ pub struct SecretProvider {
     pub creation: CreationPolicy,
     /// The provider's own labels and annotations are copied onto its outputs.
     pub copies_metadata: bool,
-    /// What it reads, if that is a single object of a named vault.
+    /// The vault object that the provider reads, if it reads a single object from a named vault.
     pub vault_object: Option<VaultObject>,
     pub refresh: Refresh,
     /// The last successful refresh, whether or not a value changed.
@@ -25,23 +25,23 @@ pub struct SecretProvider {
     pub state: ProviderState,
 }
 
-/// How the controller of one kind of provider behaves, and what to advise about it.
+/// How the controller of one kind of provider behaves, and the advice to give when it fails.
 #[derive(Debug, PartialEq)]
 pub struct Controller {
     pub name: &'static str,
-    /// The fix for a controller that does not refresh its objects.
+    /// The fix to suggest when the controller does not refresh its objects.
     pub not_running: &'static str,
     /// Changing this annotation on a provider triggers a refresh.
     pub refresh_annotation: Option<&'static str>,
     /// Advice for an output that does not exist although the controller reports success.
     pub output_missing: Advice,
-    /// The same for a key of an output.
+    /// Advice for a key that an output lacks although the controller reports success.
     pub key_missing: Advice,
-    /// Its field manager, if it always adds an owner reference to its outputs.
+    /// The controller's field manager. Set only if the controller always adds an owner reference to its outputs.
     pub owning_manager: Option<&'static str>,
     /// Each write replaces all labels and annotations of the output.
     pub replaces_metadata: bool,
-    /// Two of its providers commonly write the same value to the same key.
+    /// Two providers of this kind commonly write the same value to the same key, which is harmless.
     pub duplicates_agree: bool,
 }
 
@@ -55,7 +55,7 @@ pub struct Advice {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProviderOutput {
     pub target: LocalId,
-    /// The keys that it is certain to write. It may write others too.
+    /// The keys that the provider is certain to write. It may write other keys too.
     pub keys: KeySet,
     /// A digest of the content hash in the provider's status. It is comparable with `ConfigObject::vault_hashes`.
     pub hash: Option<Digest>,
@@ -77,7 +77,7 @@ pub enum CreationPolicy {
     Orphan,
     Merge,
     CreateOrMerge,
-    /// It writes nothing.
+    /// The provider writes no output.
     None,
 }
 
@@ -104,7 +104,7 @@ pub enum ProviderState {
     /// The controller has not written a status.
     Unreported,
     Synced,
-    /// Ready, although the vault gave no data. The old values are kept.
+    /// The provider is Ready, although the vault returned no data. The old values are kept.
     Retained,
     /// Another provider controls the output.
     Refused,
@@ -131,7 +131,7 @@ impl SecretProvider {
         }
     }
 
-    /// Whether both read the same object of the same vault. Key Vault's names are case-insensitive.
+    /// Whether both providers read the same object of the same vault. Key Vault's names are case-insensitive.
     pub fn reads_same_object_as(&self, other: &Self) -> bool {
         let (Some(ours), Some(theirs)) = (&self.vault_object, &other.vault_object) else { return false };
         ours.name.eq_ignore_ascii_case(&theirs.name)
@@ -144,6 +144,6 @@ impl SecretProvider {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MountStatus {
     pub class: Name,
-    /// A digest of the ids and versions of the mounted objects. `None` while it lists none.
+    /// A digest of the ids and versions of the mounted objects. `None` while the status lists no objects.
     pub versions: Option<Digest>,
 }

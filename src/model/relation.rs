@@ -7,22 +7,23 @@ use super::key::Id;
 use super::kind::Kind;
 use super::object::{Facts, Object};
 
-/// How one object points at another.
+/// How one object refers to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Relation {
-    /// By name only; compare the owner's UID before trusting it.
+    /// An owner reference. It is indexed by name only, so compare the owner's UID before trusting it.
     OwnedBy,
-    /// A template refers to a source, a claim or another workload's template.
+    /// A workload refers to a Secret, ConfigMap, secret provider or PersistentVolumeClaim, or to another workload's
+    /// template.
     Reads,
     Writes,
-    /// An Application lists it, which is only a claim.
+    /// An Application lists the target among its resources, which does not prove that the Application manages it.
     Manages,
-    /// An Event, a mount status or a Job's stand-in is about it.
+    /// An Event, a mount status or a backup Job is about the target.
     Describes,
 }
 
 impl Object {
-    /// What this object points at.
+    /// The objects that this object refers to.
     pub fn edges(&self) -> BTreeSet<(Relation, Id)> {
         let namespace = self.meta.id.namespace.as_str();
         let mut edges = BTreeSet::new();
@@ -31,26 +32,35 @@ impl Object {
         };
         if matches!(self.meta.id.kind, Kind::Pod | Kind::ReplicaSet | Kind::Job | Kind::SecretProviderClassPodStatus) {
             for owner in &self.meta.owners {
-                owner.kind.into_iter().for_each(|kind| add(Relation::OwnedBy, kind, &owner.name));
+                if let Some(kind) = owner.kind {
+                    add(Relation::OwnedBy, kind, &owner.name);
+                }
             }
         }
         match &self.facts {
             Facts::Workload(workload) => {
-                let template = &workload.template;
-                template.references.iter().for_each(|to| add(Relation::Reads, to.source.kind, &to.source.name));
-                template.claims.iter().for_each(|claim| add(Relation::Reads, Kind::PersistentVolumeClaim, claim));
-                workload.backup_of.iter().for_each(|name| add(Relation::Describes, Kind::Job, name));
-                workload.template_from.iter().for_each(|name| add(Relation::Reads, Kind::Deployment, name));
+                for reference in &workload.template.references {
+                    add(Relation::Reads, reference.source.kind, &reference.source.name);
+                }
+                for claim in &workload.template.claims {
+                    add(Relation::Reads, Kind::PersistentVolumeClaim, claim);
+                }
+                if let Some(job) = &workload.backup_of {
+                    add(Relation::Describes, Kind::Job, job);
+                }
+                if let Some(deployment) = &workload.template_from {
+                    add(Relation::Reads, Kind::Deployment, deployment);
+                }
             }
             Facts::SecretProvider(provider) => {
-                provider
-                    .outputs
-                    .iter()
-                    .for_each(|output| add(Relation::Writes, output.target.kind, &output.target.name));
+                for output in &provider.outputs {
+                    add(Relation::Writes, output.target.kind, &output.target.name);
+                }
             }
             Facts::MountStatus(status) => add(Relation::Describes, Kind::SecretProviderClass, &status.class),
             Facts::WarningEvent(warning) => add(Relation::Describes, warning.about.kind, &warning.about.name),
-            // An app for another cluster names objects over there, whatever exists here under the same names.
+            // Only local apps are indexed. A remote app's resources are in another cluster, even if objects with the
+            // same names exist in this cluster.
             Facts::Application(app) if app.destination.local => {
                 edges.extend(app.resources.iter().filter_map(ManagedResource::id).map(|id| (Relation::Manages, id)));
             }

@@ -1,4 +1,4 @@
-//! The store: objects by namespace, kind and name, with reverse indexes kept in step.
+//! The store: the cached objects by namespace, kind and name, and the reverse indexes of their references.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
@@ -14,24 +14,24 @@ use super::relation::Relation;
 use super::view::View;
 use super::workload::Workload;
 
-/// How many rewrites of one source are remembered.
+/// How many rewrites are kept for each Secret or ConfigMap.
 pub const REWRITES_KEPT: usize = 32;
 
 #[derive(Debug, Default)]
 pub struct Store {
-    spaces: BTreeMap<Name, NamespaceStore>,
+    namespaces: BTreeMap<Name, NamespaceStore>,
     pub cache_status: CacheStatuses,
-    /// Names the key behind every digest here.
+    /// Identifies the HMAC key with which every digest in the store was made.
     pub key_id: Name,
 }
 
 #[derive(Debug, Default)]
 struct NamespaceStore {
-    /// By kind, and sorted by name. A map would hold each name a second time.
+    /// One list per kind, sorted by name. A map would store each name a second time.
     objects: [Vec<StoreEntry>; Kind::COUNT],
-    /// From an object, which need not exist, to those that point at it.
+    /// Maps an object, which need not exist, to the objects that refer to it.
     edges: BTreeMap<LocalId, Vec<(Relation, Id)>>,
-    /// Workloads that name sources by pattern.
+    /// The workloads with an annotation that lists Secrets or ConfigMaps by name or pattern.
     pattern_readers: BTreeSet<LocalId>,
     rewrites: HashMap<LocalId, VecDeque<Rewrite>>,
 }
@@ -39,12 +39,12 @@ struct NamespaceStore {
 #[derive(Debug)]
 struct StoreEntry {
     object: Box<Object>,
-    /// Cleared when a list starts, so that the objects that the list lacks can be found.
+    /// Cleared when a list starts and set when the object is stored, to find the objects that the list did not return.
     listed: bool,
 }
 
 impl NamespaceStore {
-    /// The index of that object, or the index at which to insert it.
+    /// The index of the object, or the index at which to insert it.
     fn position(&self, kind: Kind, name: &str) -> Result<usize, usize> {
         self.objects[kind as usize].binary_search_by(|entry| entry.object.meta.id.name.as_str().cmp(name))
     }
@@ -61,7 +61,7 @@ pub enum Put {
     Replaced(Box<Object>),
 }
 
-/// The result of a look-up that tells "absent" from "cannot know".
+/// The result of [`Store::lookup`]. `Unknown` means that the kind's cache is not synced or the object is unreadable.
 pub enum Lookup<'a, T> {
     Found(View<'a, T>),
     Absent,
@@ -75,9 +75,9 @@ impl Store {
 
     pub fn put(&mut self, object: Object) -> Put {
         let id = object.meta.id.clone();
-        let space = self.spaces.entry(id.namespace.clone()).or_default();
-        let position = space.position(id.kind, &id.name);
-        let entries = &mut space.objects[id.kind as usize];
+        let ns_store = self.namespaces.entry(id.namespace.clone()).or_default();
+        let position = ns_store.position(id.kind, &id.name);
+        let entries = &mut ns_store.objects[id.kind as usize];
         if let Ok(index) = position
             && *entries[index].object == object
         {
@@ -85,11 +85,12 @@ impl Store {
             return Put::Unchanged;
         }
         if object.view::<Workload>().is_some_and(|workload| workload.names_sources) {
-            space.pattern_readers.insert(id.local());
+            ns_store.pattern_readers.insert(id.local());
         } else if id.kind.is_workload() {
-            space.pattern_readers.remove(&id.local());
+            ns_store.pattern_readers.remove(&id.local());
         }
-        let (edges, entry) = (object.edges(), StoreEntry { object: Box::new(object), listed: true });
+        let edges = object.edges();
+        let entry = StoreEntry { object: Box::new(object), listed: true };
         match position {
             Ok(index) => {
                 let old = std::mem::replace(&mut entries[index], entry).object;
@@ -105,17 +106,17 @@ impl Store {
     }
 
     pub fn remove(&mut self, id: &Id) -> Option<Box<Object>> {
-        let space = self.spaces.get_mut(&id.namespace)?;
-        let index = space.position(id.kind, &id.name).ok()?;
-        let old = space.objects[id.kind as usize].remove(index).object;
-        space.pattern_readers.remove(&id.local());
-        space.rewrites.remove(&id.local());
+        let ns_store = self.namespaces.get_mut(&id.namespace)?;
+        let index = ns_store.position(id.kind, &id.name).ok()?;
+        let old = ns_store.objects[id.kind as usize].remove(index).object;
+        ns_store.pattern_readers.remove(&id.local());
+        ns_store.rewrites.remove(&id.local());
         self.relink(id, &old.edges(), &BTreeSet::new());
         self.drop_if_empty(&id.namespace);
         Some(old)
     }
 
-    /// Removes all objects of that kind.
+    /// Removes and returns all objects of `kind`.
     pub fn take_all(&mut self, kind: Kind) -> Vec<Box<Object>> {
         let ids: Vec<Id> = self.all(kind).map(|object| object.meta.id.clone()).collect();
         ids.iter().filter_map(|id| self.remove(id)).collect()
@@ -123,57 +124,57 @@ impl Store {
 
     fn relink(&mut self, from: &Id, old: &BTreeSet<(Relation, Id)>, new: &BTreeSet<(Relation, Id)>) {
         for (relation, to) in new.difference(old) {
-            let edges = self.spaces.entry(to.namespace.clone()).or_default().edges.entry(to.local()).or_default();
-            // Most objects have a few edges, for which doubling would waste the most.
+            let edges = self.namespaces.entry(to.namespace.clone()).or_default().edges.entry(to.local()).or_default();
+            // Grow short lists one entry at a time. Most objects have only a few edges, so doubling would waste memory.
             if edges.len() < 8 {
                 edges.reserve_exact(1);
             }
             edges.push((*relation, from.clone()));
         }
         for (relation, to) in old.difference(new) {
-            let Some(space) = self.spaces.get_mut(&to.namespace) else { continue };
-            let Some(edges) = space.edges.get_mut(&to.local()) else { continue };
+            let Some(ns_store) = self.namespaces.get_mut(&to.namespace) else { continue };
+            let Some(edges) = ns_store.edges.get_mut(&to.local()) else { continue };
             edges.retain(|edge| (edge.0, &edge.1) != (*relation, from));
             if edges.is_empty() {
-                space.edges.remove(&to.local());
+                ns_store.edges.remove(&to.local());
                 self.drop_if_empty(&to.namespace);
             }
         }
     }
 
     fn drop_if_empty(&mut self, namespace: &str) {
-        let empty = |space: &NamespaceStore| space.edges.is_empty() && space.objects.iter().all(Vec::is_empty);
-        if self.spaces.get(namespace).is_some_and(empty) {
-            self.spaces.remove(namespace);
+        let empty = |ns_store: &NamespaceStore| ns_store.edges.is_empty() && ns_store.objects.iter().all(Vec::is_empty);
+        if self.namespaces.get(namespace).is_some_and(empty) {
+            self.namespaces.remove(namespace);
         }
     }
 
     /// Starts a list of `kind` in `scope`, which is empty for all namespaces.
     pub fn begin_list(&mut self, kind: Kind, scope: &str) {
-        for (_, space) in self.spaces.iter_mut().filter(|(name, _)| scope.is_empty() || *name == scope) {
-            space.objects[kind as usize].iter_mut().for_each(|entry| entry.listed = false);
+        for (_, ns_store) in self.namespaces.iter_mut().filter(|(name, _)| scope.is_empty() || *name == scope) {
+            ns_store.objects[kind as usize].iter_mut().for_each(|entry| entry.listed = false);
         }
     }
 
-    /// What has not been stored since [`Store::begin_list`].
+    /// The objects that have not been stored again since [`Store::begin_list`].
     pub fn unlisted(&self, kind: Kind, scope: &str) -> Vec<Id> {
-        let spaces = self.spaces.iter().filter(|(name, _)| scope.is_empty() || *name == scope);
-        let entries = spaces.flat_map(|(_, space)| space.objects[kind as usize].iter());
+        let namespaces = self.namespaces.iter().filter(|(name, _)| scope.is_empty() || *name == scope);
+        let entries = namespaces.flat_map(|(_, ns_store)| ns_store.objects[kind as usize].iter());
         entries.filter(|entry| !entry.listed).map(|entry| entry.object.meta.id.clone()).collect()
     }
 
-    pub fn note_rewrite(&mut self, source: &Id, rewrite: Rewrite) {
-        let Some(space) = self.spaces.get_mut(&source.namespace) else { return };
-        let rewrites = space.rewrites.entry(source.local()).or_default();
+    pub fn note_rewrite(&mut self, id: &Id, rewrite: Rewrite) {
+        let Some(ns_store) = self.namespaces.get_mut(&id.namespace) else { return };
+        let rewrites = ns_store.rewrites.entry(id.local()).or_default();
         if rewrites.len() == REWRITES_KEPT {
             rewrites.pop_front();
         }
         rewrites.push_back(rewrite);
     }
 
-    /// Oldest first.
-    pub fn rewrites(&self, source: &Id) -> impl DoubleEndedIterator<Item = &Rewrite> + use<'_> {
-        self.spaces.get(&source.namespace).and_then(|space| space.rewrites.get(&source.local())).into_iter().flatten()
+    /// The recorded rewrites of a Secret or ConfigMap, oldest first.
+    pub fn rewrites(&self, id: &Id) -> impl DoubleEndedIterator<Item = &Rewrite> + use<'_> {
+        self.namespaces.get(&id.namespace).and_then(|ns_store| ns_store.rewrites.get(&id.local())).into_iter().flatten()
     }
 
     pub fn object(&self, id: &Id) -> Option<&Object> {
@@ -181,7 +182,7 @@ impl Store {
     }
 
     pub fn find(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Object> {
-        self.spaces.get(namespace)?.find(kind, name)
+        self.namespaces.get(namespace)?.find(kind, name)
     }
 
     pub fn get<T: Variant>(&self, id: &Id) -> Option<View<'_, T>> {
@@ -202,15 +203,15 @@ impl Store {
     }
 
     pub fn namespaces(&self) -> impl Iterator<Item = &str> {
-        self.spaces.keys().map(Name::as_str)
+        self.namespaces.keys().map(Name::as_str)
     }
 
     pub fn objects(&self, kind: Kind, namespace: &str) -> impl Iterator<Item = &Object> + use<'_> {
-        let entries = self.spaces.get(namespace).map(|space| space.objects[kind as usize].iter());
+        let entries = self.namespaces.get(namespace).map(|ns_store| ns_store.objects[kind as usize].iter());
         entries.into_iter().flatten().map(|entry| &*entry.object)
     }
 
-    /// The objects of that kind in every namespace.
+    /// The objects of `kind` in every namespace.
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> + use<'_> {
         self.namespaces().flat_map(move |namespace| self.objects(kind, namespace))
     }
@@ -219,9 +220,9 @@ impl Store {
         self.objects(kind, namespace).filter_map(Object::view)
     }
 
-    /// The objects that point at `target` in that way, in a stable order.
+    /// The objects that refer to `target` through `relation`, in a stable order.
     pub fn related(&self, relation: Relation, target: &Id) -> impl Iterator<Item = &Object> + use<'_> {
-        let edges = self.spaces.get(&target.namespace).and_then(|space| space.edges.get(&target.local()));
+        let edges = self.namespaces.get(&target.namespace).and_then(|ns_store| ns_store.edges.get(&target.local()));
         let mut ids: Vec<&Id> =
             edges.into_iter().flatten().filter(|edge| edge.0 == relation).map(|edge| &edge.1).collect();
         ids.sort_unstable();
@@ -229,9 +230,8 @@ impl Store {
     }
 
     pub fn pattern_readers(&self, namespace: &str) -> impl Iterator<Item = View<'_, Workload>> + use<'_> {
-        self.spaces
-            .get(namespace)
-            .into_iter()
-            .flat_map(|space| space.pattern_readers.iter().filter_map(|id| space.find(id.kind, &id.name)?.view()))
+        self.namespaces.get(namespace).into_iter().flat_map(|ns_store| {
+            ns_store.pattern_readers.iter().filter_map(|id| ns_store.find(id.kind, &id.name)?.view())
+        })
     }
 }

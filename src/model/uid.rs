@@ -1,4 +1,4 @@
-//! The identity of one object, which a later one of the same name does not share.
+//! A compact form of `metadata.uid`.
 
 use std::fmt;
 
@@ -6,12 +6,13 @@ use uuid::Uuid;
 
 use super::name::Name;
 
-/// As text, a UID is too long for a [`Name`] to hold inline, and every object has at least one.
+/// A UID is kept in binary form if possible, because its text is too long for a [`Name`] to hold inline and every
+/// object has at least one UID.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Uid {
-    /// What an API server gives.
+    /// A lowercase, hyphenated UUID, as an API server assigns it.
     Uuid(Uuid),
-    /// Whatever else a dump may hold.
+    /// Any other text, which a dump may contain.
     Other(Box<Name>),
 }
 

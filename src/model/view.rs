@@ -6,7 +6,7 @@ use super::key::Id;
 use super::kind::Kind;
 use super::meta::Meta;
 
-/// An object whose kind of facts is known.
+/// An object's metadata, together with its facts as the concrete type `T`.
 #[derive(Debug)]
 pub struct View<'a, T> {
     pub meta: &'a Meta,

@@ -1,4 +1,4 @@
-//! Everything that has a pod template, in one shape.
+//! The common form of all workload kinds, and their pod templates.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -12,11 +12,12 @@ pub struct Workload {
     pub template: Template,
     /// The Deployment that holds the template of a Rollout with `workloadRef`.
     pub template_from: Option<Name>,
-    /// The Job that this suspended copy keeps safe while it is re-created.
+    /// Set on a backup Job (a suspended copy that exists while a Job is re-created): the name of the original Job.
     pub backup_of: Option<Name>,
-    /// It names sources in an annotation, so that any source of its namespace may concern it.
+    /// An annotation lists Secrets or ConfigMaps by name or pattern, so any of those in the namespace may affect the
+    /// workload.
     pub names_sources: bool,
-    /// The number of pods wanted.
+    /// The desired number of pods.
     pub replicas: u32,
     pub update: Update,
     /// `spec.paused`, or `spec.suspend` of a Job or CronJob.
@@ -25,11 +26,11 @@ pub struct Workload {
     pub paused_by_hand: bool,
     /// A Rollout's `spec.restartAt`.
     pub restart_at: Option<Timestamp>,
-    /// Its last-applied manifest has null or empty template annotations, so the next apply removes ours.
+    /// The last-applied manifest has null or empty template annotations, so the next apply removes the restart marker.
     pub apply_wipes_annotations: bool,
     pub progress_deadline: Option<SignedDuration>,
     pub min_ready_seconds: u32,
-    /// Only for a Deployment that must surge to roll, and whose pods must avoid each other.
+    /// Set only for a Deployment that needs a surge pod to roll out, and whose pods have required anti-affinity.
     pub placement: Option<Box<Placement>>,
     /// Only for the DaemonSet of the Secrets Store CSI driver: whether rotation is on.
     pub driver_rotates: Option<bool>,
@@ -55,11 +56,11 @@ impl Default for Update {
 /// What the workload's own controller reports.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WorkloadStatus {
-    /// 0 if no controller has looked at it.
+    /// 0 if no controller has observed the workload.
     pub observed_generation: i64,
     /// For `workloadRef`: the generation of the Deployment that the Rollout has seen.
     pub observed_template_generation: i64,
-    /// Names the current template as [`ReplicaSet::revision`] or [`super::Pod::revision`] does.
+    /// The current template's revision, comparable with [`ReplicaSet::revision`] or [`super::Pod::revision`].
     pub revision: Name,
     pub total: u32,
     pub updated: u32,
@@ -69,7 +70,7 @@ pub struct WorkloadStatus {
     pub aborted: bool,
     /// A StatefulSet has not yet had all pods ready at its latest revision.
     pub mid_update: bool,
-    /// A canary or blue-green Rollout that waits at a step.
+    /// A canary or blue-green Rollout is waiting at a step.
     pub awaiting_promotion: bool,
     /// When a Job completed or failed.
     pub finished: Option<Timestamp>,
@@ -78,7 +79,7 @@ pub struct WorkloadStatus {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Template {
-    /// Only those that some rule reads.
+    /// Only the annotations that syncproof reads.
     pub annotations: StringMap,
     pub shape: TemplateShape,
     /// Regular containers first, in the order of the spec.
@@ -89,7 +90,7 @@ pub struct Template {
     pub marker: Option<Marker>,
 }
 
-/// How deep the template's metadata goes. A JSON patch cannot add to a map that is absent.
+/// Whether the template has `metadata` and `metadata.annotations`. A JSON patch cannot add to a map that is absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum TemplateShape {
     #[default]
@@ -108,7 +109,7 @@ pub struct Container {
     pub reloader_variables: Box<[(Name, usize)]>,
 }
 
-/// One way in which one container reads one source.
+/// One container's use of one Secret, ConfigMap or secret provider.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reference {
     /// A Secret, a ConfigMap, a SecretProviderClass, or the AzureKeyVaultSecret of an injected variable.
@@ -123,17 +124,17 @@ pub struct Reference {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Delivery {
-    /// Read when the container starts.
+    /// An environment variable, which is read when the container starts.
     Env,
-    /// A file that is never refreshed.
+    /// A file mounted with `subPath`, which is never refreshed.
     SubPath,
     /// A file that the kubelet refreshes.
     File,
-    /// Needed to set the pod up, and not read by it: pull secrets, volume credentials, unmounted volumes.
+    /// Needed to set up the pod, but not read by its containers: pull secrets, volume credentials, unmounted volumes.
     Setup,
 }
 
-/// What a restart leaves in the pod template: `<sequence>-<key id>-<inputs>`.
+/// The restart marker that a restart writes to the pod template: `<sequence>-<key id>-<inputs>`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Marker {
     pub sequence: u32,

@@ -12,20 +12,22 @@ use serde::{Deserialize, Serialize};
 use super::small_map::SmallMap;
 use crate::model::{Digest, LocalId, Name};
 
-/// One thing that a workload reads, whose change can restart it.
+/// Identifies an input: a value that a workload reads, and whose change can restart the workload. `source` is the
+/// Secret, ConfigMap or secret provider that holds the value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum InputId {
-    /// `Secret/db`: all keys of a source.
+    /// `Secret/db`: the whole object.
     Whole(LocalId),
     /// `Secret/db/password`.
     Key(LocalId, Name),
-    /// `Secret/db/40 keys 1a2b3c4d`: more keys of one source than are tracked one by one. `names` is their hash.
+    /// `Secret/db/40 keys 1a2b3c4d`: several keys of one object, when there are too many to track individually. `names`
+    /// is a hash of the key names.
     ManyKeys { source: LocalId, count: usize, names: Name },
-    /// `AzureKeyVaultSecret/db/1a2b3c4d`: a value that akv2k8s injects. `output` identifies the output that shows its
-    /// rotations.
+    /// `AzureKeyVaultSecret/db/1a2b3c4d`: a value that the akv2k8s env injector delivers. `output` identifies the
+    /// provider output in which a rotation of the value can be seen.
     Injected { source: LocalId, output: Name },
-    /// `one of 12 further sources (1a2b3c4d)`: all inputs beyond the limit. `ids` is their hash.
+    /// `one of 12 further sources (1a2b3c4d)`: all inputs beyond the limit. `ids` is a hash of their ids.
     Overflow { count: usize, ids: Name },
 }
 
@@ -40,12 +42,12 @@ impl InputId {
         }
     }
 
-    /// The key, if the input is a single one.
+    /// The key's name, if the input is a single key.
     pub fn key(&self) -> Option<&str> {
         if let Self::Key(_, key) = self { Some(key) } else { None }
     }
 
-    /// The input as a message names it.
+    /// Describes the input for a message.
     pub fn describe(&self) -> String {
         match (self.source(), self.key()) {
             (Some(source), Some(key)) => format!("key {key} of {source}"),
@@ -125,16 +127,16 @@ impl PartialEq for InputId {
 
 impl Eq for InputId {}
 
-/// What an input holds.
+/// The state of an input's value, in a form that can be stored and compared.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 pub enum Fingerprint {
-    /// The source does not exist, or lacks a required key.
+    /// The object does not exist, or lacks a required key.
     #[strum(to_string = "absent")]
     Absent,
-    /// The source lacks this optional key.
+    /// The object lacks this optional key.
     #[strum(to_string = "none")]
     NoKey,
-    /// The pods are known to hold another value than the current one, but not which.
+    /// The pods are known to have an old value, but which value is not known.
     #[strum(to_string = "outdated")]
     Outdated,
     #[strum(to_string = "{0}")]
@@ -147,8 +149,8 @@ pub enum Fingerprint {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BaselineEntry {
     pub fingerprint: Fingerprint,
-    /// Deleting the source must not restart the workload, even with `--reload-on-delete`. This is stored because it
-    /// depends on the source's own annotations and labels, which are deleted with it.
+    /// Deleting the Secret or ConfigMap must not restart the workload, even with `--reload-on-delete`. This flag is
+    /// stored because it depends on the object's own annotations and labels, which are deleted with the object.
     pub ignores_deletion: bool,
 }
 

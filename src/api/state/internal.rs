@@ -17,20 +17,20 @@ pub const STATE_VERSION: u32 = 1;
 #[serde(rename_all = "camelCase", default)]
 pub struct InternalState {
     pub version: u32,
-    /// Digests are compared only under the key that made them.
+    /// Identifies the HMAC key of the stored digests. Digests made with different keys cannot be compared.
     #[serde(skip_serializing_if = "is_default")]
     pub key_id: Name,
     #[serde(skip_serializing_if = "is_default")]
     pub workload: Option<Box<RestartState>>,
-    /// An Application's Secrets, by `namespace/name`.
+    /// The history of each Secret of an Application, by `namespace/name`.
     #[serde(skip_serializing_if = "is_default")]
     pub secrets: BTreeMap<Name, SecretHistory>,
-    /// Since when each state that has a grace period has lasted.
+    /// The start time of each running timer.
     #[serde(skip_serializing_if = "is_default")]
     pub timers: SmallMap<Timer, Timestamp>,
     #[serde(skip_serializing_if = "is_default", rename = "refusal")]
     pub write_failure: Option<Box<WriteFailure>>,
-    /// When its last-applied annotation was last cleaned.
+    /// When the subject's last-applied annotation was last cleaned.
     #[serde(skip_serializing_if = "is_default")]
     pub cleaned: Option<Timestamp>,
     /// The latest repairs of an Application, oldest first.
@@ -63,33 +63,33 @@ impl InternalState {
     }
 }
 
-/// A repair that is not to be made again.
+/// A repair that has been attempted, and must not be repeated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct RepairAttempt {
-    /// The repair's word, and a hash of the revision or the object.
+    /// The repair's name, and a hash of the revision or of the object.
     pub marker: Name,
-    /// The Application's generation when it was decided on, until it is known to have been sent.
+    /// The Application's generation when the repair was planned. `None` once the request is known to have been sent.
     #[serde(skip_serializing_if = "is_default")]
     pub unsent_at: Option<i64>,
 }
 
 /// The last write for this subject failed.
 ///
-/// Once the failure is persistent, only a change of the error updates this. Later retries are counted in memory, so
-/// that they do not rewrite the report.
+/// Once the failure is persistent, this record is updated only when the error changes. Later retries are counted in the
+/// process only, so that they do not rewrite the report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct WriteFailure {
     pub count: u32,
-    /// The HTTP status, or 0 if there was no answer.
+    /// The HTTP status, or 0 if there was no response.
     pub code: u16,
     pub message: String,
     pub retry_at: Timestamp,
 }
 
 impl WriteFailure {
-    /// Fewer failures in a row are most likely a race with another writer.
+    /// The number of consecutive failures that counts as persistent. Fewer are most likely a race with another writer.
     pub const PERSISTENT_AFTER: u32 = 4;
 
     pub fn is_persistent(&self) -> bool {

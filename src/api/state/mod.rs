@@ -1,7 +1,7 @@
 //! `status.internal`: the state that the operator stores in a report.
 //!
-//! Every later release must be able to read it. A new field needs a default, and a renamed one `#[serde(rename)]`.
-//! Any other change needs a new version and a migration.
+//! Every later release must be able to read this state. A new field needs a default, and a renamed field needs
+//! `#[serde(rename)]`. Any other change needs a new version and a migration.
 
 pub mod input;
 pub mod internal;

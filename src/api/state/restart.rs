@@ -17,22 +17,23 @@ pub struct RestartState {
     /// The sequence number of the last restart.
     #[serde(skip_serializing_if = "is_default")]
     pub sequence: u32,
-    /// What the pods run with, or will once the rollout ends.
+    /// The fingerprints of the values that the pods have, or will have when the rollout ends.
     pub baseline: Baseline,
-    /// A hash of the named lists, which tells a new source from a newly listed one.
+    /// A hash of Reloader's annotations that list Secrets and ConfigMaps by name or pattern. While the hash is
+    /// unchanged, an object that starts to match was created, and not just added to a list.
     #[serde(skip_serializing_if = "is_default")]
     pub lists: Option<Name>,
-    /// By SecretProviderClass.
+    /// The CSI mounts, by the name of their SecretProviderClass.
     #[serde(skip_serializing_if = "is_default")]
     pub mounts: BTreeMap<Name, CsiMount>,
     #[serde(skip_serializing_if = "is_default")]
     pub pending: Option<Box<PendingRestart>>,
     #[serde(skip_serializing_if = "is_default", rename = "rollout")]
     pub active: Option<Box<ActiveRestart>>,
-    /// The last three restarts, oldest first.
+    /// The times of the last three restarts, oldest first.
     #[serde(skip_serializing_if = "is_default")]
     pub restarts: Vec<Timestamp>,
-    /// 0 while not backing off; then the delay doubles with each step.
+    /// 0 means no backoff. From 1 on, each step doubles the delay.
     #[serde(skip_serializing_if = "is_default")]
     pub backoff_step: u32,
 }
@@ -47,50 +48,53 @@ impl RestartState {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CsiMount {
-    /// The versions that the last rotation brought.
+    /// A digest of the mounted object versions after the last rotation.
     pub versions: Digest,
-    /// The versions of a few pods, by a hash of their UID. Only a change within one pod is a rotation.
+    /// The mounted versions in a few pods, by a hash of the pod's UID. Only a change within one pod counts as a
+    /// rotation.
     #[serde(rename = "witnesses")]
     pub sampled_pods: SmallMap<Name, Digest>,
 }
 
-/// Changes that the pods have not been given yet.
+/// Changes that have been detected and not yet delivered to the pods.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct PendingRestart {
     pub first_seen: Timestamp,
-    /// Every input that has differed from the baseline since then.
+    /// The inputs that have differed from the baseline since `first_seen`.
     pub inputs: Vec<InputId>,
-    /// Stands for the latest values of all inputs.
+    /// A digest of the latest values of the changed inputs. When it changes, the quiet period starts again.
     pub target: Digest,
     pub change: ChangeTimes,
-    /// The pods as they were before the first change.
+    /// The latest pod or container start before the first change.
     #[serde(rename = "before")]
     pub pod_starts_before: PodStartWatermark,
-    /// Some pod may hold a value that is neither the baseline nor the latest, so undoing the change is not enough.
+    /// A pod may have a value that is neither the baseline nor the latest, so undoing the change does not cancel the
+    /// restart.
     #[serde(skip_serializing_if = "is_default", rename = "tainted")]
     pub pods_may_differ: bool,
 }
 
-/// When the latest change happened, by each clock that can tell older pods from newer ones.
+/// When the latest change happened, by each clock that can show whether a pod is older or newer than the change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ChangeTimes {
-    /// By the operator's clock.
+    /// When the operator saw the change, by its own clock.
     pub seen: Timestamp,
-    /// By the API server's clock, if `managedFields` proves that it was no later.
+    /// The latest time at which the change can have been written, by the API server's clock. `None` if `managedFields`
+    /// cannot date the change.
     #[serde(skip_serializing_if = "is_default")]
     pub written: Option<Timestamp>,
-    /// The creation of the newest pod at that moment.
+    /// The creation time of the newest pod when the change was seen.
     pub newest_pod: Timestamp,
-    /// The latest container start at that moment.
+    /// The latest container start when the change was seen.
     pub newest_start: Timestamp,
-    /// Only environment variables changed, which a container reads anew at each start.
+    /// Only environment variables changed. A container reads those again each time it starts.
     #[serde(skip_serializing_if = "is_default")]
     pub env_only: bool,
 }
 
-/// The latest pod creation or container start, and how many there were in that second.
+/// The time of the latest pod creation or container start, and how many of those happened in that second.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PodStartWatermark {
@@ -98,25 +102,25 @@ pub struct PodStartWatermark {
     pub count: u32,
 }
 
-/// A restart under way.
+/// A restart in progress.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ActiveRestart {
     pub method: RestartMethod,
     pub started: Timestamp,
-    /// Stands for the inputs that it delivers.
+    /// A digest of the input values that this restart delivers.
     pub token: Digest,
     /// The first few inputs that changed, for messages.
     pub inputs: Vec<InputId>,
-    /// The content of each source that caused it.
+    /// A digest of the content of each object whose change caused the restart.
     pub causes: SmallMap<InputId, Digest>,
     pub change: ChangeTimes,
-    /// The creation of the newest pod when it started.
+    /// The creation time of the newest pod when the restart started.
     pub newest_pod: Timestamp,
-    /// The generation that the restart's write gave the template's owner. `None` until that write has been sent.
+    /// The generation of the template's owner after the restart's write. `None` until that write has been sent.
     #[serde(with = "none_as_zero")]
     pub generation: Option<i64>,
-    /// How many old pods were left when it last advanced, and when that was.
+    /// How many old pods were left when the restart last made progress. `advanced` is the time of that progress.
     pub remaining: u32,
     pub advanced: Timestamp,
     /// How often the marker was written again after someone removed it.
@@ -129,7 +133,8 @@ pub struct ActiveRestart {
     pub failed: bool,
 }
 
-/// How pods are replaced. All but `Template` leave no marker, so the intent is stored before the first write.
+/// How pods are replaced. Only `Template` leaves a marker, so every other method stores the restart in the report
+/// before its first write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "camelCase")]
 pub enum RestartMethod {

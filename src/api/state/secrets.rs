@@ -1,4 +1,4 @@
-//! What an Application's report remembers about each Secret that it renders.
+//! The history that an Application's report stores for each Secret that the Application renders.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -9,41 +9,42 @@ use crate::model::{Digest, Name};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SecretHistory {
-    /// The digest of each key as Argo CD last wrote it. Edits by others are left out, so that undoing one is no change.
+    /// The digest of each key as Argo CD last wrote it. Edits by other writers are left out, so that a sync that
+    /// reverts such an edit does not count as a change.
     pub values: KeyDigests,
-    /// The revision and source that `values` are known to come from.
+    /// Identifies the render (the revision and the Git sources) that `values` are known to come from.
     #[serde(skip_serializing_if = "is_default")]
     pub render: Name,
-    /// The start of the first sync of that render.
+    /// When the first sync of that render started.
     #[serde(skip_serializing_if = "is_default")]
     pub rendered: Timestamp,
-    /// The last write by a sync before the first sight. What it changed is not known.
+    /// When a sync last wrote the Secret before this history began. What that write changed is not known.
     #[serde(skip_serializing_if = "is_default")]
     pub unseen_write: Option<Timestamp>,
-    /// The values are those that Helm installed, and Argo CD has not agreed with them yet.
+    /// The values are those that Helm installed. Argo CD has neither written them nor reported them as in sync yet.
     #[serde(skip_serializing_if = "is_default")]
     pub from_helm: bool,
-    /// The public fingerprints of its CAs before any replacement.
+    /// The public key fingerprints of the Secret's CAs before any replacement.
     #[serde(skip_serializing_if = "is_default")]
     pub authorities: Vec<Name>,
     #[serde(skip_serializing_if = "is_default")]
     pub regeneration: Option<Regeneration>,
     #[serde(skip_serializing_if = "is_default")]
     pub replacement: Option<Replacement>,
-    /// The render that last brought other values. Only another one can show that they are stable.
+    /// The last render that produced different values. Only another render can prove that the values are stable.
     #[serde(skip_serializing_if = "is_default", rename = "doubted")]
     pub suspect_render: Name,
 }
 
-/// Why the values are taken to be generated.
+/// The evidence that the chart generates the Secret's values at each render.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Regeneration {
     #[serde(rename = "sign")]
     pub evidence: RegenerationEvidence,
-    /// The revision at which it showed, for people.
+    /// The revision at which the evidence was seen, for messages.
     pub revision: Name,
-    /// Empty until a sync shows which keys they are.
+    /// The generated keys. Empty until a sync changes them.
     #[serde(skip_serializing_if = "is_default")]
     pub keys: Vec<Name>,
 }
@@ -51,24 +52,24 @@ pub struct Regeneration {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum RegenerationEvidence {
-    /// It is OutOfSync at a revision and source that were synced.
+    /// The Secret is OutOfSync, although this revision and these Git sources were already synced.
     #[default]
     Differs,
-    /// Helm installed it, and it is OutOfSync before the first sync.
+    /// Helm installed the Secret, and it is OutOfSync before the first sync.
     DiffersFromHelm,
-    /// A sync changed it without a new revision or source.
+    /// A sync changed the Secret, although neither the revision nor the Git sources had changed.
     Rewritten,
-    /// The first sync replaced what Helm had installed.
+    /// The first sync replaced the values that Helm had installed.
     ReplacedHelm,
 }
 
-/// Syncs have changed generated keys, or keys of a hook.
+/// Records that syncs have changed generated keys, or keys of a Secret that is a hook.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Replacement {
-    /// The latest such change.
+    /// The time of the latest such change.
     pub at: Timestamp,
-    /// Those keys before the first change.
+    /// The digests of the changed keys before the first change.
     pub originals: KeyDigests,
 }
 

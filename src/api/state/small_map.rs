@@ -11,8 +11,8 @@ use crate::model::Name;
 
 use std::fmt::Display;
 
-/// Stored as a JSON object of strings. In memory it is a sorted slice, because most maps have a few entries and a
-/// `BTreeMap` allocates room for eleven.
+/// A map that is stored as a JSON object of strings. In memory it is a sorted slice, because most maps have only a few
+/// entries and a `BTreeMap` allocates room for eleven.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SmallMap<K, V>(Box<[(K, V)]>);
 
@@ -39,7 +39,7 @@ impl<K: Ord, V> SmallMap<K, V> {
     }
 }
 
-/// Of two entries with one key, the later one is kept.
+/// If two entries have the same key, the later entry is kept.
 impl<K: Ord, V> FromIterator<(K, V)> for SmallMap<K, V> {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
         Self(entries.into_iter().collect::<BTreeMap<_, _>>().into_iter().collect())
@@ -52,7 +52,7 @@ impl<K: Display, V: Display> Serialize for SmallMap<K, V> {
     }
 }
 
-/// An entry that cannot be parsed, such as a later release's, is dropped without losing the others.
+/// An entry that cannot be parsed, such as one written by a later release, is dropped. The other entries are kept.
 impl<'de, K: FromStr + Ord, V: FromStr> Deserialize<'de> for SmallMap<K, V> {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let entries = BTreeMap::<Name, Name>::deserialize(deserializer)?.into_iter();

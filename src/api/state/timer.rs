@@ -1,4 +1,4 @@
-//! The timers that a report stores. Each records since when a state has lasted, where no object says so.
+//! The timers that a report stores. A timer records when a state began, if no object in the cluster has that time.
 
 use std::str::FromStr;
 
@@ -18,13 +18,14 @@ pub enum Timer {
     ComparisonFailing,
     #[strum(to_string = "refresh")]
     RefreshRequested,
-    /// This and the next hold the Unix time at which the sync started.
+    /// `SyncAwaitsWindow` and `SyncResumed` identify the sync by its start, in Unix time.
     #[strum(to_string = "sync {0} waiting")]
     SyncAwaitsWindow(i64),
     #[strum(to_string = "sync {0} resumed")]
     SyncResumed(i64),
 
-    // Waits for the watches of a Secret and of its Application to agree. Each holds `namespace/name`.
+    // These timers wait for the watches of a Secret and of its Application to agree. Each holds the Secret's
+    // `namespace/name`.
     #[strum(to_string = "{0} changed")]
     SecretChanged(Name),
     #[strum(to_string = "{0} differs")]
@@ -41,7 +42,7 @@ pub enum Timer {
     /// Limits how long a pending restart waits for one thing.
     #[strum(to_string = "{0}")]
     Wait(Wait),
-    /// The restart marker with this sequence number has not come back through the watch.
+    /// The restart marker with this sequence number was written, but the watch has not delivered it yet.
     #[strum(to_string = "echo {0}")]
     MarkerUnseen(u32),
     #[strum(to_string = "reverted")]
