@@ -1,4 +1,4 @@
-//! A hard refresh or a sync that a person asked for on the command line.
+//! Sends a hard refresh or a sync that a user requested on the command line.
 
 use jiff::Timestamp;
 
@@ -15,7 +15,7 @@ use crate::observe::progress::Progress;
 use crate::observe::snapshot::app::App;
 use crate::observe::snapshot::error::SnapshotError;
 
-/// How often the request is made again because the Application changed in between.
+/// How many times the request is tried if the Application keeps changing between the check and the write.
 const ATTEMPTS: u32 = 5;
 
 pub enum AppRequest {
@@ -38,7 +38,7 @@ pub enum RequestError {
     Read(#[from] SnapshotError),
     #[error("cannot {0} {1}: {2}")]
     Write(&'static str, Id, ApiError),
-    #[error("cannot {0} {1}: it changed each time before the request could be made. Try again")]
+    #[error("cannot {0} {1}: the Application kept changing before the request could be sent. Try again")]
     KeepsChanging(&'static str, Id),
 }
 
@@ -84,7 +84,7 @@ impl AppRequest {
                 Some(lock) => format!("Requested with `syncproof {verb} --allow-unsafe`, although {}.", lock.why),
                 None => format!("Requested with `syncproof {verb}`."),
             };
-            // A failure is ignored: someone who may patch the Application need not be allowed to create Events.
+            // Ignore a failure: a user who may patch the Application may lack permission to create Events.
             let event = EventRecord { subject, warning: ignored.is_some(), reason, note, at: Timestamp::now() };
             let _ = writer.publish(&event).await;
             return Ok(RequestOutcome::Sent { before: current.facts.clone().into(), ignored });
@@ -95,7 +95,8 @@ impl AppRequest {
     fn obstacle(&self, ctx: &Context, app: View<Application>) -> Option<String> {
         match self {
             Self::HardRefresh => refresh_obstacle(app.meta).map(str::to_owned),
-            // Sync windows that cannot be read do not block a person: since 2.11 Argo CD enforces them itself.
+            // Sync windows that cannot be read do not block a user's request. Argo CD 2.11 and later enforces them
+            // itself.
             Self::Sync(_) => sync_obstacle(app).or_else(|| match sync_windows(ctx, app, Initiator::Person) {
                 WindowStatus::Closed(why) => Some(why),
                 WindowStatus::Open | WindowStatus::Unknown(_) => None,

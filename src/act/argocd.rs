@@ -1,4 +1,4 @@
-//! Asks Argo CD to refresh or sync, through the Application alone.
+//! Asks Argo CD to refresh or sync by patching the Application.
 
 use kube::api::Patch;
 use serde_json::{Value, json};
@@ -15,15 +15,17 @@ impl Writer {
         self.patch_if_unchanged(app, |_| json!({ "metadata": { "annotations": { REFRESH: "hard" } } })).await
     }
 
-    /// Through 3.5 Argo CD merges the state of an operation into that of the last one, and so would inherit a
-    /// self-heal's list of resources, or take hooks for done. Its own API server clears the state, as this does.
+    /// Starts a sync and clears `status.operationState`, as Argo CD's own API server does. Argo CD up to 3.5 merges a
+    /// new operation's state into the previous state, so the sync would otherwise inherit a self-heal's list of
+    /// resources, or treat hooks as already run.
     pub(super) async fn sync(&self, app: &WriteTarget, request: &SyncRequest) -> Result<(), ApiError> {
         let patch =
             |live: &Value| json!({ "operation": operation(live, request), "status": { "operationState": null } });
         self.patch_if_unchanged(app, patch).await
     }
 
-    /// Fails with 409 if the app has changed since it was judged. Its generation moves with its status too.
+    /// Fails with 409 if the app has changed since it was evaluated. A status update also changes an Application's
+    /// generation.
     async fn patch_if_unchanged(&self, app: &WriteTarget, patch: impl FnOnce(&Value) -> Value) -> Result<(), ApiError> {
         let live = get(&self.client, &app.url()).await?.value();
         let metadata = &live["metadata"];
@@ -36,12 +38,13 @@ impl Writer {
     }
 }
 
-/// The controller reads the options of a sync from the operation, and never from the spec.
+/// Builds the `operation` field. The sync options are copied from the spec, because Argo CD's controller reads them
+/// only from the operation.
 fn operation(app: &Value, request: &SyncRequest) -> Value {
     let (policy, compared) = (&app["spec"]["syncPolicy"], &app["status"]["sync"]);
-    let several = compared["revisions"].as_array().is_some_and(|revisions| !revisions.is_empty());
-    let revision = if several { "revisions" } else { "revision" };
-    // A merge patch leaves out what is null.
+    let is_multi_source = compared["revisions"].as_array().is_some_and(|revisions| !revisions.is_empty());
+    let revision = if is_multi_source { "revisions" } else { "revision" };
+    // Fields that the app lacks become null here, and a merge patch omits them.
     json!({
         "initiatedBy": { "username": FIELD_MANAGER, "automated": request.automated },
         "info": [{ "name": OPERATION_MARKER, "value": request.marker }],

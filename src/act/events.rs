@@ -1,7 +1,7 @@
-//! Events on the subjects.
+//! Creates Kubernetes Events for subjects.
 //!
-//! kube's recorder merges Events of one reason and keeps the first note, which would hide what a second restart
-//! was for. Ours are rare by construction, so each is written by itself.
+//! Each Event is created separately, which is cheap because syncproof's Events are rare. kube's recorder is not used:
+//! it merges Events that have the same reason and keeps the first note, which would hide the cause of a second restart.
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};

@@ -1,4 +1,4 @@
-//! Running Jobs. They are copied as plain JSON, so that fields newer than this program survive.
+//! Runs a CronJob, or runs a Job again. Jobs are copied as plain JSON, to keep fields that this program does not know.
 
 use serde_json::{Map, Value, json};
 
@@ -9,7 +9,7 @@ use crate::client::urls::collection_url;
 use crate::client::writer::Writer;
 use crate::decide::action::WriteTarget;
 
-/// What the API server adds to tie a Job to its pods.
+/// The labels that the API server adds to link a Job to its pods.
 const GENERATED_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
 
@@ -17,10 +17,21 @@ impl Writer {
     pub(super) async fn run_job(&self, cron_job: &WriteTarget, name: &str) -> Result<(), ApiError> {
         let Some(live) = self.read(cron_job).await? else { return Ok(()) };
         let template = &live["spec"]["jobTemplate"];
-        let mut annotations = map(&template["metadata"]["annotations"]);
+        let mut annotations = object_or_empty(&template["metadata"]["annotations"]);
         annotations.insert("cronjob.kubernetes.io/instantiate".into(), "manual".into());
-        let owner = json!({ "apiVersion": "batch/v1", "kind": "CronJob", "name": cron_job.id.name, "uid": cron_job.uid, "controller": true });
-        let metadata = json!({ "name": name, "labels": template["metadata"]["labels"], "annotations": annotations, "ownerReferences": [owner] });
+        let owner = json!({
+            "apiVersion": "batch/v1",
+            "kind": "CronJob",
+            "name": cron_job.id.name,
+            "uid": cron_job.uid,
+            "controller": true,
+        });
+        let metadata = json!({
+            "name": name,
+            "labels": template["metadata"]["labels"],
+            "annotations": annotations,
+            "ownerReferences": [owner],
+        });
         self.create_job(cron_job, metadata, template["spec"].clone()).await
     }
 
@@ -29,7 +40,8 @@ impl Writer {
         let Some(live) = self.read(job).await? else { return Ok(()) };
         let mut metadata = live["metadata"].clone();
         remove_generated_labels(&mut metadata);
-        // The stand-in wears none of this: with Argo CD's marks it would be pruned, and with an owner adopted.
+        // The backup Job gets none of the Job's labels, annotations or owners; they are saved in one annotation
+        // instead. Argo CD would prune a backup that had its tracking metadata, and an owner would adopt it.
         let original = json!({
             "labels": metadata["labels"],
             "annotations": metadata["annotations"],
@@ -43,16 +55,17 @@ impl Writer {
 
     pub(super) async fn restore_job(&self, backup: &WriteTarget) -> Result<(), ApiError> {
         let Some(live) = self.read(backup).await? else { return Ok(()) };
-        let notes = &live["metadata"]["annotations"];
+        let annotations = &live["metadata"]["annotations"];
         let mut original: Value =
-            serde_json::from_str(notes[ORIGINAL].as_str().unwrap_or_default()).unwrap_or_default();
-        // Where owner references are enforced, as on OpenShift, this field takes a right on the owner.
+            serde_json::from_str(annotations[ORIGINAL].as_str().unwrap_or_default()).unwrap_or_default();
+        // Drop `blockOwnerDeletion`. Where owner references are enforced, as on OpenShift, setting it needs a
+        // permission on the owner.
         let owners = original.get_mut("ownerReferences").and_then(Value::as_array_mut).into_iter().flatten();
         for owner in owners.filter_map(Value::as_object_mut) {
             owner.remove("blockOwnerDeletion");
         }
         let metadata = json!({
-            "name": notes[BACKUP_OF],
+            "name": annotations[BACKUP_OF],
             "labels": original["labels"],
             "annotations": original["annotations"],
             "ownerReferences": original["ownerReferences"],
@@ -60,7 +73,7 @@ impl Writer {
         self.create_job(backup, metadata, reusable_spec(&live, original["suspend"] == true)).await
     }
 
-    /// `None` if that object is gone.
+    /// Returns `None` if the target was deleted, or replaced by an object with another UID.
     async fn read(&self, target: &WriteTarget) -> Result<Option<Value>, ApiError> {
         match get(&self.client, &target.url()).await {
             Ok(response) => {
@@ -72,23 +85,23 @@ impl Writer {
         }
     }
 
-    /// A Job of that name that exists already is this one, from an earlier attempt.
-    async fn create_job(&self, beside: &WriteTarget, metadata: Value, spec: Value) -> Result<(), ApiError> {
+    /// Succeeds if a Job of that name already exists, because an earlier attempt must have created it.
+    async fn create_job(&self, origin: &WriteTarget, metadata: Value, spec: Value) -> Result<(), ApiError> {
         let job = json!({ "apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec });
-        match self.create(&collection_url("batch", "v1", "jobs", &beside.id.namespace), &job).await {
-            // The code alone would not do: a concurrent quota update also gives 409, and then nothing was created.
+        match self.create(&collection_url("batch", "v1", "jobs", &origin.id.namespace), &job).await {
+            // Match the reason, not the status code. A concurrent quota update also returns 409, but creates nothing.
             Err(ApiError::Status { reason, .. }) if reason == "AlreadyExists" => Ok(()),
             outcome => outcome.map(drop),
         }
     }
 }
 
-fn map(value: &Value) -> Map<String, Value> {
+fn object_or_empty(value: &Value) -> Map<String, Value> {
     value.as_object().cloned().unwrap_or_default()
 }
 
 fn reusable_spec(job: &Value, suspend: bool) -> Value {
-    let mut spec = map(&job["spec"]);
+    let mut spec = object_or_empty(&job["spec"]);
     spec.insert("suspend".into(), suspend.into());
     if job["spec"]["manualSelector"] != true {
         spec.remove("selector");

@@ -1,4 +1,4 @@
-//! The Secret that holds the HMAC key: the only Secret that syncproof writes.
+//! Loads or creates the Secret that holds the HMAC key. It is the only Secret that syncproof writes.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -22,10 +22,10 @@ pub enum KeyError {
         "cannot read or create the Secret {0}/{NAME}: {1}. Allow get, create and patch on it, or choose another \
          namespace with --operator-namespace"
     )]
-    Refused(String, ApiError),
+    Api(String, ApiError),
     #[error(
-        "the Secret {0}/{NAME} does not hold 32 bytes under \"{FIELD}\". Delete it to get a new key; that takes new \
-         baselines and restarts nothing"
+        "the Secret {0}/{NAME} does not hold 32 bytes under \"{FIELD}\". Delete it to get a new key. The operator \
+         then records new baselines and restarts nothing"
     )]
     Malformed(String),
     #[error(transparent)]
@@ -33,7 +33,7 @@ pub enum KeyError {
 }
 
 pub async fn load_or_create_key(client: &Client, namespace: &str) -> Result<HmacKey, KeyError> {
-    let refused = |error| KeyError::Refused(namespace.to_owned(), error);
+    let api_error = |error| KeyError::Api(namespace.to_owned(), error);
     let url = ObjectUrl::of(&Id::new(Kind::Secret, namespace, NAME));
     let response = match get(client, &url).await {
         Err(ApiError::Status { code: 404, .. }) => {
@@ -44,15 +44,17 @@ pub async fn load_or_create_key(client: &Client, namespace: &str) -> Result<Hmac
                 "immutable": true,
                 "data": { FIELD: BASE64.encode(*HmacKey::generate()?) },
             });
-            // Unlike a POST, a server-side apply names the object in its URL, so RBAC can allow creating only this one.
+            // Use server-side apply: unlike a POST it has the name in its URL, so RBAC can limit creation to this
+            // Secret.
             let created = Writer::unfenced(client.clone()).patch(&url, kube::api::Patch::Apply(secret)).await;
-            // If another replica was first, its key is the one: being immutable, it refuses ours.
-            tolerate(created, &[409, 422]).map_err(refused)?;
+            // If another replica created the Secret first, use its key. The Secret is immutable, so this write then
+            // fails.
+            tolerate(created, &[409, 422]).map_err(api_error)?;
             get(client, &url).await
         }
         response => response,
     };
     let bytes =
-        Zeroizing::new(BASE64.decode(response.map_err(refused)?.json()["data"][FIELD].str()).unwrap_or_default());
+        Zeroizing::new(BASE64.decode(response.map_err(api_error)?.json()["data"][FIELD].str()).unwrap_or_default());
     bytes.as_slice().try_into().map(HmacKey::new).map_err(|_| KeyError::Malformed(namespace.to_owned()))
 }

@@ -1,6 +1,7 @@
 //! Cleans a poisoned last-applied annotation.
 //!
-//! Only the server's fields are removed. The rest is the record from which the next apply learns what to delete.
+//! Only the fields that the API server sets are removed. The next apply needs the rest to work out which fields to
+//! delete.
 
 use serde_json::{Value, json};
 
@@ -13,7 +14,7 @@ use crate::model::ManagedResource;
 use crate::observe::parse::meta::SERVER_FIELDS;
 
 impl Writer {
-    /// The same for an object of any kind, as an Application lists it.
+    /// Like `clean_last_applied`, for an entry in an Application's resource list. The object may be of any kind.
     pub async fn clean_last_applied_of(&self, object: &ManagedResource) -> Result<bool, ApiError> {
         let (group, version) = (escape(&object.group), escape(&object.version));
         let api_version = format!("{group}/{version}");
@@ -23,7 +24,8 @@ impl Writer {
         let resource = resources.find(|it| it["kind"].str() == object.kind && !it["name"].str().contains('/'));
         let resource = resource
             .ok_or_else(|| ApiError::status(404, "NotFound", &format!("{api_version} has no {}", object.kind)))?;
-        // Argo CD gives the destination's namespace to a cluster-scoped object in the results of a sync.
+        // Drop the namespace of a cluster-scoped object. Argo CD's sync results list it under the destination
+        // namespace.
         let namespace = if resource["namespaced"].is_true() { object.namespace.as_str() } else { "" };
         let collection = collection_url(&group, &version, resource["name"].str(), namespace);
         self.clean_last_applied(&ObjectUrl::new(collection, &object.name)).await
@@ -48,7 +50,7 @@ impl Writer {
     }
 }
 
-/// `None` unless it is poisoned.
+/// Returns the annotation without the API server's fields, or `None` if it has no `resourceVersion`.
 fn cleaned(annotation: &str) -> Option<String> {
     let mut applied: Value = serde_json::from_str(annotation).ok()?;
     let metadata = applied.get_mut("metadata")?.as_object_mut()?;
@@ -63,7 +65,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_servers_fields_go() {
+    fn only_server_set_fields_are_removed() {
         let export = r#"{"kind":"X","metadata":{"labels":{"a":"b"},"name":"x","resourceVersion":"5","uid":"u"},"spec":{"uid":1},"status":{}}"#;
         assert_eq!(
             cleaned(export).unwrap(),

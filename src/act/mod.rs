@@ -1,4 +1,4 @@
-//! Every write: reports, Events, restarts, repairs and notifications.
+//! Performs the writes: reports, Events, restarts, repairs and notifications.
 
 pub mod app_request;
 mod argocd;

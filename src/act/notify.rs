@@ -1,6 +1,6 @@
-//! Messages to chat tools and webhooks, configured as in Reloader.
+//! Sends notifications to chat tools and webhooks, configured as in Reloader.
 //!
-//! A receiver's URL is a credential, so neither it nor an error that may quote it is ever logged.
+//! Never log a receiver's URL, or an error that may quote it. The URL is a credential.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep_until};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
-/// Slack and Google Chat take about one message a second.
+/// Slack and Google Chat accept about one message a second.
 const ALERT_SPACING: Duration = Duration::from_secs(1);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 
@@ -57,7 +57,7 @@ struct Alerts {
 }
 
 impl Notifier {
-    /// `None` if there is nobody to notify.
+    /// Returns `None` if no receiver is configured.
     pub fn new(
         webhook: Option<&PrivateUrl>,
         variable: impl Fn(&str) -> Option<String>,
@@ -95,7 +95,7 @@ impl Notifier {
         }
     }
 
-    /// Tries three times, and one notice at a time. The error is safe to log.
+    /// Sends one notification at a time, with up to three attempts. The error is safe to log.
     pub async fn deliver(&self, notification: &Notification) -> Result<(), String> {
         let (url, spacing, (content_type, body)) = match (notification, &self.alerts, &self.webhook) {
             (Notification::Reloaded(reload), Some(alerts), _) => (&alerts.url, ALERT_SPACING, alerts.body(reload)),
@@ -109,9 +109,9 @@ impl Notifier {
             sleep_until(*not_before).await;
             let request = self.client.post(url.clone()).header("content-type", content_type).body(body.clone());
             let response = request.send().await;
-            let asked_for = response.as_ref().ok().and_then(|response| retry_after(response.headers()));
-            *not_before = Instant::now() + asked_for.unwrap_or_default().clamp(spacing, LONGEST_RETRY_AFTER);
-            let (failure, may_pass) = match response.map(|response| response.status()) {
+            let requested_delay = response.as_ref().ok().and_then(|response| retry_after(response.headers()));
+            *not_before = Instant::now() + requested_delay.unwrap_or_default().clamp(spacing, LONGEST_RETRY_AFTER);
+            let (failure, is_retryable) = match response.map(|response| response.status()) {
                 Ok(status) if status.is_success() => return Ok(()),
                 Ok(status) => {
                     (format!("the receiver answered {status}"), status.is_server_error() || status.as_u16() == 429)
@@ -120,7 +120,7 @@ impl Notifier {
                 Err(_) => ("the receiver cannot be reached".to_owned(), true),
             };
             match delays.next() {
-                Some(delay) if may_pass => tokio::time::sleep(delay).await,
+                Some(delay) if is_retryable => tokio::time::sleep(delay).await,
                 _ => return Err(failure),
             }
         }
@@ -149,7 +149,7 @@ impl Alerts {
         );
         let message = match self.sink.as_str() {
             "slack" => json!({ "attachments": [{ "color": "good", "author_name": "syncproof", "text": text }] }),
-            // A Teams workflow accepts bare text too, and then posts nothing.
+            // Teams needs an Adaptive Card. A Teams workflow accepts plain text too, but then posts nothing.
             "teams" => json!({
                 "type": "message",
                 "attachments": [{

@@ -18,7 +18,7 @@ pub struct ReportVersion {
 }
 
 impl Writer {
-    /// Creates a report without a status. The API server takes the status only in a write of its own.
+    /// Creates a report without a status. The API server accepts the status only in a separate write.
     pub async fn create_report(&self, subject: &WriteTarget) -> Result<ReportVersion, ApiError> {
         self.create(&collection_url_of::<DriftReport>(&subject.id.namespace), &report(subject)).await.map(version)
     }

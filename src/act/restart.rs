@@ -1,4 +1,4 @@
-//! The writes that replace pods.
+//! Performs the writes that replace a workload's pods.
 
 use jiff::Timestamp;
 use json_patch::{AddOperation, PatchOperation, RemoveOperation, ReplaceOperation, TestOperation};
@@ -23,7 +23,8 @@ impl Writer {
         let operation = match place {
             MarkerPlace::Annotation(shape) => annotate_template(*shape, INPUTS, marker.to_string()),
             MarkerPlace::ReloadedFrom { shape, source, container, at } => {
-                // Written out, because tools that read Reloader's marker may rely on the order of its fields.
+                // Format the JSON by hand, because tools that read Reloader's marker may rely on the order of its
+                // fields.
                 let note = format!(
                     r#"{{"type":{},"name":{},"namespace":{},"hash":{},"containerRefs":[{}],"observedAt":{}}}"#,
                     json!(source.kind.name().to_uppercase()),
@@ -62,7 +63,7 @@ impl Writer {
             .await
     }
 
-    /// The Eviction API honours PodDisruptionBudgets, and answers 429 while one forbids the eviction.
+    /// The Eviction API honours PodDisruptionBudgets, and returns 429 while a budget forbids the eviction.
     pub(super) async fn evict(&self, pod: &WriteTarget) -> Result<(), ApiError> {
         let eviction = json!({
             "apiVersion": "policy/v1",

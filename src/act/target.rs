@@ -1,4 +1,4 @@
-//! The address of the object that an action writes to.
+//! Builds the URL of the object that an action writes to.
 
 use crate::client::urls::ObjectUrl;
 use crate::decide::action::WriteTarget;

@@ -8,7 +8,7 @@ use crate::api::{Code, Finding, Severity, Status, text};
 use crate::model::Id;
 
 pub struct Problem<'a> {
-    /// That of the worst finding, effects included.
+    /// The severity of the worst finding among the cause and its effects.
     pub severity: Severity,
     pub cause: Group<'a>,
     pub effects: Vec<Group<'a>>,
@@ -24,11 +24,11 @@ pub struct Group<'a> {
 pub struct Occurrence<'a> {
     pub finding: &'a Finding,
     pub subject: &'a Id,
-    /// Empty if none manages it.
+    /// The app that manages the subject. Empty if there is none.
     pub app: &'a str,
 }
 
-/// Worst first, and then in the order of the chain.
+/// Groups the reports' findings into problems, sorted worst first and then by position in the chain from Git to pod.
 pub fn group<'a>(snapshot: &EvaluatedSnapshot, reports: &[(&'a Id, &'a Status)]) -> Vec<Problem<'a>> {
     let mut occurrences: Vec<Occurrence> = reports
         .iter()
@@ -86,7 +86,7 @@ impl<'a> Group<'a> {
         }
     }
 
-    /// The fix of all its findings, if they have the same.
+    /// The fix, if all findings in the group have the same fix.
     pub fn common_fix(&self) -> Option<&'a str> {
         let first = self.occurrences.first()?.finding;
         self.occurrences.iter().all(|occurrence| occurrence.finding.fix == first.fix).then_some(&first.fix)

@@ -1,4 +1,4 @@
-//! Views of a snapshot for people and scripts. No I/O and no clock.
+//! Turns a snapshot into the results that the one-shot commands print. Does no I/O and does not read the clock.
 
 pub mod causes;
 pub mod chain;

@@ -1,4 +1,4 @@
-//! Judges a whole model once, as the commands do.
+//! Evaluates every subject in a snapshot, for the one-shot commands.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -45,8 +45,8 @@ impl EvaluatedSnapshot {
         Context { store: &self.store, reports: &self.reports, settings: &self.settings, now: self.now }
     }
 
-    /// Whether a scan of `namespace` (or of all) covers `subject`. A namespace comes with the Applications that deploy
-    /// to it, and with the objects that its own Applications manage.
+    /// Whether a scan of `namespace` (`None` for all) covers `subject`. The scan also covers the Applications that
+    /// deploy to the namespace, and the objects managed by Applications in the namespace.
     pub fn is_in_scope(&self, namespace: Option<&str>, subject: &Id) -> bool {
         let Some(namespace) = namespace else { return true };
         let deploys_here = || {
@@ -61,7 +61,7 @@ impl EvaluatedSnapshot {
     }
 }
 
-/// The statuses of the subjects that are to have a report. `stored` holds what the operator has written, if anything.
+/// Returns the status of each subject that should have a report. `stored` holds the operator's reports, if any.
 pub fn evaluate_all(
     store: &Store,
     stored: &BTreeMap<Id, Status>,
@@ -71,7 +71,8 @@ pub fn evaluate_all(
     let mut reports = stored.clone();
     let all = store.namespaces().flat_map(|namespace| subjects_in(store, namespace));
     let (apps, others): (Vec<Id>, Vec<Id>) = all.partition(|subject| subject.kind == Kind::Application);
-    // Objects read what their app has learnt, and apps repeat what their objects, and their apps, have found.
+    // The order matters. Apps go first, because other objects read their app's internal state. Apps then run twice
+    // more, to inherit the findings of their objects and of their child apps.
     for subject in [&apps, &others, &apps, &apps].into_iter().flatten().filter_map(|id| store.object(id)) {
         let id = &subject.meta.id;
         let evaluation = evaluate(&Context { store, reports: &reports, settings, now }, subject, &|| true);
@@ -89,26 +90,28 @@ pub fn evaluate_all(
     reports
 }
 
-/// Adds to a fresh judgement what only the operator can know. All else is judged anew, as a report may be stale.
+/// Adds to a fresh status the findings and state that only the operator can know. Everything else comes from the fresh
+/// status, because the stored report may be stale.
 fn merge_stored_report(subject: &Id, fresh: Status, stored: &Status, settings: &Settings, now: Timestamp) -> Status {
     let mut findings = fresh.findings.clone();
     if stored.internal.workload.is_some() {
-        // The operator compares content, where one look can only guess from times.
+        // Prefer the operator's result. The operator compares content, while a snapshot can only guess from timestamps.
         findings.retain(|finding| finding.inherited || finding.code != Code::PodsRunOldConfig);
     }
-    for known in stored.own_findings().filter(|finding| finding.code.entry().needs_history) {
-        let chosen = settings.checks.severities.iter().rfind(|(code, _)| *code == known.code);
-        let severity = chosen.map_or(known.severity, |(_, severity)| *severity);
-        let is_guess = known.code == Code::PodsRunOldConfig && !known.alerts() && stored.internal.workload.is_none();
-        if is_guess || findings.iter().any(|seen| seen.is_same_fault(known) && seen.severity >= severity) {
+    for recorded in stored.own_findings().filter(|finding| finding.code.entry().needs_history) {
+        let configured = settings.checks.severities.iter().rfind(|(code, _)| *code == recorded.code);
+        let severity = configured.map_or(recorded.severity, |(_, severity)| *severity);
+        let is_guess =
+            recorded.code == Code::PodsRunOldConfig && !recorded.alerts() && stored.internal.workload.is_none();
+        if is_guess || findings.iter().any(|finding| finding.is_same_fault(recorded) && finding.severity >= severity) {
             continue;
         }
-        findings.retain(|seen| !seen.is_same_fault(known));
-        let fix = with_cluster_flags(&settings.clusters, subject, &known.fix);
-        findings.push(Finding { severity, fix, ..known.clone() }.evidence(["This is from the operator's report."]));
+        findings.retain(|finding| !finding.is_same_fault(recorded));
+        let fix = with_cluster_flags(&settings.clusters, subject, &recorded.fix);
+        findings.push(Finding { severity, fix, ..recorded.clone() }.evidence(["This is from the operator's report."]));
     }
 
-    // If the operator's own checks failed, the absence of those findings proves nothing.
+    // Keep the operator's CheckFailed conditions. If its checks failed, a report without findings proves nothing.
     let failed_checks = stored.unchecked().filter(|condition| condition.reason == Reason::CheckFailed.name());
     let unchecked: Vec<_> = failed_checks
         .map(|it| Unchecked { condition: it.type_, reason: Reason::CheckFailed, message: it.message.to_string() })

@@ -1,4 +1,4 @@
-//! Says what a scan could not see, so that silence is never taken for health.
+//! Describes what a scan could not check, so that a lack of findings is not mistaken for health.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,13 +7,13 @@ use strum::VariantArray;
 use crate::api::{Reason, Status, text};
 use crate::model::{CacheStatus, Id, Kind, Store};
 
-/// A sentence each.
+/// Returns one sentence for each thing that could not be checked.
 pub fn describe(store: &Store, reports: &[(&Id, &Status)], from_files: bool) -> Vec<String> {
-    let mut sentences = if from_files { absent_from_dump(store) } else { refused(store) };
+    let mut sentences = if from_files { absent_from_dump(store) } else { failed_lists(store) };
 
     let mut subjects: BTreeMap<&str, BTreeSet<&Id>> = BTreeMap::new();
     for (id, status) in reports {
-        // The sentences above have named the kinds that cannot be listed.
+        // Skip these reasons: `sentences` already names the kinds that could not be listed.
         let left_out = [Reason::Forbidden, Reason::Unavailable].map(Reason::name);
         for gap in status.unchecked().filter(|gap| !left_out.contains(&gap.reason.as_str())) {
             let message = match gap.reason.as_str() {
@@ -32,7 +32,7 @@ pub fn describe(store: &Store, reports: &[(&Id, &Status)], from_files: bool) -> 
     sentences
 }
 
-fn refused(store: &Store) -> Vec<String> {
+fn failed_lists(store: &Store) -> Vec<String> {
     let mut places: BTreeMap<(&str, Kind), Vec<&str>> = BTreeMap::new();
     for (kind, scope, cache_status) in store.cache_status.iter() {
         let cause = match cache_status {
@@ -61,11 +61,15 @@ fn absent_from_dump(store: &Store) -> Vec<String> {
     if !absent.is_empty() {
         sentences.push(format!("The dump has no {}.", absent.join(", ")));
     }
-    let sources =
+    let config_objects =
         |namespace| [Kind::Secret, Kind::ConfigMap].into_iter().flat_map(move |kind| store.objects(kind, namespace));
-    let mut sources = store.namespaces().flat_map(sources).peekable();
-    if sources.peek().is_some() && sources.all(|source| source.meta.writers.is_empty()) {
-        sentences.push("Who wrote each key, and when: kubectl saves that only with --show-managed-fields.".into());
+    let mut config_objects = store.namespaces().flat_map(config_objects).peekable();
+    if config_objects.peek().is_some() && config_objects.all(|object| object.meta.writers.is_empty()) {
+        sentences.push(
+            "The dump does not show who wrote each key, or when. kubectl includes that only with \
+             --show-managed-fields."
+                .into(),
+        );
     }
     sentences
 }

@@ -1,4 +1,4 @@
-//! The objects that lead to one object, and those that it leads to.
+//! Builds the graph of the objects that are upstream and downstream of one object.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,8 @@ use crate::model::{Application, Id, Kind, Object, ObjectKey, Relation, Workload}
 
 pub struct ChainGraph<'a> {
     pub snapshot: &'a EvaluatedSnapshot,
-    /// Each member, which need not exist, with those that come after it: writer, source, workload, pod.
+    /// Maps each member to the members directly downstream of it. The order is secret provider, Secret or ConfigMap,
+    /// workload, pod. A member need not exist in the cluster.
     links: BTreeMap<Id, BTreeSet<Id>>,
     pub apps: Vec<Id>,
 }
@@ -21,18 +22,24 @@ impl<'a> ChainGraph<'a> {
         if let Some(app) = store.get::<Application>(focus) {
             let managed = ctx.managed(app).into_iter().map(|(_, object)| &object.meta.id);
             for id in managed.filter(|id| *id != focus && id.kind.is_subject()) {
-                // A shared Secret's other readers are not this app's concern.
-                chain.walk(id, |id| if id.kind.is_config_object() { Vec::new() } else { after(snapshot, id) }, false);
-                chain.walk(id, |id| before(snapshot, id), true);
+                // Stop at Secrets and ConfigMaps, so that readers outside this app are left out.
+                chain.walk(
+                    id,
+                    |id| if id.kind.is_config_object() { Vec::new() } else { downstream(snapshot, id) },
+                    false,
+                );
+                chain.walk(id, |id| upstream(snapshot, id), true);
             }
             chain.apps.push(focus.clone());
             return chain;
         }
-        let set_owner =
-            store.object(focus).filter(|_| focus.kind == Kind::ReplicaSet).and_then(|set| store.parent(&set.meta));
+        let set_owner = match store.object(focus) {
+            Some(set) if focus.kind == Kind::ReplicaSet => store.parent(&set.meta),
+            _ => None,
+        };
         let focus = set_owner.map_or(focus, |owner| &owner.meta.id);
-        chain.walk(focus, |id| after(snapshot, id), false);
-        chain.walk(focus, |id| before(snapshot, id), true);
+        chain.walk(focus, |id| downstream(snapshot, id), false);
+        chain.walk(focus, |id| upstream(snapshot, id), true);
         let objects = chain.links.keys().filter_map(|id| store.object(id));
         let apps: BTreeSet<&Id> = objects.flat_map(|object| ctx.apps_of(&object.meta)).map(|app| app.id()).collect();
         chain.apps = apps.into_iter().cloned().collect();
@@ -61,7 +68,8 @@ impl<'a> ChainGraph<'a> {
         self.links.get(id).into_iter().flatten()
     }
 
-    /// The members that nothing comes before, each under the app that manages it or, failing that, what follows it.
+    /// The members that have nothing upstream, grouped by the app that manages them. A member without an app is grouped
+    /// under the app of a member up to two steps downstream.
     pub fn heads(&self) -> BTreeMap<Option<&Id>, Vec<&Id>> {
         let following: BTreeSet<&Id> = self.links.values().flatten().collect();
         let app_of = |id: &Id| {
@@ -76,11 +84,12 @@ impl<'a> ChainGraph<'a> {
         heads
     }
 
-    /// Worst first.
+    /// The findings of the members, worst first.
     pub fn findings(&self) -> Vec<&'a Finding> {
         let statuses = self.members().filter_map(|member| self.snapshot.reports.get(member));
         let members: BTreeSet<ObjectKey> = self.members().map(Id::key).collect();
-        // An app also has findings about objects on its other chains, and about kinds that are on none.
+        // Drop an app's findings about objects on other chains. Keep those about objects that are not in the store,
+        // which are on no chain.
         let is_elsewhere = |object: &ObjectKey| {
             !members.contains(object) && object.id().is_some_and(|id| self.snapshot.store.object(&id).is_some())
         };
@@ -92,35 +101,41 @@ impl<'a> ChainGraph<'a> {
     }
 }
 
-fn after(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
+fn downstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
     let object = snapshot.store.object(id);
     if let Some(workload) = object.and_then(Object::view::<Workload>) {
         let jobs = snapshot.store.children(workload.meta).map(|child| &child.meta.id).filter(|id| id.kind == Kind::Job);
-        let pods = snapshot.store.pods(workload).into_iter().map(|member| member.pod.id());
+        let pods = snapshot.store.pods(workload).into_iter().map(|owned| owned.pod.id());
         return jobs.chain(pods).cloned().collect();
     }
     let written = object.map(Object::edges).unwrap_or_default().into_iter();
     let written = written.filter(|(relation, _)| *relation == Relation::Writes).map(|(_, target)| target);
-    // A CronJob stands for the Jobs that it has made.
+    // Leave out the Jobs of a CronJob. They appear under the CronJob.
     let is_scheduled =
         |user: &Id| snapshot.store.object(user).is_some_and(|user| snapshot.store.parent(&user.meta).is_some());
     written.chain(users_of(&snapshot.ctx(), id).into_iter().filter(|user| !is_scheduled(user))).collect()
 }
 
-fn before(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
+fn upstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
     let store = &snapshot.store;
     let object = store.object(id);
     let owners = std::iter::successors(object.and_then(|it| store.parent(&it.meta)), |it| store.parent(&it.meta));
     // A pod's ReplicaSet is left out.
     let owner = owners.take(2).map(|owner| &owner.meta.id).find(|owner| owner.kind.is_workload());
-    if let Some(owner) = owner.filter(|_| matches!(id.kind, Kind::Pod | Kind::Job)) {
+    if let Some(owner) = owner
+        && matches!(id.kind, Kind::Pod | Kind::Job)
+    {
         return vec![owner.clone()];
     }
     match object.and_then(Object::view::<Workload>).and_then(|workload| store.template_owner(workload)) {
-        Some(holder) => {
-            let sources = holder.template.references.iter().map(|reference| reference.source.within(&id.namespace));
-            let claims =
-                holder.template.claims.iter().map(|claim| Id::new(Kind::PersistentVolumeClaim, &id.namespace, claim));
+        Some(template_owner) => {
+            let sources =
+                template_owner.template.references.iter().map(|reference| reference.source.within(&id.namespace));
+            let claims = template_owner
+                .template
+                .claims
+                .iter()
+                .map(|claim| Id::new(Kind::PersistentVolumeClaim, &id.namespace, claim));
             sources.chain(claims).collect()
         }
         None => store.related(Relation::Writes, id).map(|writer| writer.meta.id.clone()).collect(),

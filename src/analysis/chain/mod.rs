@@ -1,4 +1,4 @@
-//! The chain from Git to the pods around one object: what `explain` shows.
+//! Builds the chain from Git to the pods around one object, which `explain` prints.
 
 mod graph;
 mod state;

@@ -1,4 +1,4 @@
-//! A few words on the state of each link.
+//! Describes the state of each object in the chain in short phrases, such as "2 of 2 ready".
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ pub fn state(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<String> {
     };
     let mut words = match &object.facts {
         Facts::Application(app) => application(app),
-        Facts::ConfigObject(source) => vec![text::count(source.keys.len(), "key")],
+        Facts::ConfigObject(facts) => vec![text::count(facts.keys.len(), "key")],
         Facts::SecretProvider(facts) => provider(facts),
         Facts::VolumeClaim(claim) => vec![if claim.bound { "bound" } else { "not bound" }.into()],
         Facts::Workload(facts) => workload(store, View { meta: &object.meta, facts }),
@@ -46,9 +46,15 @@ fn application(app: &Application) -> Vec<String> {
     let revisions = text::list(app.compared.revisions.iter().map(|revision| short_revision(revision)));
     let mut words =
         vec![if revisions.is_empty() { app.sync.to_string() } else { format!("{} at {revisions}", app.sync) }];
-    words.extend((!app.is_idle()).then(|| "syncing".to_owned()));
-    words.extend(app.operation.iter().filter(|operation| operation.failed()).map(|_| "last sync failed".to_owned()));
-    words.extend((!app.destination.local).then(|| format!("deploys to {}", app.destination.cluster)));
+    if !app.is_idle() {
+        words.push("syncing".to_owned());
+    }
+    if app.operation.as_ref().is_some_and(|operation| operation.failed()) {
+        words.push("last sync failed".to_owned());
+    }
+    if !app.destination.local {
+        words.push(format!("deploys to {}", app.destination.cluster));
+    }
     words
 }
 
@@ -59,9 +65,9 @@ fn workload(store: &Store, workload: View<Workload>) -> Vec<String> {
         Kind::Job => Some(if workload.status.finished.is_some() { "finished" } else { "not finished" }.into()),
         _ => Some(format!("{} of {} ready", workload.status.ready, workload.replicas)),
     };
-    // Those that have pods show their images there.
-    let holder = store.template_owner(workload).filter(|_| store.pods(workload).is_empty());
-    let images = holder.map(|holder| images(holder.template.containers.iter().map(|container| &*container.image)));
+    // Show the template's images only if the workload has no pods. Otherwise each pod shows its own.
+    let owner = if store.pods(workload).is_empty() { store.template_owner(workload) } else { None };
+    let images = owner.map(|owner| images(owner.template.containers.iter().map(|container| &*container.image)));
     state.into_iter().chain(images).collect()
 }
 
@@ -75,7 +81,11 @@ fn pod(store: &Store, pod: View<Pod>) -> Vec<String> {
         None => "not ready",
     };
     let running = images(pod.containers.iter().filter(|container| !container.init).map(|container| &*container.image));
-    [state.to_owned(), running].into_iter().chain((!is_current(store, pod)).then(|| "old template".into())).collect()
+    let mut words = vec![state.to_owned(), running];
+    if !is_current(store, pod) {
+        words.push("old template".into());
+    }
+    words
 }
 
 fn images<'a>(all: impl Iterator<Item = &'a str>) -> String {
@@ -84,21 +94,23 @@ fn images<'a>(all: impl Iterator<Item = &'a str>) -> String {
 
 pub fn is_current(store: &Store, pod: View<Pod>) -> bool {
     let owners = std::iter::successors(store.parent(pod.meta), |owner| store.parent(&owner.meta));
-    let members = owners.take(2).find_map(Object::view::<Workload>).map(|workload| store.pods(workload));
-    !members.unwrap_or_default().iter().any(|owned| owned.pod.id() == pod.id() && !owned.current)
+    let pods = owners.take(2).find_map(Object::view::<Workload>).map(|workload| store.pods(workload));
+    !pods.unwrap_or_default().iter().any(|owned| owned.pod.id() == pod.id() && !owned.current)
 }
 
-/// Which keys of `source` a workload reads.
-pub fn usage(store: &Store, workload: &Id, source: &Id) -> Option<String> {
-    let holder = store.template_owner(store.get(workload)?)?;
-    let references = holder
+/// Describes which keys of `config_object` the workload reads.
+pub fn usage(store: &Store, workload: &Id, config_object: &Id) -> Option<String> {
+    let owner = store.template_owner(store.get(workload)?)?;
+    let references = owner
         .facts
         .template
         .references
         .iter()
-        .filter(|to| source.kind.is_config_object() && to.source == source.local());
-    let keys: BTreeSet<_> =
-        references.filter(|to| to.delivery != Delivery::Setup).map(|to| to.key.as_deref()).collect();
+        .filter(|reference| config_object.kind.is_config_object() && reference.source == config_object.local());
+    let keys: BTreeSet<_> = references
+        .filter(|reference| reference.delivery != Delivery::Setup)
+        .map(|reference| reference.key.as_deref())
+        .collect();
     let what = if keys.contains(&None) { "all keys".to_owned() } else { text::list(keys.iter().flatten()) };
     (!keys.is_empty()).then(|| format!("reads {what}"))
 }

@@ -1,4 +1,4 @@
-//! For a Secret or ConfigMap: who writes it, who reads which key, and what a change would restart.
+//! Describes who writes a Secret or ConfigMap, who reads which key, and what a change would restart.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use crate::decide::workload::manual_restart::rollout_obstacle;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{ConfigObject, Delivery, FieldManager, Id, Kind, Reference, Relation, View};
 
-/// Each entry is a line for people.
+/// Each entry is one human-readable line.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct UsageView {
@@ -38,21 +38,21 @@ impl UsageView {
     }
 }
 
-fn managers(source: View<ConfigObject>) -> Vec<String> {
+fn managers(object: View<ConfigObject>) -> Vec<String> {
     let describe = |writer: &FieldManager| {
-        let owned = source.keys.iter().filter(|key| source.key_writers(Some(&key.name)).any(|owner| owner == writer));
+        let keys = object.keys.iter().filter(|key| object.key_writers(Some(&key.name)).any(|owner| owner == writer));
         let when = writer.at.map(|at| format!(", last at {}", text::time(at))).unwrap_or_default();
-        format!("{}: {}{when}", writer.manager, text::list(owned.map(|key| &key.name)))
+        format!("{}: {}{when}", writer.manager, text::list(keys.map(|key| &key.name)))
     };
-    source.key_writers(None).map(describe).collect()
+    object.key_writers(None).map(describe).collect()
 }
 
-fn references<'a>(resolved: &ResolvedWorkload<'a>, source: &Id) -> impl Iterator<Item = &'a Reference> + use<'a> {
-    let source = source.local();
-    resolved.template().references.iter().filter(move |reference| reference.source == source)
+fn references<'a>(resolved: &ResolvedWorkload<'a>, object: &Id) -> impl Iterator<Item = &'a Reference> + use<'a> {
+    let object = object.local();
+    resolved.template().references.iter().filter(move |reference| reference.source == object)
 }
 
-fn reads(resolved: &ResolvedWorkload, source: &Id) -> BTreeSet<String> {
+fn reads(resolved: &ResolvedWorkload, object: &Id) -> BTreeSet<String> {
     let workload = resolved.workload.id().local();
     let describe = |reference: &Reference| {
         let what = reference.key.as_ref().map_or("all keys".to_owned(), |key| format!("key {key}"));
@@ -60,23 +60,23 @@ fn reads(resolved: &ResolvedWorkload, source: &Id) -> BTreeSet<String> {
             Delivery::Env => format!("{what} in the environment"),
             Delivery::SubPath => format!("{what} in a subPath mount"),
             Delivery::File => format!("{what} in a volume"),
-            Delivery::Setup => "only to set its pods up".to_owned(),
+            Delivery::Setup => "only for pod setup".to_owned(),
         };
         let container = reference.container.and_then(|index| resolved.template().containers.get(usize::from(index)));
         let place = container.map(|container| format!(" of container {}", container.name)).unwrap_or_default();
         format!("{workload}: {how}{place}{}", if reference.optional { " (optional)" } else { "" })
     };
-    let lines: BTreeSet<String> = references(resolved, source).map(describe).collect();
+    let lines: BTreeSet<String> = references(resolved, object).map(describe).collect();
     if lines.is_empty() { [format!("{workload}: names it in an annotation")].into() } else { lines }
 }
 
-fn effect(ctx: &Context, resolved: &ResolvedWorkload, source: &Id) -> String {
+fn effect(ctx: &Context, resolved: &ResolvedWorkload, object: &Id) -> String {
     let inputs = resolved.policy.iter().flat_map(|policy| read_inputs(ctx, resolved, policy, &RestartState::default()));
-    let triggers_restart = inputs.into_iter().any(|input| input.triggers_restart && input.source == source.local());
-    let policy = resolved.policy.as_ref().filter(|_| triggers_restart);
-    let has = |wanted: &[Delivery]| references(resolved, source).any(|reference| wanted.contains(&reference.delivery));
-    let keys: BTreeSet<_> = references(resolved, source).map(|reference| reference.key.as_deref()).collect();
-    let named = policy.is_some_and(|policy| policy.rule(source.kind).names(&source.name));
+    let triggers_restart = inputs.into_iter().any(|input| input.triggers_restart && input.source == object.local());
+    let policy = if triggers_restart { resolved.policy.as_ref() } else { None };
+    let has = |wanted: &[Delivery]| references(resolved, object).any(|reference| wanted.contains(&reference.delivery));
+    let keys: BTreeSet<_> = references(resolved, object).map(|reference| reference.key.as_deref()).collect();
+    let named = policy.is_some_and(|policy| policy.rule(object.kind).names(&object.name));
     let trigger = if named || keys.contains(&None) {
         "any key".into()
     } else {
@@ -94,7 +94,7 @@ fn effect(ctx: &Context, resolved: &ResolvedWorkload, source: &Id) -> String {
         (Some(_), _) => format!("restarts if {trigger} changes"),
         (None, _) if resolved.workload.kind() == Kind::CronJob => "gets the new value at its next run".into(),
         (None, _) if has(&[Delivery::Env, Delivery::SubPath]) => {
-            "keeps the old value, as it is not opted in for this".into()
+            "keeps the old value, as it is not opted in to restart on this change".into()
         }
         (None, _) if has(&[Delivery::File]) => "gets new files from the kubelet, and is not restarted".into(),
         (None, _) => "is not restarted".into(),

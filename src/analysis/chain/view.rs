@@ -14,9 +14,9 @@ use crate::model::{AppSource, Application, Id, Kind, ManagedResource, Name, Obje
 
 #[derive(Serialize)]
 pub struct ChainView {
-    /// The Applications, and then the objects that nothing on the chain leads to.
+    /// The roots of the tree: the Applications, then the other objects that have nothing upstream.
     pub chain: Vec<ChainNode>,
-    /// Only when a Secret or ConfigMap was asked about.
+    /// Set only if the object being explained is a Secret or ConfigMap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<UsageView>,
     /// Worst first.
@@ -31,14 +31,14 @@ pub struct ChainNode {
     pub object: ObjectKey,
     /// Short phrases, such as "2 of 2 ready".
     pub state: Vec<String>,
-    /// The object appears earlier in the chain, where its state, findings and children are.
+    /// The object appears earlier in the chain. Its state, findings and children are listed only there.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub application: Option<ApplicationView>,
     /// Worst first.
     pub findings: Vec<FindingRef>,
-    /// What this object manages, writes, is read by, or runs. A workload's unhealthy pods come first.
+    /// The objects that this object manages, writes, is read by, or runs. A workload's unhealthy pods come first.
     pub children: Vec<ChainNode>,
 }
 
@@ -102,9 +102,10 @@ impl<'a> TreeBuilder<'a> {
                 source.target_revision.clone()
             },
         };
-        let (destination_namespace, sources) =
-            (app.destination.namespace.clone(), app.sources.iter().map(source).collect());
-        root.application = Some(ApplicationView { destination_namespace, sources });
+        root.application = Some(ApplicationView {
+            destination_namespace: app.destination.namespace.clone(),
+            sources: app.sources.iter().map(source).collect(),
+        });
         root.children.extend(heads.into_iter().map(|head| self.node(head, Some(id))));
         // Objects of unwatched kinds, or in another cluster, are shown only if they have findings.
         let members: BTreeSet<ObjectKey> = self.graph.members().map(Id::key).collect();

@@ -1,7 +1,7 @@
-//! One line of a proof.
+//! One statement that `verify` checks and prints.
 
 pub struct Claim {
     pub holds: bool,
-    /// What is so, or what is missing.
+    /// The confirmed fact if the claim holds, and otherwise the reason why it does not.
     pub text: String,
 }

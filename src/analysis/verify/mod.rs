@@ -1,4 +1,4 @@
-//! The rules by which `verify` proves a rollout.
+//! The rules that `verify` uses to decide whether a rollout is complete.
 
 pub mod claim;
 pub mod expected;

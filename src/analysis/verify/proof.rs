@@ -1,4 +1,4 @@
-//! What must be true before a rollout counts as done. No I/O and no clock.
+//! Checks everything that must be true before a rollout counts as done. Does no I/O and does not read the clock.
 
 use std::collections::BTreeSet;
 
@@ -16,23 +16,24 @@ use crate::model::{Application, CacheStatus, Id, Kind, Pod, REFRESH, SyncState, 
 #[derive(Default)]
 pub struct Proof {
     pub claims: Vec<Claim>,
-    /// The operator vouches for some pods, and may not have written down a change of this very moment.
+    /// Some claims rely on the operator's reports, which may not include a very recent change yet.
     pub rests_on_reports: bool,
 }
 
-/// Why no amount of waiting can give a proof.
+/// A reason why `verify` cannot succeed, however long it waits.
 #[derive(Debug, thiserror::Error)]
 pub enum Unprovable {
-    #[error("there is no proof without permission to list {what}{remedy}")]
+    #[error("cannot verify without permission to list {what}{remedy}")]
     Forbidden { what: String, remedy: &'static str },
     #[error(
-        "{app} lists {object}, which does not name it in return. If Argo CD runs in that namespace, add it to --argocd-namespaces"
+        "{app} lists {object}, but that object's tracking metadata does not name the app. If Argo CD runs in the \
+         app's namespace, add that namespace to --argocd-namespaces"
     )]
     NotManaged { app: Id, object: Id },
 }
 
 impl Proof {
-    /// `refreshed` is what the app showed after our hard refresh. The error is something that waiting cannot cure.
+    /// `refreshed` is the revision and Git source that the app showed after `--hard-refresh`.
     pub fn of<'a>(
         snapshot: &'a EvaluatedSnapshot,
         app: View<'a, Application>,
@@ -40,20 +41,20 @@ impl Proof {
         refreshed: Option<&SyncTarget>,
     ) -> Result<Self, Unprovable> {
         let mut proof = Self::default();
-        proof.settle(sync_faults(app, expected), format!("Argo CD says Synced at {}.", revisions(&app.compared)));
-        proof.render(snapshot, app, expected, refreshed);
+        proof.add_claims(sync_fault(app, expected), format!("Argo CD says Synced at {}.", revisions(&app.compared)));
+        proof.check_render(snapshot, app, expected, refreshed);
 
-        let (workloads, pods) = proof.gather(snapshot, app)?;
+        let (workloads, pods) = proof.collect_workloads(snapshot, app)?;
         for resolved in workloads.iter().filter(|resolved| !resolved.workload.kind().is_batch()) {
             let ready = text::count(resolved.pods.len(), "ready pod");
-            proof.settle(
+            proof.add_claims(
                 rollout_fault(resolved),
-                format!("{} has {ready} and no old one.", resolved.workload.id().local()),
+                format!("{} has {ready} and no old pods.", resolved.workload.id().local()),
             );
         }
         for pod in &pods {
             let name = pod.id().local();
-            proof.settle((!pod.ready).then(|| format!("{name} is not ready.")), format!("{name} is ready."));
+            proof.add_claims((!pod.ready).then(|| format!("{name} is not ready.")), format!("{name} is ready."));
         }
         for image in &expected.images {
             proof.claims.extend(images::claims(image, &expected.images, &workloads, &pods));
@@ -66,17 +67,17 @@ impl Proof {
         };
         let failed_checks = statuses().flat_map(Status::unchecked).filter(|it| it.reason == Reason::CheckFailed.name());
         for message in failed_checks.map(|condition| &*condition.message).collect::<BTreeSet<_>>() {
-            proof.lacks(message.into());
+            proof.fail(message.into());
         }
         let skew = findings(VerifyClaim::Images).filter(|finding| finding.alerts());
         let faults: Vec<_> =
             skew.map(|finding| finding.message.clone()).chain(job_faults(snapshot, &workloads)).collect();
         if !faults.is_empty() || workloads.iter().any(|resolved| resolved.workload.kind().is_batch()) {
-            proof.settle(faults, "No Job or CronJob lags.".into());
+            proof.add_claims(faults, "No Job or CronJob is out of date.".into());
         }
         if !expected.ignore_config {
             let stale = findings(VerifyClaim::Config).map(|finding| old_config(snapshot, finding)).collect();
-            proof.config(snapshot, &workloads, stale)?;
+            proof.check_config(snapshot, &workloads, stale)?;
         }
         Ok(proof)
     }
@@ -89,45 +90,49 @@ impl Proof {
         self.claims.iter().filter(|claim| !claim.holds)
     }
 
-    fn lacks(&mut self, text: String) {
+    fn fail(&mut self, text: String) {
         self.claims.push(Claim { holds: false, text });
     }
 
-    fn settle(&mut self, faults: impl IntoIterator<Item = String>, otherwise: String) {
+    /// Adds a failed claim for each fault. If there are no faults, adds `otherwise` as a claim that holds.
+    fn add_claims(&mut self, faults: impl IntoIterator<Item = String>, otherwise: String) {
         let before = self.claims.len();
-        faults.into_iter().for_each(|fault| self.lacks(fault));
+        for fault in faults {
+            self.fail(fault);
+        }
         if self.claims.len() == before {
             self.claims.push(Claim { holds: true, text: otherwise });
         }
     }
 
-    /// Argo CD's own `status.sync.revision` is never proof.
-    fn render(
+    /// Checks that the render is not stale. That takes a hard refresh, a full sync, or an expected image that
+    /// identifies one build. Argo CD's `status.sync.revision` alone is never proof.
+    fn check_render(
         &mut self,
         snapshot: &EvaluatedSnapshot,
         app: View<Application>,
         expected: &Expected,
         refreshed: Option<&SyncTarget>,
     ) {
-        let (render, revision) = (&app.compared, revisions(&app.compared));
-        let synced = last_full_sync(&app).is_some_and(|sync| sync.target == render);
-        if !expected.is_in(render) || render.revisions.is_empty() {
-            // The claim about the sync has said so.
-        } else if refreshed == Some(render) {
-            self.settle(None, format!("A hard refresh rendered {revision} anew."));
+        let (target, revision) = (&app.compared, revisions(&app.compared));
+        let synced = last_full_sync(&app).is_some_and(|sync| sync.target == target);
+        if !expected.is_in(target) || target.revisions.is_empty() {
+            // `sync_fault` has already reported this.
+        } else if refreshed == Some(target) {
+            self.add_claims(None, format!("A hard refresh rendered {revision} again."));
         } else if synced {
-            self.settle(None, format!("A full sync deployed {revision}."));
-        } else if !expected.images.iter().any(|image| images::tells_versions_apart(image)) {
-            self.lacks(format!(
-                "No full sync has deployed {revision}, so the render may be stale. Pass --image with the tag of one \
-                 build or --hard-refresh, or run `{}`.",
+            self.add_claims(None, format!("A full sync deployed {revision}."));
+        } else if !expected.images.iter().any(|image| images::identifies_build(image)) {
+            self.fail(format!(
+                "No full sync has deployed {revision}, so the render may be stale. Pass --image with a tag that \
+                 identifies one build, pass --hard-refresh, or run `{}`.",
                 Command::syncproof(&snapshot.settings, "sync", app)
             ));
         }
     }
 
     /// The app's workloads and its bare pods.
-    fn gather<'a>(
+    fn collect_workloads<'a>(
         &mut self,
         snapshot: &'a EvaluatedSnapshot,
         app: View<'a, Application>,
@@ -136,38 +141,39 @@ impl Proof {
         let linked: BTreeSet<&Id> = ctx.managed(app).into_iter().map(|(_, object)| &object.meta.id).collect();
         let (mut workloads, mut pods) = (Vec::new(), Vec::new());
         for (entry, id) in app.resources.iter().filter_map(|entry| Some((entry, entry.id()?))) {
-            let through: &[Kind] = match id.kind {
+            let child_kinds: &[Kind] = match id.kind {
                 Kind::Deployment | Kind::Rollout => &[Kind::ReplicaSet, Kind::Pod],
                 Kind::CronJob => &[Kind::Job],
                 Kind::Job | Kind::Pod => &[],
                 kind if kind.is_workload() => &[Kind::Pod],
                 _ => continue,
             };
-            for kind in [id.kind].iter().chain(through) {
-                self.needs(snapshot, *kind, &id.namespace, "")?;
+            for kind in [id.kind].iter().chain(child_kinds) {
+                self.require_listed(snapshot, *kind, &id.namespace, "")?;
             }
             let resolved =
                 snapshot.store.get::<Workload>(&id).and_then(|workload| ResolvedWorkload::of(&ctx, workload));
             match (snapshot.store.object(&id), resolved, snapshot.store.get::<Pod>(&id)) {
-                // Hooks and finished Jobs are deleted in their normal course.
+                // It is normal for hooks and finished Jobs to be deleted.
                 (None, ..)
                     if entry.hook || id.kind == Kind::Job || !snapshot.store.is_known(id.kind, &id.namespace) => {}
-                (None, ..) => self.lacks(format!("{id} does not exist.")),
+                (None, ..) => self.fail(format!("{id} does not exist.")),
                 _ if !linked.contains(&id) => {
                     return Err(Unprovable::NotManaged { app: app.id().clone(), object: id });
                 }
                 (_, Some(resolved), _) => workloads.push(resolved),
-                (_, _, Some(pod)) => pods.extend((!pod.finished).then_some(pod)),
-                _ => self.lacks(format!("{id} has no pod template that can be read.")),
+                (_, _, Some(pod)) if pod.finished => {}
+                (_, _, Some(pod)) => pods.push(pod),
+                _ => self.fail(format!("{id} has no pod template that can be read.")),
             }
         }
         if workloads.is_empty() && pods.is_empty() && self.claims.len() == before {
-            self.lacks("The app lists no workload, so no pod can prove anything.".into());
+            self.fail("The app lists no workload, so there are no pods to check.".into());
         }
         Ok((workloads, pods))
     }
 
-    fn needs(
+    fn require_listed(
         &mut self,
         snapshot: &EvaluatedSnapshot,
         kind: Kind,
@@ -180,12 +186,12 @@ impl Proof {
                 return Err(Unprovable::Forbidden { what, remedy });
             }
             cache_status if cache_status.is_known() => {}
-            _ => self.lacks(format!("The {what} could not be listed.")),
+            _ => self.fail(format!("The {what} could not be listed.")),
         }
         Ok(())
     }
 
-    fn config(
+    fn check_config(
         &mut self,
         snapshot: &EvaluatedSnapshot,
         workloads: &[ResolvedWorkload],
@@ -196,36 +202,36 @@ impl Proof {
             let id = resolved.workload.id();
             let kinds: BTreeSet<Kind> = resolved.template().references.iter().map(|to| to.source.kind).collect();
             for kind in kinds.into_iter().filter(|kind| kind.is_config_object()) {
-                self.needs(snapshot, kind, &id.namespace, ". Pass --ignore-config to do without")?;
+                self.require_listed(snapshot, kind, &id.namespace, ". Pass --ignore-config to skip this check")?;
             }
-            let gone = resolved.missing(&snapshot.ctx());
-            faults.extend(gone.iter().map(|source| format!("{} needs {source}, which is absent.", id.local())));
+            let missing = resolved.missing(&snapshot.ctx());
+            faults.extend(missing.iter().map(|source| format!("{} needs {source}, which is absent.", id.local())));
             let state = snapshot.stored.get(id).and_then(|status| status.internal.workload.as_ref());
             self.rests_on_reports |= state.is_some();
             if state.is_some_and(|state| state.is_restarting()) {
-                faults.push(format!("{} has not finished restarting for a changed source.", id.local()));
+                faults.push(format!("{} has not finished restarting after a configuration change.", id.local()));
             }
         }
         if !faults.is_empty() || self.claims.len() == before {
-            self.settle(faults, "No pod runs old configuration.".into());
+            self.add_claims(faults, "No pod runs old configuration.".into());
         }
         Ok(())
     }
 }
 
-fn revisions(render: &SyncTarget) -> String {
-    text::list(render.revisions.iter().map(|revision| short_revision(revision)))
+fn revisions(target: &SyncTarget) -> String {
+    text::list(target.revisions.iter().map(|revision| short_revision(revision)))
 }
 
-fn sync_faults(app: View<Application>, expected: &Expected) -> Option<String> {
+fn sync_fault(app: View<Application>, expected: &Expected) -> Option<String> {
     let failed = app.operation.as_ref().filter(|last| last.failed() && !last.dry_run && last.render == app.compared);
     Some(if let Some(error) = app.condition("ComparisonError") {
         format!("Argo CD cannot compare the app: {}", error.message)
     } else if app.compared.revisions.is_empty() || app.compared.sources != app.sources_digest {
-        "Argo CD has not compared the app's present sources yet.".into()
+        "Argo CD has not compared the app's current Git sources yet.".into()
     } else if !expected.is_in(&app.compared) {
         let wanted = text::list(expected.revisions.iter().map(|revision| short_revision(revision)));
-        format!("Argo CD is at {}, and not at {wanted}.", revisions(&app.compared))
+        format!("Argo CD is at {}, not at {wanted}.", revisions(&app.compared))
     } else if app.meta.annotations.get(REFRESH).is_some() {
         "A refresh is under way.".into()
     } else if !app.is_idle() {
@@ -251,7 +257,7 @@ fn rollout_fault(resolved: &ResolvedWorkload) -> Option<String> {
     if !resolved.is_observed() {
         return Some(format!("The controller of {name} has not seen its latest spec."));
     }
-    // A terminating pod still serves, and may hold old configuration even if its template is current.
+    // Count a terminating pod as old. It still serves, and may have old configuration even if its template is current.
     let rollout =
         RolloutStatus::new(resolved, |owned| owned.pod.meta.deleting || !resolved.has_current_template(owned));
     let (ready, wanted) = (rollout.ready(), rollout.wanted);
@@ -268,7 +274,7 @@ fn rollout_fault(resolved: &ResolvedWorkload) -> Option<String> {
     if !rollout.old.is_empty() {
         faults.push(format!("{} left", text::count(rollout.old.len(), "old pod")));
     }
-    // A paused Deployment makes no new revision, so its old pods pass for current.
+    // Also check the updated count. A paused Deployment creates no new revision, so its old pods look current.
     if rollout.is_finished() && workload.kind() != Kind::DaemonSet && workload.status.updated < workload.replicas {
         let paused = if workload.paused { ", and is paused" } else { "" };
         faults.push(format!("{} of {} pods updated{paused}", workload.status.updated, workload.replicas));
@@ -299,9 +305,10 @@ fn job_faults(snapshot: &EvaluatedSnapshot, workloads: &[ResolvedWorkload]) -> V
 }
 
 fn old_config(snapshot: &EvaluatedSnapshot, finding: &Finding) -> String {
-    // Without a restart that the operator tracks, the finding rests on managedFields times, which a label edit moves too.
+    // Unless the operator is tracking a restart, the finding relies on managedFields times, which a label edit also
+    // updates.
     let state = finding.object.id().and_then(|id| snapshot.stored.get(&id)?.internal.workload.as_ref());
     let is_guess = finding.code == Code::PodsRunOldConfig && !state.is_some_and(|state| state.is_restarting());
-    let way_out = if is_guess { " If only a label changed, pass --ignore-config." } else { "" };
-    format!("{}{way_out}", finding.message)
+    let hint = if is_guess { " If only a label changed, pass --ignore-config." } else { "" };
+    format!("{}{hint}", finding.message)
 }

@@ -1,4 +1,4 @@
-//! `AnnotationInvalid`: an annotation that is malformed, or has no effect where it stands.
+//! `AnnotationInvalid`: an annotation is malformed, or has no effect on the object that has it.
 
 use crate::api::annotations as ours;
 use crate::api::annotations::reloader;
@@ -15,11 +15,12 @@ type Check = Result<(), String>;
 pub fn check(ctx: &Context, subject: &Object, results: &mut Results) {
     let (meta, selection) = (&subject.meta, &ctx.settings.selection);
     let workload = subject.view::<Workload>();
-    // These carry copies of another object's annotations, which are judged there.
-    let generated = (!meta.owners.is_empty() && (meta.id.kind.is_config_object() || meta.id.kind == Kind::Job))
+    // Skip objects whose annotations are copied from another object. The annotations are checked on that object.
+    let has_copied_annotations = (!meta.owners.is_empty()
+        && (meta.id.kind.is_config_object() || meta.id.kind == Kind::Job))
         || ctx.store.related(Relation::Writes, &meta.id).next().is_some()
         || workload.is_some_and(|workload| workload.backup_of.is_some());
-    if generated {
+    if has_copied_annotations {
         return;
     }
     let empty = StringMap::default();
@@ -43,7 +44,7 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
     let workloads = || only(restartable, "workloads");
     match key {
         ours::RESTART if kind.is_batch() && value == "true" => {
-            Err("a Job is run again only on Reloader's annotations, and a scheduled run reads new values anyway".into())
+            Err("only Reloader's annotations make a Job run again, and a scheduled run reads new values anyway".into())
         }
         ours::RESTART => workloads().and(one_of(value, &["true", "false", "report"])),
         ours::RESTART_STRATEGY => {
@@ -56,12 +57,12 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
         ours::REPAIR => only(kind == Kind::Application, "Applications").and(each::<Repair>(value, "a repair")),
         ours::MUTE => each::<Code>(value, "a finding code"),
         _ if key.starts_with(ours::PREFIX) => Err("syncproof has no such annotation".into()),
-        // Guides and charts put Reloader's annotations on sources too, where they do no harm.
+        // Guides and charts also put Reloader's annotations on Secrets and ConfigMaps, where they do no harm.
         _ if !restartable => Ok(()),
         reloader::ROLLOUT_STRATEGY if value == "rollout" => Ok(()),
         reloader::ROLLOUT_STRATEGY => only(
             kind == Kind::Rollout,
-            &format!("Argo Rollouts; {}: evict leaves the spec alone", ours::RESTART_STRATEGY),
+            &format!("Argo Rollouts; to restart without changing the spec, set {}: evict", ours::RESTART_STRATEGY),
         )
         .and(one_of(value, &["rollout", "restart"])),
         _ if key == keys.pause_period => {
@@ -70,14 +71,15 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
         _ if key == keys.ignore || key == keys.search_match => {
             only(value != "true", "Secrets, ConfigMaps and SecretProviderClasses")
         }
-        _ => selector(key, value, selection).unwrap_or(Ok(())).and_then(|()| {
-            let opts_in =
-                selector(key, value, selection).is_some() && !value.is_empty() && parse_switch(value) != Ok(false);
+        _ => {
+            let Some(check) = selector(key, value, selection) else { return Ok(()) };
+            check?;
+            let opts_in = !value.is_empty() && parse_switch(value) != Ok(false);
             only(
                 !opts_in || kind != Kind::Rollout || selection.argo_rollouts,
                 "Argo Rollouts when the operator has --is-Argo-Rollouts=true",
             )
-        }),
+        }
     }
 }
 
@@ -89,25 +91,25 @@ fn on_template(key: &str, value: &str, selection: &Selection) -> Check {
         || key == reloader::ROLLOUT_STRATEGY
         || (key.starts_with(ours::PREFIX) && key != ours::INPUTS);
     if misplaced {
-        return Err("it stands on the pod template, and is read only from the workload's own metadata".into());
+        return Err("it is on the pod template, but is read only from the workload's own metadata".into());
     }
     selector(key, value, selection).unwrap_or(Ok(()))
 }
 
-/// Checks one of the annotations that select sources. `None` if it is not one of those.
+/// Validates a Reloader annotation that selects which objects trigger a restart. Returns `None` for any other key.
 fn selector(key: &str, value: &str, selection: &Selection) -> Option<Check> {
     let keys = &selection.keys;
-    let is = |index: usize| SOURCE_KINDS.iter().any(|kind| keys_for(*kind, keys)[index] == key);
-    if key == keys.auto || is(0) {
+    let is_key_at = |index: usize| SOURCE_KINDS.iter().any(|kind| keys_for(*kind, keys)[index] == key);
+    if key == keys.auto || is_key_at(0) {
         Some(if value.is_empty() { Ok(()) } else { parse_switch(value).map(drop) })
     } else if key == keys.search {
         Some(if value.is_empty() { Ok(()) } else { one_of(value, &["true", "false"]) })
     } else {
-        is(1).then(|| {
+        is_key_at(1).then(|| {
             value.split(',').map(str::trim).try_for_each(|entry| match Pattern::new(entry) {
-                Err(error) => {
-                    Err(format!("the entry {entry:?} is not a regular expression ({error}); the others still count"))
-                }
+                Err(error) => Err(format!(
+                    "the entry {entry:?} is not a regular expression ({error}); the other entries still apply"
+                )),
                 Ok(_) if entry.contains('/') => {
                     Err(format!("the entry {entry:?} matches nothing, as no name has a slash"))
                 }

@@ -1,4 +1,5 @@
-//! `RefreshOverdue` and `RevisionUnconfirmed`: how much "Synced" is worth.
+//! `RefreshOverdue` and `RevisionUnconfirmed`: an Application's sync status is out of date, or no full sync confirms
+//! it.
 
 use crate::api::{Code, ConditionType, Finding, Reason, Severity, Timer, text};
 use crate::decide::argocd::interlock::interlock;
@@ -9,13 +10,13 @@ use crate::decide::results::Results;
 use crate::model::{AppCondition, Application, REFRESH, SyncState, SyncTarget, View};
 
 pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Results) {
-    let is_managed = !reconcile_skipped(app.meta) && !app.meta.deleting;
-    results.timers.stop_unless(Timer::ComparisonFailing, is_managed && blocking_error(&app).is_some());
-    results.timers.stop_unless(Timer::RefreshRequested, is_managed && app.meta.annotations.get(REFRESH).is_some());
-    if !is_managed {
+    let is_reconciled = !reconcile_skipped(app.meta) && !app.meta.deleting;
+    results.timers.stop_unless(Timer::ComparisonFailing, is_reconciled && blocking_error(&app).is_some());
+    results.timers.stop_unless(Timer::RefreshRequested, is_reconciled && app.meta.annotations.get(REFRESH).is_some());
+    if !is_reconciled {
         return;
     }
-    let overdue = failing(ctx, app, results).or_else(|| silent(ctx, app, results));
+    let overdue = comparison_failing(ctx, app, results).or_else(|| not_compared(ctx, app, results));
     results.findings.extend(overdue);
     if let Some(unconfirmed) = unconfirmed_revision(&app) {
         results.add(revision_unconfirmed(ctx, app, unconfirmed.deployed));
@@ -26,8 +27,8 @@ fn blocking_error(app: &Application) -> Option<&AppCondition> {
     if app.sync == SyncState::Unknown { app.comparison_error() } else { None }
 }
 
-/// Argo CD tries, and cannot render or compare.
-fn failing(ctx: &Context, app: View<Application>, results: &mut Results) -> Option<Finding> {
+/// Reports an app that Argo CD fails to render or compare.
+fn comparison_failing(ctx: &Context, app: View<Application>, results: &mut Results) -> Option<Finding> {
     let error = blocking_error(&app)?;
     let message = format!("Argo CD cannot compare {} with Git ({}), so no commit is deployed.", app.id(), error.type_);
     results.unknown(ConditionType::RolloutUnproven, Reason::NotCompared, &message);
@@ -36,37 +37,38 @@ fn failing(ctx: &Context, app: View<Application>, results: &mut Results) -> Opti
         Finding::about(app.id(), Code::RefreshOverdue, Severity::Warning, message)
             .evidence([format!("Argo CD says: {}", error.message)])
             .fix(format!(
-                "`{}` has Argo CD's full words. Correct the source, or look at the repo server.",
+                "`{}` shows Argo CD's full message. Correct the Git source, or check the repo server.",
                 Command::kubectl(&ctx.settings.clusters, "get", app.meta).text("-o jsonpath='{.status.conditions}'")
             ))
     })
 }
 
-/// Argo CD does not even try.
-fn silent(ctx: &Context, app: View<Application>, results: &mut Results) -> Option<Finding> {
+/// Reports an app that Argo CD has stopped comparing, has never compared, or does not refresh on request.
+fn not_compared(ctx: &Context, app: View<Application>, results: &mut Results) -> Option<Finding> {
     let (checks, id) = (&ctx.settings.checks, app.id());
     let polls = !checks.refresh_overdue_after.is_zero();
-    let untouched = app.sync == SyncState::Unknown && app.resources.is_empty() && app.conditions.is_empty();
+    let has_no_status = app.sync == SyncState::Unknown && app.resources.is_empty() && app.conditions.is_empty();
     let message = match app.reconciled {
         Some(at) if polls && results.timers.is_due(at + checks.refresh_overdue_after) => {
             format!(
-                "Argo CD last compared {id} with Git at {}, so {} says nothing about now.",
+                "Argo CD last compared {id} with Git at {}, so the status {} may be out of date.",
                 text::time(at),
                 app.sync
             )
         }
-        None if untouched && polls && results.timers.is_due(app.meta.created + checks.refresh_overdue_after) => {
+        None if has_no_status && polls && results.timers.is_due(app.meta.created + checks.refresh_overdue_after) => {
             format!("Argo CD has never compared {id} with Git.")
         }
-        _ if ignores_refresh(ctx, app, results) => format!("Argo CD does not answer the request to refresh {id}."),
+        _ if ignores_refresh(ctx, app, results) => format!("Argo CD has not acted on the request to refresh {id}."),
         _ => return None,
     };
-    let home = if app.controller_namespace.is_empty() { app.namespace() } else { &app.controller_namespace };
-    let pods = Command::new(&ctx.settings.clusters, Cluster::ArgoCd, "kubectl get pods").namespace(home);
+    let argocd_namespace =
+        if app.controller_namespace.is_empty() { app.namespace() } else { &app.controller_namespace };
+    let pods = Command::new(&ctx.settings.clusters, Cluster::ArgoCd, "kubectl get pods").namespace(argocd_namespace);
     let fix = format!(
-        "Look at the application controller, and at the shard that holds this cluster: `{}`. An app outside Argo CD's \
-         namespace must be in its application.namespaces. If Argo CD's polling is off on purpose, pass \
-         --refresh-overdue-after=0s.",
+        "Check the application controller, and the shard that manages this cluster: `{}`. If the app is outside Argo \
+         CD's namespace, its namespace must be listed in Argo CD's application.namespaces. If Argo CD's polling is off \
+         on purpose, pass --refresh-overdue-after=0s.",
         pods.text("-l app.kubernetes.io/name=argocd-application-controller")
     );
     let request = app.meta.annotations.get(REFRESH).map(|kind| format!("{REFRESH}: {kind} is still set."));
@@ -76,10 +78,11 @@ fn silent(ctx: &Context, app: View<Application>, results: &mut Results) -> Optio
 fn ignores_refresh(ctx: &Context, app: View<Application>, results: &mut Results) -> bool {
     let grace = ctx.settings.checks.refresh_grace;
     let compared = app.reconciled.unwrap_or(app.meta.created);
-    // A timer would cost two writes for each refresh, so it serves only where the object holds no time.
+    // Use a timer only if managedFields has no time for the request. A timer costs two report writes for each refresh.
     app.meta.annotations.get(REFRESH).is_some()
         && match app.refresh_requested {
-            // An annotation that Git or a template keeps setting comes back, and is answered each time.
+            // Count from the last comparison if that is later. Git or a template may keep setting the annotation,
+            // although Argo CD handles it each time.
             Some(requested) => results.timers.is_due(requested.max(compared) + grace),
             None => {
                 results.timers.is_grace_over(Timer::RefreshRequested, grace, compared)
@@ -88,28 +91,28 @@ fn ignores_refresh(ctx: &Context, app: View<Application>, results: &mut Results)
         }
 }
 
-/// It leaves out the present revision, or each commit to a monorepo would rewrite the report of every app.
+/// The finding omits the current revision. Otherwise each commit to a monorepo would rewrite the report of every app.
 fn revision_unconfirmed<'a>(ctx: &Context<'a>, app: View<'a, Application>, deployed: Option<&SyncTarget>) -> Finding {
     let message = format!(
-        "{} is Synced at a revision that no full sync deployed. That is normal after a commit that does not concern \
-         it, but a changed hook has not run, and a stale render would look the same.",
+        "{} is Synced at a revision that no full sync deployed. That is normal after a commit that does not affect \
+         the app. But if the commit changed a hook, the hook has not run, and a stale render would look the same.",
         app.id()
     );
     let last = match deployed {
-        Some(render) if render.revisions == app.compared.revisions => {
-            "The source has changed since the last full sync.".into()
+        Some(target) if target.revisions == app.compared.revisions => {
+            "The Git source has changed since the last full sync.".into()
         }
-        Some(render) => format!("The last full sync was of revision {}.", revisions(render)),
-        None => "Argo CD has never synced it.".into(),
+        Some(target) => format!("The last full sync was of revision {}.", revisions(target)),
+        None => "Argo CD has never synced the app.".into(),
     };
     let hooks: Vec<_> = app.resources.iter().filter(|entry| entry.hook).collect();
     let [refresh, sync, verify] = ["refresh", "sync", "verify"].map(|verb| Command::syncproof(ctx.settings, verb, app));
     let repairs = match interlock(ctx, app) {
         None => format!(
-            "`{refresh}` renders it anew, and `{sync}` runs its hooks. If a hard refresh changes nothing that should have \
-             changed, restart the repo server and Redis."
+            "`{refresh}` renders the app again, and `{sync}` runs its hooks. If an expected change is still missing \
+             after a hard refresh, restart the repo server and Redis."
         ),
-        Some(lock) => format!("Do not refresh or sync it, because {}.", lock.why),
+        Some(lock) => format!("Do not refresh or sync the app, because {}.", lock.why),
     };
     Finding::about(app.id(), Code::RevisionUnconfirmed, Severity::Info, message)
         .evidence([last])

@@ -1,4 +1,4 @@
-//! `SecretContested`: something else claims what a source writes.
+//! `SecretContested`: something else also writes or manages the output of a secret provider.
 
 use std::collections::BTreeSet;
 
@@ -11,19 +11,19 @@ use crate::decide::results::Results;
 use crate::model::{ConfigObject, CreationPolicy, INSTANCE_LABEL, Name, ProviderState, SecretProvider, View};
 
 pub fn check(ctx: &Context, outputs: &[ExpectedOutput], results: &mut Results) {
-    let mut disowned_outputs = Vec::new();
+    let mut unowned_outputs = Vec::new();
     for expected in outputs {
         let target = ctx.store.get::<ConfigObject>(&expected.target);
         let conflicts = conflicting_writers(ctx, expected);
-        let certain = (conflicts.iter().filter_map(|other| conflict(expected, other)).max_by_key(|it| it.severity))
-            .or_else(|| refused(expected))
+        let immediate = (conflicts.iter().filter_map(|other| conflict(expected, other)).max_by_key(|it| it.severity))
+            .or_else(|| controlled_by_other(expected))
             .or_else(|| declared_in_git(ctx, expected, target?))
             .or_else(|| open_to_pruning(ctx, expected, target?));
-        if let Some(finding) = certain {
+        if let Some(finding) = immediate {
             results.add(finding);
-        } else if let Some(finding) = target.and_then(|target| disowned(ctx, expected, target)) {
+        } else if let Some(finding) = target.and_then(|target| not_owned(ctx, expected, target)) {
             let (output, grace) = (expected.target.local(), ctx.settings.checks.vault_poll_period * 2);
-            disowned_outputs.push(output.clone());
+            unowned_outputs.push(output.clone());
             if results.timers.is_grace_over(Timer::OwnerReferenceMissing(output), grace, expected.provider.meta.created)
             {
                 results.add(finding);
@@ -32,7 +32,7 @@ pub fn check(ctx: &Context, outputs: &[ExpectedOutput], results: &mut Results) {
     }
     results
         .timers
-        .stop_if(|timer| matches!(timer, Timer::OwnerReferenceMissing(output) if !disowned_outputs.contains(output)));
+        .stop_if(|timer| matches!(timer, Timer::OwnerReferenceMissing(output) if !unowned_outputs.contains(output)));
 }
 
 fn contested(expected: &ExpectedOutput, message: String, fix: String) -> Finding {
@@ -43,37 +43,43 @@ fn conflict(expected: &ExpectedOutput, conflicting: &ExpectedOutput) -> Option<F
     let (ours, theirs) = (expected.provider, conflicting.provider);
     let (id, other, target) = (ours.id(), theirs.id().local(), expected.target.local());
     let shared: Vec<&Name> = expected.keys.iter().filter(|key| conflicting.keys.contains(key)).collect();
-    let own_target = "Give each a target of its own. To share one, no ExternalSecret may have the creationPolicy Owner \
-                      or Orphan. Do not delete the Secret.";
+    let own_target = "Give each its own target. ExternalSecrets can share a target only if none has the creationPolicy \
+                      Owner or Orphan. Do not delete the Secret.";
     if [ours, theirs].iter().any(|provider| provider.state == ProviderState::Refused) {
-        let message = format!("{id} and {other} both write {target}, and the one that controls it refuses the other.");
+        let message = format!("{id} and {other} both write {target}, but only the one that controls it is allowed to.");
         return Some(contested(expected, message, own_target.into()));
     }
     if !shared.is_empty() {
         let keys = text::list(shared.iter().map(|key| format!("key {key}")));
         let agree = ours.reads_same_object_as(&theirs) && ours.outputs == theirs.outputs;
         let harmless = agree || (id.kind == other.kind && ours.controller.duplicates_agree);
-        let effect =
-            if harmless { "holds only while their values agree" } else { "makes the value flip between theirs" };
+        let effect = if harmless {
+            "works only while both write the same value"
+        } else {
+            "makes them overwrite each other's value"
+        };
         let message = format!("{id} and {other} both write {keys} of {target}, which {effect}.");
         let fix =
             format!("Give one of them another key or another target in Git, or remove it. Do not delete {target}.");
         let severity = if harmless { Severity::Info } else { Severity::Warning };
         return Some(Finding { severity, ..contested(expected, message, fix) });
     }
-    // An owner refuses another provider of its own kind, and the controller then reports that itself.
+    // Skip an Owner that shares its output with a provider of the same kind. The controller rejects the second provider
+    // and reports that conflict itself.
     let erases = |provider: &View<SecretProvider>| {
         provider.creation.erases_other_keys() && !(provider.creation == CreationPolicy::Owner && id.kind == other.kind)
     };
     let eraser = [ours, theirs].into_iter().find(erases)?;
-    let message =
-        format!("{id} and {other} both write {target}, and {} erases the keys of others.", eraser.id().local());
+    let message = format!(
+        "{id} and {other} both write {target}, and {} erases the keys that it does not write.",
+        eraser.id().local()
+    );
     let policy = format!("Its creationPolicy is {}.", eraser.creation);
     Some(contested(expected, message, own_target.into()).evidence([policy]))
 }
 
-/// The owner has since been given another target, or is gone.
-fn refused(expected: &ExpectedOutput) -> Option<Finding> {
+/// Reports a provider that the controller still rejects, although the output's owner is gone or has another target.
+fn controlled_by_other(expected: &ExpectedOutput) -> Option<Finding> {
     let provider = expected.provider;
     if provider.state != ProviderState::Refused {
         return None;
@@ -87,16 +93,16 @@ fn declared_in_git(ctx: &Context, expected: &ExpectedOutput, target: View<Config
     let id = &expected.provider.meta.id;
     let listed =
         ctx.apps_of(target.meta).iter().any(|app| app.resource(target.id()).is_some_and(|it| !it.requires_pruning));
-    // Argo CD goes on owning the keys of a Secret that has left Git.
-    let has_left = !listed && !ctx.apps_of(expected.provider.meta).is_empty();
-    let by_argocd = |key: Option<&str>| !has_left && target.key_writers(key).any(|writer| writer.is_sync());
+    // Argo CD stays the field manager of a Secret's keys after the Secret is removed from Git.
+    let removed_from_git = !listed && !ctx.apps_of(expected.provider.meta).is_empty();
+    let by_argocd = |key: Option<&str>| !removed_from_git && target.key_writers(key).any(|writer| writer.is_sync());
     let controller = expected.provider.controller;
     let effect = if expected.keys.iter().any(|key| by_argocd(Some(key))) {
         "each overwrites the other's value".into()
     } else if expected.provider.creation.erases_other_keys() && by_argocd(None) {
-        "each refresh erases the keys from Git".into()
+        "each refresh erases the keys that come from Git".into()
     } else if controller.replaces_metadata && listed {
-        format!("each write by {} replaces the labels and annotations from Git", controller.name)
+        format!("each write by {} replaces the labels and annotations that come from Git", controller.name)
     } else {
         return None;
     };
@@ -110,7 +116,8 @@ fn declared_in_git(ctx: &Context, expected: &ExpectedOutput, target: View<Config
     Some(contested(expected, message, fix))
 }
 
-/// Argo CD leaves an object with an owner alone, whatever marks were copied onto it.
+/// Reports an output that Argo CD would prune because tracking metadata was copied onto it. Argo CD never prunes such
+/// an output if it has an owner reference.
 fn open_to_pruning(ctx: &Context, expected: &ExpectedOutput, target: View<ConfigObject>) -> Option<Finding> {
     let provider = expected.provider;
     if !provider.copies_metadata || !target.meta.owners.is_empty() {
@@ -118,21 +125,25 @@ fn open_to_pruning(ctx: &Context, expected: &ExpectedOutput, target: View<Config
     }
     let apps = ctx.apps_of(target.meta);
     let app = apps.iter().find(|app| app.resource(target.id()).is_some_and(|it| it.requires_pruning))?;
-    let message =
-        format!("{} takes {} for a leftover of its own, and prunes it when allowed to.", app.id(), expected.target);
+    let message = format!(
+        "{} treats {} as a resource that was removed from Git, and deletes it in any sync that prunes.",
+        app.id(),
+        expected.target
+    );
     let evidence = format!(
-        "{} copies its tracking marks onto the Secret, and its creationPolicy {} sets no owner.",
+        "{} copies its Argo CD tracking metadata onto the Secret, and its creationPolicy {} sets no owner reference.",
         provider.id().local(),
         provider.creation
     );
     let fix = format!(
-        "Set `spec.target.template.metadata` in Git, which stops the copying, and then remove the mark: `{}`.",
+        "Set `spec.target.template.metadata` in Git, which stops the copying, and then remove the tracking label: \
+         `{}`.",
         Command::kubectl(&ctx.settings.clusters, "label", target.meta).removing(INSTANCE_LABEL)
     );
     Some(contested(expected, message, fix).evidence([evidence]))
 }
 
-fn disowned(ctx: &Context, expected: &ExpectedOutput, target: View<ConfigObject>) -> Option<Finding> {
+fn not_owned(ctx: &Context, expected: &ExpectedOutput, target: View<ConfigObject>) -> Option<Finding> {
     let provider = expected.provider;
     let own_manager = provider.controller.owning_manager?;
     if !expected.is_due() || target.meta.owners.iter().any(|owner| owner.uid == provider.meta.uid) {
@@ -150,8 +161,8 @@ fn disowned(ctx: &Context, expected: &ExpectedOutput, target: View<ConfigObject>
     let message =
         format!("{} does not own {}, which something else manages too.", provider.id(), expected.target.local());
     let fix = format!(
-        "Stop the other manager from writing it, or give the {} another output name. Do not delete it: its value may \
-         well be current, and the next rotation restores the owner reference.",
+        "Stop the other manager from writing the output, or give the {} another output name. Do not delete the \
+         output: its value may be current, and the next rotation restores the owner reference.",
         provider.kind()
     );
     let finding = contested(expected, message, fix)

@@ -1,4 +1,4 @@
-//! `SourceMissing`: what a workload requires, or a source promises, is absent.
+//! `SourceMissing`: an object or key that a workload requires, or that a secret provider should write, does not exist.
 
 use crate::api::{Code, Finding, Severity, Timer, text};
 use crate::decide::context::Context;
@@ -8,20 +8,20 @@ use crate::decide::workload::csi_mounts::mounted_versions;
 use crate::decide::workload::resolve::{Missing, ResolvedWorkload};
 use crate::model::{ConfigObject, Delivery, LocalId, Lookup, Meta, Name, Relation, SecretProvider, View, Workload};
 
-/// More would only repeat the news, and each has a timer in the report.
-const MAX_SOURCES: usize = 20;
+/// The most missing objects that are reported for one workload. Each needs a timer in the report.
+const MAX_MISSING: usize = 20;
 
 pub fn check_workload(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
     let workload = resolved.workload;
     let mut absent = Vec::new();
-    if needs_its_sources(workload) {
+    if may_start_pods(workload) {
         absent = resolved.missing(ctx);
         absent.extend(absent_vault_objects(ctx, resolved));
     }
     absent.sort_by(|a, b| a.source.cmp(&b.source));
     absent.dedup_by(|a, b| a.source == b.source);
     absent.retain(|missing| !awaits_first_mount(ctx, resolved, missing));
-    absent.truncate(MAX_SOURCES);
+    absent.truncate(MAX_MISSING);
     for missing in past_grace(ctx, workload.meta, absent, results) {
         let blocked = resolved.live_pods().filter(|owned| !owned.pod.ready).count();
         let (severity, effect) = match blocked {
@@ -35,7 +35,8 @@ pub fn check_workload(ctx: &Context, resolved: &ResolvedWorkload, results: &mut 
     }
 }
 
-/// Returns those of `absent` that have been missing for `--missing-grace`, and stops the timers of all other sources.
+/// Returns the entries of `absent` that have been missing for `--missing-grace`. Stops the timers of objects that are
+/// not in `absent`.
 fn past_grace(ctx: &Context, subject: &Meta, mut absent: Vec<Missing>, results: &mut Results) -> Vec<Missing> {
     let is_absent = |source: &LocalId| absent.iter().any(|missing| missing.source == *source);
     results.timers.stop_if(|timer| matches!(timer, Timer::SourceMissing(source) if !is_absent(source)));
@@ -44,7 +45,7 @@ fn past_grace(ctx: &Context, subject: &Meta, mut absent: Vec<Missing>, results: 
     absent
 }
 
-fn needs_its_sources(workload: View<Workload>) -> bool {
+fn may_start_pods(workload: View<Workload>) -> bool {
     let idle =
         workload.replicas == 0 || workload.status.finished.is_some() || (workload.kind().is_batch() && workload.paused);
     !(idle || workload.meta.is_scheduled_job() || workload.meta.deleting)
@@ -55,8 +56,8 @@ fn absent_vault_objects(ctx: &Context, resolved: &ResolvedWorkload) -> Vec<Missi
     let namespace = resolved.workload.namespace();
     let references = resolved.template().references.iter();
     let used = references
-        .filter(|to| !to.source.kind.is_config_object() && to.delivery != Delivery::Setup)
-        .map(|to| &to.source);
+        .filter(|reference| !reference.source.kind.is_config_object() && reference.delivery != Delivery::Setup)
+        .map(|reference| &reference.source);
     used.filter(|source| matches!(ctx.store.lookup::<ConfigObject>(&source.within(namespace)), Lookup::Absent))
         .map(|source| Missing { source: source.clone(), keys: Vec::new() })
         .collect()
@@ -67,11 +68,15 @@ pub fn check_outputs(ctx: &Context, provider: View<SecretProvider>, outputs: &[E
     let due = outputs.iter().filter(|expected| expected.is_due() && !is_explained);
     for missing in past_grace(ctx, provider.meta, due.filter_map(|it| missing_part(ctx, it)).collect(), results) {
         let requires_it = |reader: View<Workload>| {
-            let mut references =
-                reader.template.references.iter().filter(|to| to.source == missing.source && !to.optional);
-            needs_its_sources(reader)
-                && references
-                    .any(|to| missing.keys.is_empty() || to.key.as_ref().is_some_and(|key| missing.keys.contains(key)))
+            let mut references = reader
+                .template
+                .references
+                .iter()
+                .filter(|reference| reference.source == missing.source && !reference.optional);
+            may_start_pods(reader)
+                && references.any(|reference| {
+                    missing.keys.is_empty() || reference.key.as_ref().is_some_and(|key| missing.keys.contains(key))
+                })
         };
         // If a workload cannot start without the output, the workload's own finding is the one that alerts.
         let is_required = ctx.store.readers(&missing.source.within(provider.namespace())).into_iter().any(requires_it);

@@ -1,4 +1,4 @@
-//! Model and time in, findings out. No I/O and no clock.
+//! The checks, which turn the store and the current time into findings. They do no I/O and do not read the clock.
 
 mod annotations;
 mod comparisons;
@@ -26,7 +26,7 @@ use super::workload::resolve::ResolvedWorkload;
 use crate::api::Code;
 use crate::model::{Application, ConfigObject, Kind, Object, SecretProvider};
 
-/// Runs every check on one subject. `consumer` is given for workloads.
+/// Runs the checks on one subject. `resolved` is set if the subject is a workload whose pod template was found.
 pub fn run(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload>, results: &mut Results) {
     unchecked::check(ctx, subject, resolved, results);
     annotations::check(ctx, subject, results);
@@ -35,8 +35,8 @@ pub fn run(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload>,
     if let Some(provider) = subject.view::<SecretProvider>() {
         providers::check(ctx, provider, results);
     }
-    if let Some(source) = subject.view::<ConfigObject>() {
-        flapping::check(ctx, source, results);
+    if let Some(config_object) = subject.view::<ConfigObject>() {
+        flapping::check(ctx, config_object, results);
     }
     if let Some(resolved) = resolved {
         missing::check_workload(ctx, resolved, results);

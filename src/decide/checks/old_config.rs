@@ -1,4 +1,4 @@
-//! `PodsRunOldConfig` where there is no baseline to prove it.
+//! `PodsRunOldConfig`, inferred from timestamps when there is no baseline to compare with.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::decide::workload::manual_restart::restart_by_hand;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{ConfigObject, Delivery};
 
-/// Allows for the node's clock, and for a Secret that is applied just after its workload.
+/// Allows for clock skew on the node, and for a Secret that is applied just after its workload.
 const MARGIN: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
 
 pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
@@ -17,18 +17,21 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
     if workload.kind().is_batch() {
         return;
     }
-    // From its first baseline on, a tracked workload is judged by content.
+    // Skip writes made after an opted-in workload got its first baseline. The restart logic compares those by content.
     let state = ctx.internal_state(workload.meta).and_then(|state| state.workload.as_ref());
-    let tracked_since = state.filter(|_| resolved.policy.is_some()).map(|state| state.since);
+    let tracked_since = if resolved.policy.is_some() { state.map(|state| state.since) } else { None };
 
     let (mut stale, mut evidence) = (BTreeSet::new(), BTreeSet::new());
     for reference in &template.references {
         let read_once = matches!(reference.delivery, Delivery::Env | Delivery::SubPath)
             || (reference.delivery == Delivery::File && resolved.policy.is_some());
+        if !read_once {
+            continue;
+        }
         let container = reference.container.and_then(|index| template.containers.get(usize::from(index)));
-        let source = ctx.store.get::<ConfigObject>(&reference.source.within(workload.namespace()));
-        let written = source.and_then(|source| source.written(reference.key.as_deref()));
-        let (true, Some(container), Some(written)) = (read_once, container, written) else { continue };
+        let object = ctx.store.get::<ConfigObject>(&reference.source.within(workload.namespace()));
+        let written = object.and_then(|object| object.written(reference.key.as_deref()));
+        let (Some(container), Some(written)) = (container, written) else { continue };
         if tracked_since.is_some_and(|since| written.as_second() >= since.as_second()) {
             continue;
         }
@@ -44,13 +47,13 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
         return;
     }
     let message = format!(
-        "{} probably runs old configuration: {} started before a source was last written.",
+        "{} probably runs old configuration: {} started before a Secret or ConfigMap that it uses was last written.",
         workload.id(),
         text::count(stale.len(), "pod")
     );
     let finding = Finding::about(workload.id(), Code::PodsRunOldConfig, Severity::Info, message)
         .evidence(evidence)
-        .evidence(["The times are from managedFields, and a label edit or an unused key moves them too."])
+        .evidence(["The times come from managedFields, so an edit of a label or of an unused key also updates them."])
         .fix(format!("If a value did change, {}.", restart_by_hand(ctx, resolved)));
     results.add(finding);
 }

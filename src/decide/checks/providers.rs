@@ -1,4 +1,4 @@
-//! The checks on a provider. A check that names a cause runs before the checks for its effects.
+//! Runs the checks on a secret provider. A check that reports a cause must run before the checks for its effects.
 
 use super::{contested, missing, unobservable, vault_hash, vault_sync};
 use crate::decide::context::Context;

@@ -1,4 +1,4 @@
-//! `NotRestartable`: opted in, but a new template would not replace the pods.
+//! `NotRestartable`: a workload or Pod is opted in to restarts, but a template change would not replace its pods.
 
 use crate::api::{Code, Finding, RestartMethod, Severity};
 use crate::decide::context::Context;
@@ -9,11 +9,12 @@ use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{Meta, Pod, StringMap};
 
 pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
-    let marks =
+    let restarts_by_template =
         resolved.policy.as_ref().is_some_and(|policy| policy.method == RestartMethod::Template && !policy.report_only);
-    let Some(obstacle) = rollout_obstacle(ctx, resolved).filter(|_| marks && resolved.workload.replicas > 0) else {
+    if !restarts_by_template || resolved.workload.replicas == 0 {
         return;
-    };
+    }
+    let Some(obstacle) = rollout_obstacle(ctx, resolved) else { return };
     let id = resolved.workload.id();
     let fix = format!(
         "Remove that obstacle, or have its pods evicted one at a time: `{}`.",

@@ -1,4 +1,4 @@
-//! `RolloutIncomplete`: a rollout is done only when the new pods are ready and the old ones gone.
+//! `RolloutIncomplete`: a rollout was aborted, or has old pods or unready new pods after its deadline.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -10,35 +10,42 @@ use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::decide::workload::rollout::RolloutStatus;
 use crate::model::{Kind, OwnedPod, Pod, Update, View};
 
-/// Run it after the checks that can name the cause.
+/// Must run after the checks that can report the cause of a stuck rollout.
 pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
     let (workload, status) = (resolved.workload, &resolved.workload.status);
     let waits_by_design = workload.paused
         || status.awaiting_promotion
         || matches!(workload.update, Update::OnDelete | Update::Partitioned(_));
-    // `RestartStuck` speaks for a rollout of our own.
-    let ours = ctx.internal_state(workload.meta).is_some_and(|state| state.active_restart().is_some());
-    if workload.kind().is_batch() || workload.replicas == 0 || workload.meta.deleting || waits_by_design || ours {
+    // A rollout that syncproof started is reported as `RestartStuck` instead.
+    let is_own_restart = ctx.internal_state(workload.meta).is_some_and(|state| state.active_restart().is_some());
+    if workload.kind().is_batch()
+        || workload.replicas == 0
+        || workload.meta.deleting
+        || waits_by_design
+        || is_own_restart
+    {
         return;
     }
-    let earlier = ctx.previous_finding(workload.meta, Code::RolloutIncomplete);
+    let previous = ctx.previous_finding(workload.meta, Code::RolloutIncomplete);
     if !resolved.is_observed() {
-        return results.findings.extend(earlier.cloned());
+        results.findings.extend(previous.cloned());
+        return;
     }
     let rollout = RolloutStatus::new(resolved, |owned| !resolved.has_current_template(owned));
     let (new, old) = (&rollout.new, &rollout.old);
     let unready: Vec<&OwnedPod> = new.iter().filter(|owned| !owned.pod.ready).collect();
-    let mut by_pods = || {
-        // A pod that fails after its template has proven itself is no matter of the rollout.
-        let unproven = !unready.is_empty()
+    let mut pods_are_overdue = || {
+        // An unready pod counts only while the new template has not yet worked. A later failure is not a rollout
+        // problem.
+        let new_pods_failing = !unready.is_empty()
             && (status.mid_update || (unready.len() == new.len() && new.iter().all(|it| it.pod.never_ready)));
-        // A Rollout keeps old pods for as long as its steps and its analysis say.
+        // Skip Argo Rollouts, which keep old pods for as long as their steps and analysis require.
         workload.kind() != Kind::Rollout
             && !status.revision.is_empty()
-            && (unproven || !old.is_empty())
-            && results.timers.is_due(deadline(ctx, resolved, earlier.is_some()))
+            && (new_pods_failing || !old.is_empty())
+            && results.timers.is_due(deadline(ctx, resolved, previous.is_some()))
     };
-    if !(status.deadline_exceeded || status.aborted || by_pods()) {
+    if !(status.deadline_exceeded || status.aborted || pods_are_overdue()) {
         return;
     }
 
@@ -55,39 +62,45 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
         None if status.ready == 0 && !resolved.live_pods().any(|owned| owned.pod.ready) => Severity::Critical,
         None => Severity::Warning,
     };
-    let trouble =
-        unready.iter().take(3).map(|it| format!("New pod {} is not ready: {}.", it.pod.name(), trouble(it.pod)));
-    let left = old.iter().take(3).map(|owned| {
+    let not_ready = unready
+        .iter()
+        .take(3)
+        .map(|it| format!("New pod {} is not ready: {}.", it.pod.name(), not_ready_reason(it.pod)));
+    let remaining = old.iter().take(3).map(|owned| {
         let state = if owned.pod.meta.deleting { "is stuck terminating" } else { "remains" };
         format!("Old pod {} {state}.", owned.pod.name())
     });
-    let culprit = unready.first().copied().or(old.iter().find(|it| it.pod.meta.deleting));
+    let stuck_pod = unready.first().copied().or(old.iter().find(|it| it.pod.meta.deleting));
     let describe =
-        Command::kubectl(&ctx.settings.clusters, "describe", culprit.map_or(workload.meta, |it| it.pod.meta));
+        Command::kubectl(&ctx.settings.clusters, "describe", stuck_pod.map_or(workload.meta, |it| it.pod.meta));
     let fix = format!("See why with `{describe}`. Correct that, or revert the change in Git.");
     let message = format!("The rollout of {} {state}.", workload.id());
     let finding = Finding::about(workload.id(), Code::RolloutIncomplete, severity, message);
     let cause = cause.map(|code| format!("The cause is reported as {code}."));
-    results.add(finding.evidence(cause).evidence(trouble).evidence(left).fix(fix));
+    results.add(finding.evidence(cause).evidence(not_ready).evidence(remaining).fix(fix));
 }
 
-/// Counted from the last sign of progress in the cluster, so that a rollout in its normal course needs no timer.
+/// When the rollout counts as stuck. The time runs from the last progress recorded in the cluster's objects, so a
+/// normal rollout needs no stored timer.
 fn deadline(ctx: &Context, resolved: &ResolvedWorkload, reported: bool) -> Timestamp {
     let workload = resolved.workload;
-    let steps = resolved.pods.iter().flat_map(|it| [Some(it.pod.meta.created), it.pod.gone_by.as_deref().copied()]);
-    // Any write may have begun a rollout, but one to a workload that is already stuck is no progress.
-    let writes = workload.meta.writers.iter().filter(|_| !reported).map(|writer| writer.at);
-    let patience = workload.progress_deadline.unwrap_or(ctx.settings.checks.stuck_after);
-    let latest = steps.chain(writes).flatten().max().unwrap_or(workload.meta.created);
-    latest + patience + SignedDuration::from_secs(workload.min_ready_seconds.into())
+    let pod_changes =
+        resolved.pods.iter().flat_map(|it| [Some(it.pod.meta.created), it.pod.gone_by.as_deref().copied()]);
+    // Any write to the workload may have started a rollout. Once the rollout is reported as stuck, writes are not
+    // progress.
+    let writers = if reported { &[] } else { &workload.meta.writers[..] };
+    let writes = writers.iter().map(|writer| writer.at);
+    let limit = workload.progress_deadline.unwrap_or(ctx.settings.checks.stuck_after);
+    let latest = pod_changes.chain(writes).flatten().max().unwrap_or(workload.meta.created);
+    latest + limit + SignedDuration::from_secs(workload.min_ready_seconds.into())
 }
 
-/// In words that stay the same while the kubelet alternates between trying and backing off.
-fn trouble<'a>(pod: View<'a, Pod>) -> &'a str {
+/// Why the pod is not ready. The text stays the same while the kubelet alternates between retrying and backing off.
+fn not_ready_reason<'a>(pod: View<'a, Pod>) -> &'a str {
     let containers = &pod.facts.containers;
     let mut waiting = containers.iter().map(|container| container.waiting.as_str());
     match waiting.find(|reason| !["", "PodInitializing"].contains(reason)) {
-        _ if pod.unschedulable.is_some() => "no node can take it",
+        _ if pod.unschedulable.is_some() => "it cannot be scheduled on any node",
         Some("ErrImagePull" | "ImagePullBackOff") => "its image cannot be pulled",
         _ if containers.iter().any(|container| container.restarts > 0) => "its containers keep exiting",
         Some(reason) => reason,

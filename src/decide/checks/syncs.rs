@@ -1,4 +1,4 @@
-//! `SyncNotRetried` and `SyncStuck`.
+//! `SyncNotRetried` and `SyncStuck`: auto-sync has given up after a failure, or a sync has run for too long.
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -14,11 +14,16 @@ use crate::model::{Application, Kind, ManagedResource, Operation, ResourceResult
 pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Results) {
     let running = app.operation.as_ref().filter(|operation| operation.running);
     let running_since = running.and_then(|operation| operation.started).map(|started| started.as_second());
-    results.timers.stop_if(|timer| matches!(timer, Timer::SyncAwaitsWindow(started) | Timer::SyncResumed(started) if running_since != Some(*started)));
+    results.timers.stop_if(|timer| match timer {
+        Timer::SyncAwaitsWindow(started) | Timer::SyncResumed(started) => running_since != Some(*started),
+        _ => false,
+    });
     if reconcile_skipped(app.meta) {
         return;
     }
-    if let Some(operation) = abandoned_sync(&app).filter(|_| !app.meta.deleting) {
+    if let Some(operation) = abandoned_sync(&app)
+        && !app.meta.deleting
+    {
         results.add(not_retried(ctx, app, operation));
     }
     if let Some(operation) = running
@@ -38,20 +43,20 @@ fn not_retried<'a>(ctx: &Context<'a>, app: View<'a, Application>, operation: &Op
     );
     let when = operation.finished.map(|at| format!(" at {}", text::time(at))).unwrap_or_default();
     let failed = app.resources.iter().filter(|entry| entry.outcome == Some(ResourceResult::Failed));
-    let start = match interlock(ctx, app) {
+    let next_step = match interlock(ctx, app) {
         None => format!("run `{}`, or push a commit.", Command::syncproof(ctx.settings, "sync", app)),
-        Some(lock) => format!("make a sync safe, which it is not, because {}. {}", lock.why, lock.way_out),
+        Some(lock) => format!("make the app safe to sync. A sync is unsafe because {}. {}", lock.why, lock.way_out),
     };
     Finding::about(app.id(), Code::SyncNotRetried, Severity::Warning, message)
         .evidence([format!("The sync ended as {}{when}: {}", operation.phase, operation.message)])
         .evidence(failed.map(|entry| format!("It failed on {entry}.")))
         .fix(format!(
-            "Remove what made the sync fail. Then {start} A refresh starts no sync, and neither does an edit of \
+            "Fix the cause of the failure. Then {next_step} A refresh starts no sync, and neither does an edit of \
              ignoreDifferences or syncOptions."
         ))
 }
 
-/// The time spent waiting for a sync window does not count, and only we can note when that wait ended.
+/// Time spent waiting for a sync window does not count. Argo CD does not record when that wait ends, so a timer does.
 fn has_run_too_long(ctx: &Context, operation: &Operation, started: Timestamp, results: &mut Results) -> bool {
     let (waiting, resumed) = (Timer::SyncAwaitsWindow(started.as_second()), Timer::SyncResumed(started.as_second()));
     let (timers, limit) = (&mut results.timers, ctx.settings.checks.sync_stuck_after);
@@ -69,26 +74,25 @@ fn has_run_too_long(ctx: &Context, operation: &Operation, started: Timestamp, re
 }
 
 fn stuck(ctx: &Context, app: View<Application>, operation: &Operation, started: Timestamp) -> Finding {
-    const TERMINATING_REPEATS: &str = "Terminating the sync alone only repeats the wait.";
+    const TERMINATING_REPEATS: &str = "If you only terminate the sync, the next sync waits in the same way.";
     let hooks: Vec<&ManagedResource> =
         app.resources.iter().filter(|entry| entry.outcome == Some(ResourceResult::Running)).collect();
     let claim = hooks.iter().find(|hook| hook.id().is_some_and(|id| id.kind == Kind::PersistentVolumeClaim));
     let patch = json!({ "status": { "operationState": { "phase": "Terminating" } } });
-    let terminate =
-        format!("`{}` ends it.", Command::kubectl(&ctx.settings.clusters, "patch", app.meta).merging(&patch));
+    let terminate = format!(
+        "`{}` terminates the sync.",
+        Command::kubectl(&ctx.settings.clusters, "patch", app.meta).merging(&patch)
+    );
     let (state, fix) = if operation.phase == SyncPhase::Terminating {
-        (
-            "does not terminate".to_owned(),
-            "Look at the application controller, and at the hooks' finalizers.".to_owned(),
-        )
+        ("does not terminate".to_owned(), "Check the application controller and the hooks' finalizers.".to_owned())
     } else if operation.finished.is_some() || operation.retries > 0 {
-        ("keeps failing and retrying".to_owned(), format!("Remove what makes it fail. {terminate}"))
+        ("keeps failing and retrying".to_owned(), format!("Fix the cause of the failure. {terminate}"))
     } else if let Some(claim) = claim {
         (
             format!("waits for the hook {claim} to be bound"),
             format!(
-                "Remove the claim's hook annotations in Git: it may bind only once a pod uses it, and that pod waits \
-                 for the hook. {TERMINATING_REPEATS} After the commit, {terminate}"
+                "Remove the claim's hook annotations in Git: the claim may not bind until a pod uses it, and that pod \
+                 waits for the hook. {TERMINATING_REPEATS} After the commit, {terminate}"
             ),
         )
     } else {
@@ -97,17 +101,22 @@ fn stuck(ctx: &Context, app: View<Application>, operation: &Operation, started: 
             None if !hooks.is_empty() => format!("waits for {}", text::list(&hooks)),
             None => "has not ended".to_owned(),
         };
-        (state, format!("Fix or remove what it waits for. {TERMINATING_REPEATS} After that, {terminate}"))
+        (
+            state,
+            format!(
+                "Fix or remove the resource that the sync waits for. {TERMINATING_REPEATS} After that, {terminate}"
+            ),
+        )
     };
     let message = format!(
-        "The sync of {} that began at {} {state}. No other can start meanwhile.",
+        "The sync of {} that began at {} {state}. No other sync can start until it ends.",
         app.id(),
         text::time(started)
     );
-    // The rest counts the attempts, and would rewrite the report with each.
-    let said = operation.message.split("Retrying attempt").next().unwrap_or_default().trim_end();
+    // Drop the attempt counter from the message. Otherwise every retry would rewrite the report.
+    let argocd_message = operation.message.split("Retrying attempt").next().unwrap_or_default().trim_end();
     Finding::about(app.id(), Code::SyncStuck, Severity::Warning, message)
-        .evidence((!said.is_empty()).then(|| format!("Argo CD says: {said}")))
+        .evidence((!argocd_message.is_empty()).then(|| format!("Argo CD says: {argocd_message}")))
         .evidence(hooks.iter().map(|hook| format!("The hook {hook} has not finished.")))
         .fix(fix)
 }

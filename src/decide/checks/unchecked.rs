@@ -1,4 +1,4 @@
-//! Unknown is not healthy: says what a subject's checks could not see.
+//! Sets a condition to Unknown when its checks cannot read the objects that they need, so it is not shown as healthy.
 
 use std::collections::BTreeSet;
 
@@ -28,13 +28,13 @@ pub fn check(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload
             results.needs(ctx, Kind::ReplicaSet, &id.namespace);
         }
     }
-    // It may pause the restarts.
-    let is_hidden = ctx.store.cache_status.get(Kind::Namespace, &id.namespace) == CacheStatus::Forbidden;
-    if is_hidden && resolved.is_some() && !ctx.settings.one_shot {
+    // The operator needs to read the Namespace, because an annotation on it can pause restarts.
+    let namespace_forbidden = ctx.store.cache_status.get(Kind::Namespace, &id.namespace) == CacheStatus::Forbidden;
+    if namespace_forbidden && resolved.is_some() && !ctx.settings.one_shot {
         results.unknown(
             PodsStale,
             Reason::Forbidden,
-            format!("Cannot read Namespace {}: that is forbidden.", id.namespace),
+            format!("Cannot read Namespace {}: access is forbidden.", id.namespace),
         );
     }
     if id.kind != Kind::Application {
@@ -49,7 +49,7 @@ pub fn check(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload
 pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
     if !app.destination.local {
         let message = format!(
-            "It deploys to another cluster ({}), whose objects cannot be seen from here.",
+            "The app deploys to another cluster ({}), whose objects cannot be read from this cluster.",
             app.destination.cluster
         );
         for condition in [SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
@@ -57,10 +57,11 @@ pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
         }
         return;
     }
-    // A tenant can claim this too, and learns nothing from it.
+    // A tenant can forge `status.controllerNamespace`, but gets only this message, which reveals nothing.
     if !ctx.trusts(app.id()) && app.controller_namespace == app.namespace() {
         let message = format!(
-            "What it says it manages is not believed. If namespace {} is Argo CD's own, add it to --argocd-namespaces.",
+            "The app's list of managed resources is not trusted. If namespace {} is Argo CD's own, add it to \
+             --argocd-namespaces.",
             app.namespace()
         );
         for condition in [SyncBlocked, SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
@@ -75,7 +76,8 @@ pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
 }
 
 impl Results {
-    /// Whether all objects of `kind` in `namespace` are known. If not, says so.
+    /// Whether all objects of `kind` in `namespace` are known. If not, sets the related condition to Unknown, unless
+    /// the settings ignore that kind.
     pub fn needs(&mut self, ctx: &Context, kind: Kind, namespace: &str) -> bool {
         let (reason, cause) = match ctx.store.cache_status.get(kind, namespace) {
             CacheStatus::Synced | CacheStatus::NotInstalled => return true,
@@ -92,7 +94,7 @@ impl Results {
     }
 }
 
-/// The condition that suffers most when a kind cannot be read.
+/// The condition that is most affected when a kind cannot be read.
 fn condition_of(kind: Kind) -> ConditionType {
     match kind {
         Kind::Application | Kind::AppProject => SyncBlocked,

@@ -1,4 +1,4 @@
-//! `RotationUnobservable`: neither healthy nor broken.
+//! `RotationUnobservable`: a rotation in the vault would leave no trace in the cluster, so it cannot be detected.
 
 use std::collections::BTreeSet;
 
@@ -10,54 +10,61 @@ use crate::decide::results::Results;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{Delivery, Id, Kind, Object, SecretProvider, Workload};
 
-/// On an AzureKeyVaultSecret or a SecretProviderClass that something uses.
-pub fn check_provider(ctx: &Context, source: &Id, results: &mut Results) {
-    let readers = ctx.store.readers(source);
+/// Reports on an AzureKeyVaultSecret or SecretProviderClass that a workload uses.
+pub fn check_provider(ctx: &Context, provider: &Id, results: &mut Results) {
+    let readers = ctx.store.readers(provider);
     if !readers.is_empty() {
         let users = format!("Used by {}.", text::list(readers.iter().map(|reader| reader.id().local())));
-        results.findings.extend(finding(ctx, source, source).map(|finding| finding.evidence([users])));
+        results.findings.extend(finding(ctx, provider, provider).map(|finding| finding.evidence([users])));
     }
 }
 
-/// On a workload that has opted in, and so expects a restart that will not come.
+/// Reports on an opted-in workload, because a rotation will not restart it as expected.
 pub fn check_workload(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
-    let used =
-        resolved.template().references.iter().filter(|to| resolved.policy.is_some() && to.delivery != Delivery::Setup);
-    for source in used.filter(|to| !to.source.kind.is_config_object()).map(|to| &to.source).collect::<BTreeSet<_>>() {
-        results.findings.extend(finding(ctx, &source.within(resolved.workload.namespace()), resolved.workload.id()));
+    if resolved.policy.is_none() {
+        return;
+    }
+    let used = resolved.template().references.iter().filter(|reference| reference.delivery != Delivery::Setup);
+    for provider in used
+        .filter(|reference| !reference.source.kind.is_config_object())
+        .map(|reference| &reference.source)
+        .collect::<BTreeSet<_>>()
+    {
+        results.findings.extend(finding(ctx, &provider.within(resolved.workload.namespace()), resolved.workload.id()));
     }
 }
 
-fn finding(ctx: &Context, source: &Id, subject: &Id) -> Option<Finding> {
+fn finding(ctx: &Context, provider: &Id, subject: &Id) -> Option<Finding> {
     let about = |message: String| Finding::about(subject, Code::RotationUnobservable, Severity::Info, message);
-    match source.kind {
+    match provider.kind {
         Kind::AzureKeyVaultSecret => {
-            // One version of an object never changes.
-            ctx.store
-                .get::<SecretProvider>(source)?
-                .vault_object
-                .as_ref()
-                .filter(|object| object.version.is_empty())?;
+            // Skip a provider that is pinned to one version of the vault object. A version never changes.
+            let vault_object = ctx.store.get::<SecretProvider>(provider)?.facts.vault_object.as_ref()?;
+            if !vault_object.version.is_empty() {
+                return None;
+            }
             let message = format!(
-                "A rotation of {source} cannot be seen: the env injector reads the vault only when a container starts, \
-                 and leaves no trace."
+                "A rotation of {provider} cannot be detected: the env injector reads the vault only when a container \
+                 starts, and leaves no trace."
             );
             let fix = "Give it an output (`spec.output.secret` with a name and a dataKey), whose hash then shows each \
-                       rotation. If the value must stay out of the cluster, restart its users after a rotation.";
-            rotation_proxy(ctx, source).is_none().then(|| about(message).fix(fix))
+                 rotation. If the value must stay out of the cluster, restart the workloads that use it after a \
+                 rotation.";
+            rotation_proxy(ctx, provider).is_none().then(|| about(message).fix(fix))
         }
         Kind::SecretProviderClass => {
-            ctx.store.object(source)?;
+            ctx.store.object(provider)?;
             let drivers = ctx.store.all(Kind::DaemonSet).filter_map(Object::view::<Workload>);
-            // The driver's chart has a second DaemonSet for Windows, which mostly runs nowhere.
+            // Skip a driver with no pods. The driver's chart has a second DaemonSet for Windows, which usually has
+            // none.
             let driver = drivers.filter(|it| it.driver_rotates == Some(false)).find(|it| it.replicas > 0)?;
             let message = format!(
-                "A rotation of {source} does not reach running pods: the CSI driver has rotation off. Before driver \
+                "A rotation of {provider} does not reach running pods: the CSI driver has rotation off. Before driver \
                  v1.6, not even a restart refreshes a Secret that it has synced."
             );
-            let versions: BTreeSet<_> = live_mounts(ctx, source).iter().filter_map(|mount| mount.versions).collect();
+            let versions: BTreeSet<_> = live_mounts(ctx, provider).iter().filter_map(|mount| mount.versions).collect();
             let stale =
-                "Its pods have mounted different versions, so the older ones and any synced Secret are probably stale.";
+                "Its pods have mounted different versions, so the older pods and any synced Secret are probably stale.";
             let fix = "Set `enableSecretRotation: true` in the values of the driver's chart. On AKS, pass \
                        `--enable-secret-rotation` to `az aks addon update`.";
             let finding = about(message)

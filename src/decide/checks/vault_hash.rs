@@ -1,4 +1,4 @@
-//! `VaultSecretMismatch`: an output no longer holds what akv2k8s wrote.
+//! `VaultSecretMismatch`: a Secret or ConfigMap differs from what akv2k8s last wrote to it.
 
 use std::collections::BTreeSet;
 
@@ -38,21 +38,22 @@ pub fn check(ctx: &Context, provider: View<SecretProvider>, results: &mut Result
             text::list(keys.iter().map(|key| format!("key {key}")))
         );
         let fix = format!(
-            "Change the value in vault {}, not in the cluster, and stop the other writer. akv2k8s restores the value at \
-             its next successful poll. `{}` shows who wrote what.",
+            "Change the value in vault {}, not in the cluster, and stop the other writer. akv2k8s restores the value \
+             at its next successful poll. `{}` shows who wrote what.",
             object.vault,
             Command::kubectl(&ctx.settings.clusters, "get", target.meta)
                 .text("--show-managed-fields -o jsonpath='{.metadata.managedFields}'")
         );
         let finding = Finding::about(provider.id(), Code::VaultSecretMismatch, Severity::Warning, message)
-            .evidence(["Its content does not give the hash in the status of the AzureKeyVaultSecret."])
+            .evidence(["The hash of its content differs from the hash in the status of the AzureKeyVaultSecret."])
             .evidence((!writers.is_empty()).then(|| format!("Last written by {}.", text::list(writers))));
         results.add(finding.fix(fix));
     }
 }
 
-/// Every rotation shows as a short mismatch, with either object seen first. A timer would cost two writes of the
-/// report each time, so this goes by the times in the objects.
+/// Whether the mismatch has lasted too long to be a rotation. Every rotation causes a short mismatch, because either
+/// object's update may arrive first. The objects' timestamps are used where possible: a timer would cost two report
+/// writes for each rotation.
 fn has_lasted(
     ctx: &Context,
     provider: View<SecretProvider>,
@@ -64,9 +65,9 @@ fn has_lasted(
     if ctx.previous_finding(provider.meta, Code::VaultSecretMismatch).is_some() {
         return true;
     }
-    // The hash may be as new as the heartbeat. A single look has no later moment to wait for.
+    // The hash may have changed at the last poll, so wait half a poll period from then. A one-shot command cannot wait.
     let hash_has_settled = ctx.settings.one_shot
-        || provider.last_success.is_none_or(|heartbeat| results.timers.is_due(heartbeat + poll / 2));
+        || provider.last_success.is_none_or(|last_poll| results.timers.is_due(last_poll + poll / 2));
     match output.keys.names().iter().filter_map(|key| target.written(Some(key))).max() {
         Some(written) => results.timers.is_due(written + poll * 2) && hash_has_settled,
         None => {

@@ -11,7 +11,7 @@ use crate::model::{
     View, WarningEvent,
 };
 
-/// Nothing tells one stale object that the others have recovered.
+/// How often a stale provider is reconciled again. No watch event requeues it when other providers recover.
 const RECOVERY_POLL: SignedDuration = SignedDuration::from_secs(60);
 
 pub fn check(ctx: &Context, provider: View<SecretProvider>, results: &mut Results) {
@@ -22,31 +22,35 @@ pub fn check(ctx: &Context, provider: View<SecretProvider>, results: &mut Result
     }
 }
 
-/// For akv2k8s, which reports no errors in the status. It only stops updating the time of the last poll.
+/// Checks an AzureKeyVaultSecret. akv2k8s reports no errors in the status: it only stops updating the last poll time.
 fn check_heartbeat(ctx: &Context, provider: View<SecretProvider>, results: &mut Results) {
-    // Without an output akv2k8s never looks at it. Its first output starts the wait.
+    // Before the first poll, count from the last edit, which may have added the first output. akv2k8s does not poll an
+    // object that has no output.
     let since = provider.last_success.unwrap_or_else(|| last_edit(provider.meta));
     let reported =
         provider.last_success.is_none() && ctx.previous_finding(provider.meta, Code::VaultSyncStale).is_some();
-    if provider.outputs.is_empty() || !(reported || results.timers.is_due(overdue_at(ctx, since, poll(ctx)))) {
+    if provider.outputs.is_empty() || !(reported || results.timers.is_due(overdue_at(ctx, since, poll_period(ctx)))) {
         return;
     }
     let id = provider.id();
     let targets = || provider.outputs.iter().map(|output| &output.target);
-    let owned = targets().find(|target| {
+    let created_output = targets().find(|target| {
         let output = ctx.store.object(&target.within(provider.namespace()));
         output.is_some_and(|output| output.meta.owners.iter().any(|owner| owner.uid == provider.meta.uid))
     });
     let warning =
         latest_warning(ctx, id, provider.last_success).filter(|warning| warning.reason != "ErrResourceExists");
-    let look = |command| Command::new(&ctx.settings.clusters, Cluster::Destination, command);
-    let (message, fix) = match (provider.last_success, owned.filter(|_| warning.is_none())) {
+    let command = |start| Command::new(&ctx.settings.clusters, Cluster::Destination, start);
+    let (message, fix) = match (provider.last_success, created_output) {
         (Some(heartbeat), _) if stopped_together(ctx, provider.meta, heartbeat, results) => (
-            format!("{id} has not been polled since {}, and all others stopped with it.", text::time(heartbeat)),
+            format!(
+                "{id} has not been polled since {}, and polling of all other objects of its kind stopped too.",
+                text::time(heartbeat)
+            ),
             format!(
                 "{}: `{}`.",
                 provider.controller.not_running,
-                look("kubectl get pods -A -l app.kubernetes.io/name=akv2k8s")
+                command("kubectl get pods -A -l app.kubernetes.io/name=akv2k8s")
             ),
         ),
         (Some(heartbeat), _) => (
@@ -54,21 +58,21 @@ fn check_heartbeat(ctx: &Context, provider: View<SecretProvider>, results: &mut 
                 "{id} has not been polled successfully since {}, so rotations do not arrive.",
                 text::time(heartbeat)
             ),
-            format!("Check that the object exists in the vault and that akv2k8s may read it. {}", read_events(ctx, id)),
+            format!("Check that the object exists in the vault and that akv2k8s may read it. {}", events_hint(ctx, id)),
         ),
-        (None, Some(target)) => (
+        (None, Some(target)) if warning.is_none() => (
             format!("The status of {id} is not being written, although akv2k8s has created {target}."),
             format!(
-                "The CRD must have the status subresource, and the controller the right to update it. `{}` shows the \
-                 former.",
-                look("kubectl get crd azurekeyvaultsecrets.spv.no -o jsonpath='{.spec.versions[*].subresources}'")
+                "The CRD must have the status subresource, and the controller must be allowed to update it. `{}` \
+                 shows the CRD's subresources.",
+                command("kubectl get crd azurekeyvaultsecrets.spv.no -o jsonpath='{.spec.versions[*].subresources}'")
             ),
         ),
-        (None, None) => (
+        (None, _) => (
             format!("{id} has never synced."),
             format!(
                 "Check the names of the vault and the object, and that akv2k8s watches this namespace. {}",
-                read_events(ctx, id)
+                events_hint(ctx, id)
             ),
         ),
     };
@@ -84,38 +88,38 @@ fn check_status(ctx: &Context, provider: View<SecretProvider>, results: &mut Res
         format!(" Then `{}` asks for a refresh.", annotate.setting(annotation, "$(date +%s)"))
     };
     let mut is_late = |since, interval| results.timers.is_due(overdue_at(ctx, since, interval));
-    let unanswered = provider.synced_generation.is_some_and(|synced| synced < provider.meta.generation);
-    let controller = format!("{}.", provider.controller.not_running);
+    let spec_changed = provider.synced_generation.is_some_and(|synced| synced < provider.meta.generation);
+    let check_controller = format!("{}.", provider.controller.not_running);
     let (message, fix) = match (&provider.state, provider.refresh, provider.last_success) {
         (ProviderState::Failing { since, message }, ..) if is_late(*since, SignedDuration::ZERO) => (
             format!("{id} is failing: {message}."),
-            format!("Correct what its controller reports. {}{}", read_events(ctx, id), refresh()),
+            format!("Fix the error that its controller reports. {}{}", events_hint(ctx, id), refresh()),
         ),
         (ProviderState::Retained, ..) => (
-            format!("{id} reads Ready, but its provider gave no data, so any old value is kept."),
+            format!("{id} is Ready, but its provider returned no data, so any old value is kept."),
             format!("Restore the entries at the provider, or correct their names.{}", refresh()),
         ),
         (ProviderState::Unreported, ..) if is_late(provider.meta.created, SignedDuration::ZERO) => {
-            (format!("{id} has never synced, and no controller has written its status."), controller)
+            (format!("{id} has never synced, and no controller has written its status."), check_controller)
         }
         (ProviderState::Synced, Refresh::Every(interval), Some(refreshed)) if is_late(refreshed, interval) => {
             let others = match stopped_together(ctx, provider.meta, refreshed + interval, results) {
-                true => ", and no other has been refreshed since it came due",
+                true => ", and no other object of its kind has been refreshed since this one became due",
                 false => "",
             };
             let (refreshed, interval) = (text::time(refreshed), text::duration(interval));
             let message = format!("{id} is due every {interval}, but was last refreshed at {refreshed}{others}.");
-            (message, controller)
+            (message, check_controller)
         }
         (ProviderState::Synced, Refresh::OnChange, _)
-            if unanswered && is_late(last_edit(provider.meta), SignedDuration::ZERO) =>
+            if spec_changed && is_late(last_edit(provider.meta), SignedDuration::ZERO) =>
         {
-            (format!("{id} has not been refreshed since its spec changed."), controller)
+            (format!("{id} has not been refreshed since its spec changed."), check_controller)
         }
         _ => return,
     };
-    let targets =
-        provider.outputs.iter().map(|output| &output.target).filter(|_| provider.creation != CreationPolicy::None);
+    let outputs = if provider.creation == CreationPolicy::None { &[] } else { &provider.outputs[..] };
+    let targets = outputs.iter().map(|output| &output.target);
     results.add(stale(ctx, id, message, latest_warning(ctx, id, provider.last_success), targets).fix(fix));
 }
 
@@ -133,7 +137,7 @@ fn stale<'a>(
         .evidence(targets.filter(is_absent).map(|target| format!("{target} does not exist.")))
 }
 
-fn poll(ctx: &Context) -> SignedDuration {
+fn poll_period(ctx: &Context) -> SignedDuration {
     ctx.settings.checks.vault_poll_period
 }
 
@@ -145,42 +149,43 @@ fn last_edit(provider: &Meta) -> Timestamp {
     provider.writers.iter().filter_map(|writer| writer.at).max().unwrap_or(provider.created)
 }
 
-/// The newest by creation, since two Events that both repeat would otherwise take turns in the report.
+/// The most recently created warning Event that last occurred at or after `since`. Sorting by last occurrence would
+/// make two repeating Events alternate in the report.
 pub fn latest_warning<'a>(ctx: &Context<'a>, about: &Id, since: Option<Timestamp>) -> Option<View<'a, WarningEvent>> {
     let warnings = ctx.store.related(Relation::Describes, about).filter_map(Object::view::<WarningEvent>);
     warnings.filter(|warning| Some(warning.at) >= since).max_by_key(|warning| warning.meta.created)
 }
 
-/// Whether others of its kind are overdue too, and none has been served much later than `stopped`.
+/// Whether other providers of the same kind are overdue too, and none was refreshed much later than `stopped`.
 fn stopped_together(ctx: &Context, provider: &Meta, stopped: Timestamp, results: &mut Results) -> bool {
     results.timers.requeue_after(RECOVERY_POLL);
     let margin = ctx.settings.checks.vault_grace / 2;
     let mut any_overdue = false;
-    for (served, interval) in
+    for (refreshed, interval) in
         ctx.store.all(provider.id.kind).filter(|it| it.meta.id != provider.id).filter_map(|it| schedule(ctx, it))
     {
-        if served > stopped + margin {
+        if refreshed > stopped + margin {
             return false;
         }
-        // What had been failing long before is another fault.
-        any_overdue |= served + interval < ctx.now && served + interval + margin >= stopped;
+        // Ignore a provider that was already overdue long before `stopped`. Its failure has a different cause.
+        any_overdue |= refreshed + interval < ctx.now && refreshed + interval + margin >= stopped;
     }
     any_overdue
 }
 
-/// When a source that polls was last served, and how often it should be.
+/// The last successful refresh and the refresh interval of a provider that refreshes periodically.
 fn schedule(ctx: &Context, object: &Object) -> Option<(Timestamp, SignedDuration)> {
     let provider = object.view::<SecretProvider>()?;
     match provider.refresh {
-        Refresh::Polled if !provider.outputs.is_empty() => Some((provider.last_success?, poll(ctx))),
+        Refresh::Polled if !provider.outputs.is_empty() => Some((provider.last_success?, poll_period(ctx))),
         Refresh::Every(interval) => Some((provider.last_success?, interval)),
         _ => None,
     }
 }
 
-fn read_events(ctx: &Context, id: &Id) -> String {
+fn events_hint(ctx: &Context, id: &Id) -> String {
     let selector = format!("involvedObject.kind={},involvedObject.name={}", id.kind, id.name);
     let events =
         Command::new(&ctx.settings.clusters, Cluster::Destination, "kubectl get events").namespace(&id.namespace);
-    format!("`{}` has the controller's full words.", events.text("--field-selector").arg(selector))
+    format!("`{}` shows the controller's full messages.", events.text("--field-selector").arg(selector))
 }

@@ -1,4 +1,4 @@
-//! A CA that is no longer the one that others trust.
+//! `CertificateAuthorityReplaced`: a sync replaced a CA that clients trust, or a certificate does not match its CA.
 
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
@@ -18,12 +18,16 @@ pub fn check(ctx: &Context, secret: View<ConfigObject>, results: &mut Results) {
 fn replaced(ctx: &Context, secret: View<ConfigObject>) -> Option<Finding> {
     let app = *ctx.apps_of(secret.meta).first()?;
     let history = history_of(ctx, app, secret.id())?;
-    let replacement = history.replacement.as_ref().filter(|known| !overwritten(secret, &known.originals).is_empty())?;
-    let (now, users) = (authorities(secret), long_lived_consumers(ctx, secret.id()));
-    // A bundle that gains a CA and keeps the old one breaks nobody.
-    let lost: Vec<_> = history.authorities.iter().filter(|old| !now.contains(old)).collect();
-    let is_new = now.iter().any(|present| !history.authorities.contains(present));
-    if lost.is_empty() || !is_new || (secret.meta.hook().is_some() && users.is_empty()) {
+    let replacement = history.replacement.as_ref()?;
+    if overwritten(secret, &replacement.originals).is_empty() {
+        return None;
+    }
+    let current = authorities(secret);
+    let users = long_lived_consumers(ctx, secret.id());
+    // Report only if an old CA is gone. Adding a CA to a bundle breaks no client.
+    let lost: Vec<_> = history.authorities.iter().filter(|old| !current.contains(old)).collect();
+    let has_new = current.iter().any(|present| !history.authorities.contains(present));
+    if lost.is_empty() || !has_new || (secret.meta.hook().is_some() && users.is_empty()) {
         return None;
     }
     let severity = match history.regeneration {
@@ -32,27 +36,27 @@ fn replaced(ctx: &Context, secret: View<ConfigObject>) -> Option<Finding> {
         None => Severity::Warning,
     };
     let message = format!(
-        "A sync of {} replaced the CA in {}. Whatever was given the old one, such as an agent in another cluster, does \
-         not trust what the new one signs.",
+        "A sync of {} replaced the CA in {}. Clients that have the old CA, such as an agent in another cluster, do \
+         not trust certificates signed by the new CA.",
         app.name(),
         secret.id()
     );
     let readers = text::list(users.iter().map(|user| user.id().local()));
     let fix = format!(
-        "Put the original CA and its certificates back: `{}` finds them and prepares the lasting fix. Otherwise pin the \
-         new CA, and give it to everything that trusted the old.",
+        "Restore the original CA and its certificates: `{}` finds them and prepares a permanent fix. Otherwise pin \
+         the new CA, and give it to every client that trusted the old CA.",
         Command::syncproof_for(ctx, "pin", secret.meta)
     );
     let finding = Finding::about(secret.id(), Code::CertificateAuthorityReplaced, severity, message)
         .evidence([
             format!(
-                "The SHA-256 of the CA's public key began with {}, and now with {}.",
+                "The SHA-256 of the CA's public key began with {}, and now begins with {}.",
                 text::list(lost),
-                text::list(&now)
+                text::list(&current)
             ),
-            format!("Argo CD wrote it at {}.", text::time(replacement.at)),
+            format!("Argo CD wrote the Secret at {}.", text::time(replacement.at)),
         ])
-        .evidence((!users.is_empty()).then(|| format!("Used here by {readers}.")));
+        .evidence((!users.is_empty()).then(|| format!("Used in this cluster by {readers}.")));
     Some(finding.fix(fix))
 }
 
@@ -62,11 +66,12 @@ fn mismatched(ctx: &Context, secret: View<ConfigObject>) -> Option<Finding> {
     let message =
         format!("The certificate in key {leaf} of {} was not signed by the CA in key {authority}.", secret.id());
     let evidence = [
-        "The CA has the name of the certificate's issuer and another key, so one of the two was generated again.",
-        "That happens when ignoreDifferences, or a restore, covers only some keys of the set.",
+        "The CA has the same name as the certificate's issuer but a different key, so the CA or the certificate was \
+         regenerated.",
+        "That happens when ignoreDifferences, or a restore, covers only some of the Secret's keys.",
     ];
     let fix = format!(
-        "Put back a CA and certificates that belong together, and pin all of them: `{}`.",
+        "Restore a matching CA and certificates, and pin all of them: `{}`.",
         Command::syncproof_for(ctx, "pin", secret.meta)
     );
     Some(

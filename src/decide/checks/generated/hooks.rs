@@ -1,4 +1,4 @@
-//! Hooks that something long-lived depends on.
+//! `HookSecretRecreated` and `HookVolumeRecreated`: a long-lived workload uses a hook that every full sync deletes.
 
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
@@ -9,12 +9,17 @@ use crate::decide::results::Results;
 use crate::decide::workload::consumers::long_lived_consumers;
 use crate::model::{ConfigObject, Meta, Name, View, VolumeClaim, Workload};
 
-/// The app whose full syncs delete `object`, and the workloads that use it, if there are both.
-fn deleted_under_users<'a>(ctx: &Context<'a>, object: &Meta) -> Option<(Name, Vec<View<'a, Workload>>)> {
-    object.hook().filter(|hook| hook.deleted_by_sync)?;
-    // A controller copies the annotations of its resource, which may be a hook, onto what it writes.
-    let copied = !object.owners.is_empty() && object.tracked_instance().is_none();
-    let app = ctx.app_name(object).filter(|_| !copied)?;
+/// If `object` is a hook that full syncs delete and long-lived workloads use, returns its app and those workloads.
+fn deleted_while_in_use<'a>(ctx: &Context<'a>, object: &Meta) -> Option<(Name, Vec<View<'a, Workload>>)> {
+    if !object.hook()?.deleted_by_sync {
+        return None;
+    }
+    // Skip an object that a controller created. Its hook annotations were copied from its owner, which is the real
+    // hook.
+    if !object.owners.is_empty() && object.tracked_instance().is_none() {
+        return None;
+    }
+    let app = ctx.app_name(object)?;
     let users = long_lived_consumers(ctx, &object.id);
     (!users.is_empty()).then_some((app, users))
 }
@@ -23,7 +28,7 @@ fn hook_annotations(object: &Meta) -> impl Iterator<Item = (&str, &str)> {
     object.annotations.iter().filter(|(key, _)| key.ends_with("/hook") || key.ends_with("/hook-delete-policy"))
 }
 
-fn marks(object: &Meta) -> impl Iterator<Item = String> {
+fn hook_evidence(object: &Meta) -> impl Iterator<Item = String> {
     hook_annotations(object).map(|(key, value)| format!("{key}: {value}"))
 }
 
@@ -33,50 +38,55 @@ fn depend_on_it(users: &[View<Workload>]) -> String {
 }
 
 pub fn check_secret(ctx: &Context, secret: View<ConfigObject>, results: &mut Results) {
-    let Some((app, users)) = deleted_under_users(ctx, secret.meta) else { return };
+    let Some((app, users)) = deleted_while_in_use(ctx, secret.meta) else { return };
     let message = format!(
-        "{} is a hook: each full sync of {app} deletes it and creates it with whatever the chart renders then, while {}.",
+        "{} is a hook: each full sync of {app} deletes it and recreates it with newly rendered values, although {}.",
         secret.id(),
         depend_on_it(&users),
     );
     let finding = |severity| {
-        Finding::about(secret.id(), Code::HookSecretRecreated, severity, &message).evidence(marks(secret.meta))
+        Finding::about(secret.id(), Code::HookSecretRecreated, severity, &message).evidence(hook_evidence(secret.meta))
     };
     let apps = ctx.apps_of(secret.meta);
     if apps.iter().any(|app| app.meta.annotations.is_true(RENDER_STABLE)) {
         let gap = format!(
-            "The app has {RENDER_STABLE}, so the values stay. A pod that starts during a sync may find no Secret."
+            "The app has {RENDER_STABLE}, so the values do not change. But a pod that starts during a sync may find \
+             no Secret."
         );
-        return results
-            .add(finding(Severity::Info).evidence([gap]).fix("Remove the hook annotations from the Secret."));
+        results.add(finding(Severity::Info).evidence([gap]).fix("Remove the hook annotations from the Secret."));
+        return;
     }
-    let otherwise = apps.first().map(|app| format!(" {}", render_stable_hint(ctx, *app))).unwrap_or_default();
+    let stable_hint = apps.first().map(|app| format!(" {}", render_stable_hint(ctx, *app))).unwrap_or_default();
     results.add(
         finding(Severity::Warning)
-            .evidence(["Hooks are never compared, so the app can read Synced."])
+            .evidence(["Argo CD never compares hooks, so the app can still show Synced."])
             .evidence(impact(ctx, &users))
             .evidence(Code::HookSecretRecreated.entry().shortcuts)
-            .fix(real_fix(&Command::syncproof_for(ctx, "pin", secret.meta)) + &otherwise),
+            .fix(real_fix(&Command::syncproof_for(ctx, "pin", secret.meta)) + &stable_hint),
     );
 }
 
 pub fn check_claim(ctx: &Context, claim: View<VolumeClaim>, results: &mut Results) {
-    let Some((app, users)) = deleted_under_users(ctx, claim.meta).filter(|_| claim.bound) else { return };
+    if !claim.bound {
+        return;
+    }
+    let Some((app, users)) = deleted_while_in_use(ctx, claim.meta) else { return };
     let message = format!(
-        "{} is a hook: the next full sync of {app} deletes it with its data, while {}.",
+        "{} is a hook: the next full sync of {app} deletes it with its data, although {}.",
         claim.id(),
         depend_on_it(&users)
     );
     let annotate = Command::kubectl(&ctx.settings.clusters, "annotate", claim.meta);
     let fix = format!(
-        "Do not sync yet. Remove the hook annotations from the claim in Git, then from the live one: `{}`. To be safe, \
-         first set its PersistentVolume's reclaim policy to Retain.",
+        "Do not sync yet. Remove the hook annotations from the claim in Git, then from the live claim: `{}`. To be \
+         safe, first set its PersistentVolume's reclaim policy to Retain.",
         hook_annotations(claim.meta).fold(annotate, |annotate, (key, _)| annotate.removing(key)),
     );
     let caveats = [
         "Neither helm.sh/resource-policy: keep nor Prune=false stops the deletion of a hook.",
-        "A claim in use stays Terminating, and the sync waits for it. It goes when its last pod does.",
+        "A claim in use stays Terminating, and the sync waits for it. The claim is deleted when the last pod that \
+         uses it is gone.",
     ];
     let finding = Finding::about(claim.id(), Code::HookVolumeRecreated, Severity::Critical, message);
-    results.add(finding.evidence(marks(claim.meta)).evidence(caveats).fix(fix));
+    results.add(finding.evidence(hook_evidence(claim.meta)).evidence(caveats).fix(fix));
 }

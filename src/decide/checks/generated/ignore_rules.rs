@@ -1,4 +1,4 @@
-//! `ignoreDifferences` rules that cannot do what they are there for.
+//! `IgnoreRuleIneffective`: an `ignoreDifferences` rule does not have its intended effect.
 
 use crate::api::{Code, Finding, Severity, text};
 use crate::decide::argocd::generated::evidence::matches_rule;
@@ -31,9 +31,9 @@ pub fn check(ctx: &Context, app: View<Application>, results: &mut Results) {
         let matched: Vec<&ManagedResource> = app.resources.iter().filter(|entry| matches_rule(rule, entry)).collect();
         let faults = [
             matches_nothing(rule, &matched),
-            aims_at_hook(ctx, app, rule, &matched),
+            targets_hook(ctx, app, rule, &matched),
             sync_writes_data(ctx, app, rule, &matched, &secret_of),
-            aims_at_server_metadata(ctx, app, rule, &matched),
+            targets_server_metadata(ctx, app, rule, &matched),
         ];
         for fault in faults.into_iter().flatten() {
             let severity = if fault.on_secrets { Severity::Warning } else { Severity::Info };
@@ -44,11 +44,11 @@ pub fn check(ctx: &Context, app: View<Application>, results: &mut Results) {
     }
 }
 
-/// Each pointer and each simple jq path, as its first two steps.
+/// The first two segments of each JSON pointer and each simple jq path in the rule.
 fn paths(rule: &IgnoreRule) -> impl Iterator<Item = (&str, Option<&str>)> {
     let pointers = rule.json_pointers.iter().map(|pointer| {
-        let mut steps = pointer.trim_start_matches('/').split('/');
-        (steps.next().unwrap_or_default(), steps.next())
+        let mut segments = pointer.trim_start_matches('/').split('/');
+        (segments.next().unwrap_or_default(), segments.next())
     });
     let expressions = rule.jq_expressions.iter().map(|expression| {
         let path = expression.trim().trim_start_matches('.');
@@ -60,7 +60,7 @@ fn paths(rule: &IgnoreRule) -> impl Iterator<Item = (&str, Option<&str>)> {
     pointers.chain(expressions)
 }
 
-/// The keys of a Secret that the rule is about; `None` stands for all.
+/// The Secret keys that the rule covers. A `None` entry means all keys.
 fn data_keys(rule: &IgnoreRule) -> Vec<Option<&str>> {
     paths(rule).filter(|(field, _)| matches!(*field, "data" | "stringData")).map(|(_, key)| key).collect()
 }
@@ -69,13 +69,17 @@ fn names(entries: &[&ManagedResource]) -> String {
     text::list(entries.iter().map(|entry| format!("{}/{}", entry.kind, entry.name)))
 }
 
-/// A rule for an object that this app happens to lack is common in shared templates, and is no fault.
+/// Reports a rule that can never match. A valid rule for an object that this app lacks is not reported, because such
+/// rules are common in shared templates.
 fn matches_nothing(rule: &IgnoreRule, matched: &[&ManagedResource]) -> Option<RuleFault> {
     let mut built_in = <Kind as strum::VariantArray>::VARIANTS.iter().filter(|kind| !kind.endpoint().custom);
-    // Other groups have kinds of the same names, and those groups have a dot.
-    let meant =
-        built_in.find(|kind| kind.name().eq_ignore_ascii_case(&rule.kind)).filter(|_| !rule.group.contains('.'));
-    let (flaw, fix) = match meant {
+    // A group with a dot is taken to be a custom group, whose kinds may have the same names as built-in kinds.
+    let intended_kind = if rule.group.contains('.') {
+        None
+    } else {
+        built_in.find(|kind| kind.name().eq_ignore_ascii_case(&rule.kind))
+    };
+    let (flaw, fix) = match intended_kind {
         _ if rule.kind.is_empty() => ("it has no kind".to_owned(), "Give it a kind.".to_owned()),
         _ if paths(rule).next().is_none() && rule.managers.is_empty() => {
             ("it names no field".into(), "Give it jsonPointers, jqPathExpressions or managedFieldsManagers.".into())
@@ -93,20 +97,21 @@ fn matches_nothing(rule: &IgnoreRule, matched: &[&ManagedResource]) -> Option<Ru
     };
     Some(RuleFault {
         what: format!("can match nothing: {flaw}"),
-        evidence: "Argo CD accepts such a rule without a word.",
+        evidence: "Argo CD accepts such a rule without a warning.",
         fix,
-        on_secrets: meant == Some(&Kind::Secret),
+        on_secrets: intended_kind == Some(&Kind::Secret),
     })
 }
 
-fn aims_at_hook(
+fn targets_hook(
     ctx: &Context,
     app: View<Application>,
     rule: &IgnoreRule,
     matched: &[&ManagedResource],
 ) -> Option<RuleFault> {
     let for_data = !data_keys(rule).is_empty();
-    // A rule for a whole kind is there for its ordinary objects, unless it is meant to keep Secrets as they are.
+    // A rule that also matches ordinary objects is presumably meant for those. Report its hooks only if they are
+    // Secrets whose data the rule is meant to preserve.
     let only_hooks = !rule.kind.contains('*') && matched.iter().all(|entry| entry.hook);
     let hooks: Vec<_> =
         matched.iter().copied().filter(|entry| entry.hook && (only_hooks || (for_data && entry.is_secret()))).collect();
@@ -134,11 +139,11 @@ fn sync_writes_data<'a>(
     let is_written = |entry: &ManagedResource| {
         let Some(secret) = secret_of(entry) else { return !respected && !app.destination.local };
         let generated = history_of(ctx, app, secret.id()).is_some_and(|history| history.regeneration.is_some());
-        // A controller may fill keys that Git does not have, and a sync leaves those alone.
+        // Skip keys that a controller added and Git does not have. A sync does not change those keys.
         let is_rendered = |key: &Key| generated || key.applied || !secret.is_edited(&key.name);
-        let mut aimed_at =
-            secret.keys.iter().filter(|key| keys.iter().any(|aim| aim.is_none_or(|aim| aim == key.name)));
-        aimed_at.any(is_rendered) && (!respected || (secret.from_string_data && !covers_string_data))
+        let mut covered =
+            secret.keys.iter().filter(|key| keys.iter().any(|name| name.is_none_or(|name| name == key.name)));
+        covered.any(is_rendered) && (!respected || (secret.from_string_data && !covers_string_data))
     };
     let candidates =
         matched.iter().copied().filter(|entry| entry.is_secret() && !entry.hook && !entry.requires_pruning);
@@ -146,7 +151,8 @@ fn sync_writes_data<'a>(
     let (effect, evidence) = match respected {
         false => (
             "each sync still writes",
-            "A rule changes the comparison. Without RespectIgnoreDifferences=true it does not change the sync.",
+            "An ignore rule changes only the comparison. Without RespectIgnoreDifferences=true it does not change the \
+             sync.",
         ),
         true => (
             "a sync may still overwrite or drop",
@@ -157,12 +163,13 @@ fn sync_writes_data<'a>(
         what: format!("hides data of {} that {effect}", names(&written)),
         evidence,
         fix: take_out_of_render(ctx, app),
-        // In another cluster it may be an empty Secret that a controller fills.
+        // A Secret in another cluster cannot be read. It may be empty in Git and filled by a controller, so report only
+        // Info.
         on_secrets: app.destination.local,
     })
 }
 
-fn aims_at_server_metadata(
+fn targets_server_metadata(
     ctx: &Context,
     app: View<Application>,
     rule: &IgnoreRule,
@@ -176,7 +183,7 @@ fn aims_at_server_metadata(
     let repair = if is_one_namespace { repair.namespace(namespace) } else { repair.text("-A") };
     (!fields.is_empty()).then(|| RuleFault {
         what: format!(
-            "hides {}, which the API server sets, and cannot cure a sync that fails on such a field",
+            "hides {}, which the API server sets, and cannot fix a sync that fails on such a field",
             text::list(fields)
         ),
         evidence: "Such fields differ when the last-applied annotation, or Git, holds an exported object.",

@@ -1,4 +1,4 @@
-//! Charts that invent their own secrets: what the next sync would break, and what the last one broke.
+//! Checks for charts that generate their own secrets: what the next sync would break, and what the last sync broke.
 
 mod authority;
 mod credential;
@@ -11,7 +11,7 @@ use crate::decide::results::Results;
 use crate::model::{Application, ConfigObject, Kind, Object, VolumeClaim};
 
 pub fn check(ctx: &Context, subject: &Object, results: &mut Results) {
-    if let Some(secret) = subject.view::<ConfigObject>().filter(|source| source.kind() == Kind::Secret) {
+    if let Some(secret) = subject.view::<ConfigObject>().filter(|object| object.kind() == Kind::Secret) {
         hooks::check_secret(ctx, secret, results);
         credential::check(ctx, secret, results);
         authority::check(ctx, secret, results);
