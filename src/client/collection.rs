@@ -1,4 +1,4 @@
-//! What is listed and watched, and where the API serves it.
+//! A collection of objects to list and watch, and the API version that serves it.
 
 use kube::Client;
 use kube::api::ListParams;
@@ -13,11 +13,11 @@ use crate::model::{Endpoint, Kind, Name};
 
 pub const REPORTS: Endpoint = Endpoint { group: GROUP, versions: &[VERSION], plural: PLURAL, custom: true };
 
-/// One kind in one namespace, or in all.
+/// The objects of one kind, in one namespace or in all namespaces.
 #[derive(Clone, Debug)]
 pub struct Collection {
     pub endpoint: Endpoint,
-    /// Empty for all namespaces.
+    /// The namespace, or empty for all namespaces.
     pub scope: Name,
     pub fields: Option<&'static str>,
 }
@@ -47,7 +47,8 @@ impl Collection {
         lister.list(&self.url(version), params, each).await
     }
 
-    /// The version to read, or `None` if the CRD is absent. Listing cannot tell: RBAC answers before routing does.
+    /// Returns the version to read, or `None` if the CRD is not installed. This uses discovery because the API server
+    /// checks RBAC before routing, so a list can return 403 for a kind that does not exist.
     pub async fn served_version(&self, client: &Client) -> Result<Option<&'static str>, ApiError> {
         for version in self.endpoint.versions {
             if !self.endpoint.custom {

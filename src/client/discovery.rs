@@ -1,4 +1,4 @@
-//! The custom kinds of a cluster, from discovery, which needs no permission.
+//! Finds a cluster's custom kinds through the discovery API, which needs no permission.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use super::json::Json;
 use super::request::get;
 use super::urls::collection_url;
 
-/// Kubernetes's own groups under `k8s.io`. Others there, such as the Gateway API's, come from CRDs.
+/// The built-in API groups under `k8s.io`. Other groups under `k8s.io`, such as the Gateway API's, come from CRDs.
 const BUILT_IN: [&str; 16] = [
     "admissionregistration",
     "apiextensions",
@@ -34,7 +34,7 @@ const BUILT_IN: [&str; 16] = [
 
 pub struct CustomKind {
     pub group: String,
-    /// The stored one if that is served. A write through another drops the fields that its schema lacks.
+    /// The storage version, if it is served. A write through another version drops the fields that its schema lacks.
     pub version: String,
     pub kind: String,
     pub plural: String,
@@ -51,7 +51,8 @@ impl CustomKind {
         format!("{}.{}", self.plural, self.group)
     }
 
-    /// Its kind or its plural, then optionally its version and its group, as kubectl takes them.
+    /// Whether `typed` names this kind as kubectl accepts it: the kind or plural, then optionally `.group` or
+    /// `.version.group`.
     pub fn is_called(&self, typed: &str) -> bool {
         let (name, rest) = typed.split_once('.').unwrap_or((typed, &self.group));
         (rest == self.group || rest == format!("{}.{}", self.version, self.group))
@@ -59,7 +60,7 @@ impl CustomKind {
     }
 }
 
-/// The kinds that can be listed and patched, and the API versions that did not answer.
+/// Returns the custom kinds that can be listed and patched, and the API versions whose discovery failed.
 pub async fn custom_kinds(client: &Client) -> Result<(Vec<CustomKind>, Vec<(String, ApiError)>), ApiError> {
     let response = get(client, "/apis").await?;
     let root = response.json();
@@ -70,12 +71,18 @@ pub async fn custom_kinds(client: &Client) -> Result<(Vec<CustomKind>, Vec<(Stri
     let groups = root["groups"].items().iter().filter(is_custom);
     let versions =
         groups.flat_map(|group| group["versions"].items().iter().map(|it| (group["name"].str(), it["version"].str())));
-    let ask = async |(group, version)| (group, version, get(client, &format!("/apis/{group}/{version}")).await);
-    let responses: Vec<(&str, &str, _)> = futures::stream::iter(versions).map(ask).buffered(8).collect().await;
+    let discover = async |(group, version)| (group, version, get(client, &format!("/apis/{group}/{version}")).await);
+    let responses: Vec<(&str, &str, _)> = futures::stream::iter(versions).map(discover).buffered(8).collect().await;
 
     let (mut kinds, mut gaps) = (BTreeMap::new(), Vec::new());
     for (group, version, response) in responses {
-        let Ok(response) = response.map_err(|error| gaps.push((format!("{group}/{version}"), error))) else { continue };
+        let response = match response {
+            Ok(response) => response,
+            Err(error) => {
+                gaps.push((format!("{group}/{version}"), error));
+                continue;
+            }
+        };
         for resource in response.json()["resources"].items() {
             let allows = |verb| resource["verbs"].items().iter().any(|allowed| allowed.str() == verb);
             if !allows("list") || !allows("patch") {
@@ -83,9 +90,9 @@ pub async fn custom_kinds(client: &Client) -> Result<(Vec<CustomKind>, Vec<(Stri
             }
             let (plural, namespaced) = (resource["name"].str().to_owned(), resource["namespaced"].is_true());
             let kind = resource["kind"].str().to_owned();
-            let is_stored = resource["storageVersionHash"].str() == storage_hash(group, version, &kind);
+            let is_storage_version = resource["storageVersionHash"].str() == storage_hash(group, version, &kind);
             let kind = CustomKind { group: group.into(), version: version.into(), kind, plural, namespaced };
-            if is_stored || !kinds.contains_key(&kind.resource()) {
+            if is_storage_version || !kinds.contains_key(&kind.resource()) {
                 kinds.insert(kind.resource(), kind);
             }
         }
@@ -93,7 +100,7 @@ pub async fn custom_kinds(client: &Client) -> Result<(Vec<CustomKind>, Vec<(Stri
     Ok((kinds.into_values().collect(), gaps))
 }
 
-/// How discovery names the version that a kind is stored in.
+/// The `storageVersionHash` that discovery reports for a kind that is stored in `version`.
 fn storage_hash(group: &str, version: &str, kind: &str) -> String {
     base64::engine::general_purpose::STANDARD.encode(&Sha256::digest(format!("{group}/{version}/{kind}"))[..8])
 }

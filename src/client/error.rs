@@ -1,4 +1,4 @@
-//! Why a request failed.
+//! The error type for requests to the API server.
 
 use std::error::Error as _;
 use std::time::Duration;
@@ -11,10 +11,10 @@ use super::redact::redact;
 use crate::api::text;
 use crate::model::Name;
 
-/// A failed request. It never holds the body of an object.
+/// A failed request. The error never contains the body of an object.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {
-    /// The server answered with an HTTP error.
+    /// The server responded with an HTTP error.
     #[error("{message}")]
     Status {
         code: u16,
@@ -31,9 +31,9 @@ pub enum ApiError {
     Login(String),
     #[error("{0}")]
     InvalidRequest(String),
-    #[error("the answer is not complete and valid JSON")]
+    #[error("the response is incomplete or not valid JSON")]
     InvalidResponse,
-    /// A page of a list began to arrive, and did not end.
+    /// A page of a list began to arrive, but was not completed.
     #[error("the list was cut off, perhaps because the connection is too slow: {0}")]
     ListCutOff(Box<ApiError>),
     #[error("this replica is no longer the leader")]
@@ -44,8 +44,8 @@ impl ApiError {
     pub fn status(code: u16, reason: &str, message: &str) -> Self {
         let message = match code {
             _ if message.is_empty() => format!("HTTP status {code}"),
-            // Messages with these codes name only users, verbs and resources. The others can quote the object, and
-            // so can a webhook's denial under any code.
+            // Messages with these codes name only users, verbs and resources, so they need no redaction. Other messages
+            // can quote the object, and so can a webhook's denial with any code.
             401 | 403 | 404 | 409 | 410 | 429 if !message.contains("denied") => text::clip(message, 400),
             _ => redact(message, |_| false).into(),
         };
@@ -61,7 +61,7 @@ impl ApiError {
         error
     }
 
-    /// The HTTP status, if the server answered.
+    /// The HTTP status, if the server responded.
     pub fn code(&self) -> Option<u16> {
         if let Self::Status { code, .. } = self { Some(*code) } else { None }
     }
@@ -70,7 +70,7 @@ impl ApiError {
         self.code() == Some(code)
     }
 
-    /// kube's own words can quote a token: in a command's output, or in an identity provider's answer.
+    /// Replaces the kube messages that can quote a token, from a command's output or an identity provider's response.
     fn from_auth(error: &AuthError) -> Self {
         Self::Login(match error {
             AuthError::AuthExecRun { cmd, out } => format!("the auth provider's command {cmd} failed ({})", out.status),
@@ -105,7 +105,7 @@ impl From<kube::core::request::Error> for ApiError {
 }
 
 impl From<serde_json::Error> for ApiError {
-    /// serde's message can quote the input, so it is dropped.
+    /// Drops serde's message, which can quote the input.
     fn from(_: serde_json::Error) -> Self {
         Self::InvalidResponse
     }

@@ -1,16 +1,17 @@
-//! The time until which this replica may write.
+//! The leadership fence, which stops a replica from writing unless it is the leader.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-/// Says until when this process may write. It closes by itself, so a leader that was frozen finds it shut.
+/// The deadline until which this process may write. The fence closes by itself at the deadline, so a leader that was
+/// frozen cannot write when it resumes.
 #[derive(Clone, Default)]
-pub struct Fence(Arc<Mutex<Gate>>);
+pub struct Fence(Arc<Mutex<FenceState>>);
 
 #[derive(Clone, Copy, Default)]
-enum Gate {
+enum FenceState {
     #[default]
     Closed,
     OpenUntil(Instant),
@@ -19,32 +20,34 @@ enum Gate {
 
 impl Fence {
     pub fn open(&self) {
-        *self.0.lock() = Gate::Open;
+        *self.0.lock() = FenceState::Open;
     }
 
     pub fn open_until(&self, deadline: Instant) {
-        *self.0.lock() = Gate::OpenUntil(deadline);
+        *self.0.lock() = FenceState::OpenUntil(deadline);
     }
 
     pub fn close(&self) {
-        *self.0.lock() = Gate::Closed;
+        *self.0.lock() = FenceState::Closed;
     }
 
     pub fn is_open(&self) -> bool {
         match *self.0.lock() {
-            Gate::Closed => false,
-            Gate::OpenUntil(deadline) => Instant::now() < deadline,
-            Gate::Open => true,
+            FenceState::Closed => false,
+            FenceState::OpenUntil(deadline) => Instant::now() < deadline,
+            FenceState::Open => true,
         }
     }
 
-    /// Completes when it has closed.
+    /// Completes when the fence is closed.
     pub async fn closed(&self) {
         loop {
-            let gate = *self.0.lock();
-            match gate {
-                Gate::Open => std::future::pending().await,
-                Gate::OpenUntil(deadline) if Instant::now() < deadline => tokio::time::sleep_until(deadline).await,
+            let state = *self.0.lock();
+            match state {
+                FenceState::Open => std::future::pending().await,
+                FenceState::OpenUntil(deadline) if Instant::now() < deadline => {
+                    tokio::time::sleep_until(deadline).await
+                }
                 _ => return,
             }
         }

@@ -1,7 +1,7 @@
-//! A borrowed JSON tree with forgiving accessors.
+//! A borrowed JSON tree whose accessors treat a field of the wrong type as absent.
 //!
-//! Strings point into the input, so parsing makes no second copy of a value. Reading a field never fails, so
-//! no error can quote one. For the same reason there is no `Debug`.
+//! Strings point into the input, so parsing makes no second copy of a Secret's value. Reading a field never fails, so
+//! no error can quote a value. `Json` has no `Debug` for the same reason.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -12,7 +12,7 @@ use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAcces
 
 use crate::model::Name;
 
-/// No rule reads this deep, and a custom resource may nest beyond serde_json's own limit.
+/// Deeper values are read as null. No check reads them, and a custom resource may nest beyond serde_json's own limit.
 const MAX_DEPTH: u8 = 32;
 
 #[derive(Clone, PartialEq)]
@@ -31,7 +31,7 @@ impl<'a> Json<'a> {
         serde_json::from_str(text).ok()
     }
 
-    /// Unlike indexing, this tells an explicit null from an absent field.
+    /// Unlike indexing, this distinguishes an explicit null from an absent field.
     pub fn get(&self, key: &str) -> Option<&Json<'a>> {
         self.entries().find_map(|(name, value)| (name == key).then_some(value))
     }
@@ -53,7 +53,7 @@ impl<'a> Json<'a> {
         if let Json::Text(text) = self { Some(text) } else { None }
     }
 
-    /// Empty unless it is a string.
+    /// Returns the string, or `""` for any other type.
     pub fn str(&self) -> &str {
         self.text().unwrap_or_default()
     }
@@ -66,7 +66,7 @@ impl<'a> Json<'a> {
         self.text().filter(|text| !text.is_empty())
     }
 
-    /// Also reads a number in a string, as Argo Rollouts writes generations.
+    /// Also accepts a number in a string, which is how Argo Rollouts writes generations.
     pub fn int(&self) -> Option<i64> {
         match self {
             Json::Int(number) => Some(*number),
@@ -79,7 +79,7 @@ impl<'a> Json<'a> {
         self.int()?.try_into().ok()
     }
 
-    /// Only times between 1970 and 9000, so that adding a duration to one cannot overflow.
+    /// Accepts only times between the years 1970 and 9000, so that adding a duration cannot overflow.
     pub fn time(&self) -> Option<Timestamp> {
         Self::parse_time(self.text()?)
     }

@@ -22,8 +22,8 @@ const PAGE_SIZE: u32 = 500;
 /// The API server itself ends a list after a minute.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(90);
 const PAGE_RETRIES: u32 = 3;
-/// Each page being read takes up to a megabyte of buffers, and after an outage all kinds list at once. One thread
-/// parses them, so more readers would be no faster.
+/// Limits memory: reading a page takes up to a megabyte of buffers, and after an outage all kinds are listed at once. A
+/// single thread parses the pages, so more readers would be no faster.
 const PARALLEL_READERS: usize = 2;
 
 /// Lists the objects of one cluster.
@@ -39,13 +39,13 @@ impl Lister {
         Self { client: client.clone(), readers: Semaphore::new(PARALLEL_READERS).into(), precedes_watch: false }
     }
 
-    /// For lists that a watch follows.
+    /// A lister for lists that are followed by a watch.
     pub fn for_watches(client: &Client) -> Self {
         Self { precedes_watch: true, ..Self::new(client) }
     }
 
-    /// Calls `each` with every item, and returns the list's resourceVersion. A page that is cut off is requested again
-    /// in smaller pages, so an item can come twice.
+    /// Calls `each` with every item, and returns the list's resourceVersion. Unless a watch follows, a page that is cut
+    /// off is requested again with a smaller limit, so `each` can see an item twice.
     pub async fn list(
         &self,
         collection: &Request,
@@ -63,17 +63,18 @@ impl Lister {
             match self.page(collection, &params, count_item).await {
                 Ok(position) if position.next.is_empty() => return Ok(position.resource_version),
                 Ok(position) => params.continue_token = Some(position.next),
-                // A first page that is requested again is a newer snapshot, and the watch would miss what was deleted
-                // in between.
+                // Do not retry before a watch. A repeated first page has a newer resourceVersion, so the watch would
+                // miss the objects deleted between the two attempts.
                 Err(error) if self.precedes_watch => return Err(error),
-                // The lower bound is for a page that spent its minute waiting for a reader, of which few items arrive.
+                // Shrink the page at most 50-fold. Few items arrive from a page that spent its minute waiting for a
+                // reader permit, even on a fast connection.
                 Err(ApiError::ListCutOff(_)) if limit > 1 => limit = (arrived / 2).clamp(limit.div_ceil(50), limit / 2),
                 Err(error) => return Err(error),
             }
         }
     }
 
-    /// The same for a caller that collects the items: it gets each one once.
+    /// Like [`Lister::list`], but calls `each` only once per object.
     pub async fn list_distinct(
         &self,
         collection: &Request,
@@ -89,7 +90,7 @@ impl Lister {
         self.list(collection, params, each_once).await.map(drop)
     }
 
-    /// Reads one page. It is retried after a transient error, provided that the error came quickly and before any item.
+    /// Reads one page. Retries after a transient error, provided that the error came quickly and before any item.
     async fn page(
         &self,
         collection: &Request,
@@ -128,7 +129,8 @@ impl Lister {
         mut each: impl FnMut(&Json),
     ) -> Result<Position, ApiError> {
         if self.precedes_watch {
-            // A connection keeps the buffers that a large page made it grow. A watch that reused it would never free them.
+            // Close the connection after the page. Its buffers grow to fit a large page, and a watch that reused the
+            // connection would never free them.
             request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         let mut body = within(PAGE_TIMEOUT, open(&self.client, request)).await?;

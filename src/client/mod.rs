@@ -1,4 +1,4 @@
-//! The API client: connecting, reads, discovery, errors, and the one fenced exit for writes.
+//! The API client: connecting, reads, discovery, errors, and the fenced `Writer` that sends every write.
 
 pub mod collection;
 pub mod connect;

@@ -1,19 +1,20 @@
-//! Other controllers' messages can quote a manifest or a value. This keeps their wording and drops the rest.
+//! Redacts other controllers' messages, which can quote a manifest or a Secret's value.
 
 use crate::api::text;
 
 const MAX_LENGTH: usize = 400;
-const GAP: &str = "…";
+const ELLIPSIS: &str = "…";
 
-/// `message` without structured data, quotations and opaque tokens. Those for which `is_name` holds are kept.
+/// Returns `message` without structured data, quoted text and opaque tokens. Quoted text or a token is kept if
+/// `is_name` returns true for it.
 pub fn redact(message: &str, is_name: impl Fn(&str) -> bool) -> Box<str> {
     let message = &message[..message.floor_char_boundary(8 * MAX_LENGTH)];
-    // A dumped object has no reliable end, and what follows these words is the offending value itself. After an exit
-    // status comes whatever Helm or a plugin printed.
-    let marks = ["{", "map[", "[]byte", "-----BEGIN", "\n", "value:", "got:", "data:", "exit status"];
-    let cut = marks.iter().filter_map(|mark| {
-        let at = message.find(mark)?;
-        Some(if mark.ends_with(':') { at + mark.len() } else { at })
+    // Cut the message at the first of these strings. A dumped object has no reliable end, the words with a colon
+    // precede the offending value, and "exit status" precedes whatever Helm or a plugin printed.
+    let cut_points = ["{", "map[", "[]byte", "-----BEGIN", "\n", "value:", "got:", "data:", "exit status"];
+    let cut = cut_points.iter().filter_map(|cut_point| {
+        let at = message.find(cut_point)?;
+        Some(if cut_point.ends_with(':') { at + cut_point.len() } else { at })
     });
     let (mut rest, was_cut) = cut.min().map_or((message, false), |at| (&message[..at], true));
 
@@ -28,14 +29,14 @@ pub fn redact(message: &str, is_name: impl Fn(&str) -> bool) -> Box<str> {
             kept.extend([quote, name, quote]);
             rest = tail;
         } else {
-            // The quotation may itself hold quotes, so only the last one surely ends it.
-            kept.extend([quote, GAP, quote]);
+            // Drop everything up to the last quote, because the quoted text may itself contain quotes.
+            kept.extend([quote, ELLIPSIS, quote]);
             rest = after.rsplit_once(quote).map_or("", |(_, tail)| tail);
         }
     }
     kept.push_str(&without_tokens(rest, &is_name));
     if was_cut {
-        kept = format!("{} {GAP}", kept.trim_end());
+        kept = format!("{} {ELLIPSIS}", kept.trim_end());
     }
     text::clip(kept.trim(), MAX_LENGTH).into()
 }
@@ -43,12 +44,16 @@ pub fn redact(message: &str, is_name: impl Fn(&str) -> bool) -> Box<str> {
 /// Drops words that look like base64, a hash, an assignment or a URL with credentials.
 fn without_tokens(plain: &str, is_name: &impl Fn(&str) -> bool) -> String {
     let is_opaque = |word: &str| {
-        let mixed = |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit());
+        let is_long_with_digit = |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit());
         let assigns = word.contains('=') && !word.starts_with("StatusCode=") && !word.starts_with("Status=");
-        let shuffled = word.len() >= 24 && word.chars().filter(char::is_ascii_uppercase).count() * 4 > word.len();
-        assigns || shuffled || word.contains('@') || word.split(|c: char| !c.is_ascii_alphanumeric()).any(mixed)
+        let has_random_case =
+            word.len() >= 24 && word.chars().filter(char::is_ascii_uppercase).count() * 4 > word.len();
+        assigns
+            || has_random_case
+            || word.contains('@')
+            || word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_long_with_digit)
     };
-    let words = plain.split(' ').map(|word| if is_opaque(word) && !is_name(word) { GAP } else { word });
+    let words = plain.split(' ').map(|word| if is_opaque(word) && !is_name(word) { ELLIPSIS } else { word });
     words.collect::<Vec<_>>().join(" ")
 }
 

@@ -1,4 +1,4 @@
-//! Requests to the API server, and their errors.
+//! Sends requests to the API server, with timeouts and `Retry-After` handling.
 
 use std::fmt::Display;
 use std::time::Duration;
@@ -12,12 +12,12 @@ use super::json::Json;
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// As in client-go.
+/// The same limit as in client-go.
 const BUSY_RETRIES: u32 = 10;
 /// API Priority and Fairness asks for 32 seconds at most.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 
-/// The body of a successful answer, which may hold values.
+/// The body of a successful response, which may contain a Secret's values.
 pub struct ResponseBody(bytes::Bytes);
 
 impl ResponseBody {
@@ -35,7 +35,7 @@ impl ResponseBody {
     }
 }
 
-/// Sends a request, and returns the body of a successful response before it has arrived.
+/// Sends a request, and returns the body of a successful response as a stream, without waiting for its bytes.
 pub async fn open(client: &Client, request: http::Request<Vec<u8>>) -> Result<Body, ApiError> {
     let (head, body) = client.send(request.map(Body::from)).await?.into_parts();
     if head.status.is_success() {
@@ -67,12 +67,13 @@ pub async fn get(client: &Client, url: impl Display) -> Result<ResponseBody, Api
     }
 }
 
-/// Obeys `Retry-After` for one read. A write is never repeated this way, as it could arrive long after it was decided.
+/// Obeys `Retry-After` for one read. Writes are never retried this way, because a retried write could arrive long after
+/// it was decided.
 #[derive(Default)]
 pub struct BusyWaits(u32);
 
 impl BusyWaits {
-    /// Returns whether to try again.
+    /// Sleeps and returns true if `error` has a `Retry-After` delay and the retry limits allow another attempt.
     pub async fn wait(&mut self, error: &ApiError) -> bool {
         match error {
             ApiError::Status { retry_after: Some(delay), .. }

@@ -1,14 +1,14 @@
-//! Cuts a JSON list into its items as the bytes arrive, so that a page never has to fit in memory.
+//! Splits a JSON list into its items as the bytes arrive, so that a page never has to fit in memory.
 
 use serde::de::IgnoredAny;
 
 use super::error::ApiError;
 use super::json::Json;
 
-/// An item that is cut short is parsed again, so this much is gathered between attempts.
-const BATCH: usize = 64 * 1024;
+/// The minimum number of bytes to buffer before parsing, because an incomplete item has to be parsed again.
+const MIN_BUFFERED: usize = 64 * 1024;
 
-/// Where a page stands in the whole list.
+/// A page's `resourceVersion` and continue token. `next` is empty on the last page.
 #[derive(Debug, Default, PartialEq)]
 pub struct Position {
     pub resource_version: String,
@@ -19,12 +19,12 @@ pub struct Position {
 pub struct Splitter {
     buffer: Vec<u8>,
     retry_at: usize,
-    place: Place,
+    state: State,
     position: Position,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Place {
+enum State {
     #[default]
     Start,
     Fields,
@@ -35,7 +35,7 @@ enum Place {
 impl Splitter {
     pub fn push(&mut self, bytes: &[u8], each: &mut impl FnMut(&Json)) -> Result<(), ApiError> {
         self.buffer.extend_from_slice(bytes);
-        if self.buffer.len() >= self.retry_at.max(BATCH) {
+        if self.buffer.len() >= self.retry_at.max(MIN_BUFFERED) {
             self.drain(each)?;
             self.retry_at = self.buffer.len() * 2;
         }
@@ -44,7 +44,7 @@ impl Splitter {
 
     pub fn finish(mut self, each: &mut impl FnMut(&Json)) -> Result<Position, ApiError> {
         self.drain(each)?;
-        if self.place == Place::End { Ok(self.position) } else { Err(ApiError::InvalidResponse) }
+        if self.state == State::End { Ok(self.position) } else { Err(ApiError::InvalidResponse) }
     }
 
     fn drain(&mut self, each: &mut impl FnMut(&Json)) -> Result<(), ApiError> {
@@ -52,27 +52,27 @@ impl Splitter {
         loop {
             let next = skip(rest, b",");
             let Some(first) = next.first() else { break };
-            (self.place, rest) = match (self.place, first) {
-                (Place::Start, b'{') | (Place::Items, b']') => (Place::Fields, &next[1..]),
-                (Place::Fields, b'}') => (Place::End, &next[1..]),
-                (Place::Fields, _) => {
+            (self.state, rest) = match (self.state, first) {
+                (State::Start, b'{') | (State::Items, b']') => (State::Fields, &next[1..]),
+                (State::Fields, b'}') => (State::End, &next[1..]),
+                (State::Fields, _) => {
                     let Some((key, after)) = next_value(next)? else { break };
                     let after = skip(after, b":");
                     if key.str() == "items" && after.first() == Some(&b'[') {
-                        (Place::Items, &after[1..])
+                        (State::Items, &after[1..])
                     } else {
                         let Some((field, after)) = next_value(after)? else { break };
                         if key.str() == "metadata" {
                             self.position.resource_version = field["resourceVersion"].str().to_owned();
                             self.position.next = field["continue"].str().to_owned();
                         }
-                        (Place::Fields, after)
+                        (State::Fields, after)
                     }
                 }
-                (Place::Items, _) => {
+                (State::Items, _) => {
                     let Some((item, after)) = next_value(next)? else { break };
                     each(&item);
-                    (Place::Items, after)
+                    (State::Items, after)
                 }
                 _ => return Err(ApiError::InvalidResponse),
             };
@@ -87,13 +87,13 @@ fn skip<'a>(bytes: &'a [u8], separators: &[u8]) -> &'a [u8] {
     &bytes[bytes.iter().take_while(|byte| byte.is_ascii_whitespace() || separators.contains(byte)).count()..]
 }
 
-/// The next value and what follows it, or `None` if it has not arrived whole.
+/// Returns the next value and the bytes after it, or `None` if the value is incomplete.
 pub fn next_value(bytes: &[u8]) -> Result<Option<(Json<'_>, &[u8])>, ApiError> {
     let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<Json>();
     match values.next() {
         Some(Ok(json)) => Ok(Some((json, &bytes[values.byte_offset()..]))),
         Some(Err(error)) if !error.is_eof() => {
-            // Well-formed but unrepresentable, such as 1e999: pass over it, so that it stops no other item.
+            // Read a valid but unrepresentable value, such as 1e999, as null, so that the other items still parse.
             let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
             match values.next() {
                 Some(Ok(_)) => Ok(Some((Json::Null, &bytes[values.byte_offset()..]))),

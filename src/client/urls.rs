@@ -7,21 +7,21 @@ use kube::core::{ApiResource, DynamicObject, GroupVersionKind, Request};
 
 use crate::model::Id;
 
-/// The objects of one resource in a namespace, or in all if `namespace` is empty.
+/// The URL of a resource's objects in `namespace`, or in all namespaces if `namespace` is empty.
 pub fn collection_url(group: &str, version: &str, plural: &str, namespace: &str) -> Request {
     let resource = ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, ""), plural);
     let namespace = (!namespace.is_empty()).then(|| escape(namespace));
     Request::new(DynamicObject::url_path(&resource, namespace.as_deref()))
 }
 
-/// The same for a resource that has a Rust type.
+/// Like [`collection_url`], for a resource that has a Rust type.
 pub fn collection_url_of<K: Resource<DynamicType = ()>>(namespace: &str) -> Request {
     collection_url(&K::group(&()), &K::version(&()), &K::plural(&()), namespace)
 }
 
 pub struct ObjectUrl {
     pub(super) collection: Request,
-    /// Escaped.
+    /// Percent-encoded.
     pub(super) name: String,
 }
 
@@ -30,7 +30,7 @@ impl ObjectUrl {
         Self { collection, name: escape(name) }
     }
 
-    /// An object of a watched kind, in the kind's preferred version.
+    /// The URL of an object of a watched kind, in the kind's preferred version.
     pub fn of(id: &Id) -> Self {
         Self::in_version(id, id.kind.endpoint().versions[0])
     }
@@ -47,8 +47,9 @@ impl fmt::Display for ObjectUrl {
     }
 }
 
-/// Percent-encodes one path segment. kube does not, and a name from an annotation or a status could hold `/` or `..`.
+/// Percent-encodes one path segment, which kube does not do. A name from an annotation or a status could contain `/` or
+/// `..`.
 pub fn escape(name: &str) -> String {
-    let keeps = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || (byte == b'.' && !name.starts_with('.'));
-    name.bytes().map(|byte| if keeps(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || (byte == b'.' && !name.starts_with('.'));
+    name.bytes().map(|byte| if is_safe(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
 }

@@ -1,4 +1,4 @@
-//! The key that turns values into digests.
+//! The HMAC key that turns Secret and ConfigMap values into digests.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -12,11 +12,11 @@ use crate::model::{Digest, ObjectKey};
 pub struct HmacKey {
     hmac: Hmac<Sha256>,
     /// Whether a digest also depends on the object and key that hold the value.
-    binds_to_place: bool,
+    binds_to_location: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the system gives no random bytes: {0}")]
+#[error("cannot get random bytes from the operating system: {0}")]
 pub struct NoRandomness(pub getrandom::Error);
 
 /// The value under one key of a Secret or ConfigMap.
@@ -38,17 +38,18 @@ impl DataValue<'_> {
 impl HmacKey {
     pub const LENGTH: usize = 32;
 
-    /// The operator's key. Its digests are published in reports, so equal values in two places get different ones.
+    /// The operator's key. Its digests are published in reports, so equal values in different objects or keys get
+    /// different digests.
     pub fn new(bytes: &[u8; Self::LENGTH]) -> Self {
-        // HMAC pads a short key with zeros. Doing so here allows the constructor that cannot fail.
+        // HMAC pads a short key with zeros. Padding it here allows the use of the infallible constructor.
         let mut block = Zeroizing::new([0; 64]);
         block[..Self::LENGTH].copy_from_slice(bytes);
-        Self { hmac: Hmac::new((&*block).into()), binds_to_place: true }
+        Self { hmac: Hmac::new((&*block).into()), binds_to_location: true }
     }
 
-    /// A random key for one command. Its digests are never shown, and equal values get equal digests wherever they are.
+    /// A random key for a one-shot command. Its digests are never shown, and equal values always get equal digests.
     pub fn ephemeral() -> Result<Self, NoRandomness> {
-        Ok(Self { binds_to_place: false, ..Self::new(&*Self::generate()?) })
+        Ok(Self { binds_to_location: false, ..Self::new(&*Self::generate()?) })
     }
 
     pub fn generate() -> Result<Zeroizing<[u8; Self::LENGTH]>, NoRandomness> {
@@ -57,12 +58,13 @@ impl HmacKey {
         Ok(bytes)
     }
 
-    /// A public name for this key.
+    /// An identifier for this key that is safe to publish.
     pub fn id(&self) -> String {
         self.mac([b"key id".as_slice()]).short()
     }
 
-    /// The digest of one key of a Secret or ConfigMap, live or rendered, however its manifest encodes the value.
+    /// The digest of one value of a live or rendered Secret or ConfigMap. The digest does not depend on how the
+    /// manifest encodes the value.
     pub fn data_digest(&self, object: &ObjectKey, key: &str, value: DataValue) -> Digest {
         // A Secret's value is digested in base64. The API server's base64 is canonical, so it need not be decoded.
         match (object.is_secret(), value) {
@@ -77,7 +79,7 @@ impl HmacKey {
 
     /// The digest of any field of an object.
     pub fn digest(&self, object: &ObjectKey, field: &str, value: &[u8]) -> Digest {
-        if !self.binds_to_place {
+        if !self.binds_to_location {
             return self.mac([value]);
         }
         self.mac([object.kind.as_bytes(), object.namespace.as_bytes(), object.name.as_bytes(), field.as_bytes(), value])
@@ -98,7 +100,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_digest_depends_on_the_key_and_on_the_place() {
+    fn a_digest_depends_on_the_key_and_on_the_location() {
         let digest = |key: u8, namespace, name, field| {
             HmacKey::new(&[key; 32]).digest(&ObjectKey::new("Secret", namespace, name), field, b"same")
         };

@@ -1,4 +1,4 @@
-//! Fills the model from watches, lists or files. Values are digested while parsing and never kept.
+//! Fills the store from watches, lists or files. Secret and ConfigMap values are digested while parsing and never kept.
 
 pub mod files;
 pub mod key;

@@ -1,5 +1,5 @@
-//! Lets a slow read tell the terminal what it is doing.
+//! Progress messages that a slow operation shows in the terminal.
 
 pub trait Progress {
-    fn say(&self, doing: &str);
+    fn say(&self, message: &str);
 }

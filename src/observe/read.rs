@@ -2,7 +2,7 @@
 
 pub const MIB: usize = 1 << 20;
 
-/// All of `reader`, or an error as soon as it has given more than `limit` bytes.
+/// Reads all of `reader`, and fails as soon as more than `limit` bytes have been read.
 pub fn read_at_most(reader: impl std::io::Read, limit: usize) -> std::io::Result<zeroize::Zeroizing<Vec<u8>>> {
     use std::io::Read;
     let mut bytes = zeroize::Zeroizing::new(Vec::new());

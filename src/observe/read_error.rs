@@ -1,16 +1,16 @@
-//! The limits on a file, and the errors that name its line.
+//! Size and depth limits for input files, and the error type for a file that cannot be read.
 
 use super::read::MIB;
 
-/// Of one file, after unpacking.
+/// The maximum size of one file, after decompression.
 pub const MAX_FILE: usize = 1024 * MIB;
-/// The API server itself takes 3 MiB.
+/// The maximum size of one object. The API server itself accepts 3 MiB.
 pub const MAX_OBJECT: usize = 16 * MIB;
 pub const MAX_DEPTH: usize = 512;
-/// What the anchors and aliases of one file may copy.
+/// The maximum number of bytes that the YAML anchors and aliases of one file may copy.
 pub const MAX_COPIED: usize = 64 * MIB;
 
-/// Why a text cannot be read.
+/// Why a file cannot be read, with the line number if there is one.
 #[derive(Debug, PartialEq)]
 pub struct ReadError {
     pub line: Option<usize>,
@@ -39,7 +39,7 @@ impl ReadError {
     }
 }
 
-/// The line on which the text after `before` starts.
+/// The number of the line on which the text after `before` starts.
 pub fn line_after(before: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', before).count() + 1
 }

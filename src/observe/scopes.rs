@@ -11,7 +11,8 @@ use crate::model::{CacheStatus, Id, Kind, Object};
 
 use strum::VariantArray;
 
-/// The kinds to read, each with its scope. With a list of namespaces nothing cluster-wide is among them.
+/// Returns each kind to read with its scope: a namespace, or `""` for the whole cluster. If `namespaces` is not empty,
+/// cluster-scoped kinds are left out.
 pub fn scopes_to_read<'a>(selection: &Selection, namespaces: &[&'a str]) -> Vec<(Kind, &'a str)> {
     let kinds = Kind::VARIANTS.iter().copied().filter(|kind| !selection.ignores(*kind));
     if namespaces.is_empty() {
@@ -27,7 +28,7 @@ pub fn cache_status_after(error: &ApiError) -> CacheStatus {
     if error.has_code(403) { CacheStatus::Forbidden } else { CacheStatus::Unavailable }
 }
 
-/// Reads one Namespace, which a Role within it can allow although it cannot allow a list.
+/// Gets one Namespace. A Role in that namespace can allow this request, but cannot allow listing Namespaces.
 pub async fn read_namespace(client: &Client, parser: &Parser, name: &str) -> Result<Option<Object>, ApiError> {
     let response = get(client, ObjectUrl::of(&Id::new(Kind::Namespace, "", name))).await?;
     Ok(parser.parse(Kind::Namespace, "v1", &response.json()))

@@ -1,6 +1,6 @@
 //! The YAML reader, for dumps, charts and values files.
 //!
-//! It works on the parser's events, so that a caller can turn one item of a large List at a time into a tree.
+//! The reader works on the parser's events, so that a caller can build the tree of one List item at a time.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -32,8 +32,8 @@ pub struct YamlReader<'a> {
     parser: EventParser<'a, StrInput<'a>>,
     pub line: usize,
     index: usize,
-    /// The line and the index at which the present object starts.
-    object: (usize, usize),
+    /// The line and the index at which the current object starts.
+    object_start: (usize, usize),
     anchors: HashMap<usize, Json<'a>>,
     copied: usize,
 }
@@ -46,7 +46,7 @@ impl<'a> YamlReader<'a> {
             block_nesting_limit: MAX_DEPTH,
         };
         let parser = EventParser::new_from_str_with_options(text, options);
-        Self { parser, line: 1, index: 0, object: (1, 0), anchors: HashMap::new(), copied: 0 }
+        Self { parser, line: 1, index: 0, object_start: (1, 0), anchors: HashMap::new(), copied: 0 }
     }
 
     pub fn begin_document(&mut self) {
@@ -54,21 +54,22 @@ impl<'a> YamlReader<'a> {
     }
 
     pub fn object_line(&self) -> usize {
-        self.object.0
+        self.object_start.0
     }
 
     pub fn next(&mut self) -> Result<Event<'a>, ReadError> {
         let Some(next) = self.parser.next_event() else { return Err(ReadError::at(self.line, "it ends too early")) };
-        let (event, span) = next.map_err(|error| syntax(&error))?;
-        (self.line, self.index) = (span.start.line(), span.end.index());
+        let (event, span) = next.map_err(|error| syntax_error(&error))?;
+        self.line = span.start.line();
+        self.index = span.end.index();
         Ok(event)
     }
 
     pub fn begin_object(&mut self) {
-        self.object = (self.line, self.index);
+        self.object_start = (self.line, self.index);
     }
 
-    /// `None` at the end of the mapping.
+    /// Reads the next key of a mapping. Returns `None` at the end of the mapping.
     pub fn key(&mut self, depth: usize) -> Result<Option<Cow<'a, str>>, ReadError> {
         match self.next()? {
             Event::MappingEnd => Ok(None),
@@ -84,13 +85,13 @@ impl<'a> YamlReader<'a> {
         if depth > MAX_DEPTH {
             return Err(ReadError::too_deep(self.line));
         }
-        if self.index.saturating_sub(self.object.1) > MAX_OBJECT {
-            return Err(ReadError::too_large(self.object.0));
+        if self.index.saturating_sub(self.object_start.1) > MAX_OBJECT {
+            return Err(ReadError::too_large(self.object_start.0));
         }
         let anchor = event.anchor_id();
         let node = match event {
             Event::Scalar(text, ScalarStyle::Plain, _, tag) if tag.as_ref().is_none_or(|tag| tag.suffix() != "str") => {
-                plain(text)
+                plain_scalar(text)
             }
             Event::Scalar(text, ..) => Json::Text(text),
             Event::SequenceStart(..) => {
@@ -113,19 +114,19 @@ impl<'a> YamlReader<'a> {
             Event::Alias(anchor) => {
                 let circular = || ReadError::at(self.line, "an alias refers to a node that contains it");
                 let (size, height) = measure(self.anchors.get(&anchor).ok_or_else(circular)?);
-                self.copy(size, depth + height)?;
+                self.record_copy(size, depth + height)?;
                 self.anchors[&anchor].clone()
             }
             _ => return Err(ReadError::at(self.line, "this is not valid YAML")),
         };
         if let Some(anchor) = anchor {
-            self.copy(measure(&node).0, depth)?;
+            self.record_copy(measure(&node).0, depth)?;
             self.anchors.insert(anchor, node.clone());
         }
         Ok(node)
     }
 
-    fn copy(&mut self, size: usize, depth: usize) -> Result<(), ReadError> {
+    fn record_copy(&mut self, size: usize, depth: usize) -> Result<(), ReadError> {
         self.copied += size;
         if self.copied > MAX_COPIED {
             let limit = MAX_COPIED / MIB;
@@ -135,7 +136,7 @@ impl<'a> YamlReader<'a> {
     }
 }
 
-/// The bytes that a copy takes, and how many levels it has.
+/// Returns the size in bytes and the nesting depth of a copy of `node`.
 fn measure(node: &Json) -> (usize, usize) {
     let children = node.items().iter().map(|item| ("", item)).chain(node.entries());
     children.fold((size_of::<Json>() + node.str().len(), 0), |(size, height), (key, child)| {
@@ -144,13 +145,13 @@ fn measure(node: &Json) -> (usize, usize) {
     })
 }
 
-fn plain(text: Cow<str>) -> Json {
+fn plain_scalar(text: Cow<str>) -> Json {
     let digits = text.strip_prefix('-').unwrap_or(&text);
     match &*text {
         "" | "~" | "null" | "Null" | "NULL" => Json::Null,
         "true" | "True" | "TRUE" => Json::Bool(true),
         "false" | "False" | "FALSE" => Json::Bool(false),
-        // No rule reads a fraction, while a chart's version or a short revision can look like one.
+        // Floats stay strings. No check reads a float, and a chart version or a short revision can look like one.
         _ if digits == "0" || digits.starts_with(|c| matches!(c, '1'..='9')) => {
             text.parse().map_or(Json::Text(text), Json::Int)
         }
@@ -158,7 +159,7 @@ fn plain(text: Cow<str>) -> Json {
     }
 }
 
-/// As in kubectl, the last of two equal keys counts, and `<<` supplies the keys that are absent.
+/// Builds an object as kubectl does: the last of two equal keys wins, and `<<` supplies the keys that are absent.
 pub fn mapping(entries: Entries) -> Json {
     let is_merge = |(key, _): &(Cow<str>, Json)| key == "<<";
     if entries.is_sorted_by(|a, b| a.0 < b.0) && !entries.iter().any(is_merge) {
@@ -178,11 +179,11 @@ pub fn mapping(entries: Entries) -> Json {
     Json::Object(entries)
 }
 
-fn syntax(error: &ScanError) -> ReadError {
+fn syntax_error(error: &ScanError) -> ReadError {
     let line = error.marker().line();
     match error.kind() {
         ErrorKind::RecursionLimitExceeded => ReadError::too_deep(line),
-        // The one message that repeats a part of the input.
+        // Replace this message: it is the only one from the parser that quotes the input.
         ErrorKind::UnexpectedCharacter { .. } => ReadError::at(line, "this is not valid YAML: unexpected character"),
         cause => ReadError::at(line, format!("this is not valid YAML: {cause}")),
     }

@@ -1,6 +1,6 @@
-//! Bearer tokens: from the kubeconfig, from a file or from an exec plugin. The other ways to log in are kube's.
+//! Bearer tokens from the kubeconfig, a token file or an exec plugin. kube handles the other ways to log in.
 //!
-//! kube fails on a token that ends in a newline, as most that people save do.
+//! kube's own token handling fails on a token that ends in a newline, as most token files saved by users do.
 
 use std::sync::Arc;
 
@@ -20,44 +20,47 @@ use kube::config::{AuthInfo, ExecConfig};
 
 pub enum Token {
     Fixed(HeaderValue),
-    /// Read for each request, because the kubelet rotates it.
+    /// The path of a token file. The file is read for each request, because the kubelet rotates the token.
     File(String),
-    Plugin(Arc<ExecConfig>, Arc<Mutex<Issued>>),
+    Plugin(Arc<ExecConfig>, Arc<Mutex<PluginToken>>),
 }
 
-pub struct Issued {
+pub struct PluginToken {
     header: HeaderValue,
     expires: Option<Timestamp>,
 }
 
-/// Takes the token or its source out of `user`, in kubectl's order of precedence. A plugin runs now, and a client
-/// certificate that it gives is put in.
+/// Removes the token, token file and exec plugin from `user`, and picks one in kubectl's order of precedence. A plugin
+/// is run immediately, and any client certificate that it returns is stored in `user`.
 pub async fn take(user: &mut AuthInfo) -> Result<Option<Token>, String> {
     let (file, fixed, exec) = (user.token_file.take(), user.token.take(), user.exec.take());
     if let Some(provider) = &mut user.auth_provider {
-        // A public OIDC client has none, and kube would refuse to refresh.
+        // A public OIDC client has no client secret, but kube does not refresh a token unless the field exists.
         provider.config.entry("client-secret".into()).or_default();
         return Ok(None);
     }
-    let has_other =
+    let has_other_login =
         user.username.is_some() || user.client_certificate.is_some() || user.client_certificate_data.is_some();
     let file = file.map(|path| read_token(&path).map(|_| Token::File(path)));
     match (file, fixed, exec) {
         (Some(Ok(file)), ..) => Ok(Some(file)),
         (Some(Err(error)), None, _) => Err(error),
         (_, Some(token), _) => bearer(token.expose_secret()).map(|header| Some(Token::Fixed(header))),
-        (_, _, Some(exec)) if !has_other => {
+        (_, _, Some(exec)) if !has_other_login => {
             let credential = plugin::run(&exec).await?;
             user.client_certificate_data = credential.client_certificate_data.as_ref().map(|pem| BASE64.encode(pem));
             user.client_key_data = credential.client_key_data.as_ref().map(|pem| BASE64.encode(pem).into());
-            let issued = credential.token.is_some().then(|| Issued::new(&credential)).transpose()?;
-            Ok(issued.map(|issued| Token::Plugin(exec.into(), Arc::new(issued.into()))))
+            if credential.token.is_none() {
+                return Ok(None);
+            }
+            let issued = PluginToken::new(&credential)?;
+            Ok(Some(Token::Plugin(exec.into(), Arc::new(issued.into()))))
         }
         _ => Ok(None),
     }
 }
 
-/// A client that sends `token` with each request.
+/// Wraps `client` so that it sends `token` with each request.
 pub fn authenticating(client: Client, token: Token) -> Client {
     let (namespace, token) = (client.default_namespace().to_owned(), Arc::new(token));
     let service = tower::service_fn(move |mut request: http::Request<Body>| {
@@ -85,9 +88,9 @@ impl Token {
                 if issued.expires.is_none_or(|expires| expires > Timestamp::now()) {
                     return Ok(issued.header.clone());
                 }
-                // In a task of its own, a login in the browser outlasts the timeout of the request that began it.
+                // Renew in a separate task, so that a browser login is not cancelled when this request times out.
                 let renewal = tokio::spawn(async move {
-                    *issued = Issued::new(&plugin::run(&exec).await?)?;
+                    *issued = PluginToken::new(&plugin::run(&exec).await?)?;
                     Ok(issued.header.clone())
                 });
                 renewal.await.map_err(|error| error.to_string())?
@@ -95,20 +98,20 @@ impl Token {
         }
     }
 
-    /// Makes the next request run the plugin again, unless `refused` has been replaced already.
-    async fn expire(&self, refused: &HeaderValue) {
+    /// Makes the next request run the plugin again, unless the `rejected` token has already been replaced.
+    async fn expire(&self, rejected: &HeaderValue) {
         if let Self::Plugin(_, issued) = self {
             let mut issued = issued.lock().await;
-            if issued.header == refused {
+            if issued.header == rejected {
                 issued.expires = Some(Timestamp::MIN);
             }
         }
     }
 }
 
-impl Issued {
+impl PluginToken {
     fn new(credential: &plugin::Credential) -> Result<Self, String> {
-        // Some plugins say "never" with a year that is out of range.
+        // An unparsable time means no expiry. Some plugins express "never" with a year that is out of range.
         let expires = credential.expiration_timestamp.as_ref().and_then(|time| time.parse().ok());
         Ok(Self { header: bearer(credential.token.as_deref().unwrap_or_default())?, expires })
     }
@@ -120,7 +123,7 @@ fn read_token(path: &str) -> Result<HeaderValue, String> {
 
 fn bearer(token: &str) -> Result<HeaderValue, String> {
     let header = HeaderValue::try_from(format!("Bearer {}", token.trim()));
-    let mut header = header.map_err(|_| "the token holds a line break or another control character")?;
+    let mut header = header.map_err(|_| "the token contains a line break or another control character")?;
     header.set_sensitive(true);
     Ok(header)
 }
@@ -137,7 +140,7 @@ mod tests {
         let runs = tempfile::NamedTempFile::new().unwrap();
         let script = r#"echo >> "$0"; echo "{status: {token: run-$(wc -l < "$0")}}""#;
         let exec = serde_json::from_value(json!({ "command": "sh", "args": ["-c", script, runs.path()] })).unwrap();
-        let expired = Issued { header: bearer("old").unwrap(), expires: Some(Timestamp::MIN) };
+        let expired = PluginToken { header: bearer("old").unwrap(), expires: Some(Timestamp::MIN) };
         let issued = Arc::new(Mutex::new(expired));
         let token = Token::Plugin(Arc::new(exec), issued.clone());
 

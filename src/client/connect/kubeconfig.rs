@@ -1,6 +1,6 @@
 //! Merges kubeconfig files and picks a context by kubectl's rules.
 //!
-//! kube's own loader fails on an absent file, on an empty `current-context`, and on forms of `NO_PROXY` that Go takes.
+//! kube's own loader fails on a missing file, an empty `current-context`, and some forms of `NO_PROXY` that Go accepts.
 
 use std::path::{Path, PathBuf, is_separator};
 
@@ -12,7 +12,7 @@ use secrecy::ExposeSecret;
 
 use super::url::parse_url;
 
-/// What one context names.
+/// The cluster, user and namespace of one kubeconfig context.
 pub struct Selected<'a> {
     pub cluster: &'a Cluster,
     user: Option<&'a AuthInfo>,
@@ -36,7 +36,7 @@ pub fn read(given: Option<&Path>) -> Result<Kubeconfig, String> {
     paths.iter().try_fold(Kubeconfig::default(), |merged, path| {
         let mut file = Kubeconfig::read_from(path).map_err(|error| match error {
             KubeconfigError::ReadConfig(cause, _) => format!("{}: {cause}", path.display()),
-            // The parser's own message shows the lines around the fault, which may hold a token.
+            // Report only the line number. The parser's message quotes nearby lines, which may contain a token.
             KubeconfigError::Parse(cause) if let Some(place) = cause.location() => {
                 format!("{} is not a valid kubeconfig (line {})", path.display(), place.line())
             }
@@ -47,25 +47,33 @@ pub fn read(given: Option<&Path>) -> Result<Kubeconfig, String> {
     })
 }
 
-/// To Go an empty string is an unset field, and base64 may have line breaks.
+/// Applies Go's rules: an empty string is an unset field, and base64 may contain line breaks.
 fn normalize(file: &mut Kubeconfig) {
-    let text = |field: &mut Option<String>| drop(field.take_if(|text| text.is_empty()));
-    // kube has joined each path to the file's folder, an empty one too.
-    let path = |field: &mut Option<String>| drop(field.take_if(|path| path.is_empty() || path.ends_with(is_separator)));
-    let data = |text: Option<&str>| Some(text?.replace(['\r', '\n'], "")).filter(|text| !text.is_empty());
-    text(&mut file.current_context);
-    file.contexts.iter_mut().filter_map(|it| it.context.as_mut()).for_each(|context| text(&mut context.namespace));
+    let unset_empty = |field: &mut Option<String>| drop(field.take_if(|text| text.is_empty()));
+    // kube has joined each path to the kubeconfig's folder, so an empty path ends in a separator.
+    let unset_empty_path =
+        |field: &mut Option<String>| drop(field.take_if(|path| path.is_empty() || path.ends_with(is_separator)));
+    let clean_base64 = |text: Option<&str>| Some(text?.replace(['\r', '\n'], "")).filter(|text| !text.is_empty());
+    unset_empty(&mut file.current_context);
+    for context in file.contexts.iter_mut().filter_map(|it| it.context.as_mut()) {
+        unset_empty(&mut context.namespace);
+    }
     for cluster in file.clusters.iter_mut().filter_map(|it| it.cluster.as_mut()) {
-        [&mut cluster.proxy_url, &mut cluster.tls_server_name].into_iter().for_each(text);
-        path(&mut cluster.certificate_authority);
-        cluster.certificate_authority_data = data(cluster.certificate_authority_data.as_deref());
+        unset_empty(&mut cluster.proxy_url);
+        unset_empty(&mut cluster.tls_server_name);
+        unset_empty_path(&mut cluster.certificate_authority);
+        cluster.certificate_authority_data = clean_base64(cluster.certificate_authority_data.as_deref());
     }
     for user in file.auth_infos.iter_mut().filter_map(|it| it.auth_info.as_mut()) {
-        [&mut user.username, &mut user.impersonate].into_iter().for_each(text);
-        [&mut user.token_file, &mut user.client_certificate, &mut user.client_key].into_iter().for_each(path);
+        unset_empty(&mut user.username);
+        unset_empty(&mut user.impersonate);
+        unset_empty_path(&mut user.token_file);
+        unset_empty_path(&mut user.client_certificate);
+        unset_empty_path(&mut user.client_key);
         user.token.take_if(|token| token.expose_secret().is_empty());
-        user.client_certificate_data = data(user.client_certificate_data.as_deref());
-        user.client_key_data = data(user.client_key_data.as_ref().map(ExposeSecret::expose_secret)).map(Into::into);
+        user.client_certificate_data = clean_base64(user.client_certificate_data.as_deref());
+        user.client_key_data =
+            clean_base64(user.client_key_data.as_ref().map(ExposeSecret::expose_secret)).map(Into::into);
     }
 }
 
@@ -84,7 +92,7 @@ pub fn select<'a>(file: &'a Kubeconfig, context: Option<&str>) -> Result<Selecte
 }
 
 impl Selected<'_> {
-    /// All but the proxy.
+    /// Builds the client configuration, except for the proxy.
     pub fn config(&self) -> Result<Config, String> {
         let server = self.cluster.server.as_deref().and_then(|server| parse_url(server, "https"));
         let mut config = Config::new(server.ok_or("its cluster's server is not a URL")?);

@@ -1,4 +1,4 @@
-//! Connecting to the cluster that kubectl would connect to, in the way that it would.
+//! Connects to a cluster, choosing the cluster, credentials and proxy the way kubectl does.
 
 mod credentials;
 mod kubeconfig;
@@ -49,18 +49,18 @@ pub enum ConnectError {
 }
 
 impl Connection {
-    /// A client that has had an answer from the cluster.
+    /// Builds a client, and checks that the API server responds to it.
     pub async fn connect(&self) -> Result<Client, ConnectError> {
         let mut config = self.config()?;
         config.connect_timeout = Some(Duration::from_secs(10));
-        // Callers retry by deciding anew. kube's own retries could send a write long after it was decided.
+        // Callers retry by reconciling again. kube's retries could send a write long after it was decided.
         config.default_retry = false;
         config.disable_compression |= self.disable_compression;
         let proxy = config.proxy_url.as_ref().map(|proxy| format!(" through the proxy {}", address(proxy)));
         let route = address(&config.cluster_url) + &proxy.unwrap_or_default();
 
         let token = credentials::take(&mut config.auth_info).await.map_err(ConnectError::Login)?;
-        let mut client = Client::try_from(config).map_err(unusable)?;
+        let mut client = Client::try_from(config).map_err(client_build_error)?;
         if let Some(token) = token {
             client = credentials::authenticating(client, token);
         }
@@ -70,7 +70,7 @@ impl Connection {
         }
     }
 
-    /// The cluster's URL as the kubeconfig has it.
+    /// The cluster's server URL, as written in the kubeconfig.
     pub fn server(&self) -> Option<String> {
         kubeconfig::select(&self.read().ok()?, self.context.as_deref()).ok()?.cluster.server.clone()
     }
@@ -89,7 +89,7 @@ impl Connection {
                     .map_err(ConnectError::Proxy)?;
                 Ok(config)
             }
-            // A kubeconfig that was asked for and is broken must not send us to another cluster.
+            // If the user chose a kubeconfig or context, do not fall back: the pod may be in a different cluster.
             Err(error) if self.is_explicit() => Err(ConnectError::Config(error)),
             Err(error) => Config::incluster().map_err(|_| ConnectError::Config(error)),
         }
@@ -100,9 +100,9 @@ impl Connection {
     }
 }
 
-fn unusable(error: kube::Error) -> ConnectError {
+fn client_build_error(error: kube::Error) -> ConnectError {
     match error {
-        // rustls blames the key, and does not export the type of the real cause.
+        // rustls reports an invalid key, and does not export the type of the real cause, so match on its text.
         kube::Error::RustlsTls(RustlsTlsError::InvalidPrivateKey(cause))
             if cause.to_string().contains("UnsupportedCertVersion") =>
         {

@@ -1,7 +1,7 @@
 //! Runs an exec credential plugin, such as kubelogin or `aws eks get-token`.
 //!
-//! kube would run it three times, and hide its prompts unless it is interactive. No error here holds its arguments
-//! or its output, as both can hold a token.
+//! kube would run the plugin three times, and hide its prompts unless it is interactive. Errors from this module never
+//! include the plugin's arguments or output, because both can contain a token.
 
 use std::io::{ErrorKind, IsTerminal};
 use std::process::Stdio;
@@ -61,5 +61,8 @@ pub async fn run(plugin: &ExecConfig) -> Result<Credential, String> {
     for field in [&mut status.token, &mut status.client_certificate_data, &mut status.client_key_data] {
         field.take_if(|text| text.is_empty());
     }
-    Some(status).filter(|it| it.token.is_some() || it.client_certificate_data.is_some()).ok_or_else(no_credential)
+    if status.token.is_none() && status.client_certificate_data.is_none() {
+        return Err(no_credential());
+    }
+    Ok(status)
 }

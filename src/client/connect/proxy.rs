@@ -9,7 +9,8 @@ use super::url::{parse_url, port};
 
 const SCHEMES: [&str; 4] = ["http", "https", "socks5", "socks5h"];
 
-/// `configured` is the kubeconfig's `proxy-url`, from which nothing is exempt.
+/// Returns the proxy for `server`. `configured` is the kubeconfig's `proxy-url`, to which `NO_PROXY` does not apply.
+/// `variable` reads an environment variable.
 pub fn choose(
     server: &Uri,
     configured: Option<&str>,
@@ -24,7 +25,7 @@ pub fn choose(
         _ => return Ok(None),
     };
     let url = parse_url(&text, "http").filter(|url| url.scheme_str().is_some_and(|it| SCHEMES.contains(&it)));
-    // The text is not shown, as it may hold a password.
+    // The error omits the URL, which may contain a password.
     url.map(Some).ok_or_else(|| format!("{name} is not an http, https or socks5 URL"))
 }
 

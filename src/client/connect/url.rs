@@ -1,12 +1,12 @@
-//! Server and proxy URLs.
+//! Parses and displays server and proxy URLs.
 
-/// `scheme` applies if the text names none.
+/// Parses a URL that has a host. `scheme` is the default if `text` has no scheme.
 pub fn parse_url(text: &str, scheme: &str) -> Option<http::Uri> {
     let url = if text.contains("://") { text.parse() } else { format!("{scheme}://{text}").parse() };
     url.ok().filter(|url: &http::Uri| url.host().is_some_and(|host| !host.is_empty()))
 }
 
-/// Without the user and password that a URL can hold.
+/// Returns `host:port`, without the user name and password that a URL can contain.
 pub fn address(url: &http::Uri) -> String {
     format!("{}:{}", url.host().unwrap_or_default(), port(url))
 }

@@ -1,4 +1,4 @@
-//! Takes the objects of a dump into the model, and works out what the dump covers and when it was taken.
+//! Puts the objects of a dump into the store, and works out which kinds the dump covers and when it was taken.
 
 use std::collections::BTreeSet;
 
@@ -14,9 +14,9 @@ use crate::observe::read_error::ReadError;
 pub struct Dump {
     pub store: Store,
     pub stored: Vec<StoredReport>,
-    /// The latest moment that it records.
+    /// When the dump was taken, estimated as the latest timestamp in its objects.
     pub taken: Option<Timestamp>,
-    /// Objects that are not shaped like their kind, each with its file and line.
+    /// One message, with file and line, for each object that has a field of the wrong type.
     pub malformed: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -25,60 +25,61 @@ pub struct Collector<'a> {
     parser: &'a Parser,
     namespace: &'a str,
     dump: Dump,
-    file: File,
+    file: CurrentFile,
     /// The kinds and the namespaces of the List that is being read.
     list: (BTreeSet<Kind>, BTreeSet<Name>),
     recognised: bool,
 }
 
 #[derive(Default)]
-struct File {
+struct CurrentFile {
     name: String,
-    /// It was found in a folder, where files of other sorts are to be expected.
-    found: bool,
+    /// Whether the file was found by searching a folder, where unrelated files are to be expected.
+    from_folder: bool,
     recognised: bool,
-    /// The line of the first document that is no Kubernetes object.
-    stranger: Option<usize>,
+    /// The line of the first document that is not a Kubernetes object.
+    first_non_object: Option<usize>,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(parser: &'a Parser, namespace: &'a str) -> Self {
         let store = parser.empty_store();
         let dump = Dump { store, stored: Vec::new(), taken: None, malformed: Vec::new(), warnings: Vec::new() };
-        Self { parser, namespace, dump, file: File::default(), list: Default::default(), recognised: false }
+        Self { parser, namespace, dump, file: CurrentFile::default(), list: Default::default(), recognised: false }
     }
 
-    pub fn begin_file(&mut self, name: &str, found: bool) {
-        self.file = File { name: name.to_owned(), found, ..File::default() };
+    pub fn begin_file(&mut self, name: &str, from_folder: bool) {
+        self.file = CurrentFile { name: name.to_owned(), from_folder, ..CurrentFile::default() };
     }
 
     pub fn end_file(&mut self) -> Result<(), ReadError> {
         self.recognised |= self.file.recognised;
-        let fault = match self.file.stranger {
+        let error = match self.file.first_non_object {
             Some(line) => ReadError::at(line, "this is not a Kubernetes object. Save objects with -o yaml or -o json"),
             None if self.file.recognised => return Ok(()),
-            None => ReadError::whole("it holds no objects. Check the command that wrote it"),
+            None => ReadError::whole("it contains no objects. Check the command that wrote it"),
         };
-        // An empty file is what a failed command leaves behind.
-        if !self.file.found || self.file.recognised || self.file.stranger.is_none() {
-            return Err(fault);
+        // Skip only a file from a folder that contains nothing but non-Kubernetes documents. An empty file is an error,
+        // because a failed command leaves one behind.
+        if !self.file.from_folder || self.file.recognised || self.file.first_non_object.is_none() {
+            return Err(error);
         }
-        self.dump.warnings.push(format!("skipped {}, which holds no Kubernetes objects", self.file.name));
+        self.dump.warnings.push(format!("skipped {}, which contains no Kubernetes objects", self.file.name));
         Ok(())
     }
 
     pub fn finish(self) -> Result<Dump, String> {
-        if self.recognised { Ok(self.dump) } else { Err("none of the files holds a Kubernetes object".into()) }
+        if self.recognised { Ok(self.dump) } else { Err("none of the files contains a Kubernetes object".into()) }
     }
 
-    /// A document that is not read item by item.
+    /// Adds a whole document, as opposed to one item of a List.
     pub fn object(&mut self, json: Json, line: usize) -> Result<(), ReadError> {
         self.item(&Json::Null, json, line)?;
         self.list = Default::default();
         Ok(())
     }
 
-    /// `list` holds the fields of the List around it, as far as they have been read.
+    /// Adds one object. `list` holds the fields of the enclosing List that have been read so far.
     pub fn item(&mut self, list: &Json, mut json: Json, line: usize) -> Result<(), ReadError> {
         if !json.exists() {
             return Ok(());
@@ -98,7 +99,7 @@ impl<'a> Collector<'a> {
             (Some(_), Some("Status")) if json["status"].str() == "Failure" => {
                 return Err(ReadError::at(line, "this is an error from the API server, and not an object"));
             }
-            (Some(api_version), Some(kind)) => self.typed(api_version, kind, &json, line)?,
+            (Some(api_version), Some(kind)) => self.add_typed(api_version, kind, &json, line)?,
             (None, Some(_)) => return Err(ReadError::at(line, "this object has no apiVersion")),
             (_, None) if ["metadata", "items", "spec", "data"].iter().any(|field| json.get(field).is_some()) => {
                 return Err(ReadError::at(line, "this object has no kind"));
@@ -107,7 +108,7 @@ impl<'a> Collector<'a> {
                 return Err(ReadError::at(line, "this is an error from kubectl, and not an object"));
             }
             (_, None) => {
-                self.file.stranger.get_or_insert(line);
+                self.file.first_non_object.get_or_insert(line);
                 return Ok(());
             }
         }
@@ -116,7 +117,8 @@ impl<'a> Collector<'a> {
     }
 
     pub fn end_list(&mut self, list: &Json, line: usize) -> Result<(), ReadError> {
-        // kubectl writes the kind after the items, which is all that tells a YAML List from the start of one.
+        // kubectl writes `kind` after `items`, so a missing or partial `kind` is the only evidence of a truncated YAML
+        // List.
         let kind = list["kind"].str();
         if list["apiVersion"].exists() && "List".starts_with(kind) && kind != "List" {
             return Err(ReadError::at(line, "this List has no kind, so it was probably cut short"));
@@ -124,7 +126,7 @@ impl<'a> Collector<'a> {
         if list.at("metadata.continue").non_empty().is_some() {
             return Err(ReadError::at(line, "this List is only one page of a longer one. Save it with kubectl get"));
         }
-        // One command listed all of these kinds in all of these namespaces.
+        // A List comes from one command, so each of its kinds was listed in each of its namespaces.
         let (kinds, namespaces) = std::mem::take(&mut self.list);
         for (kind, namespace) in kinds.iter().flat_map(|kind| namespaces.iter().map(move |name| (*kind, name))) {
             self.dump.store.cache_status.set(kind, namespace, CacheStatus::Synced);
@@ -133,7 +135,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    fn typed(&mut self, api_version: &str, kind: &str, json: &Json, line: usize) -> Result<(), ReadError> {
+    fn add_typed(&mut self, api_version: &str, kind: &str, json: &Json, line: usize) -> Result<(), ReadError> {
         self.dump.taken = self.dump.taken.max(latest_time(json));
         if kind == "DriftReport" && api_version.starts_with(GROUP) {
             self.dump.stored.extend(parse_report(json));
@@ -152,27 +154,31 @@ impl<'a> Collector<'a> {
             self.list.1.insert(namespace.into());
         }
 
-        // A live list leaves these out with a field selector.
-        let unread = match kind {
+        // Skip the objects that a live list excludes with its field selector.
+        let is_excluded = match kind {
             Kind::Secret => json["type"].str() == "helm.sh/release.v1",
             Kind::Event => json["type"].str() != "Warning",
             _ => false,
         };
-        let Some(mut object) = (!unread).then(|| self.parser.parse_any(json)).flatten() else { return Ok(()) };
+        if is_excluded {
+            return Ok(());
+        }
+        let Some(mut object) = self.parser.parse_any(json) else { return Ok(()) };
         object.meta.id.namespace = namespace.into();
         let id = object.meta.id.clone();
-        let here = |cause: String| ReadError::at(line, cause).within(&self.file.name);
-        if let Facts::Unreadable(fault) = &object.facts {
-            self.dump.malformed.push(here(format!("{id} is malformed: {fault}")));
+        let with_location = |cause: String| ReadError::at(line, cause).within(&self.file.name);
+        if let Facts::Unreadable(reason) = &object.facts {
+            self.dump.malformed.push(with_location(format!("{id} is malformed: {reason}")));
         }
         if matches!(self.dump.store.put(object), Put::Replaced(_)) {
-            self.dump.warnings.push(here(format!("{id} replaces an earlier copy that differs")));
+            self.dump.warnings.push(with_location(format!("{id} replaces an earlier copy that differs")));
         }
         Ok(())
     }
 }
 
-/// The API server leaves the type out of a list's items, and the `argocd` command out of everything.
+/// Infers the apiVersion and kind of an object that has no kind. The API server omits them from a list's items, and the
+/// `argocd` CLI omits them everywhere.
 fn implied_type<'a>(list: &'a Json, object: &Json) -> Option<(&'a str, &'a str)> {
     let of_list = list["kind"].str().strip_suffix("List").filter(|kind| !kind.is_empty());
     match (object["kind"].non_empty(), of_list) {
@@ -184,7 +190,7 @@ fn implied_type<'a>(list: &'a Json, object: &Json) -> Option<(&'a str, &'a str)>
     }
 }
 
-/// Only fields that record the past: others, such as `deletionTimestamp`, lie ahead.
+/// The latest timestamp in an object. Fields that can be in the future, such as `deletionTimestamp`, are not read.
 fn latest_time(json: &Json) -> Option<Timestamp> {
     const FIELDS: [&str; 8] = [
         "metadata.creationTimestamp",

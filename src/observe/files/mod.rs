@@ -1,4 +1,4 @@
-//! Fills the model from what people save of a cluster. No error quotes a file, because it may hold Secrets.
+//! Fills the store from a dump: objects saved as YAML or JSON. No error quotes a file, because it may contain Secrets.
 
 mod collect;
 mod json;
@@ -7,4 +7,3 @@ pub mod read;
 #[cfg(test)]
 mod tests;
 mod yaml;
-

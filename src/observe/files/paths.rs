@@ -1,4 +1,4 @@
-//! From the paths that someone gave to the bytes of each file.
+//! Expands the paths that the user gave into files, and reads and decompresses each file.
 
 use std::fs::File;
 use std::io::{IsTerminal, Read};
@@ -9,7 +9,7 @@ use crate::observe::read_error::{MAX_FILE, ReadError};
 
 const EXTENSIONS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonl"];
 
-/// A file stands for itself, and a folder for the YAML and JSON files anywhere below it, in the order of their names.
+/// Returns `path` itself if it is not a folder. For a folder, returns the YAML and JSON files at any depth, sorted.
 pub fn expand(path: &Path) -> Result<Vec<PathBuf>, (PathBuf, ReadError)> {
     if path == Path::new("-") || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
@@ -22,7 +22,7 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, (PathBuf, ReadError)> {
             if name.starts_with('.') {
                 continue;
             }
-            // A link to a folder is not followed, as it may lead in a circle.
+            // Symlinks to folders are not followed, because they can form a cycle.
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.push(entry.path());
             } else if EXTENSIONS.iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension)) {
@@ -32,7 +32,7 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, (PathBuf, ReadError)> {
     }
     files.sort();
     if files.is_empty() {
-        return Err((path.to_owned(), ReadError::whole("this folder holds no .yaml, .yml or .json file")));
+        return Err((path.to_owned(), ReadError::whole("this folder contains no .yaml, .yml or .json file")));
     }
     Ok(files)
 }

@@ -8,8 +8,8 @@ use crate::observe::parse::parser::Parser;
 use crate::observe::progress::Progress;
 use crate::observe::read_error::{ReadError, line_after};
 
-/// Reads files, folders and `-`. An object without a namespace gets `namespace`. The error names every broken
-/// file: judging the others alone would report its objects as missing.
+/// Reads files, folders and `-` (standard input). An object without a namespace gets `namespace`. Fails with one
+/// message per broken file, because evaluating only the other files would report a broken file's objects as missing.
 pub fn read_dump(
     paths: &[PathBuf],
     parser: &Parser,
@@ -19,16 +19,17 @@ pub fn read_dump(
     let mut collector = Collector::new(parser, namespace);
     let mut broken = Vec::new();
     for path in paths {
-        let found = paths::expand(path).unwrap_or_else(|(path, fault)| {
-            broken.push(fault.within(&name(&path)));
+        let found = paths::expand(path).unwrap_or_else(|(path, error)| {
+            broken.push(error.within(&name(&path)));
             Vec::new()
         });
         for file in found {
             let name = name(&file);
             progress.say(&format!("Reading {name}"));
             collector.begin_file(&name, file != *path);
-            let read = paths::read(&file).and_then(|bytes| read_bytes(bytes, &mut collector));
-            broken.extend(read.err().map(|fault| fault.within(&name)));
+            if let Err(error) = paths::read(&file).and_then(|bytes| read_bytes(bytes, &mut collector)) {
+                broken.push(error.within(&name));
+            }
         }
     }
     if broken.is_empty() { collector.finish().map_err(|cause| vec![cause]) } else { Err(broken) }
@@ -40,16 +41,16 @@ fn name(path: &Path) -> String {
 
 pub(super) fn read_bytes(bytes: Vec<u8>, collector: &mut Collector) -> Result<(), ReadError> {
     let (mut text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let fault = |at: usize, cause: &str| Err(ReadError::at(line_after(&text.as_bytes()[..at]), cause));
+    let error_at = |at: usize, cause: &str| Err(ReadError::at(line_after(&text.as_bytes()[..at]), cause));
     if is_malformed {
         let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
-        return fault(at, "it is damaged, or neither UTF-8 nor UTF-16. Save it as UTF-8");
+        return error_at(at, "it is damaged, or neither UTF-8 nor UTF-16. Save it as UTF-8");
     }
-    // The YAML parser would take a NUL for the end of the file.
+    // Reject a NUL byte, which the YAML parser would treat as the end of the file.
     if let Some(at) = text.find('\0') {
-        return fault(at, "it holds a NUL byte, so it is damaged or in another encoding. Save it as UTF-8");
+        return error_at(at, "it contains a NUL byte, so it is damaged or in another encoding. Save it as UTF-8");
     }
-    // Files that were concatenated have a byte order mark each.
+    // Each of several concatenated files may start with a byte order mark.
     if text.contains("\n\u{feff}") {
         text = text.replace("\n\u{feff}", "\n").into();
     }

@@ -1,3 +1,5 @@
+//! Tests for reading dumps.
+
 use std::sync::Arc;
 
 use super::collect::{Collector, Dump};
@@ -11,7 +13,7 @@ use crate::observe::read_error::{MAX_OBJECT, ReadError};
 const SECRET: &str =
     "apiVersion: v1\ndata:\n  password: aHVudGVyMg==\nkind: Secret\nmetadata:\n  name: db\n  namespace: shop\n";
 const SECRET_JSON: &str = r#"{"apiVersion":"v1","kind":"Secret","metadata":{"name":"db","namespace":"shop"},"data":{"password":"aHVudGVyMg=="}}"#;
-const MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: billing\n";
+const CONFIG_MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: billing\n";
 
 fn load(bytes: impl Into<Vec<u8>>) -> Result<Dump, ReadError> {
     let parser = Parser::new(HmacKey::new(&[1; 32]), Arc::new(Settings::from_flags([]).unwrap()));
@@ -34,12 +36,12 @@ fn every_way_of_saving_an_object_gives_the_same_facts() {
     let windows = format!("\u{feff}{}", list(&[SECRET]).replace('\n', "\r\n"));
     let untyped = SECRET_JSON.replace(r#""apiVersion":"v1","kind":"Secret","#, "");
     let texts = [
-        list(&[MAP, SECRET]),
+        list(&[CONFIG_MAP, SECRET]),
         list(&[&list(&[SECRET])]),
-        format!("# saved\n---\n---\n{MAP}...\n---\n# nothing\n---\n{SECRET}---\n"),
-        format!("{}{}", list(&[MAP]), list(&[SECRET])),
-        format!("{MAP}{SECRET}"),
-        format!("\u{feff}{MAP}---\n\u{feff}{SECRET}"),
+        format!("# saved\n---\n---\n{CONFIG_MAP}...\n---\n# nothing\n---\n{SECRET}---\n"),
+        format!("{}{}", list(&[CONFIG_MAP]), list(&[SECRET])),
+        format!("{CONFIG_MAP}{SECRET}"),
+        format!("\u{feff}{CONFIG_MAP}---\n\u{feff}{SECRET}"),
         format!("apiVersion: x.io/v1\nkind: Secret\nmetadata: {{name: db, namespace: shop}}\n---\n{SECRET}"),
         "x: &m {name: other, namespace: shop}\napiVersion: v1\nkind: Secret\nmetadata: {<<: *m, name: a, name: db}\nstringData: {password: hunter2}".into(),
         "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, data: {password: aHVudGVyMg==},}".into(),
@@ -47,7 +49,7 @@ fn every_way_of_saving_an_object_gives_the_same_facts() {
         SECRET_JSON.into(),
         format!("[{SECRET_JSON}]"),
         format!("{SECRET_JSON}\n{SECRET_JSON}\n"),
-        format!("{SECRET_JSON}\n---\n{MAP}"),
+        format!("{SECRET_JSON}\n---\n{CONFIG_MAP}"),
         format!(r#"{{"apiVersion":"v1","items":[{SECRET_JSON}],"kind":"List"}}"#),
         format!(r#"{{"apiVersion":"v1","items":[{untyped}],"kind":"SecretList"}}"#),
         format!("kind: SecretList\napiVersion: v1\nitems:\n- {untyped}\n"),
@@ -59,7 +61,7 @@ fn every_way_of_saving_an_object_gives_the_same_facts() {
     assert_eq!(expected.store.get::<ConfigObject>(&db()).unwrap().keys[0].name, "password");
     for bytes in texts.map(String::into_bytes).into_iter().chain(wide) {
         let shown = String::from_utf8_lossy(&bytes).into_owned();
-        let dump = load(bytes).unwrap_or_else(|fault| panic!("{fault:?}\n{shown}"));
+        let dump = load(bytes).unwrap_or_else(|error| panic!("{error:?}\n{shown}"));
         assert_eq!(dump.store.object(&db()), expected.store.object(&db()), "{shown}");
     }
 }
@@ -75,14 +77,14 @@ fn the_argocd_command_leaves_out_the_kind() {
 #[test]
 fn a_kind_is_covered_only_where_it_was_listed() {
     let secrets_in = |text: String, namespace| load(text).unwrap().store.cache_status.get(Kind::Secret, namespace);
-    assert_eq!(secrets_in(MAP.into(), "billing"), CacheStatus::NotWatched);
-    assert_eq!(secrets_in(format!("{MAP}---\n{SECRET}"), "shop"), CacheStatus::Synced);
-    assert_eq!(secrets_in(format!("{MAP}---\n{SECRET}"), "billing"), CacheStatus::NotWatched);
-    assert_eq!(secrets_in(list(&[MAP, SECRET]), "billing"), CacheStatus::Synced);
+    assert_eq!(secrets_in(CONFIG_MAP.into(), "billing"), CacheStatus::NotWatched);
+    assert_eq!(secrets_in(format!("{CONFIG_MAP}---\n{SECRET}"), "shop"), CacheStatus::Synced);
+    assert_eq!(secrets_in(format!("{CONFIG_MAP}---\n{SECRET}"), "billing"), CacheStatus::NotWatched);
+    assert_eq!(secrets_in(list(&[CONFIG_MAP, SECRET]), "billing"), CacheStatus::Synced);
 }
 
 #[test]
-fn the_time_is_the_latest_that_has_passed() {
+fn the_dump_time_is_the_latest_past_timestamp() {
     let text = format!(
         "{SECRET}  creationTimestamp: 2024-01-01T00:00:00Z\n  deletionTimestamp: 2030-01-01T00:00:00Z\n---\n\
          apiVersion: coordination.k8s.io/v1\nkind: Lease\nspec: {{renewTime: '2024-03-01T00:00:00.5Z'}}"
@@ -91,8 +93,8 @@ fn the_time_is_the_latest_that_has_passed() {
 }
 
 #[test]
-fn a_fault_has_its_line_and_cause_and_quotes_nothing() {
-    let whole = list(&[MAP, SECRET]);
+fn an_error_has_its_line_and_cause_and_quotes_nothing() {
+    let whole = list(&[CONFIG_MAP, SECRET]);
     let bomb: String = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
     let cases: Vec<(Vec<u8>, Option<usize>, &str)> = vec![
         (format!("{SECRET}stringData:\n  a: \"hunter2\n").into(), Some(9), "not valid YAML"),
@@ -101,10 +103,10 @@ fn a_fault_has_its_line_and_cause_and_quotes_nothing() {
         (format!("{SECRET}stringData:\n  a: {{{{ hunter2 }}}}\n").into(), Some(9), "render it first"),
         (format!("{SECRET}kind: hunter2\n").into(), Some(8), "appears twice"),
         (format!("{SECRET}---\nhunter2\n").into(), Some(9), "not a Kubernetes object"),
-        (format!("{SECRET}\0{MAP}").into(), Some(8), "NUL"),
+        (format!("{SECRET}\0{CONFIG_MAP}").into(), Some(8), "NUL"),
         ([SECRET.as_bytes(), b"# \xe5"].concat(), Some(8), "neither UTF-8"),
         (whole[..whole.find("kind: List").unwrap()].into(), Some(1), "cut short"),
-        (list(&[MAP, &SECRET.replace("kind: Secret\n", "")]).into(), Some(8), "no kind"),
+        (list(&[CONFIG_MAP, &SECRET.replace("kind: Secret\n", "")]).into(), Some(8), "no kind"),
         (SECRET.replace("  name: db\n", "").into(), Some(1), "no name"),
         (format!("{SECRET_JSON}\n{{\"a\":\nhunter2}}").into(), Some(3), "not valid JSON"),
         (SECRET_JSON[..60].into(), Some(1), "cut short"),
@@ -118,15 +120,15 @@ fn a_fault_has_its_line_and_cause_and_quotes_nothing() {
         (format!("{{\"a\":\"{}\"}}", "x".repeat(MAX_OBJECT)).into(), Some(1), "larger than"),
     ];
     for (bytes, line, cause) in cases {
-        let fault = load(bytes).err().unwrap_or_else(|| panic!("no fault: {cause}"));
-        assert!(fault.cause.contains(cause) && fault.line == line, "expected {cause} on {line:?}: {fault:?}");
-        assert!(!fault.cause.contains("hunter2") && !fault.cause.contains("aHVu"), "{fault:?}");
+        let error = load(bytes).err().unwrap_or_else(|| panic!("no error: {cause}"));
+        assert!(error.cause.contains(cause) && error.line == line, "expected {cause} on {line:?}: {error:?}");
+        assert!(!error.cause.contains("hunter2") && !error.cause.contains("aHVu"), "{error:?}");
     }
 }
 
 #[test]
-fn no_list_that_lost_an_item_passes_for_whole() {
-    let text = list(&[MAP, SECRET]);
+fn a_truncated_list_is_always_rejected() {
+    let text = list(&[CONFIG_MAP, SECRET]);
     for end in 0..text.find("kind: List").unwrap() {
         assert!(load(&text[..end]).is_err(), "{}", &text[..end]);
     }
@@ -134,23 +136,23 @@ fn no_list_that_lost_an_item_passes_for_whole() {
 
 #[test]
 fn fuzz_a_damaged_dump_is_read_or_refused_and_never_quoted() {
-    let anchored = format!("{}---\n{}", SECRET.replace("data:\n  p", "data: &a\n  p"), list(&[SECRET, MAP]));
+    let anchored = format!("{}---\n{}", SECRET.replace("data:\n  p", "data: &a\n  p"), list(&[SECRET, CONFIG_MAP]));
     let json = format!(r#"{{"apiVersion":"v1","items":[{SECRET_JSON},{SECRET_JSON}],"kind":"List"}}"#);
     let utf16 = format!("\u{feff}{SECRET}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let samples = vec![anchored.into_bytes(), json.into_bytes(), utf16, list(&[SECRET, MAP]).into_bytes()];
+    let samples = vec![anchored.into_bytes(), json.into_bytes(), utf16, list(&[SECRET, CONFIG_MAP]).into_bytes()];
     let parser = Parser::new(HmacKey::new(&[1; 32]), Arc::new(Settings::from_flags([]).unwrap()));
     crate::scenarios::fuzz::check(
         1,
         (proptest::sample::select(samples), crate::scenarios::fuzz::splices()),
         |(sample, splices)| {
             let mut collector = Collector::new(&parser, "default");
-            let said = match read_bytes(crate::scenarios::fuzz::splice(sample, &splices), &mut collector) {
+            let messages = match read_bytes(crate::scenarios::fuzz::splice(sample, &splices), &mut collector) {
                 Ok(()) => collector
                     .finish()
                     .map_or_else(|cause| cause, |dump| [dump.malformed, dump.warnings].concat().concat()),
-                Err(fault) => fault.cause,
+                Err(error) => error.cause,
             };
-            assert!(!said.contains("aHVudGVy") && !said.contains("hunter2"), "{said}");
+            assert!(!messages.contains("aHVudGVy") && !messages.contains("hunter2"), "{messages}");
         },
     );
 }

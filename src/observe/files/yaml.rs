@@ -1,4 +1,4 @@
-//! YAML dumps, from the parser's events, so that only one object of a List at a time becomes a tree.
+//! Reads a YAML dump from the parser's events, building the tree of only one List item at a time.
 
 use std::collections::HashSet;
 
@@ -15,10 +15,10 @@ pub fn read(text: &str, collector: &mut Collector) -> Result<(), ReadError> {
         match reader.next()? {
             Event::StreamEnd => return Ok(()),
             Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => reader.begin_document(),
-            Event::MappingStart(..) => root(&mut reader, collector)?,
+            Event::MappingStart(..) => read_top_level(&mut reader, collector)?,
             Event::SequenceStart(..) => {
                 let line = reader.line;
-                items(&mut reader, &Json::Null, collector)?;
+                read_items(&mut reader, &Json::Null, collector)?;
                 collector.end_list(&Json::Null, line)?;
             }
             event => collector.object(reader.node(event, 0)?, reader.line)?,
@@ -26,22 +26,24 @@ pub fn read(text: &str, collector: &mut Collector) -> Result<(), ReadError> {
     }
 }
 
-/// A document's own mapping. Output that was appended to a file has no separator, and starts over with the same key.
-fn root(reader: &mut YamlReader, collector: &mut Collector) -> Result<(), ReadError> {
-    let (mut fields, mut keys, mut first, mut is_list) = (Vec::new(), HashSet::new(), None, false);
+/// Reads a document's top-level mapping. When the mapping's first key appears again, a new document starts: output that
+/// was appended to a file has no `---` separator.
+fn read_top_level(reader: &mut YamlReader, collector: &mut Collector) -> Result<(), ReadError> {
+    let (mut fields, mut keys, mut first_key, mut is_list) = (Vec::new(), HashSet::new(), None, false);
     let mut line = reader.line;
     reader.begin_object();
     loop {
         let key = reader.key(1)?;
-        if key.is_none() || key == first {
+        if key.is_none() || key == first_key {
             let document = mapping(std::mem::take(&mut fields));
             if is_list { collector.end_list(&document, line) } else { collector.object(document, line) }?;
-            (line, is_list) = (reader.line, false);
+            line = reader.line;
+            is_list = false;
             keys.clear();
             reader.begin_object();
         }
         let Some(key) = key else { return Ok(()) };
-        first.get_or_insert_with(|| key.clone());
+        first_key.get_or_insert_with(|| key.clone());
         if !keys.insert(key.clone()) {
             return Err(ReadError::at(
                 reader.line,
@@ -51,14 +53,14 @@ fn root(reader: &mut YamlReader, collector: &mut Collector) -> Result<(), ReadEr
         match reader.next()? {
             Event::SequenceStart(..) if key == "items" => {
                 is_list = true;
-                items(reader, &Json::Object(fields.clone()), collector)?;
+                read_items(reader, &Json::Object(fields.clone()), collector)?;
             }
             event => fields.push((key, reader.node(event, 1)?)),
         }
     }
 }
 
-fn items(reader: &mut YamlReader, header: &Json, collector: &mut Collector) -> Result<(), ReadError> {
+fn read_items(reader: &mut YamlReader, header: &Json, collector: &mut Collector) -> Result<(), ReadError> {
     loop {
         let event = reader.next()?;
         reader.begin_object();

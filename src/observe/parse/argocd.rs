@@ -1,4 +1,4 @@
-//! Applications and AppProjects.
+//! Parses Argo CD's Applications and AppProjects.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,7 @@ use crate::model::{
     SyncTarget, SyncWindow, Tool,
 };
 
-/// Argo CD keeps ten unless told otherwise.
+/// The number of history entries to keep, which is also Argo CD's default.
 const HISTORY_KEPT: usize = 10;
 
 impl Parser {
@@ -29,7 +29,7 @@ impl Parser {
         let mut owners = metadata["ownerReferences"].items().iter();
         let condition = |json: &Json| AppCondition {
             type_: json["type"].name(),
-            message: message(json["message"].str(), &resources),
+            message: redact_message(json["message"].str(), &resources),
             since: json["lastTransitionTime"].time(),
         };
         let field = format!("f:{REFRESH}");
@@ -46,13 +46,13 @@ impl Parser {
             ignore_rules: spec["ignoreDifferences"].items().iter().map(ignore_rule).collect(),
             application_set: owners.find(|owner| owner["kind"].str() == "ApplicationSet").map(|set| set["name"].name()),
             sync: status.at("sync.status").str().parse().unwrap_or_default(),
-            compared: self.render(&id, &status["sync"], status.at("sync.comparedTo")),
+            compared: self.sync_target(&id, &status["sync"], status.at("sync.comparedTo")),
             reconciled: status["reconciledAt"].time(),
             refresh_requested: requests.filter_map(|entry| entry["time"].time()).max(),
             history: history[history.len().saturating_sub(HISTORY_KEPT)..]
                 .iter()
                 .map(|entry| HistoryEntry {
-                    render: self.render(&id, entry, entry),
+                    render: self.sync_target(&id, entry, entry),
                     started: entry["deployStartedAt"].time(),
                     finished: entry["deployedAt"].time(),
                 })
@@ -81,32 +81,32 @@ impl Parser {
         let sync = &request["sync"];
         let phase = state["phase"].str().parse().unwrap_or_default();
         let partial = !sync["resources"].items().is_empty();
-        // An operation that ended before rendering has only its request.
+        // An operation that ended before rendering has no revisions in its result, so use those of its request.
         let rendered = if revisions(result).is_empty() { sync } else { result };
-        let ours = request["info"].items().iter().find(|entry| entry["name"].str() == OPERATION_MARKER);
+        let marker_entry = request["info"].items().iter().find(|entry| entry["name"].str() == OPERATION_MARKER);
         state.exists().then(|| Operation {
             phase,
             running: matches!(phase, SyncPhase::Running | SyncPhase::Terminating),
             waits_for_window: state["message"].str().contains("blocked by sync window"),
-            message: message(state["message"].str(), resources),
-            render: self.render(app, rendered, rendered),
+            message: redact_message(state["message"].str(), resources),
+            render: self.sync_target(app, rendered, rendered),
             partial,
             skips_hooks: partial || sync.at("syncStrategy.apply").exists(),
             dry_run: sync["dryRun"].is_true(),
             automated: request.at("initiatedBy.automated").is_true(),
             sync_options: names(&sync["syncOptions"]),
-            marker: ours.map(|entry| entry["value"].name()).unwrap_or_default(),
+            marker: marker_entry.map(|entry| entry["value"].name()).unwrap_or_default(),
             retries: state["retryCount"].count().unwrap_or_default(),
             started: state["startedAt"].time(),
             finished: state["finishedAt"].time(),
         })
     }
 
-    fn render(&self, app: &Id, with_revisions: &Json, with_sources: &Json) -> SyncTarget {
+    fn sync_target(&self, app: &Id, with_revisions: &Json, with_sources: &Json) -> SyncTarget {
         SyncTarget { revisions: revisions(with_revisions), sources: self.sources_digest(app, sources_of(with_sources)) }
     }
 
-    /// Keyed, because inline Helm values can hold passwords.
+    /// A digest of the app's Git sources. The digest is keyed, because inline Helm values can contain passwords.
     fn sources_digest(&self, app: &Id, sources: &[Json]) -> Digest {
         if sources.iter().all(|source| source["repoURL"].non_empty().is_none()) {
             return Digest::default();
@@ -116,7 +116,8 @@ impl Parser {
     }
 }
 
-/// Argo CD drops empty fields from its copies of a source, and adds some.
+/// Removes empty fields, so that copies of a Git source compare equal. Argo CD drops some empty fields from its copies,
+/// and adds others.
 fn without_defaults(json: &Json) -> Option<Value> {
     match json {
         Json::Null | Json::Bool(false) => None,
@@ -131,21 +132,21 @@ fn without_defaults(json: &Json) -> Option<Value> {
     }
 }
 
-fn sources_of<'j, 'a>(holder: &'j Json<'a>) -> &'j [Json<'a>] {
-    match holder["sources"].items() {
-        [] if holder["source"].exists() => std::slice::from_ref(&holder["source"]),
+fn sources_of<'j, 'a>(parent: &'j Json<'a>) -> &'j [Json<'a>] {
+    match parent["sources"].items() {
+        [] if parent["source"].exists() => std::slice::from_ref(&parent["source"]),
         several => several,
     }
 }
 
-fn revisions(holder: &Json) -> Box<[Name]> {
-    match holder["revisions"].items() {
-        [] => holder["revision"].non_empty().into_iter().map(Name::from).collect(),
+fn revisions(parent: &Json) -> Box<[Name]> {
+    match parent["revisions"].items() {
+        [] => parent["revision"].non_empty().into_iter().map(Name::from).collect(),
         several => several.iter().map(Json::name).collect(),
     }
 }
 
-/// The source that Argo CD derives from a hydrator.
+/// The Git source that Argo CD derives from `spec.sourceHydrator`.
 fn hydrated_source<'a>(hydrator: &Json<'a>) -> Option<Json<'a>> {
     let repository =
         if hydrator.at("syncSource.repoURL").exists() { "syncSource.repoURL" } else { "drySource.repoURL" };
@@ -167,7 +168,7 @@ fn source(json: &Json, position: usize, status: &Json) -> AppSource {
     };
     let url = json["repoURL"].str();
     let repository = match url.split_once("://").zip(url.rsplit_once('@')) {
-        Some(((scheme, _), (_, place))) => format!("{scheme}://{place}").into(),
+        Some(((scheme, _), (_, host_and_path))) => format!("{scheme}://{host_and_path}").into(),
         None => url.into(),
     };
     AppSource {
@@ -195,20 +196,21 @@ fn names(list: &Json) -> Box<[Name]> {
     list.items().iter().map(Json::name).collect()
 }
 
-/// One of Argo CD's messages, in which only the app's own objects may be quoted.
-fn message(text: &str, resources: &[ManagedResource]) -> Box<str> {
+/// Redacts one of Argo CD's messages. The only quoted text that is kept is the names of the app's own objects.
+fn redact_message(text: &str, resources: &[ManagedResource]) -> Box<str> {
     if text.is_empty() {
         return Box::default();
     }
     let names: BTreeSet<&str> = resources.iter().map(|managed| managed.name.as_str()).collect();
-    // A wait names its object as `group/Kind/name`.
+    // Argo CD names an object that it is waiting for as `group/Kind/name`.
     let is_path = |word: &str| {
         resources.iter().any(|managed| word == format!("{}/{}/{}", managed.group, managed.kind, managed.name))
     };
     redact(text, |word| names.contains(word) || is_path(word))
 }
 
-/// A hook that is absent right now is only in the results, and only there is a failure.
+/// Merges `status.resources` with the last sync's results. Failures, and hooks that do not currently exist, appear only
+/// in the results.
 fn resources(status: &Json) -> Box<[ManagedResource]> {
     let mut all: BTreeMap<[&str; 4], ManagedResource> = BTreeMap::new();
     let listed = status["resources"].items().iter().map(|entry| (entry, false));
@@ -229,7 +231,7 @@ fn resources(status: &Json) -> Box<[ManagedResource]> {
             name,
             hook,
             out_of_sync: entry["status"].str() == "OutOfSync",
-            // Argo CD says this of every live hook, and prunes none.
+            // Argo CD sets `requiresPruning` on every live hook, but never prunes a hook.
             requires_pruning: entry["requiresPruning"].is_true() && !hook,
             ..ManagedResource::default()
         });
@@ -237,17 +239,19 @@ fn resources(status: &Json) -> Box<[ManagedResource]> {
             managed.outcome = outcome(entry, hook);
         }
         if failed {
-            // The value between these two is spelled differently by each Kubernetes version.
+            // Match the two parts separately: the value between them is formatted differently by each Kubernetes
+            // version.
             let message = entry["message"].str();
-            let unversioned =
+            let lacks_resource_version =
                 message.contains("metadata.resourceVersion") && message.contains("must be specified for an update");
-            managed.failure = Some(if unversioned { SyncFailure::ResourceVersion } else { SyncFailure::Other });
+            managed.failure =
+                Some(if lacks_resource_version { SyncFailure::ResourceVersion } else { SyncFailure::Other });
         }
     }
     all.into_values().collect()
 }
 
-/// Ordinary objects have a `hookPhase` too, which often stays at Running.
+/// The outcome of one sync result. Objects that are not hooks also have a `hookPhase`, which often stays at Running.
 fn outcome(result: &Json, hook: bool) -> Option<ResourceResult> {
     match (result["status"].str(), result["hookPhase"].str()) {
         ("SyncFailed", _) | (_, "Failed" | "Error") => Some(ResourceResult::Failed),

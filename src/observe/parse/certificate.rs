@@ -1,4 +1,4 @@
-//! PEM certificates in, fingerprints out.
+//! Reduces the PEM certificates in a Secret to fingerprints.
 
 use sha2::{Digest as _, Sha256};
 use x509_parser::extensions::ParsedExtension;
@@ -11,7 +11,7 @@ use crate::model::{Certificates, Digest};
 const MAX_CERTIFICATES: usize = 64;
 
 struct Certificate<'a> {
-    /// The key of the Secret that holds it.
+    /// The Secret's data key that contains this certificate.
     key: &'a str,
     is_authority: bool,
     public_key: Digest,
@@ -21,34 +21,37 @@ struct Certificate<'a> {
     issuer_key_id: Option<Digest>,
 }
 
-/// `None` unless there is a CA among them.
+/// Returns `None` if the values contain no CA certificate, or more than `MAX_CERTIFICATES` certificates.
 pub fn summarize<'a>(values: impl Iterator<Item = (&'a str, Zeroizing<Vec<u8>>)>) -> Option<Certificates> {
     let mut all = Vec::new();
     for (key, value) in values {
         for block in Pem::iter_from_buffer(&value).map_while(Result::ok) {
-            // The next block may be a private key.
+            // Zeroize every block, because any of them may be a private key.
             let der = Zeroizing::new(block.contents);
-            all.extend((block.label == "CERTIFICATE").then(|| parse(key, &der)).flatten());
+            if block.label == "CERTIFICATE" {
+                all.extend(parse(key, &der));
+            }
         }
         if all.len() > MAX_CERTIFICATES {
             return None;
         }
     }
     let (authorities, leaves): (Vec<_>, Vec<_>) = all.iter().partition(|certificate| certificate.is_authority);
-    let mismatch = leaves.iter().find_map(|leaf| Some((leaf.key.into(), impostor(leaf, &authorities)?.key.into())));
+    let mismatch =
+        leaves.iter().find_map(|leaf| Some((leaf.key.into(), mismatched_authority(leaf, &authorities)?.key.into())));
     let mut authorities: Vec<Digest> = authorities.iter().map(|authority| authority.public_key).collect();
     authorities.sort_unstable();
     authorities.dedup();
     (!authorities.is_empty()).then_some(Certificates { authorities, mismatch })
 }
 
-/// A CA with the issuer's name and another key is what generating it again leaves. One with another name may well
-/// be there to verify clients.
-fn impostor<'a>(leaf: &Certificate, authorities: &[&'a Certificate<'a>]) -> Option<&'a Certificate<'a>> {
+/// Finds a CA that has the name of the leaf's issuer but a different key, which is the result of regenerating the CA. A
+/// CA with another name is ignored, because it may be there to verify clients.
+fn mismatched_authority<'a>(leaf: &Certificate, authorities: &[&'a Certificate<'a>]) -> Option<&'a Certificate<'a>> {
     let signer = leaf.issuer_key_id?;
-    let mut namesakes = authorities.iter().copied().filter(|authority| authority.subject == leaf.issuer);
-    let none_signed = namesakes.clone().all(|authority| authority.key_id.is_some_and(|id| id != signer));
-    namesakes.next().filter(|_| none_signed)
+    let mut same_name = authorities.iter().copied().filter(|authority| authority.subject == leaf.issuer);
+    let none_signed = same_name.clone().all(|authority| authority.key_id.is_some_and(|id| id != signer));
+    if none_signed { same_name.next() } else { None }
 }
 
 fn parse<'a>(key: &'a str, der: &[u8]) -> Option<Certificate<'a>> {

@@ -1,4 +1,4 @@
-//! Claims, nodes and Events.
+//! Parses PersistentVolumeClaims, Nodes and Events.
 
 use crate::api::FIELD_MANAGER;
 use crate::client::json::Json;
@@ -12,14 +12,15 @@ pub fn claim(json: &Json) -> VolumeClaim {
 pub fn node(json: &Json) -> Node {
     let taint =
         |json: &Json| Taint { key: json["key"].name(), value: json["value"].name(), effect: json["effect"].name() };
-    let passing = ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/", "ToBeDeletedBy"];
-    let lasts = |taint: &Taint| {
-        taint.effect != "PreferNoSchedule" && !passing.iter().any(|prefix| taint.key.starts_with(prefix))
+    let temporary_prefixes =
+        ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/", "ToBeDeletedBy"];
+    let blocks_permanently = |taint: &Taint| {
+        taint.effect != "PreferNoSchedule" && !temporary_prefixes.iter().any(|prefix| taint.key.starts_with(prefix))
     };
-    Node { taints: json["spec"]["taints"].items().iter().map(taint).filter(lasts).collect() }
+    Node { taints: json["spec"]["taints"].items().iter().map(taint).filter(blocks_permanently).collect() }
 }
 
-/// `None` unless a vault's controller warns about one of its objects.
+/// Returns `None` unless the Event is a Warning about a secret provider's object, and was not recorded by syncproof.
 pub fn warning(json: &Json) -> Option<WarningEvent> {
     let about = &json["involvedObject"];
     let kind = about["kind"].str().parse().ok().filter(|kind: &Kind| kind.is_provider())?;

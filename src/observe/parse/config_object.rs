@@ -1,4 +1,4 @@
-//! Secrets and ConfigMaps: values in, digests out.
+//! Parses Secrets and ConfigMaps, replacing each value with its digest.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,9 +15,9 @@ use crate::model::{Certificates, ConfigObject, Digest, Id, Key, KeySet, Kind, Me
 use crate::observe::key::DataValue;
 use crate::observe::providers::akv2k8s::md5_digest;
 
-/// Beyond this many keys, only the whole object is compared with akv2k8s's hash.
+/// Above this many keys, single keys are not hashed for comparison with akv2k8s's hash.
 const MAX_VAULT_KEYS: usize = 128;
-/// Anything longer is a trust store, which no chart generates.
+/// A longer PEM value is assumed to be a trust store, which no chart generates.
 const MAX_CHAIN_BYTES: usize = 32 * 1024;
 
 fn looks_like_certificate(value: DataValue) -> bool {
@@ -50,7 +50,7 @@ impl Parser {
             Key { name: (*name).into(), digest, owners: 0, applied: applied.contains(name) }
         };
         let mut keys: Box<[Key]> = values.iter().map(key).collect();
-        note_owners(&mut keys, &json["metadata"]);
+        record_key_owners(&mut keys, &json["metadata"]);
 
         let labels = &json["metadata"]["labels"];
         let selectors = &self.settings.selection.resource_label_selector;
@@ -67,8 +67,8 @@ impl Parser {
         }
     }
 
-    /// The values are gone by the time that the AzureKeyVaultSecret is at hand, so every set of keys that one can
-    /// write is hashed now: a single key, one of the two typed pairs, or all.
+    /// Computes akv2k8s's hash for every set of keys that an AzureKeyVaultSecret can write: a single key, the
+    /// basic-auth pair, the TLS pair, or all keys. This is done while parsing because the values are not kept.
     fn vault_hashes(&self, id: &Id, values: &DataValues) -> ThinVec<(KeySet, Digest)> {
         let hash = |keys: &[&str]| {
             let mut md5 = Md5::new();
@@ -80,8 +80,8 @@ impl Parser {
             Some(md5_digest(&self.key, id, &Zeroizing::new(hex)))
         };
         let all: Vec<&str> = values.keys().copied().collect();
-        let singles = all.chunks(1).filter(|_| all.len() <= MAX_VAULT_KEYS);
-        let named = singles.chain([["password", "username"].as_slice(), &["tls.crt", "tls.key"]]);
+        let singles = if all.len() <= MAX_VAULT_KEYS { all.as_slice() } else { &[] };
+        let named = singles.chunks(1).chain([["password", "username"].as_slice(), &["tls.crt", "tls.key"]]);
         let named =
             named.filter_map(|keys| Some((KeySet::Named(keys.iter().copied().map(Into::into).collect()), hash(keys)?)));
         let mut hashes: ThinVec<_> = named.chain(hash(&all).map(|digest| (KeySet::All, digest))).collect();
@@ -102,7 +102,7 @@ fn certificates(meta: &Meta, values: &DataValues) -> Option<Box<Certificates>> {
     certificate::summarize(candidates.map(|(key, value)| (*key, value.bytes()))).map(Box::new)
 }
 
-fn note_owners(keys: &mut [Key], metadata: &Json) {
+fn record_key_owners(keys: &mut [Key], metadata: &Json) {
     for (index, entry) in managed_fields(metadata).take(u16::BITS as usize).enumerate() {
         for (field, _) in
             ["f:data", "f:stringData", "f:binaryData"].iter().flat_map(|map| entry["fieldsV1"][*map].entries())

@@ -1,4 +1,4 @@
-//! Metadata, and the last-applied annotation within it.
+//! Parses an object's metadata, including its last-applied annotation.
 
 use thin_vec::ThinVec;
 
@@ -8,7 +8,7 @@ use crate::api::annotations::{LAST_APPLIED, reloader};
 use crate::client::json::Json;
 use crate::model::{FieldManager, INSTANCE_LABEL, Id, Kind, Meta, Owner, Poison, StringMap};
 
-/// The fields of `metadata` that an export carries and a manifest never should.
+/// The server-set fields of `metadata`. An exported object has them, and a manifest never should.
 pub const SERVER_FIELDS: [&str; 6] =
     ["resourceVersion", "uid", "generation", "creationTimestamp", "selfLink", "managedFields"];
 
@@ -18,12 +18,14 @@ impl Parser {
         let references = metadata["ownerReferences"].items();
         let mut owners = ThinVec::with_capacity(references.len());
         owners.extend(references.iter().map(owner));
-        let writer = |entry: &Json| FieldManager { manager: self.shared(&entry["manager"]), at: entry["time"].time() };
-        // These are many, and only ever evidence about their owner.
-        let is_evidence = !kind.is_subject() || (kind == Kind::Pod && !owners.is_empty());
+        let interned_manager =
+            |entry: &Json| FieldManager { manager: self.shared(&entry["manager"]), at: entry["time"].time() };
+        // Keep less metadata for objects that get no report of their own, such as owned pods. They are numerous, and
+        // serve only as evidence about other objects.
+        let is_evidence_only = !kind.is_subject() || (kind == Kind::Pod && !owners.is_empty());
         let keeps_all_labels = matches!(kind, Kind::Namespace | Kind::Node);
-        let labels = texts(&metadata["labels"]).filter(|(key, _)| {
-            keeps_all_labels || (!is_evidence && [INSTANCE_LABEL, "app.kubernetes.io/managed-by"].contains(key))
+        let labels = string_entries(&metadata["labels"]).filter(|(key, _)| {
+            keeps_all_labels || (!is_evidence_only && [INSTANCE_LABEL, "app.kubernetes.io/managed-by"].contains(key))
         });
         Some(Meta {
             id: Id::new(kind, metadata["namespace"].str(), metadata["name"].non_empty()?),
@@ -34,32 +36,37 @@ impl Parser {
             deleting: metadata["deletionTimestamp"].exists(),
             owners,
             labels: labels.collect(),
-            annotations: if is_evidence && kind != Kind::Namespace {
+            annotations: if is_evidence_only && kind != Kind::Namespace {
                 StringMap::default()
             } else {
                 self.annotations(metadata)
             },
-            writers: if is_evidence { Box::default() } else { managed_fields(metadata).map(writer).collect() },
+            writers: if is_evidence_only {
+                Box::default()
+            } else {
+                managed_fields(metadata).map(interned_manager).collect()
+            },
             poison: if kind.endpoint().custom { Self::poison(metadata).map(Box::new) } else { None },
         })
     }
 
-    /// The annotations that some rule reads. Any other may hold anything, values included.
+    /// Keeps only the annotations that syncproof reads. Any other annotation may contain a Secret's values.
     pub fn annotations(&self, metadata: &Json) -> StringMap {
         const PREFIXES: [&str; 4] = [annotations::PREFIX, "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/"];
-        let renamed = self.settings.selection.keys.all();
+        let configured_keys = self.settings.selection.keys.all();
         let is_read = |key: &str| {
             PREFIXES.iter().any(|prefix| key.starts_with(prefix))
                 || key.contains(reloader::DOMAIN)
-                || renamed.contains(&key)
+                || configured_keys.contains(&key)
         };
-        // Reloader's marker holds an unkeyed hash of a Secret.
-        texts(&metadata["annotations"])
+        // Drop Reloader's last-reloaded-from annotation, which contains an unkeyed hash of a Secret.
+        string_entries(&metadata["annotations"])
             .filter(|(key, _)| is_read(key) && *key != reloader::LAST_RELOADED_FROM)
             .collect()
     }
 
-    /// Reads the last-applied annotation of a custom resource of any kind.
+    /// Returns the server-set fields in a custom resource's last-applied annotation, and the annotation's last writer.
+    /// Returns `None` unless the annotation contains `metadata.resourceVersion`.
     pub fn poison(metadata: &Json) -> Option<Poison> {
         let text = metadata["annotations"][LAST_APPLIED].text().filter(|text| text.contains("resourceVersion"))?;
         let applied = Json::parse(text)?;
@@ -70,17 +77,17 @@ impl Parser {
             managed_fields(metadata).filter(|entry| entry["fieldsV1"]["f:metadata"]["f:annotations"][&field].exists());
         Some(Poison {
             fields: server_fields.chain(applied["status"].exists().then_some("status")).collect(),
-            writer: owners.map(writer).max_by_key(|writer| writer.at),
+            writer: owners.map(field_manager).max_by_key(|writer| writer.at),
         })
     }
 }
 
-/// In the order of [`Meta::writers`].
+/// The `managedFields` entries, except those for the status subresource, in the same order as [`Meta::writers`].
 pub fn managed_fields<'j, 'a>(metadata: &'j Json<'a>) -> impl Iterator<Item = &'j Json<'a>> {
     metadata["managedFields"].items().iter().filter(|entry| entry["subresource"].str() != "status")
 }
 
-fn writer(entry: &Json) -> FieldManager {
+fn field_manager(entry: &Json) -> FieldManager {
     FieldManager { manager: entry["manager"].str().into(), at: entry["time"].time() }
 }
 
@@ -93,7 +100,7 @@ fn owner(reference: &Json) -> Owner {
     }
 }
 
-pub fn texts<'j>(map: &'j Json) -> impl Iterator<Item = (&'j str, &'j str)> {
+pub fn string_entries<'j>(map: &'j Json) -> impl Iterator<Item = (&'j str, &'j str)> {
     map.entries().map(|(key, value)| (key, value.str()))
 }
 

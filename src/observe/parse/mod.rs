@@ -1,4 +1,4 @@
-//! From an object's JSON to its facts. This is the only place that sees values.
+//! Parses an object's JSON into its `Facts`. Secret and ConfigMap values are digested here and never reach the store.
 
 mod argocd;
 mod certificate;
@@ -23,16 +23,16 @@ use crate::model::{Facts, Kind, Meta, Object};
 pub const PARSER_PANICKED: &str = "parsing it failed, which is a bug in syncproof";
 
 impl Parser {
-    /// `None` for an object without a name, and for an Event that no rule reads.
+    /// Returns `None` for an object without a name, and for an Event that no check reads.
     pub fn parse(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Object> {
         let meta = self.meta(kind, version, json)?;
         if kind == Kind::Event {
             return Some(Object { meta, facts: cluster::warning(json)?.into() });
         }
-        // A panic must not stop the operator, which would crash on the same object after each restart.
+        // Catch a panic, or the operator would crash on the same object after each restart.
         let facts = catch_unwind(AssertUnwindSafe(|| self.facts(&meta, json)));
         let facts = facts.unwrap_or_else(|_| Err(PARSER_PANICKED.into()));
-        Some(Object { meta, facts: facts.unwrap_or_else(|fault| Facts::Unreadable(Box::new(fault.into()))) })
+        Some(Object { meta, facts: facts.unwrap_or_else(|cause| Facts::Unreadable(Box::new(cause.into()))) })
     }
 
     fn facts(&self, meta: &Meta, json: &Json) -> Result<Facts, String> {
@@ -56,7 +56,7 @@ impl Parser {
         })
     }
 
-    /// For an object that says what it is. `None` also for a kind that is not watched.
+    /// Like [`Parser::parse`], but takes the kind and version from the object. Returns `None` for an unwatched kind.
     pub fn parse_any(&self, json: &Json) -> Option<Object> {
         let api_version = json["apiVersion"].str();
         let kind = Kind::from_api_version(api_version, json["kind"].str())?;

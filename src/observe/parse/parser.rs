@@ -1,4 +1,4 @@
-//! What parsing needs besides the object: the HMAC key and the settings.
+//! The `Parser`, which holds the HMAC key and the settings that parsing needs.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::observe::key::HmacKey;
 pub struct Parser {
     pub key: HmacKey,
     pub settings: Arc<Settings>,
-    /// Images and field managers.
+    /// Interned image and field manager names.
     texts: Mutex<Pool<str>>,
 }
 
@@ -25,7 +25,7 @@ impl Parser {
         self.texts.lock().share(text.str())
     }
 
-    /// A model for this parser's digests.
+    /// An empty store, labelled with the ID of this parser's key.
     pub fn empty_store(&self) -> Store {
         Store::new(&self.key.id())
     }

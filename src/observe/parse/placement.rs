@@ -1,28 +1,28 @@
-//! The scheduling rules of a pod template.
+//! Parses the scheduling rules of a pod template.
 
 use crate::client::json::Json;
 use crate::model::{Placement, Requirement, Toleration};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
-/// `None` unless a required anti-affinity term keeps a new pod of this template away from an old one.
+/// Returns `None` unless a required anti-affinity term keeps a new pod of this template away from an old pod.
 pub fn placement(namespace: &str, template: &Json) -> Option<Placement> {
     let (labels, spec) = (&template["metadata"]["labels"], &template["spec"]);
-    let repels_itself = |term: &&Json| {
+    let matches_own_pods = |term: &&Json| {
         let has = |field: &str, entry: &str| term[field].items().iter().any(|item| item.str() == entry);
         let selector = &term["labelSelector"];
-        let here = match term["namespaceSelector"].exists() {
+        let covers_own_namespace = match term["namespaceSelector"].exists() {
             true => requirements(&term["namespaceSelector"]).next().is_none(),
             false => term["namespaces"].items().is_empty(),
         };
         selector.exists()
-            && (here || has("namespaces", namespace))
-            // This confines the term to the pods of one revision.
+            && (covers_own_namespace || has("namespaces", namespace))
+            // `pod-template-hash` in `matchLabelKeys` confines the term to the pods of one revision.
             && !has("matchLabelKeys", "pod-template-hash")
             && term["mismatchLabelKeys"].items().iter().all(|key| !labels[key.str()].exists())
             && requirements(selector).all(|rule| rule.is_met_by(labels[&rule.key].text()))
     };
-    let terms = spec["affinity"]["podAntiAffinity"][REQUIRED].items().iter().filter(repels_itself);
+    let terms = spec["affinity"]["podAntiAffinity"][REQUIRED].items().iter().filter(matches_own_pods);
     let topology_keys: Box<[_]> = terms.map(|term| term["topologyKey"].name()).collect();
     if topology_keys.is_empty() {
         return None;

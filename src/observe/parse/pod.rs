@@ -1,4 +1,4 @@
-//! Pods.
+//! Parses Pods.
 
 use super::meta::condition;
 use super::parser::Parser;
@@ -11,7 +11,8 @@ pub fn pod(parser: &Parser, json: &Json) -> Pod {
     let (labels, status) = (&json["metadata"]["labels"], &json["status"]);
     let scheduled = condition(json, "PodScheduled");
     let ready = condition(json, "Ready")["status"].str() == "True";
-    // The kubelet first writes the condition as it accepts the pod.
+    // The kubelet first writes the Ready condition when it accepts the pod, so a later transition means that the pod
+    // has been ready.
     let times = condition(json, "Ready")["lastTransitionTime"].time().zip(status["startTime"].time());
     let was_ready = times.is_some_and(|(changed, accepted)| changed.as_second() > accepted.as_second() + 1);
     let container = |(container, init): (&Json, bool)| {

@@ -1,4 +1,4 @@
-//! Our own reports, read back.
+//! Parses the DriftReports that the operator has stored.
 
 use serde::Deserialize;
 
@@ -15,7 +15,8 @@ pub struct StoredReport {
     pub status: Option<Status>,
 }
 
-/// `None` unless it is the report that we would write for a watched kind.
+/// Returns `None` unless the report's subject is of a watched kind and the report has the name that the operator gives
+/// it.
 pub fn parse_report(json: &Json) -> Option<StoredReport> {
     let (metadata, subject) = (&json["metadata"], &json["spec"]["subject"]);
     let kind = Kind::from_api_version(subject["apiVersion"].str(), subject["kind"].str())?;
@@ -29,28 +30,28 @@ pub fn parse_report(json: &Json) -> Option<StoredReport> {
     })
 }
 
-/// Each part is read by itself, so that a finding from a later release does not cost the baseline.
+/// Parses each field separately, so that an unknown finding from a later release does not discard the baseline.
 fn status(json: &Json) -> Status {
     fn typed<T: for<'de> Deserialize<'de>>(json: &Json) -> Option<T> {
         T::deserialize(json.to_value()).ok()
     }
-    let sane = |json: &&Json| has_sane_times(json);
-    let state: Option<InternalState> = Some(&json["internal"]).filter(sane).and_then(typed);
+    let state: Option<InternalState> = if has_valid_times(&json["internal"]) { typed(&json["internal"]) } else { None };
     Status {
         application: json["application"].name(),
         severity: typed(&json["severity"]),
         conditions: json["conditions"].items().iter().filter_map(typed).collect(),
-        findings: json["findings"].items().iter().filter(sane).filter_map(typed).collect(),
+        findings: json["findings"].items().iter().filter(|json| has_valid_times(json)).filter_map(typed).collect(),
         omitted_findings: typed(&json["omittedFindings"]).unwrap_or(0),
         restart: typed(&json["restart"]),
         internal: state.filter(|state| state.version == STATE_VERSION).unwrap_or_default(),
     }
 }
 
-/// Anyone who can edit a report can put a time in it that would overflow when a delay is added.
-fn has_sane_times(json: &Json) -> bool {
+/// Whether every timestamp in `json` is in range. Anyone who can edit a report could store a time that overflows when a
+/// delay is added.
+fn has_valid_times(json: &Json) -> bool {
     match json {
         Json::Text(text) => text.parse::<jiff::Timestamp>().is_err() || json.time().is_some(),
-        _ => json.items().iter().chain(json.entries().map(|(_, value)| value)).all(has_sane_times),
+        _ => json.items().iter().chain(json.entries().map(|(_, value)| value)).all(has_valid_times),
     }
 }

@@ -1,4 +1,5 @@
-//! The accessors read a field of the wrong type as absent. Where that would pass for healthy, this objects.
+//! Checks the types of important fields. `Json` reads a field of the wrong type as absent, which could make a malformed
+//! object look healthy.
 
 use crate::client::json::Json;
 use crate::model::Kind;
@@ -11,7 +12,7 @@ pub enum Shape {
     MapOfTexts,
 }
 
-/// Checks the kinds that are not providers, whose parsers have their own lists.
+/// Checks the field types of `kind`. Secret providers are not covered here: their parsers call [`check_shape`].
 pub fn check_kind(kind: Kind, json: &Json) -> Result<(), String> {
     use Shape::*;
     let expected: &[(&str, Shape)] = match kind {

@@ -1,4 +1,4 @@
-//! Pod templates: their containers, and every way in which they refer to a source.
+//! Parses pod templates: their containers, and their references to Secrets, ConfigMaps and secret providers.
 
 use std::collections::BTreeSet;
 
@@ -29,7 +29,8 @@ impl Parser {
             .filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].non_empty());
         Template {
             annotations: self.annotations(metadata),
-            // The API server drops an empty map from a built-in kind, and adding one over it does no harm.
+            // An empty annotations map counts as absent. The API server drops it from a built-in kind, and a patch that
+            // adds a map over an empty one does no harm.
             shape: match (metadata.is_object(), metadata["annotations"].entries().next()) {
                 (false, _) => TemplateShape::NoMetadata,
                 (true, None) => TemplateShape::NoAnnotations,
@@ -43,7 +44,7 @@ impl Parser {
     }
 }
 
-/// Regular containers, then init containers with `true`.
+/// Yields the regular containers with `false`, then the init containers with `true`.
 pub fn containers<'j, 'a>(spec: &'j Json<'a>) -> impl Iterator<Item = (&'j Json<'a>, bool)> {
     let with = |field: &str, init: bool| spec[field].items().iter().map(move |container| (container, init));
     with("containers", false).chain(with("initContainers", true))
@@ -67,7 +68,8 @@ fn reloader_variables<'j, 'a>(container: &'j Json<'a>) -> impl Iterator<Item = (
         .filter(|(_, variable)| variable["name"].str().starts_with(reloader::VARIABLE_PREFIX))
 }
 
-/// The latest marker of a template or a pod, in whichever style it was written.
+/// The latest restart marker of a template or a pod, from syncproof's annotation, Reloader's annotation or Reloader's
+/// environment variables.
 pub fn marker(template: &Json) -> Option<Marker> {
     let annotations = &template["metadata"]["annotations"];
     let reloaded_from = Json::parse(annotations[reloader::LAST_RELOADED_FROM].str()).unwrap_or(Json::Null);
@@ -79,11 +81,11 @@ pub fn marker(template: &Json) -> Option<Marker> {
 #[derive(Default)]
 struct References(BTreeSet<Reference>);
 
-/// Where and how a reference reaches a container.
-type Use = (Delivery, Option<u16>);
+/// How a referenced object is delivered, and the index of the container that receives it.
+type Usage = (Delivery, Option<u16>);
 
 impl References {
-    fn add(&mut self, kind: Kind, name: &str, key: Option<&str>, optional: bool, (delivery, container): Use) {
+    fn add(&mut self, kind: Kind, name: &str, key: Option<&str>, optional: bool, (delivery, container): Usage) {
         if !name.is_empty() {
             self.0.insert(Reference {
                 source: LocalId::new(kind, name),
@@ -96,30 +98,30 @@ impl References {
     }
 
     fn environment(&mut self, container: &Json, index: u16) {
-        let used = (Delivery::Env, Some(index));
+        let usage = (Delivery::Env, Some(index));
         for variable in container["env"].items() {
             for (kind, field) in [(Kind::Secret, "secretKeyRef"), (Kind::ConfigMap, "configMapKeyRef")] {
                 let from = &variable["valueFrom"][field];
-                self.add(kind, from["name"].str(), from["key"].text(), from["optional"].is_true(), used);
+                self.add(kind, from["name"].str(), from["key"].text(), from["optional"].is_true(), usage);
             }
-            if let Some(name) = injected(variable["value"].str()) {
-                self.add(Kind::AzureKeyVaultSecret, name, None, false, used);
+            if let Some(name) = injected_secret_name(variable["value"].str()) {
+                self.add(Kind::AzureKeyVaultSecret, name, None, false, usage);
             }
         }
-        for all in container["envFrom"].items() {
+        for env_from in container["envFrom"].items() {
             for (kind, field) in [(Kind::Secret, "secretRef"), (Kind::ConfigMap, "configMapRef")] {
-                self.add(kind, all[field]["name"].str(), None, all[field]["optional"].is_true(), used);
+                self.add(kind, env_from[field]["name"].str(), None, env_from[field]["optional"].is_true(), usage);
             }
         }
     }
 
     fn volume(&mut self, volume: &Json, spec: &Json) {
-        let mut mounts: Vec<(Use, Option<&str>)> = Vec::new();
+        let mut mounts: Vec<(Usage, Option<&str>)> = Vec::new();
         for (index, (container, _)) in (0..u16::MAX).zip(containers(spec)) {
             for mount in container["volumeMounts"].items().iter().filter(|mount| mount["name"] == volume["name"]) {
                 let sub_path = mount["subPath"].non_empty();
-                let frozen = sub_path.or(mount["subPathExpr"].non_empty()).is_some();
-                mounts.push(((if frozen { Delivery::SubPath } else { Delivery::File }, Some(index)), sub_path));
+                let has_sub_path = sub_path.or(mount["subPathExpr"].non_empty()).is_some();
+                mounts.push(((if has_sub_path { Delivery::SubPath } else { Delivery::File }, Some(index)), sub_path));
             }
         }
         if mounts.is_empty() {
@@ -127,19 +129,19 @@ impl References {
         }
 
         let projected = volume["projected"]["sources"].items();
-        for (used, sub_path) in mounts {
-            self.files(Kind::Secret, &volume["secret"], "secretName", used, sub_path);
-            self.files(Kind::ConfigMap, &volume["configMap"], "name", used, sub_path);
+        for (usage, sub_path) in mounts {
+            self.files(Kind::Secret, &volume["secret"], "secretName", usage, sub_path);
+            self.files(Kind::ConfigMap, &volume["configMap"], "name", usage, sub_path);
             for source in projected {
-                self.files(Kind::Secret, &source["secret"], "name", used, sub_path);
-                self.files(Kind::ConfigMap, &source["configMap"], "name", used, sub_path);
+                self.files(Kind::Secret, &source["secret"], "name", usage, sub_path);
+                self.files(Kind::ConfigMap, &source["configMap"], "name", usage, sub_path);
             }
             self.add(
                 Kind::SecretProviderClass,
                 volume["csi"]["volumeAttributes"]["secretProviderClass"].str(),
                 None,
                 false,
-                used,
+                usage,
             );
         }
 
@@ -148,41 +150,44 @@ impl References {
         CREDENTIALED_VOLUMES.iter().for_each(|driver| self.credential(&volume[*driver]["secretRef"]["name"]));
     }
 
-    /// The keys of `source` that one mount shows.
-    fn files(&mut self, kind: Kind, source: &Json, name_field: &str, used: Use, sub_path: Option<&str>) {
+    /// Adds references to the keys of the volume source `source` that one mount exposes.
+    fn files(&mut self, kind: Kind, source: &Json, name_field: &str, usage: Usage, sub_path: Option<&str>) {
         let (name, optional) = (source[name_field].str(), source["optional"].is_true());
         let sub_path = sub_path.map(|path| path.trim_start_matches("./").trim_end_matches('/'));
         let sub_path = sub_path.filter(|path| !["", ".", "..data"].contains(path));
         match (source["items"].items(), sub_path) {
-            ([], None) => self.add(kind, name, None, optional, used),
-            // The pod starts without that key, and under projection the key may well be another source's.
+            ([], None) => self.add(kind, name, None, optional, usage),
+            // The subPath key is optional: the pod starts without it, and in a projected volume the key may belong to
+            // another Secret or ConfigMap.
             ([], Some(key)) => {
-                self.add(kind, name, Some(key), true, used);
+                self.add(kind, name, Some(key), true, usage);
                 self.add(kind, name, None, optional, (Delivery::Setup, None));
             }
             (items, _) => {
                 for item in items {
-                    let shown = sub_path.is_none_or(|path| std::path::Path::new(item["path"].str()).starts_with(path));
+                    let is_mounted =
+                        sub_path.is_none_or(|path| std::path::Path::new(item["path"].str()).starts_with(path));
                     self.add(
                         kind,
                         name,
                         item["key"].text(),
                         optional,
-                        if shown { used } else { (Delivery::Setup, None) },
+                        if is_mounted { usage } else { (Delivery::Setup, None) },
                     );
                 }
             }
         }
     }
 
-    /// A Secret that the kubelet or a driver reads. Whether a pod can do without it is not ours to know.
+    /// Adds a Secret that the kubelet or a volume driver reads. The reference counts as optional, because syncproof
+    /// cannot know whether the pod needs the Secret.
     fn credential(&mut self, name: &Json) {
         self.add(Kind::Secret, name.str(), None, true, (Delivery::Setup, None));
     }
 }
 
-/// The AzureKeyVaultSecret in a value of the form `name@azurekeyvault` or `name@azurekeyvault?key`.
-fn injected(value: &str) -> Option<&str> {
+/// The name of the AzureKeyVaultSecret in a value of the form `name@azurekeyvault` or `name@azurekeyvault?key`.
+fn injected_secret_name(value: &str) -> Option<&str> {
     let (name, query) = value.split_once("@azurekeyvault")?;
     let valid = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') && name.len() <= 253;
     (valid && (query.is_empty() || query.starts_with('?'))).then_some(name)

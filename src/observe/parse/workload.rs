@@ -1,4 +1,4 @@
-//! Deployments, StatefulSets, DaemonSets, Rollouts, CronJobs and Jobs.
+//! Parses Deployments, StatefulSets, DaemonSets, Rollouts, CronJobs, Jobs and ReplicaSets.
 
 use jiff::SignedDuration;
 
@@ -17,36 +17,31 @@ impl Parser {
         let (kind, spec) = (meta.id.kind, &json["spec"]);
         let template =
             self.template(if kind == Kind::CronJob { spec.at("jobTemplate.spec.template") } else { &spec["template"] });
-        let progress = progress(kind, json);
+        let status = workload_status(kind, json);
         let replicas = match kind {
-            Kind::DaemonSet if progress.observed_generation > 0 => json["status"]["desiredNumberScheduled"].count(),
+            Kind::DaemonSet if status.observed_generation > 0 => json["status"]["desiredNumberScheduled"].count(),
             _ => spec["replicas"].count(),
         }
         .unwrap_or(1);
 
         let keys = &self.settings.selection.keys;
         let lists = [keys.secret_list.as_str(), &keys.configmap_list, reloader::CLASS_LIST];
-        let names_sources = |annotations: &StringMap| lists.iter().any(|key| annotations.get(key).is_some());
+        let has_reload_list = |annotations: &StringMap| lists.iter().any(|key| annotations.get(key).is_some());
         let reference = &spec["workloadRef"];
-        let update = update(kind, spec, replicas);
+        let update = update_strategy(kind, spec, replicas);
         let must_surge = kind == Kind::Deployment && matches!(update, Update::Rolling { unavailable: 0, .. });
+        let refers_to_deployment = reference["kind"].str() == "Deployment";
+        let is_suspended_job = kind == Kind::Job && spec["suspend"].is_true();
         Workload {
-            template_from: reference["name"]
-                .non_empty()
-                .filter(|_| reference["kind"].str() == "Deployment")
-                .map(Into::into),
-            backup_of: meta
-                .annotations
-                .get(BACKUP_OF)
-                .filter(|_| kind == Kind::Job && spec["suspend"].is_true())
-                .map(Into::into),
-            names_sources: names_sources(&meta.annotations) || names_sources(&template.annotations),
+            template_from: if refers_to_deployment { reference["name"].non_empty().map(Into::into) } else { None },
+            backup_of: if is_suspended_job { meta.annotations.get(BACKUP_OF).map(Into::into) } else { None },
+            names_sources: has_reload_list(&meta.annotations) || has_reload_list(&template.annotations),
             template,
             replicas,
             update,
             min_ready_seconds: spec["minReadySeconds"].count().unwrap_or(0),
-            placement: must_surge.then(|| placement(&meta.id.namespace, &spec["template"])).flatten().map(Box::new),
-            driver_rotates: (kind == Kind::DaemonSet).then(|| driver_rotates(spec.at("template.spec"))).flatten(),
+            placement: if must_surge { placement(&meta.id.namespace, &spec["template"]).map(Box::new) } else { None },
+            driver_rotates: if kind == Kind::DaemonSet { driver_rotates(spec.at("template.spec")) } else { None },
             paused: spec["paused"].is_true() || spec["suspend"].is_true(),
             paused_by_hand: json["metadata"]["managedFields"].items().iter().any(|entry| {
                 let is_person = ["kubectl", "argocd"].iter().any(|tool| entry["manager"].str().starts_with(tool));
@@ -62,12 +57,12 @@ impl Parser {
                 .iter()
                 .map(|claim| claim["metadata"]["name"].name())
                 .collect(),
-            status: progress,
+            status,
         }
     }
 }
 
-fn update(kind: Kind, spec: &Json, replicas: u32) -> Update {
+fn update_strategy(kind: Kind, spec: &Json, replicas: u32) -> Update {
     let strategy = if spec["updateStrategy"].exists() { &spec["updateStrategy"] } else { &spec["strategy"] };
     let rolling = &strategy["rollingUpdate"];
     let amount = |field: &str, round_up: bool, default: &str| {
@@ -83,7 +78,7 @@ fn update(kind: Kind, spec: &Json, replicas: u32) -> Update {
         _ if kind == Kind::Deployment => {
             let surge = amount("maxSurge", true, "25%").unwrap_or(0);
             let unavailable = amount("maxUnavailable", false, "25%").unwrap_or(0);
-            // The controller allows one unavailable pod when both round to none.
+            // The Deployment controller allows one unavailable pod when maxSurge and maxUnavailable both round to zero.
             Update::Rolling { surge, unavailable: unavailable.max(u32::from(surge == 0)) }
         }
         _ => Update::Rolling {
@@ -93,7 +88,7 @@ fn update(kind: Kind, spec: &Json, replicas: u32) -> Update {
     }
 }
 
-fn progress(kind: Kind, json: &Json) -> WorkloadStatus {
+fn workload_status(kind: Kind, json: &Json) -> WorkloadStatus {
     let (status, annotations) = (&json["status"], &json["metadata"]["annotations"]);
     let [total, updated, ready] = match kind {
         Kind::DaemonSet => ["currentNumberScheduled", "updatedNumberScheduled", "numberReady"],

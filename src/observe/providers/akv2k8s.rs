@@ -1,4 +1,4 @@
-//! akv2k8s's AzureKeyVaultSecret.
+//! Parses akv2k8s's AzureKeyVaultSecret.
 
 use crate::client::json::Json;
 use crate::model::{
@@ -10,8 +10,8 @@ use crate::observe::parse::shape::{Shape, check_shape};
 
 const MISSING: Advice = Advice {
     evidence: "akv2k8s raises no Event when a write to the cluster fails.",
-    fix: "Read the log of the akv2k8s controller. The usual causes are a changed Secret type, a foreign Secret of that \
-          name, and a quota.",
+    fix: "Read the log of the akv2k8s controller. The usual causes are a changed Secret type, an existing Secret of \
+          that name that akv2k8s does not own, and a quota.",
 };
 
 static CONTROLLER: Controller = Controller {
@@ -36,18 +36,18 @@ const SHAPE: [(&str, Shape); 8] = [
     ("status", Shape::Object),
 ];
 
-/// An object that serves only the env injector has no outputs.
+/// An AzureKeyVaultSecret that is used only by the env injector has no outputs.
 pub fn parse(key: &HmacKey, meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
     check_shape(json, &SHAPE)?;
     let (vault, status) = (&json["spec"]["vault"], &json["status"]);
     let output = |(kind, field, name_field, hash_field): (Kind, &str, &str, &str)| {
         let output = &json["spec"]["output"][field];
         let target = LocalId::new(kind, output["name"].non_empty()?);
-        // The status is never cleared, so after a rename it describes the old output.
-        let hash = status[hash_field]
-            .non_empty()
-            .filter(|_| status[name_field].non_empty().is_none_or(|name| name == target.name));
-        let hash = hash.map(|md5| md5_digest(key, &target.within(&meta.id.namespace), md5));
+        // Ignore a hash that belongs to another name. akv2k8s never clears the status, so after a rename the status
+        // describes the old output.
+        let is_renamed = status[name_field].non_empty().is_some_and(|name| name != target.name);
+        let md5 = if is_renamed { None } else { status[hash_field].non_empty() };
+        let hash = md5.map(|md5| md5_digest(key, &target.within(&meta.id.namespace), md5));
         Some(ProviderOutput { target, keys: written_keys(vault["object"]["type"].str(), output), hash })
     };
     let outputs = [
@@ -55,7 +55,7 @@ pub fn parse(key: &HmacKey, meta: &Meta, json: &Json) -> Result<SecretProvider, 
         (Kind::ConfigMap, "configMap", "configMapName", "configMapHash"),
     ];
     let object = &vault["object"];
-    // akv2k8s writes this after every successful poll, whether or not the value changed.
+    // akv2k8s writes `lastAzureUpdate` after every successful poll, whether or not the value changed.
     let last_success = status["lastAzureUpdate"].time();
     Ok(SecretProvider {
         vault_object: Some(VaultObject {
@@ -70,7 +70,7 @@ pub fn parse(key: &HmacKey, meta: &Meta, json: &Json) -> Result<SecretProvider, 
     })
 }
 
-/// akv2k8s's MD5 of an output is unsalted, and so as sensitive as the value. Only this digest of it is kept.
+/// A keyed digest of akv2k8s's MD5 of an output. The MD5 is unsalted and as sensitive as the value, so it is not kept.
 pub fn md5_digest(key: &HmacKey, output: &Id, md5: &str) -> Digest {
     key.digest(&output.key(), "/akv2k8s", md5.as_bytes())
 }

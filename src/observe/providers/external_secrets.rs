@@ -1,4 +1,4 @@
-//! The External Secrets Operator's ExternalSecret.
+//! Parses the External Secrets Operator's ExternalSecret.
 
 use std::collections::BTreeSet;
 
@@ -14,13 +14,14 @@ use crate::observe::parse::meta::condition;
 use crate::observe::parse::shape::{Shape, check_shape};
 
 const MISSING: Advice = Advice {
-    evidence: "It reads Ready, which it also does when it skips a remote key or has no Secret to merge into.",
+    evidence: "The ExternalSecret is Ready, but External Secrets also reports Ready when it skips a remote key or has \
+               no Secret to merge into.",
     fix: "Check that each remote key exists. With creationPolicy Merge, something else must create the Secret.",
 };
 
 static CONTROLLER: Controller = Controller {
     name: "External Secrets",
-    not_running: "Check that the External Secrets controller runs, and that it serves the class of the store",
+    not_running: "Check that the External Secrets controller runs, and that it handles the store's controller class",
     refresh_annotation: Some("force-sync"),
     output_missing: MISSING,
     key_missing: MISSING,
@@ -38,7 +39,7 @@ pub fn parse(meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
     let target = &spec["target"];
     let name = target["name"].non_empty().unwrap_or(&meta.id.name);
     let output = ProviderOutput { target: LocalId::new(Kind::Secret, name), keys: written_keys(spec), hash: None };
-    // With `manifest` it writes another kind of object.
+    // With `target.manifest`, External Secrets writes another kind of object instead of a Secret.
     let writes_secret = !target["manifest"].exists();
     Ok(SecretProvider {
         creation: target["creationPolicy"].str().parse().unwrap_or_default(),
@@ -51,12 +52,13 @@ pub fn parse(meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
     })
 }
 
-/// `dataFrom` and `templateFrom` add keys that cannot be known.
+/// The keys that the ExternalSecret is certain to write. The keys from `dataFrom` and `templateFrom` cannot be known.
 fn written_keys(spec: &Json) -> KeySet {
     let template = &spec["target"]["template"];
     let has_content = template["data"].entries().next().is_some() || !template["templateFrom"].items().is_empty();
     let replaced = has_content && template["mergePolicy"].str() != "Merge";
-    let fetched = spec["data"].items().iter().filter(|_| !replaced).filter_map(|entry| entry["secretKey"].non_empty());
+    let data = if replaced { &[] } else { spec["data"].items() };
+    let fetched = data.iter().filter_map(|entry| entry["secretKey"].non_empty());
     // A template's key may itself be a template.
     let templated = template["data"].entries().map(|(key, _)| key).filter(|key| !key.contains("{{"));
     KeySet::Named(fetched.chain(templated).collect::<BTreeSet<_>>().into_iter().map(Into::into).collect())

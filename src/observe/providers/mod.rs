@@ -1,4 +1,4 @@
-//! One file for each kind of provider: how to parse it into a `SecretProvider`, and how its controller behaves.
+//! One module per secret provider: how to parse its objects into a `SecretProvider`, and how its controller behaves.
 
 pub mod akv2k8s;
 pub mod csi;

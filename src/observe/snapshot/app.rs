@@ -19,7 +19,7 @@ use crate::model::{Application, Facts, Id, Kind, Object, Store, View};
 use crate::observe::parse::parser::Parser;
 use crate::observe::progress::Progress;
 
-/// An Application that exists, with the clients that reach it and its objects.
+/// An existing Application, with the clients for its own cluster and for its destination cluster.
 pub struct App {
     pub id: Id,
     pub hub: Client,
@@ -28,7 +28,7 @@ pub struct App {
 }
 
 impl App {
-    /// `typed` is NAME or NAMESPACE/NAME, and `namespace` the value of `-n`.
+    /// Finds the Application. `typed` is NAME or NAMESPACE/NAME, and `namespace` is the value of `-n`.
     pub async fn find(
         typed: &str,
         namespace: Option<&str>,
@@ -37,7 +37,8 @@ impl App {
         parser: Parser,
     ) -> Result<App, SnapshotError> {
         let app = App { id: locate(&hub, &parser.settings, typed, namespace).await?, hub, spoke, parser };
-        // Another cluster may run an app of the same name, whose pods and Secrets would be mistaken for this one's.
+        // Reject a spoke that is not the app's destination. That cluster may run an app of the same name, whose pods
+        // and Secrets would be mistaken for this app's.
         if let Some(spoke) = &app.spoke
             && let Facts::Application(facts) = app.fetch().await?.facts
             && !spoke.is_called(&facts.destination.cluster)
@@ -48,25 +49,26 @@ impl App {
         Ok(app)
     }
 
-    /// The cluster with the app's objects, provided that its destination is local.
+    /// The client for the cluster with the app's objects. Valid only if [`App::ensure_local`] succeeds.
     pub fn destination(&self) -> &Client {
         self.spoke.as_ref().map_or(&self.hub, |spoke| &spoke.client)
     }
 
-    /// Reads only the Application. With a spoke, its destination counts as local.
+    /// Reads only the Application. If a spoke was given, the Application's destination is marked as local.
     pub async fn fetch(&self) -> Result<Object, SnapshotError> {
         let unreadable = |cause: &dyn std::fmt::Display| SnapshotError::unreadable(&self.id, cause);
         let response = get(&self.hub, ObjectUrl::of(&self.id)).await.map_err(|error| unreadable(&error))?;
-        let mut object = self.parser.parse_any(&response.json()).ok_or_else(|| unreadable(&"it is no Application"))?;
+        let mut object =
+            self.parser.parse_any(&response.json()).ok_or_else(|| unreadable(&"the response is not an Application"))?;
         match &mut object.facts {
             Facts::Application(app) => app.destination.local |= self.spoke.is_some(),
-            Facts::Unreadable(fault) => return Err(unreadable(fault)),
+            Facts::Unreadable(cause) => return Err(unreadable(cause)),
             _ => {}
         }
         Ok(object)
     }
 
-    /// Fails if the app's objects are in a cluster that was not named.
+    /// Fails if the app deploys to another cluster and `--destination-context` was not given.
     pub fn ensure_local(&self, app: &Application) -> Result<(), SnapshotError> {
         if app.destination.local {
             return Ok(());
@@ -82,20 +84,22 @@ impl App {
         reader.argocd_namespaces(Some(&self.id.namespace)).await;
         let mut snapshot = reader.finish();
         if self.spoke.is_some() {
-            // For the hub's other apps "local" means the hub, so they would claim objects of the spoke.
+            // Drop the hub's other apps. For them "local" means the hub, so they would wrongly claim the spoke's
+            // objects.
             snapshot.store.take_all(Kind::Application);
         }
         snapshot.store.put(app);
         Ok(snapshot)
     }
 
-    /// The Application in a store that [`App::read`] filled.
+    /// Looks up the Application in a store that [`App::read`] filled.
     pub fn within<'a>(&self, store: &'a Store) -> Result<View<'a, Application>, SnapshotError> {
         store.get(&self.id).ok_or_else(|| SnapshotError::AppGone(self.id.clone()))
     }
 }
 
-/// Without a namespace it tries Argo CD's own and the context's, and then all.
+/// Resolves `typed` to one Application. Without a namespace, tries Argo CD's namespaces and the kubeconfig context's
+/// namespace first, and then all namespaces.
 async fn locate(
     client: &Client,
     settings: &Settings,
@@ -109,31 +113,31 @@ async fn locate(
     let Some(version) = Collection::new(Kind::Application, "").served_version(client).await? else {
         return Err(SnapshotError::NoArgoCd);
     };
-    let mut usual: BTreeSet<&str> = settings.checks.argocd_namespaces.iter().map(String::as_str).collect();
-    usual.insert(client.default_namespace());
-    let namespaces = namespace.map_or_else(|| usual.clone(), |namespace| [namespace].into());
+    let mut default_namespaces: BTreeSet<&str> = settings.checks.argocd_namespaces.iter().map(String::as_str).collect();
+    default_namespaces.insert(client.default_namespace());
+    let namespaces = namespace.map_or_else(|| default_namespaces.clone(), |namespace| [namespace].into());
 
-    // Someone who may read one Application need not be allowed to list them.
-    let (mut found, mut refusal) = (Vec::new(), None);
+    // Get before listing: a user who may read one Application is not necessarily allowed to list Applications.
+    let (mut found, mut forbidden) = (Vec::new(), None);
     for id in namespaces.iter().map(|namespace| Id::new(Kind::Application, namespace, name)) {
         match get(client, ObjectUrl::of(&id)).await {
             Ok(_) => found.push(id),
             Err(ApiError::Status { code: 404, .. }) => {}
-            Err(error @ ApiError::Status { code: 403, .. }) => refusal = refusal.or(Some(error)),
+            Err(error @ ApiError::Status { code: 403, .. }) => forbidden = forbidden.or(Some(error)),
             Err(error) => return Err(SnapshotError::unreadable(id, error)),
         }
     }
     let mut all = BTreeSet::new();
     if found.is_empty() {
-        for scope in [""].into_iter().chain(usual.union(&namespaces).copied()) {
-            let note = |app: &Json| {
+        for scope in [""].into_iter().chain(default_namespaces.union(&namespaces).copied()) {
+            let record = |app: &Json| {
                 all.insert(Id::new(
                     Kind::Application,
                     app.at("metadata.namespace").str(),
                     app.at("metadata.name").str(),
                 ));
             };
-            if Collection::new(Kind::Application, scope).list(&Lister::new(client), version, note).await.is_ok()
+            if Collection::new(Kind::Application, scope).list(&Lister::new(client), version, record).await.is_ok()
                 && scope.is_empty()
             {
                 break;
@@ -143,10 +147,10 @@ async fn locate(
     }
 
     let qualified = |id: &Id| format!("{}/{}", id.namespace, id.name);
-    match (found.as_slice(), refusal) {
+    match (found.as_slice(), forbidden) {
         ([id], _) => Ok(id.clone()),
-        ([], Some(refusal)) if all.is_empty() || namespace.is_some() => {
-            Err(SnapshotError::unreadable(format!("Application {name:?}"), refusal))
+        ([], Some(forbidden)) if all.is_empty() || namespace.is_some() => {
+            Err(SnapshotError::unreadable(format!("Application {name:?}"), forbidden))
         }
         ([], _) => {
             let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();

@@ -12,7 +12,8 @@ use crate::model::{Application, Facts, Kind, Name};
 use crate::observe::parse::parser::Parser;
 use crate::observe::progress::Progress;
 
-/// Everything in `namespace` (or in all), the Applications that may manage it, and what its own Applications manage.
+/// Reads everything in `namespace` (or in all namespaces), the Applications that may manage the namespace, and the
+/// namespaces that Applications in `namespace` deploy to.
 pub async fn read_cluster(
     client: &Client,
     parser: &Parser,
@@ -31,7 +32,8 @@ pub async fn read_cluster(
     Ok(reader.finish())
 }
 
-/// Everything in `namespace` (or in all) of the spoke, and the hub's Applications that deploy to the spoke.
+/// Reads everything in the spoke's `namespace` (or in all its namespaces), and the hub's Applications that deploy to
+/// the spoke.
 pub async fn read_spoke(
     hub: &Client,
     spoke: &Spoke,

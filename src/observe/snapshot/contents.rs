@@ -1,4 +1,4 @@
-//! What was read from a cluster or a dump.
+//! A snapshot: the objects and reports that were read from a cluster or a dump.
 
 use std::sync::Arc;
 

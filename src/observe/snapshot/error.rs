@@ -1,4 +1,4 @@
-//! Why a command could not read the cluster. Each message ends in the remedy, where there is one.
+//! Why a command could not read the cluster. Each message ends with the fix, if there is one.
 
 use crate::api::text;
 use crate::client::error::ApiError;
@@ -13,11 +13,11 @@ pub enum SnapshotError {
     Key(#[from] NoRandomness),
     #[error("cannot read {0}: {1}")]
     Unreadable(String, String),
-    #[error("nothing could be read: {0}. Ask for permission to list, or name a namespace with -n")]
+    #[error("nothing could be read: {0}. Ask for permission to list objects, or name a namespace with -n")]
     NothingReadable(String),
     #[error("there is no namespace {0:?}")]
     NoNamespace(String),
-    #[error("this cluster has no Argo CD Applications. Choose the one that runs Argo CD with --context")]
+    #[error("this cluster has no Argo CD Applications. Choose the cluster that runs Argo CD with --context")]
     NoArgoCd,
     #[error("{0:?} is not an Application's NAME or NAMESPACE/NAME")]
     InvalidAppName(String),
@@ -30,13 +30,13 @@ pub enum SnapshotError {
     #[error("{app} deploys to another cluster ({cluster}). Name its context with --destination-context")]
     RemoteApp { app: Id, cluster: Name },
     #[error(
-        "{app} deploys to {cluster}, and not to {spoke}. If those are one cluster, add --local-cluster {}",
+        "{app} deploys to {cluster}, and not to {spoke}. If those are the same cluster, add --local-cluster {}",
         text::shell(.cluster)
     )]
     WrongSpoke { app: Id, cluster: Name, spoke: String },
     #[error(
-        "no Application that can be read deploys to {spoke}{others}. Say with --local-cluster what Argo CD calls that \
-         cluster, or with --argocd-namespaces where the Applications are"
+        "no readable Application deploys to {spoke}{others}. Pass Argo CD's name for that cluster with \
+         --local-cluster, or the namespaces of the Applications with --argocd-namespaces"
     )]
     NoAppForSpoke { spoke: String, others: String },
     #[error("found no custom kind {0:?} in this cluster")]

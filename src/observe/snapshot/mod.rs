@@ -1,4 +1,4 @@
-//! Reads a live cluster once, for the commands. It only lists and gets.
+//! Takes a snapshot of a live cluster for the one-shot commands, using only list and get requests.
 
 pub mod app;
 pub mod cluster;

@@ -1,4 +1,5 @@
-//! Searches all custom kinds for poisoned last-applied annotations, for `repair`.
+//! Searches all custom kinds, for `repair`, for poisoned last-applied annotations: those that contain a
+//! resourceVersion.
 
 use futures::StreamExt;
 use kube::Client;
@@ -43,15 +44,15 @@ pub async fn find_poisoned(
         return Err(SnapshotError::NoNamespace(namespace.into()));
     }
     progress.say("Looking for custom kinds");
-    let (mut kinds, silent_groups) =
+    let (mut kinds, failed_groups) =
         custom_kinds(client).await.map_err(|error| SnapshotError::unreadable("the API's groups", error))?;
     match object {
         Some((typed, _)) => kinds.retain(|kind| kind.is_called(typed)),
         None => kinds.retain(|kind| kind.namespaced || namespace.is_none()),
     }
-    // A group that did not answer does not matter once the named kind has been found.
+    // An API group whose discovery failed is not a gap if the named kind was found in another group.
     if object.is_none() || kinds.is_empty() {
-        gaps.extend(silent_groups);
+        gaps.extend(failed_groups);
     }
     if let Some((typed, _)) = object {
         require_one(&kinds, typed, namespace)?;
@@ -80,7 +81,7 @@ pub async fn find_poisoned(
     }
 }
 
-/// `kinds` are those that are called `typed`.
+/// Fails unless exactly one kind matches `typed`, with a namespace if the kind needs one. `kinds` are the matches.
 fn require_one(kinds: &[CustomKind], typed: &str, namespace: Option<&str>) -> Result<(), SnapshotError> {
     match kinds {
         [only] if only.namespaced && namespace.is_none() => Err(SnapshotError::NamespaceNeeded),

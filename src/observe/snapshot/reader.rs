@@ -1,4 +1,4 @@
-//! Reads from a live cluster what the checks of some namespaces need.
+//! Reads the objects that the checks need for a set of namespaces from a live cluster.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -25,7 +25,7 @@ use crate::observe::scopes::{cache_status_after, read_namespace, scopes_to_read}
 
 use k8s_openapi::api::coordination::v1::Lease;
 
-/// A tenant's app could list any number of namespaces.
+/// The most namespaces to read for an Application in an untrusted namespace, whose status could list any number.
 const MAX_CLAIMED_NAMESPACES: usize = 20;
 
 /// The namespaces of this cluster that `app` deploys to.
@@ -42,15 +42,15 @@ pub fn destinations(settings: &Settings, app: View<Application>) -> BTreeSet<Nam
 /// A kind that could not be read.
 struct Gap {
     kind: Kind,
-    /// Empty for all namespaces.
+    /// The namespace, or empty for all namespaces.
     scope: String,
     error: ApiError,
 }
 
-/// The cluster that `--destination-context` names, when Argo CD runs in another one: the hub.
+/// The cluster that `--destination-context` names. Argo CD runs in another cluster, the hub.
 pub struct Spoke {
     pub client: Client,
-    /// What `argocd cluster add` would call it: the context's name, and its server's URL.
+    /// The names that `argocd cluster add` would give the cluster: the context's name and the server's URL.
     pub names: Vec<String>,
     /// From `--local-cluster`.
     pub aliases: Vec<String>,
@@ -71,7 +71,7 @@ pub struct SnapshotReader<'a> {
     parser: &'a Parser,
     /// The cluster with the Applications.
     hub: Lister,
-    /// The cluster with everything else, if it is another one.
+    /// The cluster with all other objects, if that is not the hub.
     spoke: Option<Lister>,
     snapshot: Snapshot,
     gaps: Vec<Gap>,
@@ -99,24 +99,24 @@ impl<'a> SnapshotReader<'a> {
         self.spoke.as_ref().unwrap_or(&self.hub).clone()
     }
 
-    /// Reads all kinds in those namespaces, the Namespaces themselves, and the Nodes.
+    /// Reads all kinds in `namespaces`, the Namespace objects themselves, and the Nodes.
     pub async fn namespaces(&mut self, namespaces: &BTreeSet<Name>) {
         let namespaces: Vec<&str> = namespaces.iter().map(Name::as_str).collect();
         if !namespaces.is_empty() {
             self.all_kinds(&namespaces).await;
         }
         for namespace in namespaces {
-            // A failure is ignored: only the annotations are missed, and an app's namespace need not exist yet.
+            // Ignore a failure: only the Namespace's metadata is lost, and an app's namespace may not exist yet.
             let _ = self.namespace_object(namespace).await;
         }
         self.load_optional(&self.destination(), &[(Kind::Node, "")]).await;
     }
 
-    /// Reads the Applications and AppProjects in `--argocd-namespaces`, and in one more namespace.
-    pub async fn argocd_namespaces(&mut self, more: Option<&'a str>) {
-        let usual = self.parser.settings.checks.argocd_namespaces.iter().map(String::as_str);
+    /// Reads the Applications, AppProjects and reports in `--argocd-namespaces` and in the namespace `extra`.
+    pub async fn argocd_namespaces(&mut self, extra: Option<&'a str>) {
+        let configured = self.parser.settings.checks.argocd_namespaces.iter().map(String::as_str);
         let is_unread = |name: &&str| self.store().cache_status.get(Kind::Application, name) == CacheStatus::NotWatched;
-        let namespaces = Vec::from_iter(usual.chain(more).filter(is_unread).collect::<BTreeSet<_>>());
+        let namespaces = Vec::from_iter(configured.chain(extra).filter(is_unread).collect::<BTreeSet<_>>());
         let scopes: Vec<_> =
             namespaces.iter().flat_map(|name| [(Kind::Application, *name), (Kind::AppProject, name)]).collect();
         let hub = self.hub.clone();
@@ -134,7 +134,7 @@ impl<'a> SnapshotReader<'a> {
         snapshot
     }
 
-    /// Reads the namespace that the user asked for, or all. Fails if nothing there is readable.
+    /// Reads the namespace that the user asked for, or all namespaces. Fails if nothing there is readable.
     pub async fn requested_scope(&mut self, namespace: Option<&str>) -> Result<(), SnapshotError> {
         self.all_kinds(namespace.as_slice()).await;
         if !self.store().cache_status.iter().any(|(.., status)| status == CacheStatus::Synced) {
@@ -149,27 +149,30 @@ impl<'a> SnapshotReader<'a> {
         }
     }
 
-    /// An empty list of namespaces means all.
+    /// Reads all kinds and the reports in `namespaces`, or in all namespaces if the list is empty.
     async fn all_kinds(&mut self, namespaces: &[&str]) {
         let (lister, mut scopes) = (self.destination(), scopes_to_read(&self.parser.settings.selection, namespaces));
         if self.spoke.is_some() {
-            // The spoke's own Applications would be mistaken for the hub's.
+            // Skip the spoke's own Argo CD objects, which would be mistaken for the hub's.
             scopes.retain(|(kind, _)| !kind.is_argocd());
         }
         let gaps = self.load(&lister, &scopes).await;
         self.gaps.extend(gaps);
-        let known = self.snapshot.stored.len();
+        let already_read = self.snapshot.stored.len();
         self.reports(&lister, if namespaces.is_empty() { &[""] } else { namespaces }).await;
-        let statuses = self.snapshot.stored[known..].iter_mut().filter_map(|report| report.status.as_mut());
+        let statuses = self.snapshot.stored[already_read..].iter_mut().filter_map(|report| report.status.as_mut());
         let tracked: Vec<_> = statuses.filter(|status| status.internal.workload.is_some()).collect();
         if !tracked.is_empty() && operator_has_stopped(&lister).await {
-            // Without a running operator, a report with no pending restart does not prove that nothing has changed.
-            tracked.into_iter().for_each(|status| status.internal.workload = None);
+            // Discard the restart state. Without a running operator, a report with no pending restart does not prove
+            // that nothing has changed.
+            for status in tracked {
+                status.internal.workload = None;
+            }
             self.snapshot.gaps.push("the operator is not running, so its reports may be out of date".into());
         }
     }
 
-    /// Like `load`, but a 403 is not a gap: each report that needed the kind says so itself.
+    /// Like `load`, but a 403 is not recorded as a gap: each report that needs the kind says that it was unreadable.
     async fn load_optional(&mut self, lister: &Lister, scopes: &[(Kind, &str)]) {
         let gaps = self.load(lister, scopes).await;
         self.gaps.extend(gaps.into_iter().filter(|gap| !gap.error.has_code(403)));
@@ -200,7 +203,9 @@ impl<'a> SnapshotReader<'a> {
             for (&(kind, scope), outcome) in batch.iter().zip(outcomes) {
                 let status = outcome.as_ref().map_or_else(cache_status_after, |status| *status);
                 store.borrow_mut().cache_status.set(kind, scope, status);
-                gaps.extend(outcome.err().map(|error| Gap { kind, scope: scope.to_owned(), error }));
+                if let Err(error) = outcome {
+                    gaps.push(Gap { kind, scope: scope.to_owned(), error });
+                }
             }
         }
         gaps
@@ -222,7 +227,7 @@ impl<'a> SnapshotReader<'a> {
         };
         let lists: Vec<_> = futures::stream::iter(scopes).map(list).buffered(6).collect().await;
         for (scope, list) in scopes.iter().zip(lists) {
-            // Where nothing else could be read either, there is nothing to remember about.
+            // Unreadable reports are not a gap in a namespace of which the store has no objects.
             let has_subjects = scope.is_empty() || self.snapshot.store.namespaces().any(|known| known == *scope);
             match list {
                 Ok(reports) => self.snapshot.stored.extend(reports),
@@ -235,12 +240,12 @@ impl<'a> SnapshotReader<'a> {
     }
 }
 
-/// Whether its Lease has lapsed. Without one that can be read, it is taken to be running.
+/// Whether the operator's Lease has expired. If no Lease can be read, the operator is assumed to be running.
 async fn operator_has_stopped(lister: &Lister) -> bool {
-    const LAPSE: SignedDuration = SignedDuration::from_mins(2);
+    const EXPIRED_AFTER: SignedDuration = SignedDuration::from_mins(2);
     let mut renewed = None;
-    let note = |lease: &Json| renewed = renewed.max(lease.at("spec.renewTime").time());
-    let named = ListParams::default().fields("metadata.name=syncproof");
-    let listed = lister.list(&collection_url_of::<Lease>(""), named, note).await;
-    listed.is_ok() && renewed.is_some_and(|at| at + LAPSE < Timestamp::now())
+    let record_renewal = |lease: &Json| renewed = renewed.max(lease.at("spec.renewTime").time());
+    let by_name = ListParams::default().fields("metadata.name=syncproof");
+    let listed = lister.list(&collection_url_of::<Lease>(""), by_name, record_renewal).await;
+    listed.is_ok() && renewed.is_some_and(|at| at + EXPIRED_AFTER < Timestamp::now())
 }

@@ -1,4 +1,4 @@
-//! What a failing watch means for decisions, and when to try it again.
+//! Decides a failing watch's cache status, and when to retry the watch.
 
 use std::time::Duration;
 
@@ -11,20 +11,22 @@ use crate::client::request::get;
 use crate::model::CacheStatus;
 use crate::observe::scopes::cache_status_after;
 
-/// How long decisions wait for a failing kind before they go on without it.
-pub const PATIENCE: Duration = Duration::from_secs(15);
-/// A watch that ends sooner after opening has not recovered, or one that always does would halt decisions for good.
-const STEADY: Duration = Duration::from_secs(2);
+/// How long reconciles wait for a failing kind before they continue without it.
+pub const GIVE_UP_AFTER: Duration = Duration::from_secs(15);
+/// A watch counts as recovered only after it has stayed open this long. Otherwise a watch that always fails just after
+/// opening would pause reconciles forever.
+const RECOVERED_AFTER: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
-/// Trying a server that is away costs it nothing.
+/// Retry faster while the API server is down: the requests add no load.
 const LONGEST_RETRY_IN_OUTAGE: Duration = Duration::from_secs(3);
 
 pub struct WatchBackoff<'a> {
     client: &'a Client,
     handler: &'a dyn WatchHandler,
     failing_since: Option<Instant>,
-    /// kube's own backoff starts over with each attempt to list, so a forbidden kind would be polled hotly.
+    /// The next retry delay. kube's own backoff resets with each attempt to list, so it would poll a forbidden kind in
+    /// a tight loop.
     delay: Duration,
     ever_worked: bool,
     working_since: Option<Instant>,
@@ -41,21 +43,25 @@ impl<'a> WatchBackoff<'a> {
         self.handler.set_error(None);
     }
 
-    /// Tells the sink that its cache no longer follows the cluster, and waits until the next attempt is due.
+    /// Reports the failure and the resulting cache status to the handler, and sleeps until the next attempt is due.
     pub async fn fail(&mut self, error: &ApiError) {
-        if self.working_since.take().is_some_and(|since| since.elapsed() >= STEADY) {
-            (self.failing_since, self.delay) = (None, FIRST_RETRY);
+        if self.working_since.take().is_some_and(|since| since.elapsed() >= RECOVERED_AFTER) {
+            self.failing_since = None;
+            self.delay = FIRST_RETRY;
         }
         self.handler.set_error(Some(error));
-        // An API server that has just started can refuse for a moment what it allows.
+        // Give up on a 403 immediately only if the watch has never worked. An API server that has just started can
+        // briefly deny requests that RBAC allows.
         let forbidden = error.has_code(403) && !self.ever_worked;
-        let given_up = forbidden || self.failing_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE;
+        let given_up = forbidden || self.failing_since.get_or_insert_with(Instant::now).elapsed() >= GIVE_UP_AFTER;
         if !given_up {
             self.handler.set_status(CacheStatus::Syncing);
         }
-        // Nothing can be done without the server anyway, and giving every kind up would rewrite every report twice.
+        // Stay in Syncing while the API server is down. Nothing can be done without the server anyway, and marking
+        // every kind Unavailable would rewrite every report twice.
         if is_outage(error) && is_server_down(self.client).await {
-            (self.failing_since, self.delay) = (None, self.delay.min(LONGEST_RETRY_IN_OUTAGE));
+            self.failing_since = None;
+            self.delay = self.delay.min(LONGEST_RETRY_IN_OUTAGE);
             self.handler.set_status(CacheStatus::Syncing);
         } else if given_up {
             self.handler.set_status(cache_status_after(error));
@@ -66,7 +72,7 @@ impl<'a> WatchBackoff<'a> {
     }
 }
 
-/// No answer, or one from a load balancer in the server's stead.
+/// Whether there was no response, or a 502 or 503, which a load balancer returns when the API server is down.
 fn is_outage(error: &ApiError) -> bool {
     matches!(error.code(), None | Some(502 | 503))
 }

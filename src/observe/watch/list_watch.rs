@@ -8,7 +8,7 @@ use kube::api::WatchParams;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
-use super::backoff::{PATIENCE, WatchBackoff, is_server_down};
+use super::backoff::{GIVE_UP_AFTER, WatchBackoff, is_server_down};
 use super::handler::WatchHandler;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
@@ -18,18 +18,18 @@ use crate::client::request::{REQUEST_TIMEOUT, open, within};
 use crate::client::splitter::next_value;
 use crate::model::CacheStatus;
 
-/// The server ends each watch after this long, and it is opened again.
+/// The server ends each watch after this long, and the loop opens a new watch.
 const WATCH_SECONDS: u32 = 290;
-/// A watch that the server has not ended by then is on a dead connection.
+/// A watch that is still open after this long is assumed to be on a dead connection.
 const WATCH_DEADLINE: Duration = Duration::from_secs(300);
 /// Keeps a server that ends every watch at once from being polled in a tight loop.
 const MIN_WATCH_INTERVAL: Duration = Duration::from_secs(1);
-/// A resumed watch first replays the events that it missed, and the server does not mark the end of those. The watch
-/// counts as caught up after this long without an event, or after `LONGEST_CATCH_UP`.
+/// A resumed watch first replays the events that it missed, and the server does not mark the end of the replay. The
+/// watch counts as caught up after this long without an event, or after `LONGEST_CATCH_UP`.
 const CATCH_UP_SILENCE: Duration = Duration::from_millis(200);
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(2);
 
-/// Never returns.
+/// Keeps `handler` up to date with `collection`. Never returns.
 pub async fn list_and_watch(
     lister: Lister,
     collection: Collection,
@@ -69,7 +69,7 @@ enum After {
 }
 
 impl ListWatch<'_> {
-    /// Lists, and then watches until an error calls for a new list.
+    /// Lists, and then watches until an error requires a new list.
     async fn run(&mut self, version: &'static str) -> Result<Infallible, ApiError> {
         let (mut resource_version, mut after) = (self.list(version).await?, After::List);
         loop {
@@ -79,7 +79,7 @@ impl ListWatch<'_> {
                     after = After::NormalEnd;
                     sleep_until(opened + MIN_WATCH_INTERVAL).await;
                 }
-                // 504 means a resourceVersion from the future, as after restoring etcd.
+                // 504 means that the resourceVersion is newer than the server's, as happens after an etcd restore.
                 Err(error @ (ApiError::Status { code: 403 | 404 | 410 | 504, .. } | ApiError::InvalidResponse)) => {
                     return Err(error);
                 }
@@ -91,7 +91,8 @@ impl ListWatch<'_> {
         }
     }
 
-    /// A list that delivers nothing for `PATIENCE` goes on, but reconciles stop waiting for it.
+    /// Lists the collection into the handler. If no item arrives for `GIVE_UP_AFTER` although the API server is up, the
+    /// kind becomes Unavailable so that reconciles stop waiting for it. The list itself continues.
     async fn list(&self, version: &'static str) -> Result<String, ApiError> {
         let item_arrived = Notify::new();
         let apply = |item: &Json| {
@@ -100,7 +101,7 @@ impl ListWatch<'_> {
         };
         let watchdog = async {
             loop {
-                if timeout(PATIENCE, item_arrived.notified()).await.is_err()
+                if timeout(GIVE_UP_AFTER, item_arrived.notified()).await.is_err()
                     && !is_server_down(&self.lister.client).await
                 {
                     self.handler.set_error(Some(&ApiError::Timeout));
@@ -127,7 +128,8 @@ impl ListWatch<'_> {
         let mut body = within(REQUEST_TIMEOUT, open(&self.lister.client, request)).await?;
         let opened = Instant::now();
         self.backoff.recover();
-        // A list alone is not enough: with permission to list but not to watch, the cache would go stale.
+        // Report Synced only once the watch is open: with permission to list but not to watch, the cache would go
+        // stale.
         if after == After::List {
             self.handler.set_status(CacheStatus::Synced);
         }
@@ -144,7 +146,9 @@ impl ListWatch<'_> {
                     version,
                     resource_version,
                 )?,
-                Ok(None) if is_catching_up => return Err(ApiError::Connection("the watch ended at once".into())),
+                Ok(None) if is_catching_up => {
+                    return Err(ApiError::Connection("the watch ended immediately after it was opened".into()));
+                }
                 Ok(None) => return Ok(()),
                 Err(_) if is_catching_up => {}
                 Err(_) => return Err(ApiError::Timeout),
