@@ -9,7 +9,7 @@ use crate::observe::parse::parser::Parser;
 use crate::observe::snapshot::app::App;
 use crate::observe::snapshot::reader::Spoke;
 
-/// The arguments of a command that is about one Application.
+/// The arguments of a command that works on one Application.
 #[derive(Clone, Debug, clap::Args)]
 pub struct AppArgs {
     /// The Application, as NAME or NAMESPACE/NAME
@@ -25,13 +25,13 @@ pub struct AppArgs {
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct DestinationArgs {
-    /// The kubeconfig context of the cluster that the Application deploys to, if that is another one
+    /// The kubeconfig context of the cluster that the Application deploys to, if Argo CD runs in another cluster
     #[arg(long, value_name = "NAME", help_heading = "Cluster")]
     pub destination_context: Option<String>,
 }
 
 impl DestinationArgs {
-    /// A parser with these settings. Its digests can be compared only within this process.
+    /// Builds a parser with a random HMAC key, so its digests can be compared only within this process.
     pub fn parser(&self, checks: CheckSettings, globals: &Globals) -> Result<Parser, Failure> {
         let settings = Settings::for_one_shot(checks, globals.cluster_flags(self.destination_context.clone()))?;
         Ok(Parser::new(HmacKey::ephemeral()?, settings.into()))

@@ -1,4 +1,4 @@
-//! `syncproof crd`.
+//! `syncproof crd`: prints the DriftReport CRD.
 
 use super::exit::{Exit, Failure};
 use super::output;

@@ -1,12 +1,12 @@
-//! How a command ends.
+//! The outcomes of a command, which `main` turns into an exit status.
 
-/// How a command that could run has ended.
+/// The outcome of a command that was able to run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     Fine,
-    /// Findings, a refusal, or something not proven.
+    /// Exit status 1: there are findings, the request was refused or failed, or the rollout is not proven.
     NotFine,
 }
 
-/// Why a command could not run: one message, with the remedy.
+/// Why a command could not run (exit status 2): one message that includes the fix.
 pub type Failure = Box<dyn std::error::Error>;

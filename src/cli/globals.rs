@@ -5,7 +5,7 @@ use kube::Client;
 use crate::client::connect::Connection;
 use crate::config::ClusterFlags;
 
-/// kubectl's flags.
+/// The connection and namespace flags, named as in kubectl.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Globals {
     #[command(flatten)]
@@ -28,7 +28,7 @@ impl Globals {
 }
 
 impl Globals {
-    /// `None` for all namespaces.
+    /// The namespace to read, or `None` for all namespaces.
     pub fn scope<'a>(&'a self, client: &'a Client) -> Option<&'a str> {
         (!self.all_namespaces).then(|| self.namespace.as_deref().unwrap_or(client.default_namespace()))
     }

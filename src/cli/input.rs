@@ -1,4 +1,4 @@
-//! Where `scan` and `explain` get their objects: a cluster, a hub and a spoke, or files.
+//! Loads the objects for `scan` and `explain` from one cluster, from a hub and a spoke cluster, or from files.
 
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ use crate::observe::snapshot::contents::Snapshot;
 #[derive(clap::Args)]
 #[group(id = "source")]
 pub struct InputArgs {
-    /// Read this file or folder, or - for standard input, and no cluster. Can be repeated
+    /// Read this file or folder (- for standard input) instead of a cluster. Can be repeated
     #[arg(
         short,
         long = "filename",
@@ -32,7 +32,7 @@ pub struct InputArgs {
     )]
     pub files: Vec<PathBuf>,
 
-    /// Judge the files as of this time, such as 2026-01-31T09:00:00Z [default: the latest time in them]
+    /// Evaluate the files as of this time, such as 2026-01-31T09:00:00Z [default: the latest time in them]
     #[arg(long, value_name = "TIME", requires = "files", value_parser = parse_time, help_heading = "Files")]
     now: Option<Timestamp>,
 
@@ -45,9 +45,10 @@ pub struct InputArgs {
 
 pub struct LoadedInput {
     pub snapshot: EvaluatedSnapshot,
-    /// The namespace that was asked about, unless all were.
+    /// The requested namespace, or `None` for all namespaces.
     pub namespace: Option<String>,
-    /// Objects of a dump that are not shaped like their kind. The others were judged, but the command has failed.
+    /// An error for each object in the files that does not have the shape of its kind. The other objects are still
+    /// evaluated, but the command fails at the end.
     malformed: Vec<String>,
 }
 
@@ -73,13 +74,14 @@ impl InputArgs {
     }
 
     fn read_files(&self, parser: &Parser, globals: &Globals) -> Result<LoadedInput, Failure> {
-        let namespace = globals.namespace.clone().filter(|_| !globals.all_namespaces);
+        let namespace = if globals.all_namespaces { None } else { globals.namespace.clone() };
         let dump = read_dump(&self.files, parser, namespace.as_deref().unwrap_or("default"), &Spinner::start());
-        let dump = dump.map_err(|faults| failure(&faults))?;
-        if let Some(absent) = namespace.as_deref().filter(|asked| dump.store.namespaces().all(|known| known != *asked))
+        let dump = dump.map_err(|errors| failure(&errors))?;
+        if let Some(absent) =
+            namespace.as_deref().filter(|requested| dump.store.namespaces().all(|known| known != *requested))
         {
-            let near = text::did_you_mean(absent, dump.store.namespaces());
-            return Err(format!("the files hold nothing in namespace {absent:?}.{near}").into());
+            let suggestion = text::did_you_mean(absent, dump.store.namespaces());
+            return Err(format!("the files contain no object in namespace {absent:?}.{suggestion}").into());
         }
         let snapshot =
             Snapshot { store: dump.store, settings: parser.settings.clone(), stored: dump.stored, gaps: dump.warnings };
@@ -89,9 +91,9 @@ impl InputArgs {
 }
 
 impl LoadedInput {
-    /// Tells of what could not be read.
+    /// Prints a warning for each thing that could not be read.
     pub fn new(snapshot: EvaluatedSnapshot, namespace: Option<String>) -> Self {
-        tell("warning", &snapshot.gaps);
+        print_notes("warning", &snapshot.gaps);
         Self { snapshot, namespace, malformed: Vec::new() }
     }
 
@@ -99,26 +101,26 @@ impl LoadedInput {
         self.snapshot.is_in_scope(self.namespace.as_deref(), subject)
     }
 
-    pub fn ensure_whole(&self) -> Result<(), Failure> {
+    pub fn ensure_well_formed(&self) -> Result<(), Failure> {
         if self.malformed.is_empty() { Ok(()) } else { Err(failure(&self.malformed)) }
     }
 }
 
-fn failure(faults: &[String]) -> Failure {
-    match faults {
+fn failure(errors: &[String]) -> Failure {
+    match errors {
         [only] => only.as_str().into(),
         several => {
-            tell("error", several);
-            format!("the files have {}", text::count(several.len(), "fault")).into()
+            print_notes("error", several);
+            format!("the files have {}", text::count(several.len(), "error")).into()
         }
     }
 }
 
-fn tell(level: &str, lines: &[String]) {
-    const SHOWN: usize = 25;
-    lines.iter().take(SHOWN).for_each(|line| output::note(&format!("{level}: {line}")));
-    if lines.len() > SHOWN {
-        output::note(&format!("{level}: and {} more", lines.len() - SHOWN));
+fn print_notes(level: &str, lines: &[String]) {
+    const MAX_LINES: usize = 25;
+    lines.iter().take(MAX_LINES).for_each(|line| output::note(&format!("{level}: {line}")));
+    if lines.len() > MAX_LINES {
+        output::note(&format!("{level}: and {} more", lines.len() - MAX_LINES));
     }
 }
 

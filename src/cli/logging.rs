@@ -1,4 +1,4 @@
-//! The operator's log.
+//! The operator's logging flags and log setup.
 
 use std::io::IsTerminal;
 
@@ -13,7 +13,7 @@ pub struct Logging {
     #[arg(long, value_name = "LEVEL", default_value = "info", ignore_case = true)]
     log_level: Level,
 
-    /// How to write it
+    /// The log format
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
 }
@@ -45,7 +45,7 @@ impl Logging {
             Level::Warn => LevelFilter::WARN,
             Level::Error => LevelFilter::ERROR,
         };
-        // Libraries log bodies and URLs, so they get no say at any level, and RUST_LOG is not read.
+        // Log only this crate's events, at every level, and ignore RUST_LOG: libraries log bodies and URLs.
         let registry = tracing_subscriber::registry().with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level));
         let lines =
             tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);

@@ -1,4 +1,4 @@
-//! Arguments, one file per command, and rendering.
+//! The command line: parses arguments and renders results, with one module per command.
 
 mod app;
 mod completions;
@@ -32,11 +32,11 @@ use self::globals::Globals;
 #[derive(Parser)]
 #[command(name = "syncproof", version, args_override_self = true, max_term_width = 120)]
 #[command(after_help = "Examples:
-  syncproof scan -A                          What is wrong, worst first
-  syncproof explain app/shop                 Why, and what to do
-  syncproof verify shop --image shop:1.4.2   Wait until the pods run it
+  syncproof scan -A                          List the problems, most severe first
+  syncproof explain app/shop                 Show an app's broken link and the fix
+  syncproof verify shop --image shop:1.4.2   Wait until the pods run this image
 
-Exit status: 0 fine; 1 findings, refused or not proven; 2 could not run.")]
+Exit status: 0 success; 1 findings, refused or not proven; 2 could not run.")]
 pub struct Cli {
     #[command(subcommand)]
     command: Commands,
@@ -49,19 +49,19 @@ pub struct Cli {
 enum Commands {
     /// Run the operator
     Run(Box<run::Args>),
-    /// Check a cluster or a dump of one, with reads only
+    /// Check a cluster, or a dump of one, without changing anything
     Scan(scan::Args),
-    /// Have Argo CD render an Application anew, if that is safe
+    /// Hard-refresh an Application, if that is safe
     Refresh(refresh::Args),
     /// Start a full sync of an Application, hooks included, if that is safe
     Sync(sync::Args),
-    /// Show the chain around an object and its broken link, or what a finding means
+    /// Show the chain around an object and its broken link, or explain a finding code
     Explain(explain::Args),
     /// Wait until the pods prove that an Application is rolled out
     Verify(verify::Args),
-    /// Clean poisoned last-applied annotations
+    /// Clean poisoned last-applied annotations, which make client-side applies fail
     Repair(repair::Args),
-    /// Find what a Helm chart regenerates, before it reaches Argo CD
+    /// Find what a Helm chart regenerates on each render, before the chart reaches Argo CD
     Preflight(Box<preflight::Args>),
     /// Recover a chart's original secrets, and move them to a vault
     Pin(Box<pin::Args>),
@@ -74,15 +74,15 @@ enum Commands {
 /// Runs the `syncproof` command with the arguments of this process.
 pub fn main() -> ExitCode {
     let cli = parse();
-    // A panic's message can quote the text that was being processed, which may be a Secret's value.
+    // Print only a panic's location. Its message can quote the text being processed, which may be a Secret's value.
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
         output::note(&format!("error: syncproof panicked{place}. This is a bug; please report it"));
     }));
-    // This fails only if a provider is installed already.
+    // Installing fails only if a crypto provider is already installed.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it builds statically without CMake")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    // The work is bound by the API server, and one thread keeps the memory low.
+    // One thread is enough, because the API server is the bottleneck, and it keeps memory use low.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.map_err(Failure::from).and_then(|runtime| runtime.block_on(dispatch(cli))) {
         Ok(Exit::Fine) => ExitCode::SUCCESS,
@@ -94,7 +94,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// kubectl runs a plugin through a link named `kubectl-syncproof`.
+/// Parses the arguments. Usage lines say `kubectl syncproof` if the program runs as the plugin `kubectl-syncproof`.
 fn parse() -> Cli {
     let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
     let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-syncproof");

@@ -1,4 +1,4 @@
-//! Results go to stdout, and everything else to stderr.
+//! Writes results to stdout and all other messages to stderr.
 
 use std::io::{ErrorKind, Write};
 
@@ -9,7 +9,8 @@ use crate::api::text;
 
 use serde_json::Value;
 
-/// Colours are dropped unless stdout is a terminal that wants them. A reader that has gone away is no failure.
+/// Writes to stdout. Colours are stripped unless stdout is a terminal that supports them. A closed pipe is not an
+/// error.
 pub fn result(text: &str) -> Result<(), Failure> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -18,9 +19,9 @@ pub fn result(text: &str) -> Result<(), Failure> {
     }
 }
 
-/// One line for the person at the terminal.
+/// Writes one line to stderr.
 pub fn note(line: &str) {
-    // There is nowhere left to tell of a failure.
+    // A failed write to stderr cannot be reported anywhere.
     let _ = writeln!(std::io::stderr(), "{}", text::printable(line));
 }
 
@@ -28,7 +29,8 @@ pub fn json(value: &impl Serialize) -> Result<(), Failure> {
     result(&(serde_json::to_string_pretty(&printable(value)?)? + "\n"))
 }
 
-/// `value` without control characters in its strings. JSON escapes only some of them, and `jq -r` undoes that.
+/// Returns `value` with the control characters in its strings replaced. JSON escaping is not enough: it covers only
+/// some of them, and `jq -r` undoes it.
 pub fn printable(value: &impl Serialize) -> serde_json::Result<Value> {
     let mut value = serde_json::to_value(value)?;
     make_printable(&mut value);

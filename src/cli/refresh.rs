@@ -1,4 +1,4 @@
-//! `syncproof refresh`.
+//! `syncproof refresh`: hard-refreshes an Application and waits for Argo CD's comparison.
 
 use tokio::time::Instant;
 
@@ -15,8 +15,8 @@ use crate::observe::snapshot::app::App;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  syncproof refresh shop                  Render it anew, and wait for the comparison
-  syncproof refresh shop --allow-unsafe   Even if a new render may invent new Secrets")]
+  syncproof refresh shop                  Render the app again, and wait for the comparison
+  syncproof refresh shop --allow-unsafe   Refresh even if that could regenerate Secrets")]
 pub struct Args {
     #[command(flatten)]
     flags: RequestFlags,
@@ -32,33 +32,37 @@ pub async fn run(Args { flags, app }: Args, globals: &Globals) -> Result<Exit, F
         Some(_) if flags.no_wait => Some(format!("Asked for a hard refresh of {}.", app.id)),
         Some(_) => await_comparison(&app, flags.deadline())
             .await?
-            .map(|now| format!("{} is {} at revision {}.", app.id, now.sync, revisions(&now.compared))),
+            .map(|current| format!("{} is {} at revision {}.", app.id, current.sync, revisions(&current.compared))),
     };
     let Some(line) = line else { return Ok(Exit::NotFine) };
     output::result(&format!("{}\n", text::printable(&line)))?;
     Ok(Exit::Fine)
 }
 
-/// Refreshes the app and waits for the comparison. Why that was refused or has failed goes to stderr.
+/// Hard-refreshes the app and waits for the comparison. If the refresh is refused or fails, prints the reason to
+/// stderr.
 pub async fn hard_refresh(app: &App, allow_unsafe: bool, deadline: Instant) -> Result<Exit, Failure> {
     let done = send_request(&AppRequest::HardRefresh, app, allow_unsafe).await?.is_some()
         && await_comparison(app, deadline).await?.is_some();
     Ok(if done { Exit::Fine } else { Exit::NotFine })
 }
 
-/// The app after a comparison that succeeded. Argo CD also removes the annotation after one that failed.
+/// Waits for Argo CD to remove the refresh annotation, and returns the app if the comparison succeeded. Argo CD also
+/// removes the annotation after a failed comparison.
 async fn await_comparison(app: &App, deadline: Instant) -> Result<Option<Application>, Failure> {
     let is_requested = |meta: &Meta| meta.annotations.get(REFRESH).is_some();
-    let waiting_for = |now: View<Application>| is_requested(now.meta).then(|| "waiting for Argo CD to refresh".into());
-    let ((meta, now), id) = (poll_app(app, deadline, waiting_for).await?, &app.id);
+    let waiting_for =
+        |current: View<Application>| is_requested(current.meta).then(|| "waiting for Argo CD to refresh".into());
+    let (meta, current) = poll_app(app, deadline, waiting_for).await?;
+    let id = &app.id;
     if is_requested(&meta) {
         output::note(&format!(
-            "Argo CD has not refreshed {id} in time. The request stands; look at the application controller."
+            "Argo CD has not refreshed {id} in time. The request is still pending; check the application controller."
         ));
-    } else if let Some(error) = now.comparison_error() {
+    } else if let Some(error) = current.comparison_error() {
         output::note(&format!("Argo CD could not compare {id}: {}", error.message));
     } else {
-        return Ok(Some(now));
+        return Ok(Some(current));
     }
     Ok(None)
 }

@@ -1,4 +1,4 @@
-//! `syncproof repair`.
+//! `syncproof repair`: finds and cleans poisoned last-applied annotations.
 
 use super::exit::{Exit, Failure};
 use super::globals::Globals;
@@ -12,11 +12,11 @@ use crate::observe::snapshot::error::SnapshotError;
 use crate::observe::snapshot::poisoned::find_poisoned;
 
 #[derive(clap::Args)]
-#[command(after_help = "Only the server's fields are removed, and only from that annotation.
+#[command(after_help = "Only fields that the API server sets are removed, and only from the last-applied annotation.
 
 Examples:
-  syncproof repair -A --dry-run    List what is poisoned, and exit 1 if anything is
-  syncproof repair -A              Clean it all, cluster-scoped objects included
+  syncproof repair -A --dry-run    List the poisoned objects, and exit 1 if there are any
+  syncproof repair -A              Clean all objects, cluster-scoped ones included
   syncproof repair -n shop         Clean one namespace
   syncproof repair -n shop azurekeyvaultsecret/token")]
 pub struct Args {
@@ -43,22 +43,28 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     if !matches!(search, Err(SnapshotError::NothingReadable(_))) {
         gaps.iter().for_each(|(what, error)| output::note(&format!("warning: could not check {what}: {error}")));
     }
-    let (poisoned, listed) = search?;
+    let (poisoned, kinds_listed) = search?;
 
     let writer = Writer::unfenced(client.clone());
-    let (mut rows, mut left) = (Vec::new(), 0);
+    let (mut rows, mut still_poisoned) = (Vec::new(), 0);
     for object in &poisoned {
         let outcome = if args.dry_run { None } else { Some(writer.clean_last_applied(&object.url).await) };
-        let (result, is_left) = match outcome {
+        let (result, is_still_poisoned) = match outcome {
             None => ("would be cleaned".to_owned(), true),
             Some(Ok(true)) => ("cleaned".to_owned(), false),
             Some(Ok(false)) => ("clean already".to_owned(), false),
             Some(Err(ApiError::Status { code: 404, .. })) => ("gone".to_owned(), false),
             Some(Err(error)) => (format!("failed: {error}"), true),
         };
-        left += usize::from(is_left);
-        let writer = object.poison.writer.as_ref().map_or("", |writer| &writer.manager);
-        rows.push([object.namespace.to_string(), object.name.clone(), object.app.to_string(), writer.into(), result]);
+        still_poisoned += usize::from(is_still_poisoned);
+        let applied_by = object.poison.writer.as_ref().map_or("", |writer| &writer.manager);
+        rows.push([
+            object.namespace.to_string(),
+            object.name.clone(),
+            object.app.to_string(),
+            applied_by.into(),
+            result,
+        ]);
     }
 
     let mut out = TextOutput::new();
@@ -69,21 +75,21 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     let place = namespace.map_or("the cluster".to_owned(), |namespace| format!("namespace {namespace}"));
     let searched = match &args.object {
         Some((kind, name)) => format!("on {kind}/{name}"),
-        None => format!("among {} in {place}", text::count(listed, "custom kind")),
+        None => format!("among {} in {place}", text::count(kinds_listed, "custom kind")),
     };
     let total = text::count(poisoned.len(), "poisoned annotation");
     let conclusion = match poisoned.len() {
         0 => format!("No poisoned annotation {searched}."),
         _ if args.dry_run => format!("Found {total} {searched}. Run this without --dry-run to clean up."),
-        all => format!("Cleaned {} of {total} {searched}.", all - left),
+        all => format!("Cleaned {} of {total} {searched}.", all - still_poisoned),
     };
     out.paragraph("", &conclusion);
     if !gaps.is_empty() {
         out.paragraph("Not checked: ", &format!("{}.", text::list(gaps.iter().map(|(what, _)| what))));
     }
-    if left < poisoned.len() && poisoned.iter().any(|object| !object.app.is_empty()) {
+    if still_poisoned < poisoned.len() && poisoned.iter().any(|object| !object.app.is_empty()) {
         out.paragraph("", "Argo CD does not retry a sync that it has given up on: `syncproof sync` starts one.");
     }
     out.show()?;
-    Ok(if left == 0 { Exit::Fine } else { Exit::NotFine })
+    Ok(if still_poisoned == 0 { Exit::Fine } else { Exit::NotFine })
 }

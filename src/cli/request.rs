@@ -1,4 +1,4 @@
-//! What `refresh` and `sync` share: their flags, printing a refusal, and waiting for Argo CD.
+//! Shared by `refresh` and `sync`: their flags, sending the request, and waiting for Argo CD.
 
 use std::time::Duration;
 
@@ -15,11 +15,11 @@ use crate::observe::progress::Progress;
 use crate::observe::snapshot::app::App;
 
 const MAX_FAILED_READS: u32 = 5;
-const POLL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct RequestFlags {
-    /// Go ahead although that may replace Secrets or volumes
+    /// Proceed even if that may replace Secrets or volumes
     #[arg(long)]
     pub allow_unsafe: bool,
 
@@ -38,7 +38,8 @@ impl RequestFlags {
     }
 }
 
-/// Sends the request, and returns the Application as it was just before. A refusal is printed, and gives `None`.
+/// Sends the request and returns the Application as it was just before. If syncproof refuses to send the request,
+/// prints the reason and returns `None`.
 pub async fn send_request(request: &AppRequest, app: &App, allow_unsafe: bool) -> Result<Option<Application>, Failure> {
     let outcome = request.send(app, allow_unsafe, &Spinner::start()).await?;
     let refuse = |why: &str| output::note(&format!("Refusing to {} {}, because {why}.", request.verb(), app.id));
@@ -59,7 +60,7 @@ pub async fn send_request(request: &AppRequest, app: &App, allow_unsafe: bool) -
     Ok(None)
 }
 
-/// Polls the Application until `waiting_for` returns `None`, or until the deadline. Returns what it read last.
+/// Polls the Application until `waiting_for` returns `None` or the deadline passes. Returns the last version read.
 pub async fn poll_app(
     app: &App,
     deadline: Instant,
@@ -71,16 +72,16 @@ pub async fn poll_app(
         match app.fetch().await {
             Ok(object) => {
                 failures = 0;
-                let now = object.view::<Application>().ok_or("it is no Application")?;
-                match waiting_for(now) {
+                let current = object.view::<Application>().ok_or("the object is not an Application")?;
+                match waiting_for(current) {
                     Some(awaited) if Instant::now() < deadline => spinner.say(&awaited),
-                    _ => return Ok((now.meta.clone(), now.facts.clone())),
+                    _ => return Ok((current.meta.clone(), current.facts.clone())),
                 }
             }
-            // The request has been made, so a few failed reads must not fail a pipeline.
+            // Tolerate a few failed reads in a row: the request is already sent, so they should not fail a pipeline.
             Err(_) if failures < MAX_FAILED_READS => failures += 1,
             Err(error) => return Err(error.into()),
         }
-        sleep(POLL).await;
+        sleep(POLL_INTERVAL).await;
     }
 }

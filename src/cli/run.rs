@@ -1,4 +1,4 @@
-//! `syncproof run`.
+//! `syncproof run`: starts the operator.
 
 use super::exit::{Exit, Failure};
 use super::globals::Globals;
@@ -10,9 +10,9 @@ use crate::operator;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  syncproof run --dry-run                  See what it would do
+  syncproof run --dry-run                  See what the operator would do
   syncproof run --repair=last-applied      Also clean poisoned annotations
-  syncproof run --namespaces=shop,argocd   Get by with Roles in two namespaces")]
+  syncproof run --namespaces=shop,argocd   Watch two namespaces, which needs only Roles")]
 pub struct Args {
     #[command(flatten)]
     options: operator::Options,
@@ -21,12 +21,12 @@ pub struct Args {
     #[command(flatten)]
     logging: Logging,
     #[command(flatten)]
-    unneeded: Unneeded,
+    ignored: IgnoredFlags,
 }
 
-/// Reloader's flags that have no meaning here. They are accepted so that its arguments can be kept.
+/// Reloader flags that have no effect in syncproof. They are accepted so that users can keep Reloader's arguments.
 #[derive(clap::Args)]
-struct Unneeded {
+struct IgnoredFlags {
     #[arg(long, hide = true, num_args = 0..=1, default_missing_value = "true")]
     sync_after_restart: Option<String>,
     #[arg(long, hide = true, num_args = 0..=1, default_missing_value = "true")]
@@ -37,11 +37,15 @@ struct Unneeded {
     pprof_addr: Option<String>,
 }
 
-impl Unneeded {
+impl IgnoredFlags {
     fn log(&self) {
         let variable = |name: &str| std::env::var(name).ok();
         for (setting, value, why) in [
-            ("--sync-after-restart", &self.sync_after_restart, "changes made while down are always delivered"),
+            (
+                "--sync-after-restart",
+                &self.sync_after_restart,
+                "changes made while the operator is down are always delivered",
+            ),
             ("--enable-ha", &self.enable_ha, "leader election is on unless --leader-elect=false"),
             ("--enable-pprof", &self.enable_pprof, "there is no Go profiler"),
             ("--pprof-addr", &self.pprof_addr, "there is no Go profiler"),
@@ -60,11 +64,11 @@ impl Unneeded {
 }
 
 pub async fn run(
-    Args { mut options, mut settings, logging, unneeded }: Args,
+    Args { mut options, mut settings, logging, ignored }: Args,
     globals: &Globals,
 ) -> Result<Exit, Failure> {
     logging.start();
-    unneeded.log();
+    ignored.log();
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
     if settings.selection.watched_namespaces().is_empty() && !globals.all_namespaces {
         settings.selection.namespaces =
@@ -72,7 +76,7 @@ pub async fn run(
     }
     options.operator_namespace = options.operator_namespace.or(variable("POD_NAMESPACE"));
     settings.restarts.webhook_url.take_if(|url| url.0.is_empty());
-    // Within a cluster, compression would only cost the API server CPU.
+    // Disable compression: inside a cluster it would only cost the API server CPU.
     let connection = Connection { disable_compression: true, ..globals.connection.clone() };
     match operator::run(connection.connect().await?, options, settings).await {
         Ok(()) => Ok(Exit::Fine),

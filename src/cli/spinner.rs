@@ -1,4 +1,4 @@
-//! A line that says what is being done, on a terminal only.
+//! A progress line that shows the current step. It appears only on a terminal.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::api::text;
 use crate::observe::progress::Progress;
 
-/// The line is wiped when this is dropped.
+/// Dropping the spinner clears its line.
 pub struct Spinner(ProgressBar);
 
 impl Spinner {

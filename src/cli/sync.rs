@@ -1,4 +1,4 @@
-//! `syncproof sync`.
+//! `syncproof sync`: starts a full sync of an Application and waits for the result.
 
 use compact_str::format_compact;
 
@@ -16,10 +16,10 @@ use crate::model::{Application, View};
 use crate::observe::key::NoRandomness;
 
 #[derive(clap::Args)]
-#[command(after_help = "It syncs the revision that Argo CD last compared, with the app's sync options.
+#[command(after_help = "Syncs the revision that Argo CD last compared, with the app's sync options.
 
 Examples:
-  syncproof sync shop                             Run its hooks, and wait for the end
+  syncproof sync shop                             Sync with hooks, and wait for the result
   syncproof refresh shop && syncproof sync shop   The same, for a commit that was just pushed")]
 pub struct Args {
     /// Delete the objects that are no longer rendered
@@ -41,22 +41,24 @@ pub async fn run(Args { prune, flags, app }: Args, globals: &Globals) -> Result<
     let Some(before) = send_request(&request, &app, flags.allow_unsafe).await? else { return Ok(Exit::NotFine) };
 
     let sync = format!("The sync of {} to revision {}", app.id, revisions(&before.compared));
-    let succeed = |how: &str| output::result(&format!("{}\n", text::printable(&format!("{sync} {how}."))));
+    let print_success = |how: &str| output::result(&format!("{}\n", text::printable(&format!("{sync} {how}."))));
     if flags.no_wait {
-        return succeed("has been requested").map(|()| Exit::Fine);
+        print_success("has been requested")?;
+        return Ok(Exit::Fine);
     }
-    let waiting_for = |now: View<Application>| match SyncResult::of(&marker, &before, &now) {
+    let waiting_for = |current: View<Application>| match SyncResult::of(&marker, &before, &current) {
         SyncResult::Running(awaited) => Some(awaited.to_owned()),
         _ => None,
     };
-    let (_, now) = poll_app(&app, flags.deadline(), waiting_for).await?;
-    let problem = match SyncResult::of(&marker, &before, &now) {
+    let (_, current) = poll_app(&app, flags.deadline(), waiting_for).await?;
+    let problem = match SyncResult::of(&marker, &before, &current) {
         SyncResult::Succeeded { hooks } => {
             let hooks =
                 if hooks.is_empty() { String::new() } else { format!(", with the hooks {}", text::list(hooks)) };
-            return succeed(&format!("has succeeded{hooks}")).map(|()| Exit::Fine);
+            print_success(&format!("has succeeded{hooks}"))?;
+            return Ok(Exit::Fine);
         }
-        SyncResult::Running(awaited) => format!("has not ended in time, and goes on: {awaited}"),
+        SyncResult::Running(awaited) => format!("did not finish in time and is still running: {awaited}"),
         SyncResult::Failed(operation) => format!("ended as {}: {}", operation.phase, operation.message),
         SyncResult::Replaced => "was replaced by another operation before it was seen to succeed.".into(),
     };

@@ -1,4 +1,5 @@
-//! Text for people. Whatever passes through here is made printable, and colours are dropped later if unwanted.
+//! Builds wrapped, coloured text for a terminal. Control characters in the input are replaced, and `output::result`
+//! strips the colours if stdout does not support them.
 
 use std::fmt::Display;
 
@@ -34,17 +35,17 @@ pub struct TextOutput {
 }
 
 impl TextOutput {
-    /// Lines are wrapped for a terminal or `COLUMNS`. Otherwise they stay whole, for grep.
+    /// Wraps lines to `COLUMNS` or to the terminal's width. With neither, lines are not wrapped, which suits grep.
     pub fn new() -> Self {
-        let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<usize>().ok());
+        let from_env = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<usize>().ok());
         let measured = || terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0.into());
         Self {
             text: String::new(),
-            width: asked.or_else(measured).map_or(usize::MAX, |width| width.clamp(40, MAX_WIDTH)),
+            width: from_env.or_else(measured).map_or(usize::MAX, |width| width.clamp(40, MAX_WIDTH)),
         }
     }
 
-    /// One line, joined from painted parts.
+    /// Adds one line made of styled parts.
     pub fn line<const N: usize>(&mut self, parts: [(Style, &dyn Display); N]) {
         self.text.extend(parts.map(|(style, words)| paint(style, words)));
         self.text.push('\n');
@@ -66,20 +67,20 @@ impl TextOutput {
         self.line([(BOLD, &title)]);
     }
 
-    /// A paragraph that stands alone.
+    /// Adds a paragraph after a blank line.
     pub fn prose(&mut self, body: &str) {
         self.gap();
         self.paragraph("", body);
     }
 
-    /// Lines that are to be copied as they are.
+    /// Adds indented lines without wrapping them, so that they can be copied.
     pub fn verbatim(&mut self, indent: usize, lines: &str) {
         for line in lines.lines() {
             self.line([(Style::new(), &format!("{:indent$}{line}", "").trim_end())]);
         }
     }
 
-    /// `body` after `label`, with further lines indented as far.
+    /// Adds `label` and then `body`, wrapped and indented to the width of the label. A label with a colon is bold.
     pub fn paragraph(&mut self, label: &str, body: &str) {
         let indent = label.chars().count();
         self.text += &if label.contains(':') { paint(BOLD, label) } else { text::printable(label).into_owned() };
@@ -99,7 +100,7 @@ impl TextOutput {
         self.text.push('\n');
     }
 
-    /// What is wrong, and its evidence.
+    /// Adds a finding's message and evidence.
     pub fn finding(&mut self, finding: &Finding) {
         self.paragraph("  ", &finding.message);
         finding.evidence.iter().for_each(|line| self.paragraph("    - ", line));
@@ -128,7 +129,7 @@ impl TextOutput {
     }
 }
 
-/// A command in backticks is one word, so that it can be copied.
+/// Splits at spaces, except inside backticks, so that a command stays on one line and can be copied.
 fn words(body: &str) -> impl Iterator<Item = &str> {
     let mut quoted = false;
     let is_break = move |c: char| {
@@ -143,7 +144,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_paragraph_wraps_around_commands_and_holds_no_escape() {
+    fn a_paragraph_keeps_commands_on_one_line_and_replaces_control_characters() {
         let mut out = TextOutput { text: String::new(), width: 20 };
         out.paragraph("- ", "First run `kubectl get pods -A`, then\x1b[2J\nwait a while.");
         assert_eq!(out.text, "- First run\n  `kubectl get pods -A`,\n  then\u{fffd}[2J wait a\n  while.\n");

@@ -1,4 +1,4 @@
-//! `syncproof verify`.
+//! `syncproof verify`: polls until the pods prove that an Application is rolled out, or until the timeout.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -23,15 +23,16 @@ use crate::observe::snapshot::app::App;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-/// The operator writes a changed report within a second.
+/// How long to wait before confirming a proof that relies on DriftReports. The operator writes a changed report within
+/// a second.
 const REPORT_DELAY: Duration = Duration::from_secs(2);
-/// How long a look that began in time may go on after the timeout.
-const LAST_READ: Duration = Duration::from_secs(30);
+/// How long a read of the cluster may continue after the timeout.
+const READ_GRACE_PERIOD: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Argo CD can say Synced at a new revision while it serves an old render. So proof takes --image, a full sync \
-at the revision, or --hard-refresh.
+    after_help = "Argo CD can report Synced at a new revision while it serves an old render. Proof therefore needs \
+--image, a full sync at the revision, or --hard-refresh.
 
 Examples:
   syncproof verify shop --image ghcr.io/acme/shop:1.4.2
@@ -42,11 +43,11 @@ pub struct Args {
     #[command(flatten)]
     expected: Expected,
 
-    /// How long to wait for proof; 0s looks once
+    /// How long to wait for proof; 0s checks once
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     timeout: SignedDuration,
 
-    /// Have Argo CD render the app anew first, which rules out a stale render
+    /// Hard-refresh the app first, which rules out a stale render
     #[arg(long)]
     hard_refresh: bool,
 
@@ -64,27 +65,31 @@ pub async fn run(
 ) -> Result<Exit, Failure> {
     let deadline = Instant::now() + timeout.unsigned_abs();
     let app = app.find(globals).await?;
-    let mut render = current_render(&app).await?;
-    let (mut refreshed, mut told, mut pause) = (None, BTreeSet::new(), FIRST_PAUSE);
-    let (mut latest, mut held_before): (Option<Proof>, bool) = (None, false);
+    let mut target = compared_target(&app).await?;
+    let mut refreshed = None;
+    let mut printed = BTreeSet::new();
+    let mut pause = FIRST_PAUSE;
+    let mut latest: Option<Proof> = None;
+    let mut held_before = false;
     loop {
-        // The expected commit may reach Argo CD only after the first refresh.
-        let is_due = refreshed.as_ref().is_none_or(|done| *done != render && expected.is_in(&render));
-        if hard_refresh && is_due {
+        // Refresh again if the app has since moved to the expected commit, which may reach Argo CD only after the first
+        // refresh.
+        let needs_refresh = refreshed.as_ref().is_none_or(|done| *done != target && expected.is_in(&target));
+        if hard_refresh && needs_refresh {
             if matches!(refresh::hard_refresh(&app, allow_unsafe, deadline).await?, Exit::NotFine) {
                 return Ok(Exit::NotFine);
             }
-            render = current_render(&app).await?;
-            refreshed = Some(render.clone());
+            target = compared_target(&app).await?;
+            refreshed = Some(target.clone());
         }
 
         let began = Instant::now();
-        let snapshot = timeout_at(deadline + LAST_READ, app.read(&Spinner::start())).await;
+        let snapshot = timeout_at(deadline + READ_GRACE_PERIOD, app.read(&Spinner::start())).await;
         match snapshot.unwrap_or(Err(ApiError::Timeout.into())) {
             Ok(snapshot) => {
                 let snapshot = snapshot.evaluate(Timestamp::now());
                 let view = app.within(&snapshot.store)?;
-                render = view.compared.clone();
+                target = view.compared.clone();
                 let proof = Proof::of(&snapshot, view, &expected, refreshed.as_ref())?;
                 let holds = proof.holds();
                 let rests_on_reports = proof.rests_on_reports;
@@ -109,9 +114,9 @@ pub async fn run(
         }
         let missing: BTreeSet<String> =
             latest.iter().flat_map(Proof::missing).map(|claim| claim.text.clone()).collect();
-        missing.difference(&told).for_each(|text| output::note(&format!("waiting: {text}")));
-        told = missing;
-        // A slow API server is asked less often.
+        missing.difference(&printed).for_each(|text| output::note(&format!("waiting: {text}")));
+        printed = missing;
+        // Pause for at least twice as long as the read took, so that a slow API server is polled less often.
         tokio::time::sleep_until(deadline.min(Instant::now() + pause.max(began.elapsed() * 2))).await;
         pause = LONGEST_PAUSE.min(pause * 3 / 2);
     }
@@ -122,15 +127,16 @@ pub async fn run(
         out.paragraph(if *holds { "✓ " } else { "✗ " }, text);
     }
     out.gap();
-    match proof.holds() {
-        true => out.line([(GOOD, &format!("{} is proven.", app.id))]),
-        false => out.line([(BAD, &format!("{} is not proven after {}.", app.id, text::duration(timeout)))]),
+    if proof.holds() {
+        out.line([(GOOD, &format!("{} is proven.", app.id))]);
+    } else {
+        out.line([(BAD, &format!("{} is not proven after {}.", app.id, text::duration(timeout)))]);
     }
     out.show()?;
     Ok(if proof.holds() { Exit::Fine } else { Exit::NotFine })
 }
 
-async fn current_render(app: &App) -> Result<SyncTarget, Failure> {
+async fn compared_target(app: &App) -> Result<SyncTarget, Failure> {
     let object = app.fetch().await?;
     let view = object.view::<Application>().ok_or_else(|| format!("cannot read {}", app.id))?;
     app.ensure_local(&view)?;

@@ -1,4 +1,4 @@
-//! What a chart generates anew on each render, and how to stop that: the logic of `preflight` and `pin`.
+//! The logic of `preflight` and `pin`: finds what a chart regenerates on each render, and how to stop that.
 
 pub mod pin;
 pub mod preflight;

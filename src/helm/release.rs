@@ -1,4 +1,5 @@
-//! Helm's release Secrets: base64 within the Secret's own base64, around gzip, around JSON, around YAML.
+//! Decodes Helm's release Secrets. From the outside in, the layers are the Secret's base64, Helm's base64, gzip, JSON
+//! and the YAML manifests.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +19,7 @@ use crate::render::values;
 
 use serde_json::Value;
 
-/// A Secret holds 1 MiB, and real manifests shrink to no less than a twentieth.
+/// A Secret holds at most 1 MiB, and real manifests compress by a factor of 20 at most.
 const MAX_UNPACKED: usize = 32 * MIB;
 
 /// A Secret as it is in the cluster, or as Helm once applied it.
@@ -32,27 +33,27 @@ pub struct SecretCopy {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct KeyContent {
     pub digest: Digest,
-    /// It is not text, which is all that some vaults can hold.
+    /// The value is not text. Some vaults can store only text.
     pub binary: bool,
 }
 
 /// One revision of a Helm release.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HelmRevision {
-    /// The Secret in which Helm keeps it.
+    /// The Secret in which Helm stores this revision.
     pub record: ObjectKey,
     pub release: Name,
     pub number: u32,
     pub deployed: Option<Timestamp>,
-    /// It neither failed nor was interrupted.
+    /// The revision did not fail and was not interrupted.
     pub succeeded: bool,
-    /// The Secrets that it applied.
+    /// The Secrets that this revision applied.
     pub secrets: BTreeMap<ObjectKey, SecretCopy>,
-    /// The `existingSecret`-style values that it left unset, without those of subcharts.
+    /// The `existingSecret`-style values that this revision left unset. The defaults of subcharts are not included.
     pub unset: Vec<ValuePath>,
 }
 
-/// A release record, unpacked. Errors complete "… cannot be read: ", and quote nothing.
+/// An unpacked release Secret. Its error messages follow "… cannot be read: " and never quote its content.
 pub struct ReleaseRecord {
     name: ObjectKey,
     text: Zeroizing<Vec<u8>>,
@@ -75,7 +76,7 @@ impl ReleaseRecord {
         let release = self.json()?;
         let mut secrets = BTreeMap::new();
         self.each_secret(&release, |name, object| {
-            drop(secrets.insert(name.clone(), SecretCopy::of(key, &name, object)))
+            secrets.insert(name.clone(), SecretCopy::of(key, &name, object));
         })?;
         let mut all_values = release.at("chart.values").to_value();
         values::merge(&mut all_values, release["config"].to_value(), false);
@@ -105,9 +106,9 @@ impl ReleaseRecord {
     }
 
     fn each_secret(&self, release: &Json, mut each: impl FnMut(ObjectKey, &Value)) -> Result<(), String> {
-        // Each revision renders all hooks, but an upgrade never applies those that are only for an install.
+        // Count only the hooks that ran. A revision records all hooks, but an upgrade never applies install-only hooks.
         let hooks = release["hooks"].items().iter().filter(|hook| hook.at("last_run.phase").str() == "Succeeded");
-        for manifest in hooks.chain([release]).map(|holder| holder["manifest"].str()) {
+        for manifest in hooks.chain([release]).map(|hook_or_release| hook_or_release["manifest"].str()) {
             each_object(manifest, &self.name.namespace, |name, _, object| {
                 if name.is_secret() {
                     each(name, object);
@@ -152,7 +153,10 @@ mod tests {
     }
 
     fn release(manifest: &str) -> Vec<u8> {
-        let hook = |name: &str, phase: &str| json!({"manifest": format!("{{kind: Secret, metadata: {{name: {name}}}}}"), "last_run": {"phase": phase}});
+        let hook = |name: &str, phase: &str| {
+            let manifest = format!("{{kind: Secret, metadata: {{name: {name}}}}}");
+            json!({"manifest": manifest, "last_run": {"phase": phase}})
+        };
         let hooks = [hook("ran", "Succeeded"), hook("skipped", "")];
         let info = json!({"status": "deployed", "last_deployed": "2026-01-02T03:04:05.678+01:00"});
         let config = json!({"password": VALUE});
@@ -173,7 +177,7 @@ mod tests {
     }
 
     #[test]
-    fn a_revision_holds_what_it_applied() {
+    fn a_revision_lists_the_secrets_that_it_applied() {
         for packed in [gzip(&release(&manifest())), release(&manifest())] {
             let revision = read(BASE64.encode(packed).as_bytes()).unwrap();
             let names: Vec<_> = revision.secrets.keys().map(|secret| secret.name.as_str()).collect();

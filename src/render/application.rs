@@ -1,4 +1,4 @@
-//! What an Application tells Helm.
+//! Turns an Application's Helm settings into a `ChartRequest`.
 
 use std::path::{Path, PathBuf};
 
@@ -6,39 +6,42 @@ use super::chart::{ChartRequest, ValuesSource};
 use super::error::ChartError;
 use crate::client::json::Json;
 
-/// One source of an Application. It may hold values, so it has no `Debug`.
+/// The Helm settings of one Git or Helm source of an Application. They may contain secrets, so there is no `Debug`.
 pub struct AppHelm {
-    /// The chart, the release, its namespace, the parameters and the value files that lie beside the chart.
+    /// The chart, the release, its namespace, the parameters, and the value files found in the chart's folder.
     pub request: ChartRequest,
     /// `helm.valuesObject` or `helm.values`, which override all files.
     pub inline: Option<ValuesSource>,
-    /// The files that the Application names and that are not at hand.
+    /// The files that the Application names but that were not found locally.
     pub absent_files: Vec<String>,
 }
 
 impl AppHelm {
-    /// The source of `app` that `chart` stands for.
+    /// Reads the source of `app` that corresponds to `chart`.
     pub fn of(app: &Json, chart: &str) -> Result<Self, ChartError> {
         let source = source(app, chart)?;
         let helm = &source["helm"];
-        let either = |own: &str, general: &str| helm[own].non_empty().unwrap_or(app.at(general).str()).to_owned();
+        let helm_field_or =
+            |own: &str, general: &str| helm[own].non_empty().unwrap_or(app.at(general).str()).to_owned();
         let mut request = ChartRequest {
             chart: chart.into(),
-            release: Some(either("releaseName", "metadata.name")),
-            namespace: either("namespace", "spec.destination.namespace"),
+            release: Some(helm_field_or("releaseName", "metadata.name")),
+            namespace: helm_field_or("namespace", "spec.destination.namespace"),
             ..ChartRequest::default()
         };
         let flags = &mut request.template_flags;
         flags.extend(helm["kubeVersion"].non_empty().map(|version| format!("--kube-version={version}")));
         flags.extend(helm["apiVersions"].items().iter().map(|version| format!("--api-versions={}", version.str())));
-        flags.extend(helm["skipSchemaValidation"].is_true().then(|| "--skip-schema-validation".into()));
+        if helm["skipSchemaValidation"].is_true() {
+            flags.push("--skip-schema-validation".into());
+        }
 
         let mut absent_files = Vec::new();
         for name in helm["valueFiles"].items().iter().map(Json::str) {
-            match beside(chart, name) {
+            match file_in_chart(chart, name) {
                 Some(path) => request.values.push(ValuesSource::Named(path.to_string_lossy().into_owned())),
                 None if helm["ignoreMissingValueFiles"].is_true() && !name.starts_with('$') => {}
-                // A URL's path and credentials stay unsaid.
+                // Do not repeat the URL: its path or credentials may be secret.
                 None if name.contains("://") => absent_files.push("a URL".into()),
                 None => absent_files.push(name.into()),
             }
@@ -49,7 +52,7 @@ impl AppHelm {
         }
         for parameter in helm["fileParameters"].items() {
             let (name, file) = (parameter["name"].str(), parameter["path"].str());
-            match beside(chart, file) {
+            match file_in_chart(chart, file) {
                 Some(path) => request.sets.push(("--set-file", format!("{name}={}", path.display()))),
                 None => absent_files.push(file.into()),
             }
@@ -76,12 +79,12 @@ fn source<'j, 'a>(app: &'j Json<'a>, chart: &str) -> Result<&'j Json<'a>, ChartE
     Ok(sources.first().copied().unwrap_or(app.at("spec.source")))
 }
 
-/// Argo CD reads a relative path from the chart's folder.
-fn beside(chart: &str, name: &str) -> Option<PathBuf> {
+/// Returns the path of the file `name`, if it exists. Argo CD resolves a relative path from the chart's folder.
+fn file_in_chart(chart: &str, name: &str) -> Option<PathBuf> {
     Some(Path::new(chart).join(name)).filter(|path| Path::new(name).is_relative() && path.is_file())
 }
 
-/// Argo CD takes a comma literally, except in a list.
+/// Escapes commas for `--set`. Argo CD treats a comma in a parameter literally, except in a list.
 fn escaped(value: &str) -> String {
     let is_list = value.starts_with('{') && value.ends_with('}');
     if is_list { value.into() } else { value.replace("\\,", ",").replace(',', "\\,") }

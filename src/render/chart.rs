@@ -1,4 +1,4 @@
-//! Runs the user's Helm as Argo CD's repo server does: `helm template`, with no cluster to look anything up in.
+//! Runs the user's Helm as Argo CD's repo server does: `helm template`, with no cluster for `lookup` to query.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ use crate::observe::yaml::yaml_documents;
 
 const MAX_VALUES_FILE: usize = 16 * MIB;
 
-/// What to render, and how. It may hold values, so it has no `Debug`.
+/// What to render, and how. It may contain secret values, so it has no `Debug`.
 #[derive(Clone, Default)]
 pub struct ChartRequest {
     pub helm: PathBuf,
@@ -28,10 +28,10 @@ pub struct ChartRequest {
     pub chart: String,
     /// For `helm pull`.
     pub pull_flags: Vec<String>,
-    /// The chart's name if absent.
+    /// Defaults to the chart's name.
     pub release: Option<String>,
     pub namespace: String,
-    /// In the order in which they override each other.
+    /// Later entries override earlier ones.
     pub values: Vec<ValuesSource>,
     /// Flags of the `--set` family, each with its argument.
     pub sets: Vec<(&'static str, String)>,
@@ -43,7 +43,7 @@ pub struct ChartRequest {
 pub enum ValuesSource {
     /// A path, a URL, or `-`.
     Named(String),
-    /// The text that an Application holds.
+    /// Values written in the Application itself.
     Inline(Zeroizing<String>),
 }
 
@@ -70,7 +70,7 @@ impl Chart {
         if files.metadata.is_empty() {
             return Err(unreadable(&"it has no Chart.yaml. Name the chart's own folder or archive"));
         }
-        let metadata = values::lenient(&files.metadata);
+        let metadata = values::parse_lenient(&files.metadata);
         let [name, version] = ["name", "version"].map(|field| manifest::text_at(&metadata, field).to_owned());
 
         let release = request.release.clone().unwrap_or_else(|| name.to_lowercase().replace('_', "-"));
@@ -81,8 +81,11 @@ impl Chart {
         let (mut layers, mut input) = (Vec::new(), None);
         for source in &request.values {
             let file = ValuesFile::read(source)?;
-            if file.stream.is_some_and(|bytes| input.replace(bytes).is_some()) {
-                return Err(ChartError::SeveralStreams);
+            if let Some(bytes) = file.stream {
+                if input.is_some() {
+                    return Err(ChartError::SeveralStreams);
+                }
+                input = Some(bytes);
             }
             // Helm reads this flag as CSV.
             arguments.push(format!("--values=\"{}\"", file.argument.replace('"', "\"\"")));
@@ -95,8 +98,8 @@ impl Chart {
         let mut all = values::defaults(&files);
         layers.iter().for_each(|layer| values::merge(&mut all, layer.clone(), true));
 
-        let (candidate_values, allowed_words) =
-            (values::candidate_values(&all), AllowedWords::new(&files, &all, &Value::Array(layers)));
+        let candidate_values = values::candidate_values(&all);
+        let allowed_words = AllowedWords::new(&files, &all, &Value::Array(layers));
         let (helm, namespace) = (request.helm, request.namespace);
         Ok(Self {
             name,
@@ -143,18 +146,17 @@ async fn locate(request: &ChartRequest) -> Result<(PathBuf, Option<tempfile::Tem
     let mut arguments = vec!["pull".into(), format!("--destination={}", folder.path().display())];
     arguments.extend(request.pull_flags.iter().cloned().chain(["--".into(), chart.clone()]));
     if let HelmOutput::Failure(stderr) = run_helm(&request.helm, &arguments, &[]).await? {
-        // No values were given yet, but a repository's URL may hold credentials.
+        // Redact the message: Helm has seen no values yet, but a repository's URL may contain credentials.
         let message = stderr.split_once("Error: ").map_or(stderr.as_str(), |(_, message)| message);
-        let (chart, cause) =
-            (redact(chart, |_| false), redact(message.trim(), |word| word == chart && !word.contains('@')));
-        return Err(ChartError::Pull { chart, cause });
+        let cause = redact(message.trim(), |word| word == chart && !word.contains('@'));
+        return Err(ChartError::Pull { chart: redact(chart, |_| false), cause });
     }
     let archive = std::fs::read_dir(&folder).map_err(|error| failed(&error))?.flatten().next();
     Ok((archive.ok_or_else(|| failed(&"helm pulled nothing"))?.path(), Some(folder)))
 }
 
 struct ValuesFile {
-    /// What Helm is told to read.
+    /// The argument for Helm's `--values`.
     argument: String,
     documents: Vec<Value>,
     /// The content, if Helm cannot read it again by itself.
@@ -173,7 +175,8 @@ impl ValuesFile {
             }
             ValuesSource::Named(path) => {
                 let bytes = std::fs::File::open(path).and_then(|file| read_at_most(file, MAX_VALUES_FILE));
-                // /dev/stdin may be redirected from a file, but would be another stream for Helm.
+                // Treat these paths as streams even if redirected from a file: in Helm's process they name other
+                // streams.
                 let is_stream = path == "/dev/stdin" || path.starts_with("/dev/fd/");
                 (path.as_str(), bytes, Path::new(path).is_file() && !is_stream)
             }

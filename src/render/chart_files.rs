@@ -1,4 +1,4 @@
-//! The files of a chart and its subcharts, from a folder or an archive.
+//! Reads the files of a chart and its subcharts from a folder or an archive.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -14,22 +14,22 @@ const MAX_SIZE: usize = 100 * MIB;
 const MAX_NESTING: u8 = 8;
 const MAX_FOLDER_DEPTH: u8 = 16;
 
-/// What says which values a chart has. It is read only to learn their names: Helm does the rendering.
+/// The files that show which values a chart has. They are not used for rendering, which Helm does.
 #[derive(Default)]
 pub struct ChartFiles {
     /// Chart.yaml.
     pub metadata: String,
     /// values.yaml.
     pub defaults: String,
-    /// The text of each, by its path.
+    /// The text of each template, by path.
     pub templates: BTreeMap<String, String>,
-    /// By the name of the folder or archive in `charts/`.
+    /// Keyed by the name of the folder or archive in `charts/`.
     pub subcharts: BTreeMap<String, ChartFiles>,
 }
 
 impl ChartFiles {
     pub fn read(path: &Path) -> io::Result<Self> {
-        let mut loader = Loader { left: MAX_SIZE };
+        let mut loader = Loader { bytes_left: MAX_SIZE };
         let mut chart = Self::default();
         if path.is_dir() {
             loader.folder(&mut chart, path, "", 0)?;
@@ -41,7 +41,7 @@ impl ChartFiles {
 }
 
 struct Loader {
-    left: usize,
+    bytes_left: usize,
 }
 
 impl Loader {
@@ -61,14 +61,16 @@ impl Loader {
 
     fn archive(&mut self, chart: &mut ChartFiles, packed: &mut dyn Read, nesting: u8) -> io::Result<()> {
         let unpacked = self.take(&mut GzDecoder::new(packed))?;
-        // The library's messages quote the header.
+        // Replace the tar crate's error messages, which quote the entry's header.
         let broken = |_| io::Error::other("it is not a chart archive");
         for entry in tar::Archive::new(unpacked.as_slice()).entries().map_err(broken)? {
             let mut entry = entry.map_err(broken)?;
             let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-            if let Some((_, path)) = path.split_once('/').filter(|_| entry.header().entry_type().is_file()) {
-                // Its bytes were counted with the archive.
-                self.left += entry.size().min(unpacked.len() as u64) as usize;
+            if let Some((_, path)) = path.split_once('/')
+                && entry.header().entry_type().is_file()
+            {
+                // Add the entry's size back to the budget: its bytes were already counted with the archive.
+                self.bytes_left += entry.size().min(unpacked.len() as u64) as usize;
                 self.file(chart, path, &mut entry, nesting)?;
             }
         }
@@ -95,18 +97,20 @@ impl Loader {
         match path {
             "Chart.yaml" => chart.metadata = text,
             "values.yaml" => chart.defaults = text,
-            _ if path.starts_with("templates/") => drop(chart.templates.insert(path.into(), text)),
+            _ if path.starts_with("templates/") => {
+                chart.templates.insert(path.into(), text);
+            }
             _ => {}
         }
         Ok(())
     }
 
     fn take(&mut self, content: &mut dyn Read) -> io::Result<zeroize::Zeroizing<Vec<u8>>> {
-        let bytes = read_at_most(content, self.left).map_err(|error| match error.kind() {
+        let bytes = read_at_most(content, self.bytes_left).map_err(|error| match error.kind() {
             io::ErrorKind::Other => io::Error::other(format!("it unpacks to more than {} MiB", MAX_SIZE / MIB)),
             _ => error,
         })?;
-        self.left -= bytes.len();
+        self.bytes_left -= bytes.len();
         Ok(bytes)
     }
 }

@@ -1,10 +1,10 @@
-//! Why a chart could not be read or rendered. No message holds a value.
+//! The errors from reading or rendering a chart. No message contains a secret value.
 
 #[derive(Debug, thiserror::Error)]
 pub enum ChartError {
     #[error("cannot read {0}: {1}")]
     Unreadable(String, String),
-    #[error("{chart} is no file or folder, and helm cannot pull it: {cause}")]
+    #[error("{chart} is not a file or folder, and helm cannot pull it: {cause}")]
     Pull { chart: Box<str>, cause: Box<str> },
     #[error("only one set of values can come from a pipe, standard input or the Application; put the others in files")]
     SeveralStreams,
@@ -19,7 +19,7 @@ pub enum ChartError {
 }
 
 impl ChartError {
-    /// Whether the chart does not work with the given values. Other values may work.
+    /// Whether the chart failed with the given values, so that other values may still work.
     pub fn rejects_values(&self) -> bool {
         matches!(self, Self::RenderFailed(..) | Self::InvalidOutput(..))
     }

@@ -1,4 +1,4 @@
-//! The flags that are handed on to Helm.
+//! The flags that control how Helm pulls and renders a chart.
 
 use std::path::PathBuf;
 
@@ -44,7 +44,7 @@ pub struct HelmFlags {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     api_versions: Vec<String>,
 
-    /// How many renders to compare. Raise it for a chart that picks among few values
+    /// How many renders to compare. Raise it for a chart that picks at random from only a few values
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(2..=50))]
     pub renders: u8,
 
@@ -58,7 +58,7 @@ impl HelmFlags {
         self.values.len()
     }
 
-    /// These flags override what `request` holds.
+    /// Adds these flags to `request`. They override its existing settings.
     pub fn added_to(&self, mut request: ChartRequest) -> ChartRequest {
         let flag = |name: &'static str| move |value: &String| format!("{name}={value}");
         request.helm.clone_from(&self.helm);

@@ -1,4 +1,4 @@
-//! Helm's errors can quote any value, given or generated. Only words that are known to be none get through.
+//! Redacts Helm's error messages, which can quote any given or generated value. Only words on an allowlist are kept.
 
 use std::collections::BTreeSet;
 
@@ -26,47 +26,48 @@ const GAP: &str = "…";
 
 pub struct AllowedWords {
     words: BTreeSet<String>,
-    /// The user's values, which may happen to be made of such words.
+    /// The user's values, longest first. They are removed even if they consist of allowed words.
     given: Vec<String>,
 }
 
 impl AllowedWords {
     pub fn new(chart: &ChartFiles, all_values: &Value, given: &Value) -> Self {
-        let mut known = Self { words: BTreeSet::new(), given: Vec::new() };
-        known.learn(HELM_WORDS);
-        known.learn_chart(chart);
-        each_leaf(all_values, &mut Vec::new(), &mut |path, _| path.iter().for_each(|step| known.learn(step)));
-        known.distrust(given);
-        known.given.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        known
+        let mut allowed = Self { words: BTreeSet::new(), given: Vec::new() };
+        allowed.allow(HELM_WORDS);
+        allowed.allow_chart(chart);
+        each_leaf(all_values, &mut Vec::new(), &mut |path, _| path.iter().for_each(|step| allowed.allow(step)));
+        allowed.deny_values(given);
+        allowed.given.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        allowed
     }
 
-    fn learn(&mut self, text: &str) {
-        self.words.extend(runs(text).map(str::to_lowercase));
+    fn allow(&mut self, text: &str) {
+        self.words.extend(alphanumeric_runs(text).map(str::to_lowercase));
     }
 
-    fn learn_chart(&mut self, chart: &ChartFiles) {
-        self.learn(&chart.metadata);
+    fn allow_chart(&mut self, chart: &ChartFiles) {
+        self.allow(&chart.metadata);
         for (path, text) in &chart.templates {
-            self.learn(path);
-            // Only the code, with the messages of `fail` and `required`: the text around it may hold a fixed password.
-            text.split("{{").skip(1).for_each(|action| self.learn(action.split("}}").next().unwrap_or_default()));
+            self.allow(path);
+            // Allow only the words inside `{{ }}`, which include the messages of `fail` and `required`. The text
+            // outside may contain a hard-coded password.
+            text.split("{{").skip(1).for_each(|action| self.allow(action.split("}}").next().unwrap_or_default()));
         }
-        chart.subcharts.values().for_each(|subchart| self.learn_chart(subchart));
+        chart.subcharts.values().for_each(|subchart| self.allow_chart(subchart));
     }
 
-    fn distrust(&mut self, value: &Value) {
+    fn deny_values(&mut self, value: &Value) {
         match value {
             Value::String(text) if text.len() > 3 => self.given.push(text.clone()),
-            Value::Array(items) => items.iter().for_each(|item| self.distrust(item)),
-            Value::Object(fields) => fields.values().for_each(|value| self.distrust(value)),
+            Value::Array(items) => items.iter().for_each(|item| self.deny_values(item)),
+            Value::Object(fields) => fields.values().for_each(|value| self.deny_values(value)),
             _ => {}
         }
     }
 
-    /// What Helm wrote to standard error, on one line.
+    /// Returns Helm's error from `stderr` on one line, with `…` in place of words that are not allowed.
     pub fn redact(&self, stderr: &str) -> String {
-        // Warnings come before the error, and a hint about --debug, which would print the manifest, after it.
+        // Drop the warnings before the error, and the hint after it to use --debug, which would print the manifest.
         let message = stderr.split_once("Error: ").map_or(stderr, |(_, message)| message);
         let message = message.split("Use --debug flag").next().unwrap_or_default();
         let message = self.given.iter().fold(message.to_owned(), |message, value| message.replace(value, GAP));
@@ -76,9 +77,9 @@ impl AllowedWords {
         for word in message.split_whitespace().take(MAX_LENGTH) {
             let is_line = previous == "line" && word.trim_end_matches(':').parse::<u32>().is_ok();
             let bare = position.replace(word, "");
-            let is_known = runs(&bare).all(|run| self.words.contains(&run.to_lowercase()))
-                && (runs(&bare).next().is_some() || word.chars().count() <= 3);
-            if is_line || is_known {
+            let is_allowed = alphanumeric_runs(&bare).all(|run| self.words.contains(&run.to_lowercase()))
+                && (alphanumeric_runs(&bare).next().is_some() || word.chars().count() <= 3);
+            if is_line || is_allowed {
                 kept.push(word);
             } else if kept.last() != Some(&GAP) {
                 kept.push(GAP);
@@ -89,6 +90,6 @@ impl AllowedWords {
     }
 }
 
-fn runs(text: &str) -> impl Iterator<Item = &str> {
+fn alphanumeric_runs(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty())
 }

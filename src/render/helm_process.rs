@@ -15,7 +15,7 @@ use crate::observe::read::MIB;
 const TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_OUTPUT: usize = 64 * MIB;
 
-/// Both variants may hold values.
+/// Both variants may contain secret values.
 pub enum HelmOutput {
     /// Standard output.
     Success(Zeroizing<Vec<u8>>),
@@ -33,14 +33,14 @@ pub async fn run_helm(helm: &Path, arguments: &[String], input: &[u8]) -> Result
         _ => failed(&error),
     })?;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let feed = async {
+    let write_input = async {
         if let Some(mut stdin) = stdin {
-            // If Helm has stopped reading, its own error says why.
+            // Ignore a failed write: if Helm stopped reading, its own error says why.
             let _ = stdin.write_all(input).await;
         }
         Ok(())
     };
-    let exchange = async { tokio::try_join!(feed, collect(stdout), collect(stderr), child.wait()) };
+    let exchange = async { tokio::try_join!(write_input, collect(stdout), collect(stderr), child.wait()) };
     let ended = tokio::time::timeout(TIMEOUT, exchange).await;
     let ended = ended.map_err(|_| failed(&format!("it did not end within {} seconds", TIMEOUT.as_secs())))?;
     let ((), stdout, stderr, status) = ended.map_err(|error| failed(&error))?;

@@ -1,4 +1,4 @@
-//! Rendered manifests: values in, digests out.
+//! Parses rendered manifests into field digests and references to Secrets, ConfigMaps and claims.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -46,7 +46,7 @@ fn parse_object(key: &HmacKey, name: &ObjectKey, object: &Value) -> RenderedObje
     walk.found
 }
 
-/// Hands over each object of a manifest, with the template that Helm names above it.
+/// Calls `each` for every object of a manifest, with the template named in Helm's `# Source:` comment.
 pub fn each_object(
     manifest: &str,
     namespace: &str,
@@ -60,12 +60,15 @@ pub fn each_object(
             template => format!("the output of {template}, {cause}"),
         })?;
         for document in &documents {
-            let items = document["items"].as_array().filter(|_| text_at(document, "kind").ends_with("List"));
-            for object in items.map_or(std::slice::from_ref(document), Vec::as_slice) {
+            let objects = match document["items"].as_array() {
+                Some(items) if text_at(document, "kind").ends_with("List") => items.as_slice(),
+                _ => std::slice::from_ref(document),
+            };
+            for object in objects {
                 let (kind, metadata) = (text_at(object, "kind"), &object["metadata"]);
-                let first = |options: [&str; 2]| Name::from(options[usize::from(options[0].is_empty())]);
-                let name = first([text_at(metadata, "name"), text_at(metadata, "generateName")]);
-                let namespace = first([text_at(metadata, "namespace"), namespace]);
+                let or_default = |text: &str, default: &str| Name::from(if text.is_empty() { default } else { text });
+                let name = or_default(text_at(metadata, "name"), text_at(metadata, "generateName"));
+                let namespace = or_default(text_at(metadata, "namespace"), namespace);
                 if !kind.is_empty() && !name.is_empty() {
                     each(ObjectKey { kind: kind.into(), name, namespace }, template, object);
                 }
@@ -75,7 +78,7 @@ pub fn each_object(
     Ok(())
 }
 
-/// Cuts before each `---`, so that the limits and line numbers are those of one document.
+/// Splits before each `---`, so that the YAML parser's limits and line numbers apply to one document.
 fn split(manifest: &str) -> impl Iterator<Item = &str> {
     let is_marker = |at: &usize| manifest[at + 3..].chars().next().is_none_or(char::is_whitespace);
     let cuts = manifest.match_indices("\n---").map(|(at, _)| at + 1).filter(is_marker);
@@ -108,7 +111,8 @@ pub fn text_at<'a>(object: &'a Value, field: &str) -> &'a str {
     object[field].as_str().unwrap_or_default()
 }
 
-/// Goes by field names alone, because pod templates and Secret names also stand in kinds that nobody has heard of.
+/// Collects an object's digests and references. It goes by field names and not by kind, because pod templates and
+/// Secret names also appear in unknown custom resources.
 struct Walk<'a> {
     key: &'a HmacKey,
     object: &'a ObjectKey,
@@ -116,16 +120,18 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// `within` is the name of the nearest list entry, which for a `secretKeyRef` is the variable.
-    fn visit(&mut self, path: &str, within: &str, value: &Value) {
+    /// `entry_name` is the name of the nearest enclosing list entry. For a `secretKeyRef`, that is the variable.
+    fn visit(&mut self, path: &str, entry_name: &str, value: &Value) {
         match value {
             Value::Object(fields) => {
-                self.note_uses(path, within, value);
+                self.record_uses(path, entry_name, value);
                 let earlier = self.found.uses.len();
-                fields.iter().for_each(|(field, value)| self.visit(&format!("{path}.{field}"), within, value));
+                fields.iter().for_each(|(field, value)| self.visit(&format!("{path}.{field}"), entry_name, value));
                 if fields.contains_key("volumes") {
-                    self.follow_mounts(path, value);
-                } else if let Some(prefix) = value["prefix"].as_str().filter(|_| path.contains(".envFrom[")) {
+                    self.record_mounts(path, value);
+                } else if let Some(prefix) = value["prefix"].as_str()
+                    && path.contains(".envFrom[")
+                {
                     let access = self.found.uses[earlier..].iter_mut().flat_map(|used| &mut used.access);
                     access.for_each(|access| access.prefix = prefix.into());
                 }
@@ -138,14 +144,15 @@ impl Walk<'_> {
                     self.visit(&format!("{path}[{step}]"), name, item);
                 }
             }
-            value => drop(
-                self.found.fields.insert(Field::Path(path.into()), self.key.digest(self.object, path, &scalar(value))),
-            ),
+            value => {
+                let digest = self.key.digest(self.object, path, &scalar(value));
+                self.found.fields.insert(Field::Path(path.into()), digest);
+            }
         }
     }
 
-    /// Notes where each volume of a pod is mounted. One that is mounted only by `subPath` gives just those keys.
-    fn follow_mounts(&mut self, path: &str, pod: &Value) {
+    /// Records where each volume of a pod is mounted. A volume mounted only by `subPath` uses only those keys.
+    fn record_mounts(&mut self, path: &str, pod: &Value) {
         fn items<'a>(object: &'a Value, field: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
             object[field].as_array().into_iter().flatten()
         }
@@ -160,13 +167,13 @@ impl Walk<'_> {
                 });
             }
         }
-        let follow = |used: ObjectUse| {
+        let with_mounts = |used: ObjectUse| {
             let Some((_, access)) = mounts.iter().find(|(volume, _)| used.place.starts_with(*volume)) else {
                 return vec![used];
             };
             let files: BTreeSet<&Name> = access.iter().map(|access| &access.sub_path).collect();
             let used = ObjectUse { access: access.clone(), ..used };
-            // Of a projected volume it is not known which source holds the file.
+            // A projected volume is not narrowed to keys, because it is not known which of its sources has the file.
             if used.key.is_some() || used.place.contains(".projected.") || files.iter().any(|file| file.is_empty()) {
                 return vec![used];
             }
@@ -175,10 +182,10 @@ impl Walk<'_> {
                 .map(|file| ObjectUse { key: Some(file.clone()), alias: file.clone(), ..used.clone() })
                 .collect()
         };
-        self.found.uses = std::mem::take(&mut self.found.uses).into_iter().flat_map(follow).collect();
+        self.found.uses = std::mem::take(&mut self.found.uses).into_iter().flat_map(with_mounts).collect();
     }
 
-    fn note_uses(&mut self, path: &str, within: &str, reference: &Value) {
+    fn record_uses(&mut self, path: &str, entry_name: &str, reference: &Value) {
         let (kind, name) = match path.rsplit('.').next().unwrap_or_default() {
             _ if reference["secretName"].is_string() => ("Secret", "secretName"),
             "secretKeyRef" | "secretRef" | "secret" => ("Secret", "name"),
@@ -189,7 +196,8 @@ impl Walk<'_> {
             _ => return,
         };
         let target = ObjectKey::new(kind, &self.object.namespace, text_at(reference, name));
-        // The order of these lists, and which of the first two sets a variable, make no difference to the program.
+        // Scope a reference in these lists to the container or pod. The container sees no difference if a list is
+        // reordered, or if a variable moves between `env` and `envFrom`.
         let list = [".env[", ".envFrom[", ".imagePullSecrets["].into_iter().find_map(|list| path.find(list));
         let access = vec![Access { scope: path[..list.unwrap_or(path.len())].into(), ..Access::default() }];
         let mut add = |key: Option<&str>, alias: &str| {
@@ -204,7 +212,7 @@ impl Walk<'_> {
         };
         match (reference["items"].as_array(), reference["key"].as_str()) {
             (Some(items), _) => items.iter().for_each(|item| add(item["key"].as_str(), text_at(item, "path"))),
-            (None, Some(key)) => add(Some(key), within),
+            (None, Some(key)) => add(Some(key), entry_name),
             (None, None) => add(None, ""),
         }
     }

@@ -1,4 +1,4 @@
-//! Renders Helm charts as Argo CD does. Values are digested while parsing and never written to disk.
+//! Renders Helm charts as Argo CD does. Rendered values are digested while parsing and never written to disk.
 
 pub mod application;
 pub mod chart;

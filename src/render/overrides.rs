@@ -7,11 +7,11 @@ use serde_json::json;
 
 use crate::model::Name;
 
-/// The way to one of a chart's values.
+/// The path to one of a chart's values.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ValuePath(pub Vec<Name>);
 
-/// As `--set` takes it.
+/// Formats the path as `--set` expects it.
 impl fmt::Display for ValuePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, step) in self.0.iter().enumerate() {
@@ -24,7 +24,7 @@ impl fmt::Display for ValuePath {
     }
 }
 
-/// One of a chart's values, set to something that is no secret.
+/// A chart value and what to set it to. The new value is never a secret.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ValueOverride {
     pub path: ValuePath,
@@ -58,15 +58,15 @@ pub fn values_json(overrides: &[ValueOverride]) -> Value {
 /// A values file with these overrides.
 pub fn values_yaml(overrides: &[ValueOverride]) -> String {
     let values = values_json(overrides);
-    // JSON is YAML too.
+    // Fall back to JSON, which is valid YAML.
     serde_saphyr::to_string(&values).unwrap_or_else(|_| values.to_string())
 }
 
-/// The values by which a chart might be told to stop generating.
+/// The values that might stop a chart from generating secrets.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CandidateValues {
-    /// Those that seem to name an existing Secret or claim, and are unset.
+    /// Unset values that appear to name an existing Secret or claim.
     pub unset: Vec<ValuePath>,
-    /// Those that may have to change before such a name counts, such as `certSource: secret`.
+    /// Values that may have to change before the chart uses such a name, such as `certSource: secret`.
     pub switches: Vec<ValueOverride>,
 }

@@ -1,4 +1,4 @@
-//! What a Helm chart renders, and the values that can change that.
+//! The objects of a rendered chart, reduced to field digests and references to other objects.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,7 +10,7 @@ pub type RenderedChart = BTreeMap<ObjectKey, RenderedObject>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RenderedObject {
-    /// The file of the chart that it came from.
+    /// The template file that rendered the object.
     pub template: Name,
     pub hook: Option<Hook>,
     pub fields: BTreeMap<Field, Digest>,
@@ -31,7 +31,7 @@ impl RenderedObject {
 pub enum Field {
     /// A key of a Secret or ConfigMap.
     Key(Name),
-    /// Any other scalar, as `spec.containers[web].image`.
+    /// Any other scalar, by its path, such as `spec.containers[web].image`.
     Path(Name),
 }
 
@@ -54,26 +54,27 @@ pub struct ObjectUse {
     pub target: ObjectKey,
     /// `None` if all keys are used.
     pub key: Option<Name>,
-    /// The variable or file by which the program knows that key.
+    /// The variable or file name under which the container sees `key`.
     pub alias: Name,
-    /// The path of the reference, which is the same in two renders that only name another target.
+    /// The field path of the reference. It stays the same between two renders that differ only in the target.
     pub place: Name,
-    /// A volume has one for each of its mounts.
+    /// How containers read the reference. A volume has one entry for each of its mounts.
     pub access: Vec<Access>,
 }
 
-/// Under which names a program finds the keys of a reference.
+/// The names under which a container sees the keys of a reference.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Access {
-    /// One set of names: a container's variables, a container's files, or outside a pod the reference itself.
+    /// Identifies the set of names: one container's variables, one container's files or, outside a pod, the reference
+    /// itself.
     pub scope: Name,
-    /// The `prefix` of an `envFrom`, or the `mountPath`. The latter ends in a slash unless there is a `subPath`.
+    /// The `prefix` of an `envFrom`, or the `mountPath`. A `mountPath` ends in a slash unless there is a `subPath`.
     pub prefix: Name,
     pub sub_path: Name,
 }
 
 impl Access {
-    /// The variable or the absolute path for that alias, unless the `subPath` leaves it out.
+    /// The variable name or absolute path for `alias`. `None` if the `subPath` excludes it.
     pub fn name_of(&self, alias: &str) -> Option<String> {
         let rest = alias.strip_prefix(self.sub_path.as_str())?;
         (self.sub_path.is_empty() || rest.is_empty() || rest.starts_with('/')).then(|| format!("{}{rest}", self.prefix))

@@ -1,4 +1,4 @@
-//! A chart's values, read only to learn which of them might stop it from generating.
+//! Reads and merges a chart's values, to find the candidates that might stop it from generating secrets.
 
 use regex_lite::Regex;
 use serde_json::{Map, Value};
@@ -9,41 +9,42 @@ use super::overrides::{CandidateValues, SetTo, ValueOverride, ValuePath};
 use crate::model::Name;
 use crate::observe::yaml::yaml_documents;
 
-/// No chart nests its values deeper, and a path that does is cut short here.
+/// Longer paths are truncated. No real chart nests its values this deep.
 const MAX_STEPS: usize = 32;
 
-/// The defaults of a chart and its subcharts, with null for each value that only a template mentions.
+/// The default values of a chart and its subcharts. A value that only a template mentions is null.
 pub fn defaults(chart: &ChartFiles) -> Value {
     let mut all = Value::Object(Map::new());
     let mentions = Regex::new(r"\.Values\.(\w+(?:\.\w+)*)").expect("the pattern is valid");
     for mention in chart.templates.values().flat_map(|text| mentions.captures_iter(text)) {
         merge(&mut all, nest(mention[1].split('.'), Value::Null), false);
     }
-    let dependencies = lenient(&chart.metadata)["dependencies"].as_array().cloned().unwrap_or_default();
+    let dependencies = parse_lenient(&chart.metadata)["dependencies"].as_array().cloned().unwrap_or_default();
     for subchart in chart.subcharts.values() {
-        let metadata = lenient(&subchart.metadata);
+        let metadata = parse_lenient(&subchart.metadata);
         let name = text_at(&metadata, "name");
         let declared = dependencies.iter().filter(|dependency| dependency["name"] == name);
         let mut aliases: Vec<&str> = declared.map(|dependency| dependency["alias"].as_str().unwrap_or(name)).collect();
         if aliases.is_empty() {
             aliases.push(name);
         }
-        // A library's templates read the values of the chart that calls them.
+        // Skip library charts: their templates read the values of the calling chart.
         if metadata["type"] != "library" {
             let values = defaults(subchart);
             aliases.into_iter().for_each(|alias| merge(&mut all, nest([alias], values.clone()), false));
         }
     }
-    merge(&mut all, lenient(&chart.defaults), false);
+    merge(&mut all, parse_lenient(&chart.defaults), false);
     all
 }
 
-/// A broken file of the chart is Helm's to report.
-pub fn lenient(text: &str) -> Value {
+/// Parses the first YAML document. Invalid YAML gives null, because Helm reports a broken chart file itself.
+pub fn parse_lenient(text: &str) -> Value {
     yaml_documents(text).ok().and_then(|documents| documents.into_iter().next()).unwrap_or_default()
 }
 
-/// What a `--set` flag says, except for lists, in which no lever is looked for.
+/// Parses the argument of a `--set` flag. List syntax is not understood, as lists are not searched for candidate
+/// values.
 pub fn assignments(flag: &str) -> impl Iterator<Item = Value> {
     flag.split(',').filter_map(|pair| pair.split_once('=')).map(|(path, value)| {
         let value = value.parse::<bool>().map_or_else(|_| value.into(), Value::Bool);
@@ -56,7 +57,7 @@ fn nest<'a>(path: impl IntoIterator<Item = &'a str>, leaf: Value) -> Value {
     steps.into_iter().rfold(leaf, |inner, step| Value::Object(Map::from_iter([(step.into(), inner)])))
 }
 
-/// Lays `over` on `base`. As in Helm, a user's null removes a default.
+/// Merges `over` into `base`. With `null_removes`, a null unsets the value in `base`, as a user's null does in Helm.
 pub fn merge(base: &mut Value, over: Value, null_removes: bool) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
@@ -93,7 +94,7 @@ fn names_an_object(name: &str, parent: &str) -> bool {
     (is_existing || is_name || (name == "name" && parent.contains("secret"))) && !name.contains("pullsecret")
 }
 
-/// Lists and empty maps count as leaves.
+/// Calls `each` with the path and value of every leaf. Lists and empty maps count as leaves.
 pub fn each_leaf(values: &Value, path: &mut Vec<Name>, each: &mut impl FnMut(&[Name], &Value)) {
     let Some(fields) = values.as_object().filter(|fields| !fields.is_empty()) else { return each(path, values) };
     for (key, value) in fields {

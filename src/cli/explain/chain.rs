@@ -1,4 +1,4 @@
-//! Prints a chain for a terminal.
+//! Renders an object's chain as a tree, followed by its findings.
 
 use anstyle::Style;
 
@@ -8,14 +8,14 @@ use crate::api::{Severity, text};
 use crate::cli::text_output::{BOLD, DIM, TextOutput, style_of};
 use crate::model::Kind;
 
-/// How many pods or Jobs of one workload are shown.
+/// The most pods or Jobs shown for one workload.
 const MAX_REPLICAS: usize = 5;
 
 pub fn text_output(view: &ChainView) -> TextOutput {
     let mut out = TextOutput::new();
     view.chain.iter().for_each(|root| TreeLine::of(root, None).print(&mut out, "", ""));
     if let Some(usage) = &view.usage {
-        section(&mut out, "Written by", &usage.written_by, "Nobody is on record.");
+        section(&mut out, "Written by", &usage.written_by, "No writer is recorded.");
         section(&mut out, "Read by", &usage.read_by, "No workload's pod template refers to it.");
         if !usage.on_rotation.is_empty() {
             section(&mut out, "On a rotation, with the operator running", &usage.on_rotation, "");
@@ -28,11 +28,11 @@ pub fn text_output(view: &ChainView) -> TextOutput {
             same_fix.iter().for_each(|finding| out.finding(finding));
             out.paragraph("  Fix: ", &same_fix[0].fix);
         }
-        let is_unsaid = |shortcut: &&str| !first.evidence.iter().any(|line| line == shortcut);
+        let is_not_in_evidence = |shortcut: &&str| !first.evidence.iter().any(|line| line == shortcut);
         runbook::shortcuts(
             &mut out,
             "  ",
-            &Vec::from_iter(first.code.entry().shortcuts.iter().copied().filter(is_unsaid)),
+            &Vec::from_iter(first.code.entry().shortcuts.iter().copied().filter(is_not_in_evidence)),
         );
     }
     if !view.unchecked.is_empty() {

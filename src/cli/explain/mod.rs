@@ -1,4 +1,4 @@
-//! `syncproof explain`.
+//! `syncproof explain`: shows the chain around an object, or describes a finding code.
 
 mod chain;
 mod query;
@@ -27,7 +27,7 @@ use strum::VariantArray;
   syncproof explain LastAppliedPoisoned         What a finding means, and what to do
   syncproof explain                             All finding codes")]
 pub struct Args {
-    /// An object, with kubectl's names for its kind, or a finding's code
+    /// An object, with its kind named as in kubectl, or a finding code
     #[arg(value_name = "KIND/NAME|CODE", num_args = 0..=2)]
     target: Vec<String>,
 
@@ -59,7 +59,8 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     };
     let mut globals = globals.clone();
     if namespace.is_some() {
-        (globals.namespace, globals.all_namespaces) = (namespace, false);
+        globals.namespace = namespace;
+        globals.all_namespaces = false;
     }
     let (input, id) = if kind == Kind::Application && args.input.files.is_empty() {
         let app = args.input.for_app(name).find(&globals).await?;
@@ -77,23 +78,25 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     } else {
         chain::text_output(&view).show()?;
     }
-    input.ensure_whole()?;
+    input.ensure_well_formed()?;
     Ok(if view.findings.iter().any(Finding::alerts) { Exit::NotFine } else { Exit::Fine })
 }
 
 fn locate(input: &LoadedInput, kind: Kind, name: &str) -> Result<Id, Failure> {
-    let (store, asked) = (&input.snapshot.store, input.namespace.as_deref());
-    let namespaces = store.namespaces().filter(|namespace| asked.is_none_or(|asked| asked == *namespace));
+    let (store, requested) = (&input.snapshot.store, input.namespace.as_deref());
+    let namespaces = store.namespaces().filter(|namespace| requested.is_none_or(|requested| requested == *namespace));
     let all: Vec<&Id> = namespaces.flat_map(|namespace| store.objects(kind, namespace)).map(|it| &it.meta.id).collect();
     let found: Vec<&Id> = all.iter().copied().filter(|id| id.name == name).collect();
-    let (place, plural) = (asked.map(|it| format!(" in namespace {it}")).unwrap_or_default(), kind.endpoint().plural);
-    // The absence of a source may be the very thing to explain.
-    let wanted = asked.map(|namespace| Id::new(kind, namespace, name)).filter(|id| !store.readers(id).is_empty());
-    match (found.as_slice(), wanted, store.cache_status.get(kind, asked.unwrap_or_default())) {
+    let place = requested.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+    let plural = kind.endpoint().plural;
+    // Accept a missing object that a workload refers to: its absence may be what needs explaining.
+    let referenced =
+        requested.map(|namespace| Id::new(kind, namespace, name)).filter(|id| !store.readers(id).is_empty());
+    match (found.as_slice(), referenced, store.cache_status.get(kind, requested.unwrap_or_default())) {
         ([only], ..) => Ok((*only).clone()),
         ([], _, CacheStatus::Forbidden) => Err(format!("listing {plural}{place} is forbidden").into()),
         ([], _, CacheStatus::Unavailable) => Err(format!("the API server failed to list {plural}{place}").into()),
-        ([], Some(wanted), _) => Ok(wanted),
+        ([], Some(referenced), _) => Ok(referenced),
         ([], ..) => Err(format!(
             "there is no {kind} {name:?}{place}.{}",
             text::did_you_mean(name, all.iter().map(|id| &id.name))

@@ -1,4 +1,4 @@
-//! What someone asked to have explained.
+//! Parses the argument of `explain`: an object, a finding code, or nothing.
 
 use strum::VariantArray;
 
@@ -50,12 +50,12 @@ fn parse_code(typed: &str) -> Result<Code, String> {
     let names = || Code::VARIANTS.iter().map(<&str>::from);
     let found = names().position(|name| name.eq_ignore_ascii_case(&typed.replace(['-', '_'], "")));
     found.map(|index| Code::VARIANTS[index]).ok_or_else(|| {
-        let near = text::did_you_mean(typed, names());
-        format!("{typed:?} is no finding code.{near} Name an object as KIND/NAME, such as app/{typed}")
+        let suggestion = text::did_you_mean(typed, names());
+        format!("{typed:?} is not a finding code.{suggestion} Name an object as KIND/NAME, such as app/{typed}")
     })
 }
 
-/// Takes the singular, the plural or a short name, with or without the version and the group.
+/// Accepts a kind's singular, plural or short name, with or without the version and the group.
 fn parse_kind(typed: &str) -> Result<Kind, String> {
     let lower = typed.to_lowercase();
     let (word, suffix) = lower.split_once('.').unwrap_or((&lower, ""));
@@ -71,7 +71,7 @@ fn parse_kind(typed: &str) -> Result<Kind, String> {
     kinds().find(is_named).ok_or_else(|| {
         let names: Vec<String> = kinds().map(|kind| kind.name().to_lowercase()).collect();
         format!(
-            "{typed:?} is no kind on the chain.{} These are: {}",
+            "{typed:?} is not a supported kind.{} The supported kinds are: {}",
             text::did_you_mean(word, &names),
             names.join(", ")
         )

@@ -1,4 +1,4 @@
-//! What each finding code means.
+//! Renders the catalogue of finding codes as text or JSON.
 
 use strum::VariantArray;
 

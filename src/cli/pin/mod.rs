@@ -1,4 +1,4 @@
-//! `syncproof pin`.
+//! `syncproof pin`: recovers a chart's original secret values and plans their move to a vault.
 
 mod report;
 mod steps;
@@ -22,8 +22,8 @@ use crate::helm::pin::plan::PinPlan;
   syncproof pin scanner --chart ./scanner --key-vault prod \\
     --pipe-to 'az keyvault secret set --vault-name prod --name \"$SYNCPROOF_VAULT_KEY\" --file /dev/stdin'
 
-It only reads the cluster. Values are never printed or written to disk.
-Exit status: 0 the plan is whole, or there is nothing to pin; 1 it has a gap; 2 could not run.")]
+The cluster is only read. Secret values are never printed or written to disk.
+Exit status: 0 the plan is complete, or there is nothing to pin; 1 the plan has a gap; 2 could not run.")]
 pub struct Args {
     #[command(flatten)]
     options: PinOptions,

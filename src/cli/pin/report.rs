@@ -1,4 +1,4 @@
-//! What `pin` has found.
+//! Renders the plan of `pin` as text.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,7 +35,7 @@ pub fn text_output(plan: &PinPlan) -> TextOutput {
     out
 }
 
-/// One entry for each old key, in the order of those.
+/// One entry for each old key, sorted by its `SECRET/KEY` name.
 fn entries<'a>(plan: &'a PinPlan) -> impl Iterator<Item = (String, &'a PinnedKey<'a>)> {
     let all = plan.secrets.iter().flat_map(|secret| &secret.entries);
     let named = all.filter_map(|entry| entry.fill.old.as_ref().map(|(secret, key)| (key_name(secret, key), entry)));
@@ -43,17 +43,16 @@ fn entries<'a>(plan: &'a PinPlan) -> impl Iterator<Item = (String, &'a PinnedKey
 }
 
 fn summary(plan: &PinPlan, has_work: bool) -> String {
-    match &plan.input.analysis {
-        _ if has_work => {}
-        Some(found) if found.issues.is_empty() => {
-            return "nothing to pin. Its chart renders the same each time.".into();
-        }
-        Some(_) => return "no Secret to pin.".into(),
-        None => {
-            return "nothing to pin, as far as the cluster shows: no Secret is a hook in use, is OutOfSync, or differs \
-                    from a Helm release. A cached render can hide that for a day, so pass --chart to be sure."
-                .into();
-        }
+    if !has_work {
+        let reason = match &plan.input.analysis {
+            Some(analysis) if analysis.issues.is_empty() => "nothing to pin. Its chart renders the same each time.",
+            Some(_) => "no Secret to pin.",
+            None => {
+                "nothing to pin, as far as the cluster shows: no Secret is a hook in use, is OutOfSync, or differs \
+                 from a Helm release. A cached render can hide that for a day, so pass --chart to be sure."
+            }
+        };
+        return reason.into();
     }
     let differing = entries(plan).filter(|(_, entry)| entry.live == Comparison::Differs).count();
     let keys = format!("{} to pin", text::count(entries(plan).count(), "key"));
@@ -96,19 +95,19 @@ fn originals(out: &mut TextOutput, plan: &PinPlan) {
         let deployed = plan.input.versions.revisions.iter().filter_map(|revision| revision.deployed).max();
         let when = deployed.map(|at| format!(" at {}", text::time(at))).unwrap_or_default();
         out.prose(&format!(
-            "Helm last ran{when}. If a value was changed on purpose since, or its volume is newer, keep the live one, \
-             as with --live {}.",
+            "Helm last ran{when}. If a value was changed on purpose since then, or its volume was created later, keep \
+             the live value, for example with --live {}.",
             text::shell(&name),
         ));
     }
-    let disputed: Vec<_> =
+    let conflicting: Vec<_> =
         entries(plan).filter(|(_, entry)| from_release(entry) && !entry.conflicting_revisions.is_empty()).collect();
-    if !disputed.is_empty() {
-        let revisions: BTreeSet<_> = disputed.iter().flat_map(|(_, entry)| &entry.conflicting_revisions).collect();
+    if !conflicting.is_empty() {
+        let revisions: BTreeSet<_> = conflicting.iter().flat_map(|(_, entry)| &entry.conflicting_revisions).collect();
         out.prose(&format!(
             "Helm applied other values for {} in revision {}. A volume keeps the first password that it was given; \
              --release-revision chooses another revision.",
-            text::list(disputed.iter().map(|(name, _)| name)),
+            text::list(conflicting.iter().map(|(name, _)| name)),
             text::list(revisions),
         ));
     }

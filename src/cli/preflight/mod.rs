@@ -1,4 +1,4 @@
-//! `syncproof preflight`.
+//! `syncproof preflight`: reports what a Helm chart regenerates on each render, and which values stop that.
 
 mod report;
 
@@ -14,21 +14,21 @@ use crate::render::flags::HelmFlags;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   syncproof preflight ./chart -f values-prod.yaml       A chart in a pull request
-  syncproof preflight harbor/harbor --version 1.18.0    One from a repository that Helm knows
+  syncproof preflight harbor/harbor --version 1.18.0    A chart from a repository added to Helm
   syncproof preflight ./chart --set tls.existingSecret=tls -o json
   sops -d secrets.yaml | syncproof preflight ./chart -f -
 
-It needs Helm and no cluster. -n sets the release's namespace.
-Exit status: 0 safe to sync; 1 something differs between renders or is a hook; 2 could not run.")]
+Needs Helm, but no cluster. -n sets the release's namespace.
+Exit status: 0 safe to sync; 1 renders differ, or each full sync deletes a hook in use; 2 could not run.")]
 pub struct Args {
     /// A folder, an archive, REPO/NAME, or an oci:// or https:// reference
     chart: String,
 
-    /// The release name, which under Argo CD is the Application's [default: the chart's name]
+    /// The release name. Argo CD uses the Application's name [default: the chart's name]
     #[arg(long, value_name = "NAME")]
     release: Option<String>,
 
-    /// The form of the result
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
 
@@ -46,10 +46,10 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     let namespace = globals.namespace.clone().unwrap_or_else(|| "default".into());
     let request = ChartRequest { chart: args.chart, release: args.release, namespace, ..ChartRequest::default() };
     let chart = Chart::open(args.helm.added_to(request)).await?;
-    let found = analyse_chart(&chart, args.helm.renders, &HmacKey::ephemeral()?, &Spinner::start()).await?;
+    let analysis = analyse_chart(&chart, args.helm.renders, &HmacKey::ephemeral()?, &Spinner::start()).await?;
     match args.output {
-        Format::Table => report::text_output(&chart, &found).show()?,
-        Format::Json => output::json(&report::json(&chart, &found))?,
+        Format::Table => report::text_output(&chart, &analysis).show()?,
+        Format::Json => output::json(&report::json(&chart, &analysis))?,
     }
-    Ok(if found.issues.is_empty() { Exit::Fine } else { Exit::NotFine })
+    Ok(if analysis.issues.is_empty() { Exit::Fine } else { Exit::NotFine })
 }

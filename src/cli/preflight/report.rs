@@ -1,4 +1,4 @@
-//! What `preflight` prints.
+//! Renders the result of `preflight` as text or JSON.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,19 +15,19 @@ use crate::render::chart::Chart;
 use crate::render::overrides::{ValuePath, values_json, values_yaml};
 use crate::render::rendered::Field;
 
-pub fn text_output(chart: &Chart, found: &ChartAnalysis) -> TextOutput {
+pub fn text_output(chart: &Chart, analysis: &ChartAnalysis) -> TextOutput {
     let mut out = TextOutput::new();
-    let (drift, hooks): (Vec<_>, Vec<_>) = found.issues.iter().partition(|issue| issue.fault != IssueKind::Hook);
-    out.prose(&format!("{} {}: {}", chart.name, chart.version, summary(found, &drift, &hooks)));
+    let (drift, hooks): (Vec<_>, Vec<_>) = analysis.issues.iter().partition(|issue| issue.kind != IssueKind::Hook);
+    out.prose(&format!("{} {}: {}", chart.name, chart.version, summary(analysis, &drift, &hooks)));
 
     if !drift.is_empty() {
         out.section("Differs between renders");
         let mut rows: BTreeMap<_, Vec<String>> = BTreeMap::new();
         for issue in &drift {
-            // Keys are short enough to share a row.
+            // A Secret's keys share a row, because they are short. Every other issue gets its own row.
             let own_row = (!is_secret_key(issue)).then_some(*issue);
-            let row = (own_row, issue.object.local(), stopped_by(found, issue));
-            rows.entry(row).or_default().push(what(issue));
+            let row = (own_row, issue.object.local(), stopped_by(analysis, issue));
+            rows.entry(row).or_default().push(field_label(issue));
         }
         let rows = rows.into_iter().map(|((_, object, fix), fields)| [object, fields.join(", "), fix]);
         out.table("  ", ["OBJECT", "WHAT", "STOPPED BY"], rows);
@@ -35,15 +35,15 @@ pub fn text_output(chart: &Chart, found: &ChartAnalysis) -> TextOutput {
     if !hooks.is_empty() {
         out.section("Hooks that each full sync deletes and creates again");
         let row = |issue: &&RenderIssue| {
-            let users = text::list(long_lived_users(&found.baseline, &issue.object).map(ObjectKey::local));
-            [issue.object.local(), users, stopped_by(found, issue)]
+            let users = text::list(long_lived_users(&analysis.baseline, &issue.object).map(ObjectKey::local));
+            [issue.object.local(), users, stopped_by(analysis, issue)]
         };
         out.table("  ", ["OBJECT", "USED BY", "STOPPED BY"], hooks.iter().map(row));
     }
-    if !found.issues.is_empty() {
-        advise(&mut out, chart, found);
+    if !analysis.issues.is_empty() {
+        advise(&mut out, chart, analysis);
     }
-    if drift.is_empty() && found.baseline.keys().any(ObjectKey::is_secret) {
+    if drift.is_empty() && analysis.baseline.keys().any(ObjectKey::is_secret) {
         out.prose(&format!(
             "The render is stable as it is, so the Application may be annotated {RENDER_STABLE}: \"true\"."
         ));
@@ -51,7 +51,7 @@ pub fn text_output(chart: &Chart, found: &ChartAnalysis) -> TextOutput {
     out
 }
 
-fn summary(found: &ChartAnalysis, drift: &[&RenderIssue], hooks: &[&RenderIssue]) -> String {
+fn summary(analysis: &ChartAnalysis, drift: &[&RenderIssue], hooks: &[&RenderIssue]) -> String {
     let (keys, others): (Vec<&RenderIssue>, Vec<&RenderIssue>) = drift.iter().partition(|issue| is_secret_key(issue));
     let objects = |issues: &[&RenderIssue]| issues.iter().map(|issue| &issue.object).collect::<BTreeSet<_>>().len();
     let mut parts = Vec::new();
@@ -64,9 +64,13 @@ fn summary(found: &ChartAnalysis, drift: &[&RenderIssue], hooks: &[&RenderIssue]
     }
     let renders = match drift.len() {
         0 => {
-            let has_hooks = found.baseline.values().any(|rendered| rendered.hook.is_some());
-            let aside = if has_hooks { ", leaving aside hooks that serve only the sync" } else { "" };
-            format!("{} renders of {} are the same{aside}.", found.renders, text::count(found.baseline.len(), "object"))
+            let has_hooks = analysis.baseline.values().any(|rendered| rendered.hook.is_some());
+            let exception = if has_hooks { ", apart from hooks that are used only during the sync" } else { "" };
+            format!(
+                "{} renders of {} are the same{exception}.",
+                analysis.renders,
+                text::count(analysis.baseline.len(), "object")
+            )
         }
         count => format!("{} differ{} between renders.", text::list(parts), if count == 1 { "s" } else { "" }),
     };
@@ -77,12 +81,12 @@ fn summary(found: &ChartAnalysis, drift: &[&RenderIssue], hooks: &[&RenderIssue]
     }
 }
 
-fn advise(out: &mut TextOutput, chart: &Chart, found: &ChartAnalysis) {
-    if !found.chosen.is_empty() {
+fn advise(out: &mut TextOutput, chart: &Chart, analysis: &ChartAnalysis) {
+    if !analysis.chosen.is_empty() {
         out.section("Values to set");
-        out.verbatim(2, &values_yaml(&found.overrides()));
+        out.verbatim(2, &values_yaml(&analysis.overrides()));
         let mut secrets: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
-        for new in found.chosen.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret()) {
+        for new in analysis.chosen.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret()) {
             secrets.entry(new.object.name.to_string()).or_default().extend(new.keys.keys().map(|key| key.as_str()));
         }
         if !secrets.is_empty() {
@@ -94,23 +98,25 @@ fn advise(out: &mut TextOutput, chart: &Chart, found: &ChartAnalysis) {
             );
         }
     }
-    let left = |issues: &BTreeSet<RenderIssue>| {
+    let object_list = |issues: &BTreeSet<RenderIssue>| {
         text::list(issues.iter().map(|issue| issue.object.local()).collect::<BTreeSet<_>>())
     };
     const BY_HAND: &str = "Look for a value that takes the content itself or turns the hook off, or change the chart.";
-    out.prose(&match &found.remaining {
-        Ok(_) if found.chosen.is_empty() => format!("No existingSecret-style value of the chart stops this. {BY_HAND}"),
-        Ok(issues) if issues.is_empty() => {
-            format!("Checked: with these values {} renders are the same, and no hook is in use.", found.renders)
+    out.prose(&match &analysis.remaining {
+        Ok(_) if analysis.chosen.is_empty() => {
+            format!("No existingSecret-style value of the chart stops this. {BY_HAND}")
         }
-        Ok(issues) => format!("These values are not enough for {}. {BY_HAND}", left(issues)),
-        Err(refusal) => format!("Each of these values helps, but not all together: {refusal}."),
+        Ok(issues) if issues.is_empty() => {
+            format!("Checked: with these values {} renders are the same, and no hook is in use.", analysis.renders)
+        }
+        Ok(issues) => format!("These values are not enough for {}. {BY_HAND}", object_list(issues)),
+        Err(error) => format!("Each of these values helps alone, but the chart rejects them together: {error}."),
     });
-    let idle: Vec<_> = chart.candidate_values.unset.iter().filter(|path| !helps(found, path)).collect();
-    if !idle.is_empty() {
-        out.prose(&format!("Also unset, and tried without effect: {}.", text::list(idle)));
+    let ineffective: Vec<_> = chart.candidate_values.unset.iter().filter(|path| !helps(analysis, path)).collect();
+    if !ineffective.is_empty() {
+        out.prose(&format!("Also unset, and tried without effect: {}.", text::list(ineffective)));
     }
-    if found.issues.iter().any(is_secret_key) {
+    if analysis.issues.iter().any(is_secret_key) {
         out.prose(
             "If the chart is installed already, new values would lock it out of its own data: `syncproof pin APP` \
              recovers the original ones.",
@@ -119,80 +125,84 @@ fn advise(out: &mut TextOutput, chart: &Chart, found: &ChartAnalysis) {
 }
 
 fn is_secret_key(issue: &RenderIssue) -> bool {
-    issue.object.is_secret() && matches!(issue.fault, IssueKind::Drifts(Field::Key(_)))
+    issue.object.is_secret() && matches!(issue.kind, IssueKind::Drifts(Field::Key(_)))
 }
 
-fn what(issue: &RenderIssue) -> String {
-    match &issue.fault {
+fn field_label(issue: &RenderIssue) -> String {
+    match &issue.kind {
         IssueKind::Drifts(field) => field.to_string().replace("spec.template.metadata.annotations.", "pod annotation "),
         _ => "its name".into(),
     }
 }
 
-fn helps(found: &ChartAnalysis, path: &ValuePath) -> bool {
-    found.working.iter().any(|fix| fix.sets(path))
+fn helps(analysis: &ChartAnalysis, path: &ValuePath) -> bool {
+    analysis.all_fixes.iter().any(|fix| fix.sets(path))
 }
 
-fn fix_of<'a>(found: &'a ChartAnalysis, issue: &RenderIssue) -> Option<&'a ValuesFix> {
-    found.chosen.iter().find(|fix| fix.stops.contains(issue))
+fn fix_of<'a>(analysis: &'a ChartAnalysis, issue: &RenderIssue) -> Option<&'a ValuesFix> {
+    analysis.chosen.iter().find(|fix| fix.stops.contains(issue))
 }
 
-/// Whether the chosen cures together end it, as they do a checksum of a Secret.
-fn is_stopped(found: &ChartAnalysis, issue: &RenderIssue) -> bool {
-    let is_like =
-        |left: &RenderIssue| left == issue || (left.fault == IssueKind::Renamed && issue.fault == IssueKind::Renamed);
-    found.remaining.as_ref().is_ok_and(|remaining| !remaining.iter().any(is_like))
+/// Whether the issue is gone when all chosen fixes are applied. Some issues, such as a Secret's checksum, go away only
+/// then.
+fn is_stopped(analysis: &ChartAnalysis, issue: &RenderIssue) -> bool {
+    let is_same =
+        |other: &RenderIssue| other == issue || (other.kind == IssueKind::Renamed && issue.kind == IssueKind::Renamed);
+    analysis.remaining.as_ref().is_ok_and(|remaining| !remaining.iter().any(is_same))
 }
 
-fn stopped_by(found: &ChartAnalysis, issue: &RenderIssue) -> String {
-    match fix_of(found, issue) {
+fn stopped_by(analysis: &ChartAnalysis, issue: &RenderIssue) -> String {
+    match fix_of(analysis, issue) {
         Some(fix) => text::list(fix.overrides().map(|setting| setting.path)),
-        None if is_stopped(found, issue) => "the values below, together".into(),
+        None if is_stopped(analysis, issue) => "the values below, together".into(),
         None => "nothing found".into(),
     }
 }
 
-pub fn json(chart: &Chart, found: &ChartAnalysis) -> Value {
+pub fn json(chart: &Chart, analysis: &ChartAnalysis) -> Value {
     let finding = |issue: &RenderIssue| {
-        let code = match issue.fault {
+        let code = match issue.kind {
             IssueKind::Hook if issue.object.is_claim() => Code::HookVolumeRecreated.to_string(),
             IssueKind::Hook => Code::HookSecretRecreated.to_string(),
             IssueKind::Renamed => "NameRegenerated".into(),
             IssueKind::Drifts(_) if is_secret_key(issue) => Code::SecretRegenerated.to_string(),
             IssueKind::Drifts(_) => "FieldRegenerated".into(),
         };
-        let paths = fix_of(found, issue).into_iter().flat_map(ValuesFix::overrides).map(|set| set.path.to_string());
+        let paths = fix_of(analysis, issue).into_iter().flat_map(ValuesFix::overrides).map(|set| set.path.to_string());
         let mut finding = json!({
             "code": code,
             "object": issue.object,
-            "template": found.baseline.get(&issue.object).map(|rendered| &rendered.template),
-            "usedBy": long_lived_users(&found.baseline, &issue.object).collect::<Vec<_>>(),
+            "template": analysis.baseline.get(&issue.object).map(|rendered| &rendered.template),
+            "usedBy": long_lived_users(&analysis.baseline, &issue.object).collect::<Vec<_>>(),
             "stoppedBy": paths.collect::<Vec<_>>(),
-            "stopped": is_stopped(found, issue),
+            "stopped": is_stopped(analysis, issue),
         });
-        match &issue.fault {
+        match &issue.kind {
             IssueKind::Drifts(Field::Key(key)) => finding["key"] = key.as_str().into(),
             IssueKind::Drifts(Field::Path(path)) => finding["field"] = path.as_str().into(),
             IssueKind::Renamed | IssueKind::Hook => {}
         }
         finding
     };
-    let replacements = found.chosen.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret());
+    let replacements = analysis.chosen.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret());
     let secrets = replacements.map(|new| {
         json!({"value": new.path.to_string(), "name": new.object.name, "keys": new.keys.keys().collect::<Vec<_>>()})
     });
-    let unset =
-        chart.candidate_values.unset.iter().map(|path| json!({"value": path.to_string(), "helps": helps(found, path)}));
+    let unset = chart
+        .candidate_values
+        .unset
+        .iter()
+        .map(|path| json!({"value": path.to_string(), "helps": helps(analysis, path)}));
     json!({
         "chart": {"name": chart.name, "version": chart.version},
-        "renders": found.renders,
-        "stable": found.issues.iter().all(|issue| issue.fault == IssueKind::Hook),
-        "findings": found.issues.iter().map(finding).collect::<Vec<_>>(),
+        "renders": analysis.renders,
+        "stable": analysis.issues.iter().all(|issue| issue.kind == IssueKind::Hook),
+        "findings": analysis.issues.iter().map(finding).collect::<Vec<_>>(),
         "unsetValues": unset.collect::<Vec<_>>(),
         "fix": {
-            "values": values_json(&found.overrides()),
+            "values": values_json(&analysis.overrides()),
             "secrets": secrets.collect::<Vec<_>>(),
-            "complete": found.remaining.as_ref().is_ok_and(BTreeSet::is_empty),
+            "complete": analysis.remaining.as_ref().is_ok_and(BTreeSet::is_empty),
         },
     })
 }

@@ -1,4 +1,4 @@
-//! The result of a scan, as the List that kubectl would print.
+//! Renders a scan as a List of DriftReports, as kubectl would print it.
 
 use serde_json::{Value, json};
 

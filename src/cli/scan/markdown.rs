@@ -1,4 +1,4 @@
-//! The result of a scan, as Markdown.
+//! Renders a scan as Markdown.
 
 use super::summary::Summary;
 use crate::analysis::causes::Group;
@@ -30,11 +30,13 @@ fn group(group: &Group) -> String {
             section += &format!("  - **Fix:** {}\n", escape(&finding.fix));
         }
     }
-    section.extend(common_fix.map(|fix| format!("\n**Fix:** {}\n", escape(fix))));
+    if let Some(fix) = common_fix {
+        section += &format!("\n**Fix:** {}\n", escape(fix));
+    }
     section
 }
 
-/// Keeps code spans, in which nothing is active, and makes all else plain text.
+/// Escapes Markdown, HTML and autolinks. Code spans are kept as they are, because nothing inside them is interpreted.
 fn escape(line: &str) -> String {
     let line = text::printable(line);
     let mut escaped = String::new();
@@ -62,7 +64,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn commands_stay_and_markup_does_not() {
+    fn code_spans_are_kept_and_other_markup_is_escaped() {
         assert_eq!(escape("Run `a_b <c>`."), "Run `a_b <c>`.");
         assert_eq!(escape("![x](https://e.test) <img>\n# a ``b"), r"!\[x\](https\://e.test) \<img\> \# a \`\`b");
     }

@@ -1,4 +1,4 @@
-//! `syncproof scan`.
+//! `syncproof scan`: evaluates a cluster or a dump once, and prints the findings.
 
 mod list;
 mod markdown;
@@ -20,10 +20,10 @@ use crate::model::{CacheStatus, Id, Kind};
   syncproof scan -A                       The whole cluster
   syncproof scan -n shop -o json          One namespace, as a List of DriftReports
   syncproof scan -A --fail-on critical    Exit 1 only for what is broken now
-  syncproof scan -f dump.yaml             What kubectl get -o yaml saved, with no cluster
+  syncproof scan -f dump.yaml             The saved output of kubectl get -o yaml; needs no cluster
   argocd app get shop -o yaml | syncproof scan -f -")]
 pub struct Args {
-    /// The form of the result
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
 
@@ -39,7 +39,7 @@ pub struct Args {
 enum Format {
     /// Grouped by cause, with long groups cut short
     Table,
-    /// The same with every finding in full
+    /// Grouped by cause, with every finding in full
     Wide,
     /// A List of DriftReports
     Json,
@@ -79,7 +79,7 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
             summary.unchecked.iter().for_each(|gap| output::note(&format!("not checked: {gap}")));
         }
     }
-    input.ensure_whole()?;
+    input.ensure_well_formed()?;
     if input.snapshot.store.cache_status.iter().any(|(.., cache_status)| cache_status == CacheStatus::Unavailable) {
         return Err("the scan is not complete, as the API server failed to list some kinds".into());
     }

@@ -1,10 +1,10 @@
-//! What the table and Markdown formats show.
+//! The result of a scan, as the table and Markdown formats show it.
 
 use crate::analysis::causes::Problem;
 
 pub struct Summary<'a> {
     pub problems: Vec<Problem<'a>>,
-    /// What could not be checked, a sentence each.
+    /// One sentence for each thing that could not be checked.
     pub unchecked: Vec<String>,
     pub conclusion: String,
 }

@@ -1,12 +1,12 @@
-//! The result of a scan, for a terminal.
+//! Renders a scan for a terminal.
 
 use super::summary::Summary;
 use crate::analysis::causes::{Group, Occurrence};
 use crate::cli::text_output::{BOLD, TextOutput};
 
-/// A larger group is shown as one example and a table.
-const IN_FULL: usize = 3;
-const ROWS: usize = 10;
+/// The most findings that a group shows in full. A larger group is shown as a table and one example.
+const MAX_IN_FULL: usize = 3;
+const MAX_ROWS: usize = 10;
 
 pub fn text_output(summary: &Summary, wide: bool) -> TextOutput {
     let mut out = TextOutput::new();
@@ -30,22 +30,24 @@ pub fn text_output(summary: &Summary, wide: bool) -> TextOutput {
 
 fn group(out: &mut TextOutput, group: &Group, wide: bool) {
     let (occurrences, common_fix) = (group.occurrences.as_slice(), group.common_fix());
-    if wide || occurrences.len() <= IN_FULL {
+    if wide || occurrences.len() <= MAX_IN_FULL {
         for occurrence in occurrences {
             out.finding(occurrence.finding);
             if common_fix.is_none() {
                 out.paragraph("  Fix: ", &occurrence.finding.fix);
             }
         }
-        common_fix.into_iter().for_each(|fix| out.paragraph("  Fix: ", fix));
+        if let Some(fix) = common_fix {
+            out.paragraph("  Fix: ", fix);
+        }
         return;
     }
     let row = |occurrence: &Occurrence| {
         [occurrence.finding.severity.to_string(), occurrence.finding.object.to_string(), occurrence.app.to_owned()]
     };
-    out.table("  ", ["SEVERITY", "OBJECT", "APP"], occurrences.iter().take(ROWS).map(row));
-    if occurrences.len() > ROWS {
-        out.paragraph("  ", &format!("and {} more, which -o wide shows", occurrences.len() - ROWS));
+    out.table("  ", ["SEVERITY", "OBJECT", "APP"], occurrences.iter().take(MAX_ROWS).map(row));
+    if occurrences.len() > MAX_ROWS {
+        out.paragraph("  ", &format!("and {} more, which -o wide shows", occurrences.len() - MAX_ROWS));
     }
     out.paragraph("  The first: ", &occurrences[0].finding.message);
     occurrences[0].finding.evidence.iter().for_each(|line| out.paragraph("    - ", line));

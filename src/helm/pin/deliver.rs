@@ -1,4 +1,4 @@
-//! What leaves the process besides the report: files without values, and values without files.
+//! Writes the files for `--output-dir`, which contain no secret values, and pipes the values to `--pipe-to`.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -23,7 +23,7 @@ use std::path::Path;
 pub const MANIFESTS_FILE: &str = "pinned-secrets.yaml";
 pub const VALUES_FILE: &str = "pinned-values.yaml";
 
-/// A file that holds something else is never overwritten, and then none is written.
+/// Writes the manifests and the Helm values. If either file already exists with other content, writes nothing.
 pub fn write_files(folder: &Path, plan: &PinPlan) -> Result<(), PinError> {
     let files = [(MANIFESTS_FILE, plan.manifests.as_str()), (VALUES_FILE, plan.values.as_deref().unwrap_or_default())];
     let files = files.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| (folder.join(name), text));
@@ -42,25 +42,28 @@ pub fn write_files(folder: &Path, plan: &PinPlan) -> Result<(), PinError> {
     Ok(())
 }
 
-/// A live value may have been regenerated, and must not take the place of an original in the vault by accident.
+/// Fails if a live value would be stored while a release record is unreadable or the new Secret has other values,
+/// unless `--live` names the key. The live value may have been regenerated, and could overwrite the original in the
+/// vault.
 fn ensure_no_original_is_at_risk(plan: &PinPlan) -> Result<(), PinError> {
     for secret in &plan.secrets {
-        let doubt = match plan.input.unreadable.first() {
-            Some(fault) => fault.clone(),
+        let reason = match plan.input.unreadable.first() {
+            Some(error) => error.clone(),
             None if secret.comparison == Comparison::Differs => format!("{} holds other values", secret.object.name),
             None => continue,
         };
         let live = secret.entries.iter().filter(|entry| matches!(entry.original, Some((Origin::Live, _))));
         let may_be_generated = |old: &&KeyOf| plan.input.wanted.generated.as_ref().is_none_or(|all| all.contains(old));
-        let mut olds = live.filter_map(|entry| entry.fill.old.as_ref()).filter(may_be_generated);
-        if let Some((old, key)) = olds.find(|old| !plan.input.versions.is_taken_live(old)) {
-            return Err(PinError::MayNotBeOriginal { key: text::shell(&key_name(old, key)), doubt });
+        let mut old_keys = live.filter_map(|entry| entry.fill.old.as_ref()).filter(may_be_generated);
+        if let Some((old, key)) = old_keys.find(|old| !plan.input.versions.is_taken_live(old)) {
+            return Err(PinError::MayNotBeOriginal { key: text::shell(&key_name(old, key)), reason });
         }
     }
     Ok(())
 }
 
-/// Stops at the first failure. Running it again gives the same names the same values.
+/// Runs `command` for each value, and stops at the first failure. A second run stores the same values under the same
+/// names.
 pub async fn pipe_values(
     command: &str,
     plan: &PinPlan<'_>,

@@ -1,4 +1,4 @@
-//! Why `pin` could not run. No message holds a value.
+//! The errors of `pin`. No message contains a secret value.
 
 use std::path::PathBuf;
 
@@ -19,28 +19,28 @@ pub enum PinError {
     /// A flag, and why its value does not fit the app.
     #[error("{0}: {1}")]
     Flag(&'static str, String),
-    #[error("{0} has no spec.destination.namespace, in which to look for a release")]
+    #[error("{0} has no spec.destination.namespace, so there is no namespace to search for a Helm release")]
     NoNamespace(Id),
-    #[error("{0} takes values from {1}, not found beside the chart. Pass each with -f")]
+    #[error("{0} takes values from files that are not in the chart's folder: {1}. Pass each with -f")]
     ValuesFilesAbsent(Id, String),
     #[error("cannot look for Helm's release Secrets in {0}: {1}")]
     ReleasesUnreadable(String, ApiError),
     #[error("the Helm releases {0} all applied these Secrets. Choose one with --release")]
     SeveralReleases(String),
-    #[error("{} has changed meanwhile. Stop all syncs, and try again", .0.local())]
+    #[error("{} changed while pin was running. Stop all syncs, and try again", .0.local())]
     Changed(ObjectKey),
-    #[error("{} holds something else. Remove it, or choose another --output-dir", .0.display())]
+    #[error("{} already exists with other content. Remove it, or choose another --output-dir", .0.display())]
     FileDiffers(PathBuf),
     #[error("cannot write {}: {}", .0.display(), .1)]
     Write(PathBuf, std::io::Error),
     #[error(
-        "nothing was piped: the live value of {key} may not be the original, as {doubt}. To store it regardless, pass \
+        "nothing was piped: the live value of {key} may not be the original, as {reason}. To store it regardless, pass \
          --live {key}"
     )]
-    MayNotBeOriginal { key: String, doubt: String },
+    MayNotBeOriginal { key: String, reason: String },
     #[error(
-        "--pipe-to failed for {key}, after {} stored: {cause}. Its output is discarded because it may repeat the value; \
-         try the command by hand with a harmless one",
+        "--pipe-to failed for {key}, after {} stored: {cause}. Its output is discarded because it may repeat the \
+         value; try the command by hand with a harmless value",
         text::count(*.stored, "value")
     )]
     Pipe { key: String, stored: usize, cause: std::io::Error },

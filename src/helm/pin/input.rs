@@ -1,4 +1,4 @@
-//! Reads the Application, its chart, its Secrets and what Helm has left of them.
+//! Reads everything that `pin` needs: the Application, its chart, its live Secrets and Helm's release records.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -29,15 +29,15 @@ pub struct PinInput {
     pub meta: Meta,
     pub app: Application,
     pub settings: Arc<Settings>,
-    /// With `--chart`.
+    /// Present only with `--chart`.
     pub analysis: Option<ChartAnalysis>,
     pub wanted: SecretsToPin,
     pub versions: SecretVersions,
     /// A sentence for each release record that could not be read.
     pub unreadable: Vec<String>,
-    /// The same for what the cluster shows to be in the way.
+    /// A sentence for each thing in the cluster that makes a sync unsafe.
     pub obstacles: Vec<String>,
-    /// The old Secrets that workloads of others read, with those.
+    /// The old Secrets that workloads outside the app read, each with those workloads.
     pub shared: BTreeMap<ObjectKey, Vec<LocalId>>,
     /// What could not be read in the cluster. Empty with `--chart`, as the plan then relies on the chart.
     pub warnings: Vec<String>,
@@ -61,8 +61,9 @@ pub async fn read_pin_input(
         None => (None, snapshot.gaps.clone()),
     };
 
-    let by_chart = analysis.as_ref().map(|found| SecretsToPin::by_chart(&found.issues, &found.chosen, &options.fill));
-    let by_chart = by_chart.transpose().map_err(|fault| PinError::Flag("--fill", fault))?;
+    let by_chart =
+        analysis.as_ref().map(|analysis| SecretsToPin::by_chart(&analysis.issues, &analysis.chosen, &options.fill));
+    let by_chart = by_chart.transpose().map_err(|error| PinError::Flag("--fill", error))?;
     let named: Vec<_> = options.secret.iter().map(|name| ObjectKey::new("Secret", namespace, name)).collect();
     let mut secrets: BTreeSet<ObjectKey> = match &by_chart {
         Some(wanted) => wanted.candidates().map(|(secret, _)| secret.clone()).collect(),
@@ -85,18 +86,21 @@ pub async fn read_pin_input(
         wanted.copy_whole(secret, &versions);
     }
     if let Some(named) = versions.unmatched(&wanted) {
-        return Err(PinError::Flag("--live", format!("{named:?} is no live Secret or SECRET/KEY among those to pin")));
+        return Err(PinError::Flag(
+            "--live",
+            format!("{named:?} does not name a live Secret or SECRET/KEY that is being pinned"),
+        ));
     }
     read_live(originals, wanted.secrets.keys(), &mut versions).await?;
     let obstacles = obstacles(&snapshot, view, analysis.as_ref());
-    let outsiders = |secret: &ObjectKey| {
+    let outside_readers = |secret: &ObjectKey| {
         let readers = ctx.store.readers(&Id::new(Kind::Secret, &secret.namespace, &secret.name));
         let others =
             readers.iter().filter(|reader| view.resource(reader.id()).is_none() && reader.meta.owners.is_empty());
-        Some((secret.clone(), others.map(|reader| reader.id().local()).collect::<Vec<_>>()))
-            .filter(|it| !it.1.is_empty())
+        let others: Vec<_> = others.map(|reader| reader.id().local()).collect();
+        if others.is_empty() { None } else { Some((secret.clone(), others)) }
     };
-    let shared = secrets.iter().filter_map(outsiders).collect();
+    let shared = secrets.iter().filter_map(outside_readers).collect();
     let (meta, settings) = (view.meta.clone(), app.parser.settings.clone());
     Ok(PinInput {
         meta,
@@ -117,14 +121,21 @@ fn obstacles(snapshot: &EvaluatedSnapshot, app: View<Application>, analysis: Opt
     let is_unread = |kind: &Kind| !ctx.store.is_known(*kind, namespace);
     let unread = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::PersistentVolumeClaim];
     let unread = text::list(unread.into_iter().filter(is_unread).map(|kind| kind.endpoint().plural));
-    let unread = (!unread.is_empty()).then(|| {
-        format!("The {unread} in {namespace} could not be listed, so it is not known what a sync would break.")
-    });
-    // Where the new values take a claim out of the render, the sync leaves it alone.
-    let remaining = analysis.and_then(|found| found.remaining.as_ref().ok());
-    let is_fixed = remaining.is_some_and(|left| left.iter().all(|issue| !issue.object.is_claim()));
-    let lost = loses_volume(&ctx, &ctx.managed(app)).filter(|_| !is_fixed);
-    unread.into_iter().chain(lost.map(|lock| format!("As things are, {}. {}", lock.why, lock.way_out))).collect()
+    let mut obstacles = Vec::new();
+    if !unread.is_empty() {
+        obstacles.push(format!(
+            "The {unread} in {namespace} could not be listed, so it is not known what a sync would break."
+        ));
+    }
+    // A sync does not lose a volume if the chosen values leave no issue with any claim.
+    let remaining = analysis.and_then(|analysis| analysis.remaining.as_ref().ok());
+    let is_fixed = remaining.is_some_and(|issues| issues.iter().all(|issue| !issue.object.is_claim()));
+    if let Some(interlock) = loses_volume(&ctx, &ctx.managed(app))
+        && !is_fixed
+    {
+        obstacles.push(format!("As things are, {}. {}", interlock.why, interlock.way_out));
+    }
+    obstacles
 }
 
 async fn analyse_app_chart(
@@ -144,7 +155,8 @@ async fn analyse_app_chart(
     Ok(analyse_chart(&Chart::open(request).await?, options.helm.renders, &app.parser.key, progress).await?)
 }
 
-/// Those of the named release, or else of the one that applied these Secrets, whatever it was called.
+/// Returns the revisions that applied any of `secrets`, and a sentence for each unreadable record. Without `--release`,
+/// searches every release in the namespace, and fails if more than one applied them.
 async fn revisions(
     options: &PinOptions,
     originals: &Originals<'_>,
@@ -155,7 +167,10 @@ async fn revisions(
         return Ok(Default::default());
     }
     let (mut revisions, unreadable) = originals.revisions(namespace, options.release.as_deref()).await?;
-    if let Some(release) = options.release.as_ref().filter(|_| revisions.is_empty() && unreadable.is_empty()) {
+    if let Some(release) = &options.release
+        && revisions.is_empty()
+        && unreadable.is_empty()
+    {
         return Err(PinError::Flag(
             "--release",
             format!("no Secret of a Helm release {release:?} is left in {namespace}"),
@@ -171,7 +186,7 @@ async fn revisions(
             return Err(PinError::Flag("--release-revision", format!("no revision {last} with these Secrets is left")));
         }
         revisions.retain(|revision| revision.number <= last);
-        // The user knows better than Helm whether it worked.
+        // Treat the revision that the user chose as successful, whatever status Helm recorded.
         revisions.iter_mut().for_each(|revision| revision.succeeded |= revision.number == last);
     }
     Ok((revisions, unreadable))
@@ -183,7 +198,9 @@ async fn read_live<'a>(
     versions: &mut SecretVersions,
 ) -> Result<(), PinError> {
     for secret in secrets {
-        versions.live.extend(originals.live(secret).await?.map(|copy| (secret.clone(), copy)));
+        if let Some(copy) = originals.live(secret).await? {
+            versions.live.insert(secret.clone(), copy);
+        }
     }
     Ok(())
 }

@@ -1,11 +1,11 @@
-//! The objects that bring the pinned values from the vault into their new Secrets.
+//! Builds the ExternalSecrets or AzureKeyVaultSecrets that copy the pinned values from the vault into the new Secrets.
 
 use serde_json::{Value, json};
 
 use super::recover::{Pinned, PinnedKey, slug};
 use crate::model::{Kind, Name};
 
-/// Where a controller should fetch the values from.
+/// Where the secret provider fetches the values from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Vault {
     /// A SecretStore or ClusterSecretStore of External Secrets.
@@ -14,7 +14,7 @@ pub enum Vault {
     KeyVault(Name),
 }
 
-/// `version` is the one in which the cluster serves the vault's kind.
+/// `version` is the API version in which the cluster serves ExternalSecret or AzureKeyVaultSecret.
 pub fn manifests(secrets: &[Pinned], vault: &Vault, version: &str) -> Vec<Value> {
     match vault {
         Vault::Store { kind, name } => {
@@ -48,21 +48,21 @@ fn external_secret(secret: &Pinned, store: &Value, version: &str) -> Value {
     object(Kind::ExternalSecret, version, secret, &secret.object.name, spec)
 }
 
-/// akv2k8s writes one key per object, and several objects may share a Secret. For a typed Secret it would expect
-/// another format in the vault, so these are Opaque.
+/// One AzureKeyVaultSecret per key: akv2k8s writes one key per object, and several objects may share a Secret. The
+/// Secrets are always Opaque, because akv2k8s expects another format in the vault for a typed Secret.
 fn key_vault_secrets(secret: &Pinned, vault: &str, version: &str) -> Vec<Value> {
     let name = |entry: &PinnedKey| slug(&format!("{}-{}", secret.object.name, entry.key), 240);
-    let one = |(index, entry): (usize, &PinnedKey)| {
+    let manifest = |(index, entry): (usize, &PinnedKey)| {
         let mut output = json!({"secret": {"name": secret.object.name, "dataKey": entry.key}});
         if entry.is_encoded() {
             output["transform"] = json!(["base64decode"]);
         }
-        let source = json!({"name": vault, "object": {"name": entry.vault_key, "type": "secret"}});
+        let vault_ref = json!({"name": vault, "object": {"name": entry.vault_key, "type": "secret"}});
         let is_taken = secret.entries[..index].iter().any(|earlier| name(earlier) == name(entry));
         let name = if is_taken { format!("{}-{index}", name(entry)) } else { name(entry) };
-        object(Kind::AzureKeyVaultSecret, version, secret, &name, json!({"vault": source, "output": output}))
+        object(Kind::AzureKeyVaultSecret, version, secret, &name, json!({"vault": vault_ref, "output": output}))
     };
-    secret.entries.iter().enumerate().map(one).collect()
+    secret.entries.iter().enumerate().map(manifest).collect()
 }
 
 fn object(kind: Kind, version: &str, secret: &Pinned, name: &str, spec: Value) -> Value {

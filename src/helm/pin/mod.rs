@@ -1,4 +1,4 @@
-//! Moving a chart's generated values into a vault: which ones, from where, and under which names.
+//! Plans the move of a chart's generated values to a vault: which values, from where, and under which names.
 
 pub mod deliver;
 mod error;

@@ -7,7 +7,7 @@ use crate::render::flags::HelmFlags;
 
 #[derive(clap::Args)]
 pub struct PinOptions {
-    /// The app's chart, as for preflight. With it, the chart's values to set are found and proven
+    /// The app's chart, as for preflight. With it, pin finds and tests the Helm values to set
     #[arg(long, value_name = "CHART")]
     pub chart: Option<String>,
 
@@ -19,7 +19,7 @@ pub struct PinOptions {
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Originals")]
     pub secret: Vec<String>,
 
-    /// The Helm release that came before Argo CD [default: the one that applied the app's Secrets]
+    /// The Helm release that installed the app before Argo CD [default: the release that applied the app's Secrets]
     #[arg(long, value_name = "NAME", help_heading = "Originals")]
     pub release: Option<String>,
 
@@ -31,7 +31,7 @@ pub struct PinOptions {
     #[arg(long, value_name = "SECRET[/KEY]", value_delimiter = ',', help_heading = "Originals")]
     pub live: Vec<String>,
 
-    /// Say which old key fills a new one, where that is ambiguous or wrong. Both are SECRET/KEY
+    /// Choose the old key that fills a new key, if the mapping is ambiguous or wrong. Both are SECRET/KEY
     #[arg(long, value_name = "NEW=OLD", value_parser = parse_choice, requires = "chart", help_heading = "Originals")]
     pub fill: Vec<Choice>,
 
@@ -47,7 +47,7 @@ pub struct PinOptions {
     #[arg(long, value_name = "NAME", group = "vault", help_heading = "Vault")]
     pub key_vault: Option<String>,
 
-    /// How the names in the vault start [default: the namespace]
+    /// The prefix of the names in the vault [default: the namespace]
     #[arg(long, value_name = "TEXT", help_heading = "Vault")]
     pub vault_prefix: Option<String>,
 

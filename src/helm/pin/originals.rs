@@ -1,4 +1,4 @@
-//! Reads the places where a Secret's values survive: Helm's release records, and the Secret itself.
+//! Reads a Secret's values from Helm's release records and from the live Secret, and finds the vaults in use.
 
 use std::collections::BTreeSet;
 
@@ -36,13 +36,13 @@ impl<'a> Originals<'a> {
         namespace: &str,
         release: Option<&str>,
     ) -> Result<(Vec<HelmRevision>, Vec<String>), PinError> {
-        let (mut revisions, mut faults) = (Vec::new(), Vec::new());
+        let (mut revisions, mut unreadable) = (Vec::new(), Vec::new());
         let read = |secret: &Json| {
             if release.is_none_or(|release| secret.at("metadata.labels.name").str() == release) {
                 match ReleaseRecord::unpack(secret).and_then(|record| record.revision(self.key)) {
                     Ok(revision) => revisions.push(revision),
                     Err(cause) => {
-                        faults.push(format!("Secret {} cannot be read: {cause}", secret.at("metadata.name").str()));
+                        unreadable.push(format!("Secret {} cannot be read: {cause}", secret.at("metadata.name").str()));
                     }
                 }
             }
@@ -51,27 +51,28 @@ impl<'a> Originals<'a> {
             (collection_url("", "v1", "secrets", namespace), ListParams::default().labels("owner=helm"));
         let listed = Lister::new(self.client).list_distinct(&secrets, by_helm, read).await;
         listed.map_err(|error| PinError::ReleasesUnreadable(namespace.into(), error))?;
-        Ok((revisions, faults))
+        Ok((revisions, unreadable))
     }
 
     pub async fn live(&self, secret: &ObjectKey) -> Result<Option<SecretCopy>, PinError> {
         Ok(self.fetch(secret).await?.map(|response| SecretCopy::of(self.key, secret, &response.value())))
     }
 
-    /// A value itself, from a release record or else the live Secret, provided that it still is the one expected.
+    /// Reads a plaintext value from `record`, or from the live Secret if `record` is `None`. Fails if its digest is not
+    /// `expected`.
     pub async fn value(
         &self,
         record: Option<&ObjectKey>,
         (secret, key): (&ObjectKey, &str),
         expected: Digest,
     ) -> Result<Zeroizing<Vec<u8>>, PinError> {
-        let holder = record.unwrap_or(secret);
-        let value = self.fetch(holder).await?.and_then(|response| match record {
+        let stored_in = record.unwrap_or(secret);
+        let value = self.fetch(stored_in).await?.and_then(|response| match record {
             Some(_) => ReleaseRecord::unpack(&response.json()).ok()?.value(secret, key).ok()?,
             None => data_of(secret, &response.value()).remove(key),
         });
         let unchanged = value.filter(|value| self.key.data_digest(secret, key, DataValue::Plain(value)) == expected);
-        unchanged.ok_or_else(|| PinError::Changed(holder.clone()))
+        unchanged.ok_or_else(|| PinError::Changed(stored_in.clone()))
     }
 
     async fn fetch(&self, secret: &ObjectKey) -> Result<Option<ResponseBody>, PinError> {
@@ -82,24 +83,24 @@ impl<'a> Originals<'a> {
         }
     }
 
-    /// The version in which the cluster serves this kind, if it does and says so.
+    /// The API version in which the cluster serves this kind. `None` if the kind is not served or discovery fails.
     pub async fn served(&self, kind: Kind) -> Option<&'static str> {
         Collection::new(kind, "").served_version(self.client).await.ok().flatten()
     }
 
-    /// The vaults that this namespace uses already, as far as they may be read.
+    /// The vaults that the namespace's ExternalSecrets and AzureKeyVaultSecrets use.
     pub async fn vaults(&self, namespace: &str) -> BTreeSet<Vault> {
         let mut vaults = BTreeSet::new();
         for kind in [Kind::ExternalSecret, Kind::AzureKeyVaultSecret] {
             let Some(version) = self.served(kind).await else { continue };
-            let note = |object: &Json| {
+            let add_vault = |object: &Json| {
                 let store = object.at("spec.secretStoreRef");
                 let kind = store["kind"].non_empty().unwrap_or("SecretStore").into();
                 vaults.extend(store["name"].non_empty().map(|name| Vault::Store { kind, name: name.into() }));
                 vaults.extend(object.at("spec.vault.name").non_empty().map(|name| Vault::KeyVault(name.into())));
             };
-            // This only saves a flag.
-            let _ = Collection::new(kind, namespace).list(&Lister::new(self.client), version, note).await;
+            // Ignore a failed list: the user can still name the vault with a flag.
+            let _ = Collection::new(kind, namespace).list(&Lister::new(self.client), version, add_vault).await;
         }
         vaults
     }

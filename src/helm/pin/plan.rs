@@ -1,4 +1,4 @@
-//! What `pin` proposes: the Secrets to create, their manifests, and the Helm values to set.
+//! Builds the plan of `pin`: the Secrets to create, their manifests, and the Helm values to set.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::helm::preflight::analyse::ChartAnalysis;
 use crate::model::Kind;
 use crate::render::overrides::values_yaml;
 
-/// Stands for the vault's name where none is known.
+/// Used as the vault's name if no vault is known.
 pub const PLACEHOLDER: &str = "CHANGE-ME";
 
 pub struct PinPlan<'a> {
@@ -54,27 +54,26 @@ impl<'a> PinPlan<'a> {
         })
     }
 
-    /// What following the steps would not put right, a sentence each.
+    /// One sentence for each problem that the plan's steps would not fix.
     pub fn gaps(&self) -> Vec<String> {
         let mut gaps: Vec<_> =
-            self.input.unreadable.iter().map(|fault| format!("{fault}. It may hold originals.")).collect();
+            self.input.unreadable.iter().map(|error| format!("{error}. It may hold originals.")).collect();
         gaps.extend(self.input.obstacles.iter().cloned());
         for secret in &self.secrets {
             let name = &secret.object.name;
             for entry in secret.entries.iter().filter(|entry| entry.original.is_none()) {
                 let new = key_name(&secret.object, &entry.key);
-                let candidates = entry.fill.candidates.iter().filter(|_| entry.fill.old.is_none());
-                let candidates: Vec<_> = candidates.map(|(secret, key)| key_name(secret, key)).collect();
-                gaps.push(match candidates.join(" or ") {
-                none if none.is_empty() => {
-                    format!("No value was found for {new}. Store one as {} yourself.", entry.vault_key)
+                if entry.fill.old.is_some() || entry.fill.candidates.is_empty() {
+                    gaps.push(format!("No value was found for {new}. Store one as {} yourself.", entry.vault_key));
+                    continue;
                 }
-                either => format!(
-                    "The source of {new} is ambiguous: it may need {either}, and what the chart's objects read does \
-                     not settle that. Choose with --fill {}.",
+                let candidates = Vec::from_iter(entry.fill.candidates.iter().map(|(old, key)| key_name(old, key)));
+                gaps.push(format!(
+                    "The source of {new} is ambiguous: it may need {}, and the chart's manifests do not show which. \
+                     Choose with --fill {}.",
+                    candidates.join(" or "),
                     text::shell(&format!("{new}=SECRET/KEY")),
-                ),
-            });
+                ));
             }
             if secret.comparison == Comparison::Differs {
                 gaps.push(format!(
@@ -82,12 +81,14 @@ impl<'a> PinPlan<'a> {
                 ));
             }
         }
-        match self.input.analysis.as_ref().map(|found| &found.remaining) {
+        match self.input.analysis.as_ref().map(|analysis| &analysis.remaining) {
             Some(Ok(issues)) if !issues.is_empty() => gaps.push(format!(
                 "No value of the chart was found that makes {} safe to sync. `syncproof preflight` has the details.",
                 text::list(issues.iter().map(|issue| issue.object.local()).collect::<BTreeSet<_>>()),
             )),
-            Some(Err(refusal)) => gaps.push(format!("The chart refuses the values below together: {refusal}.")),
+            Some(Err(error)) => {
+                gaps.push(format!("The chart rejects the values below when they are set together: {error}."))
+            }
             _ => {}
         }
         gaps

@@ -1,4 +1,4 @@
-//! Which copy of each value is the original.
+//! Decides which copy of each value is the original, and names its entry in the vault.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,15 +7,15 @@ use crate::helm::preflight::key_mapping::{Fill, KeyOf};
 use crate::helm::release::{HelmRevision, KeyContent, SecretCopy};
 use crate::model::{Digest, Name, ObjectKey};
 
-/// Azure Key Vault's limit, the tightest of the usual vaults.
+/// Azure Key Vault's limit on the length of a name, the lowest among the common vaults.
 const MAX_VAULT_KEY: usize = 127;
 
-/// All that is left of the values.
+/// The surviving copies of the Secrets: the live ones, and those in Helm's release records.
 #[derive(Default)]
 pub struct SecretVersions {
     pub live: BTreeMap<ObjectKey, SecretCopy>,
     pub revisions: Vec<HelmRevision>,
-    /// `SECRET` or `SECRET/KEY`: values that someone changed on purpose.
+    /// The `--live` flags, each `SECRET` or `SECRET/KEY`: values that were changed on purpose.
     pub take_live: Vec<String>,
 }
 
@@ -25,7 +25,7 @@ pub struct Pinned<'a> {
     /// Empty for `Opaque`.
     pub secret_type: Name,
     pub entries: Vec<PinnedKey<'a>>,
-    /// How a Secret of this name compares with the originals.
+    /// How the live Secret of this name compares with the originals.
     pub comparison: Comparison,
 }
 
@@ -34,9 +34,9 @@ pub struct PinnedKey<'a> {
     pub vault_key: String,
     pub fill: &'a Fill,
     pub original: Option<(Origin<'a>, KeyContent)>,
-    /// How that key compares with the original today.
+    /// How the old key's live value compares with the original.
     pub live: Comparison,
-    /// Other revisions that applied another value.
+    /// The revisions that applied a value other than the original.
     pub conflicting_revisions: Vec<u32>,
 }
 
@@ -54,7 +54,8 @@ pub enum Comparison {
 }
 
 impl SecretVersions {
-    /// What Helm applied last is what worked when Argo CD took over. A failed revision counts only for want of another.
+    /// The last successful revision that applied the Secret, since that copy was in use when Argo CD took over. Falls
+    /// back to the last failed revision.
     fn applied(&self, secret: &ObjectKey) -> Option<(&HelmRevision, &SecretCopy)> {
         let all = self.revisions.iter().filter_map(|revision| Some((revision, revision.secrets.get(secret)?)));
         all.max_by_key(|(revision, _)| (revision.succeeded, revision.number))
@@ -62,10 +63,10 @@ impl SecretVersions {
 
     /// The keys of the live Secret, or else those that Helm applied.
     pub fn keys(&self, secret: &ObjectKey) -> impl Iterator<Item = &Name> + use<'_> {
-        self.either(secret).into_iter().flat_map(|copy| copy.keys.keys())
+        self.live_or_applied(secret).into_iter().flat_map(|copy| copy.keys.keys())
     }
 
-    fn either(&self, secret: &ObjectKey) -> Option<&SecretCopy> {
+    fn live_or_applied(&self, secret: &ObjectKey) -> Option<&SecretCopy> {
         self.live.get(secret).or(self.applied(secret).map(|(_, copy)| copy))
     }
 
@@ -86,13 +87,13 @@ impl SecretVersions {
         let live = self.live_content(secret, key).map(|content| (Origin::Live, content));
         let applied =
             self.applied(secret).and_then(|(revision, copy)| Some((Origin::Release(revision), *copy.keys.get(key)?)));
-        // A key that the chart does not generate follows Git, which has moved on since the release.
-        let is_fixed = generated.is_some_and(|generated| !generated.contains(old));
-        if is_fixed || self.is_taken_live(old) { live.or(applied) } else { applied.or(live) }
+        // Prefer the live value of a key that the chart does not generate: Git may have changed it since the release.
+        let comes_from_git = generated.is_some_and(|generated| !generated.contains(old));
+        if comes_from_git || self.is_taken_live(old) { live.or(applied) } else { applied.or(live) }
     }
 
     pub fn is_taken_live(&self, old: &KeyOf) -> bool {
-        self.take_live.iter().any(|named| names(named, old))
+        self.take_live.iter().any(|named| flag_matches(named, old))
     }
 
     fn conflicting_revisions(&self, (secret, key): &KeyOf, original: KeyContent) -> Vec<u32> {
@@ -101,14 +102,14 @@ impl SecretVersions {
         others.map(|revision| revision.number).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// The first of `take_live` that names no live key to be pinned, and so is probably mistyped.
+    /// The first entry of `take_live` that matches no live key to be pinned. It is probably a typo.
     pub fn unmatched(&self, wanted: &SecretsToPin) -> Option<&String> {
         let is_live = |(secret, key): &&KeyOf| self.live_content(secret, key).is_some();
-        self.take_live.iter().find(|named| !wanted.candidates().filter(is_live).any(|old| names(named, old)))
+        self.take_live.iter().find(|named| !wanted.candidates().filter(is_live).any(|old| flag_matches(named, old)))
     }
 }
 
-fn names(named: &str, (secret, key): &KeyOf) -> bool {
+fn flag_matches(named: &str, (secret, key): &KeyOf) -> bool {
     named.split_once('/').map_or(secret.name == named, |parts| parts == (&secret.name, key))
 }
 
@@ -134,12 +135,12 @@ pub fn recover<'a>(wanted: &'a SecretsToPin, versions: &'a SecretVersions, prefi
             }
         };
         let entries: Vec<PinnedKey> = keys.iter().map(&mut entry).collect();
-        let holds = |entry: &PinnedKey| {
+        let has_original = |entry: &PinnedKey| {
             comparison(versions.live_content(object, &entry.key), entry.original) == Comparison::Same
         };
         let comparison = match versions.live.get(object) {
             None => Comparison::Absent,
-            Some(_) if entries.iter().all(holds) => Comparison::Same,
+            Some(_) if entries.iter().all(has_original) => Comparison::Same,
             Some(_) => Comparison::Differs,
         };
         Pinned { object: object.clone(), secret_type: secret_type(keys, versions), entries, comparison }
@@ -155,14 +156,14 @@ fn comparison(content: Option<KeyContent>, original: Option<(Origin, KeyContent)
     }
 }
 
-/// A type demands certain keys, so only a Secret that has all of the old one's keeps it.
+/// Keeps the old Secret's type only if the new Secret has all of its keys, because a type requires certain keys.
 fn secret_type(keys: &BTreeMap<Name, Fill>, versions: &SecretVersions) -> Name {
-    let mut olds = keys.values().filter_map(|fill| versions.either(&fill.old.as_ref()?.0));
-    let whole = olds.find(|old| old.keys.keys().all(|key| keys.contains_key(key)));
+    let mut old_secrets = keys.values().filter_map(|fill| versions.live_or_applied(&fill.old.as_ref()?.0));
+    let whole = old_secrets.find(|old| old.keys.keys().all(|key| keys.contains_key(key)));
     whole.map(|old| old.secret_type.clone()).unwrap_or_default()
 }
 
-/// Names of letters, digits and hyphens, which every vault takes, and never one name for two values.
+/// Assigns a distinct vault name to each value. Names use only letters, digits and hyphens, which every vault accepts.
 #[derive(Default)]
 struct VaultKeys(BTreeMap<String, KeyOf>);
 
@@ -178,7 +179,8 @@ impl VaultKeys {
     }
 }
 
-/// Lower-case letters and digits with single hyphens between. If that is too long, a hash ends it.
+/// Reduces `text` to lower-case letters and digits, separated by single hyphens. A result longer than `max` is
+/// truncated and ends in a hash.
 pub fn slug(text: &str, max: usize) -> String {
     let words: Vec<_> = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let slug = words.join("-").to_lowercase();

@@ -1,4 +1,4 @@
-//! The Secrets to create, and which old key fills each of their keys.
+//! Decides which Secrets to create, and which old key fills each of their keys.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,9 +14,9 @@ use crate::render::rendered::Field;
 #[derive(Default)]
 pub struct SecretsToPin {
     pub secrets: BTreeMap<ObjectKey, BTreeMap<Name, Fill>>,
-    /// The new Secrets of which a consumer takes every key.
+    /// The new Secrets that some consumer reads whole.
     read_whole: BTreeSet<ObjectKey>,
-    /// The keys that the chart generates, if it was rendered.
+    /// The keys that the chart generates. `None` without `--chart`.
     pub generated: Option<BTreeSet<KeyOf>>,
 }
 
@@ -27,25 +27,28 @@ pub struct Choice {
     pub old: String,
 }
 
-/// `SECRET/KEY`, as tables show it and flags take it.
+/// Formats `SECRET/KEY`, the form used in tables and flags.
 pub fn key_name(secret: &ObjectKey, key: &str) -> String {
     format!("{}/{key}", secret.name)
 }
 
 impl SecretsToPin {
-    /// What the renders of the chart call for, with the user's `choices` in place of what they show.
+    /// The Secrets that the chosen fixes need. The user's `choices` override the key mapping found from the renders.
     pub fn by_chart(issues: &BTreeSet<RenderIssue>, fixes: &[ValuesFix], choices: &[Choice]) -> Result<Self, String> {
-        let generated = issues.iter().filter_map(|RenderIssue { object, fault }| match fault {
+        let generated = issues.iter().filter_map(|RenderIssue { object, kind }| match kind {
             IssueKind::Drifts(Field::Key(key)) if object.is_secret() => Some((object.clone(), key.clone())),
             _ => None,
         });
-        let (mut wanted, generated) = (Self::default(), generated.collect::<BTreeSet<_>>());
+        let generated: BTreeSet<_> = generated.collect();
+        let mut wanted = Self::default();
         for new in fixes.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret()) {
             let keys = wanted.secrets.entry(new.object.clone()).or_default();
             for (key, fill) in &new.keys {
                 keys.entry(key.clone()).or_insert_with(|| fill.clone()).readers.extend(fill.readers.iter().cloned());
             }
-            wanted.read_whole.extend(new.is_read_whole.then(|| new.object.clone()));
+            if new.is_read_whole {
+                wanted.read_whole.insert(new.object.clone());
+            }
         }
         wanted.generated = Some(generated);
         choices.iter().try_for_each(|choice| wanted.choose(choice))?;
@@ -53,7 +56,7 @@ impl SecretsToPin {
         Ok(wanted)
     }
 
-    /// Even where no value of the chart was found to take it, an original is worth saving.
+    /// Adds each generated key that fills no new key yet. An original is worth saving even if no chart value takes it.
     fn save_generated(&mut self) {
         for old in self.generated.clone().into_iter().flatten() {
             if !self.old_keys().any(|saved| *saved == old) {
@@ -65,7 +68,7 @@ impl SecretsToPin {
     fn choose(&mut self, Choice { new, old }: &Choice) -> Result<(), String> {
         let keys = self.secrets.iter_mut().flat_map(|(secret, keys)| keys.iter_mut().map(move |entry| (secret, entry)));
         let mut named = keys.filter(|(secret, (key, _))| key_name(secret, key) == *new);
-        let (_, (_, fill)) = named.next().ok_or_else(|| format!("{new:?} is no key of a new Secret"))?;
+        let (_, (_, fill)) = named.next().ok_or_else(|| format!("{new:?} is not a key of a new Secret"))?;
         let mut known = fill.candidates.iter().chain(self.generated.iter().flatten());
         let chosen = known.find(|(secret, key)| key_name(secret, key) == *old);
         *fill = Fill::copy_of(
@@ -74,7 +77,7 @@ impl SecretsToPin {
         Ok(())
     }
 
-    /// Makes a key ambiguous if its candidates, which the chart renders alike, have different originals.
+    /// Marks a key as ambiguous if its candidates have different originals, although the chart renders them the same.
     pub fn compare_candidates(&mut self, versions: &SecretVersions) {
         let content = |old: &KeyOf| versions.original(old, self.generated.as_ref()).map(|(_, content)| content);
         for fill in self.secrets.values_mut().flat_map(BTreeMap::values_mut) {
@@ -83,28 +86,29 @@ impl SecretsToPin {
         self.save_generated();
     }
 
-    /// Whole copies of those Secrets of the app that the cluster gives a reason to suspect.
+    /// Without `--chart`: copies each Secret of the app that is a hook in use, is OutOfSync, or differs from the Helm
+    /// release. Skips Secrets that have an owner or were already replaced by a pinned Secret.
     pub fn by_cluster(ctx: &Context, app: View<Application>, versions: &SecretVersions) -> Self {
         let mut wanted = Self::default();
         for (name, entry) in Self::secrets_of(ctx, app) {
             let id = |name: &str| Id::new(Kind::Secret, &entry.namespace, name);
             let meta = ctx.store.object(&id(&name.name)).map(|secret| &secret.meta);
             let is_used = |name: &str| !long_lived_consumers(ctx, &id(name)).is_empty();
-            let is_retired = !is_used(&name.name) && is_used(&pinned_name(&name.name, 1));
-            let is_someone_elses = meta.is_some_and(|meta| !meta.owners.is_empty());
+            let is_replaced = !is_used(&name.name) && is_used(&pinned_name(&name.name, 1));
+            let has_owner = meta.is_some_and(|meta| !meta.owners.is_empty());
             let is_suspect = (entry.hook && is_used(&name.name))
                 || (entry.out_of_sync && !entry.requires_pruning)
                 || versions.live_differs(&name);
-            if is_suspect && !is_retired && !is_someone_elses {
+            if is_suspect && !is_replaced && !has_owner {
                 wanted.copy_whole(&name, versions);
             }
         }
         wanted
     }
 
-    /// The Secrets that the app lists, as far as it is believed.
+    /// The Secrets in the app's status. For an untrusted app, only those that it is confirmed to manage.
     pub fn secrets_of<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> Vec<(ObjectKey, &'a ManagedResource)> {
-        // A hook that an interrupted sync has deleted is not in the model.
+        // Use a trusted app's own list, because a hook that an interrupted sync deleted is not in the store.
         let entries: Vec<&ManagedResource> = if ctx.trusts(app.id()) {
             app.facts.resources.iter().collect()
         } else {
@@ -131,7 +135,7 @@ impl SecretsToPin {
         }
     }
 
-    /// The old keys, and those that may turn out to be.
+    /// The chosen old keys and all candidates.
     pub fn candidates(&self) -> impl Iterator<Item = &KeyOf> {
         self.secrets.values().flat_map(BTreeMap::values).flat_map(|fill| fill.old.iter().chain(&fill.candidates))
     }

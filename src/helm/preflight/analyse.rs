@@ -1,4 +1,4 @@
-//! Renders a chart until it is known what drifts and what stops that.
+//! Renders a chart repeatedly to find what differs between renders, then tries values that might stop the differences.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -21,12 +21,12 @@ pub struct ChartAnalysis {
     pub renders: u8,
     pub baseline: RenderedChart,
     pub issues: BTreeSet<RenderIssue>,
-    /// Every cure that was found, needed or not.
-    pub working: Vec<ValuesFix>,
+    /// Every fix that worked in a trial render, whether or not it was chosen.
+    pub all_fixes: Vec<ValuesFix>,
     pub chosen: Vec<ValuesFix>,
-    /// The hazards of renders with all chosen cures, or why the chart refuses them together.
+    /// The issues that remain with all chosen fixes applied, or the error if the chart rejects that combination.
     pub remaining: Result<BTreeSet<RenderIssue>, ChartError>,
-    /// The Secrets that those renders no longer hold.
+    /// The Secrets that the chart stops rendering once the chosen fixes are applied.
     pub dropped: Vec<ObjectKey>,
 }
 
@@ -45,28 +45,31 @@ pub async fn analyse_chart(
     let renderer = Renderer { chart, key, progress };
     progress.say(&format!("Rendering {}", chart.name));
     let (baseline, issues) = renderer.compare(&[], renders).await?;
-    let mut working = Vec::new();
+    let mut all_fixes = Vec::new();
     if !issues.is_empty() {
-        working = renderer.try_all(TrialRender::each_alone(&chart.candidate_values), &baseline, &issues).await?;
-        working.extend(
-            renderer.try_all(TrialRender::with_switches(&chart.candidate_values, &working), &baseline, &issues).await?,
+        all_fixes = renderer.try_all(TrialRender::each_alone(&chart.candidate_values), &baseline, &issues).await?;
+        all_fixes.extend(
+            renderer
+                .try_all(TrialRender::with_switches(&chart.candidate_values, &all_fixes), &baseline, &issues)
+                .await?,
         );
     }
-    let (chosen, remaining) = (choose_fixes(working.clone()), Ok(issues.clone()));
-    let mut found = ChartAnalysis { renders, baseline, issues, working, chosen, remaining, dropped: Vec::new() };
-    if !found.chosen.is_empty() {
+    let chosen = choose_fixes(all_fixes.clone());
+    let remaining = Ok(issues.clone());
+    let mut analysis = ChartAnalysis { renders, baseline, issues, all_fixes, chosen, remaining, dropped: Vec::new() };
+    if !analysis.chosen.is_empty() {
         progress.say("Rendering with all values that helped");
-        found.remaining = match renderer.compare(&found.overrides(), renders).await {
+        analysis.remaining = match renderer.compare(&analysis.overrides(), renders).await {
             Ok((fixed, issues)) => {
-                let dropped = found.baseline.keys().filter(|name| name.is_secret() && !fixed.contains_key(name));
-                found.dropped = dropped.cloned().collect();
+                let dropped = analysis.baseline.keys().filter(|name| name.is_secret() && !fixed.contains_key(name));
+                analysis.dropped = dropped.cloned().collect();
                 Ok(issues)
             }
             Err(error) if error.rejects_values() => Err(error),
             Err(error) => return Err(error),
         };
     }
-    Ok(found)
+    Ok(analysis)
 }
 
 struct Renderer<'a> {
@@ -76,7 +79,7 @@ struct Renderer<'a> {
 }
 
 impl Renderer<'_> {
-    /// Renders several times. Returns the first render, and how the others differ from it.
+    /// Renders the chart `renders` times. Returns the first render and the issues that the renders show.
     async fn compare(
         &self,
         overrides: &[ValueOverride],
@@ -84,7 +87,7 @@ impl Renderer<'_> {
     ) -> Result<(RenderedChart, BTreeSet<RenderIssue>), ChartError> {
         let render = || self.chart.render(self.key, overrides);
         let first = render().await?;
-        // A chart that writes the time does so to the second, so the other renders start in the next one.
+        // Start the other renders in the next second, so that a timestamp with one-second resolution differs.
         let elapsed = u64::from(jiff::Timestamp::now().subsec_millisecond().unsigned_abs());
         tokio::time::sleep(Duration::from_millis(1010 - elapsed)).await;
         let others: Vec<_> = stream::iter(1..renders).map(|_| render()).buffered(parallelism()).try_collect().await?;

@@ -1,4 +1,4 @@
-//! Which values to try, and what a render with them proves.
+//! Builds trial renders from candidate values, and chooses the fixes among the trials that worked.
 
 use std::collections::BTreeSet;
 
@@ -9,14 +9,15 @@ use crate::model::Name;
 use crate::render::overrides::{CandidateValues, SetTo, ValueOverride, ValuePath};
 use crate::render::rendered::RenderedChart;
 
-/// Values to set for one render. Each name is set to a marker, by which it can be followed into the output.
+/// The values to set for one render. Each value that names an object is set to a unique trial name, which can then be
+/// found in the output.
 #[derive(Clone, Debug)]
 pub struct TrialRender {
     switch: Option<ValueOverride>,
-    names: Vec<ValuePath>,
+    name_paths: Vec<ValuePath>,
 }
 
-/// Values that stop some hazards when they are set together.
+/// Values that stop some issues when they are set together.
 #[derive(Clone, Debug)]
 pub struct ValuesFix {
     pub switch: Option<ValueOverride>,
@@ -26,30 +27,32 @@ pub struct ValuesFix {
 
 impl TrialRender {
     pub fn each_alone(candidate_values: &CandidateValues) -> Vec<TrialRender> {
-        candidate_values.unset.iter().map(|path| TrialRender { switch: None, names: vec![path.clone()] }).collect()
+        candidate_values.unset.iter().map(|path| TrialRender { switch: None, name_paths: vec![path.clone()] }).collect()
     }
 
-    /// Each switch, with the names beside and below it that did nothing alone.
+    /// One trial per switch. Each also sets the unset values in the switch's section that had no effect alone.
     pub fn with_switches(candidate_values: &CandidateValues, fixes: &[ValuesFix]) -> Vec<TrialRender> {
         let trial = |switch: &ValueOverride| {
             let (_, section) = switch.path.0.split_last()?;
-            let idle = candidate_values.unset.iter().filter(|path| !fixes.iter().any(|fix| fix.sets(path)));
-            let names: Vec<_> = idle.filter(|path| path.0.starts_with(section)).cloned().collect();
-            (!names.is_empty()).then(|| TrialRender { switch: Some(switch.clone()), names })
+            let ineffective = candidate_values.unset.iter().filter(|path| !fixes.iter().any(|fix| fix.sets(path)));
+            let name_paths: Vec<_> = ineffective.filter(|path| path.0.starts_with(section)).cloned().collect();
+            (!name_paths.is_empty()).then(|| TrialRender { switch: Some(switch.clone()), name_paths })
         };
         candidate_values.switches.iter().filter_map(trial).collect()
     }
 
     pub fn overrides(&self) -> Vec<ValueOverride> {
-        let names = self.markers().map(|(path, marker)| ValueOverride { path: path.clone(), to: SetTo::Text(marker) });
+        let names = self
+            .trial_names()
+            .map(|(path, trial_name)| ValueOverride { path: path.clone(), to: SetTo::Text(trial_name) });
         self.switch.iter().cloned().chain(names).collect()
     }
 
-    fn markers(&self) -> impl Iterator<Item = (&ValuePath, Name)> {
-        self.names.iter().enumerate().map(|(index, path)| (path, format!("syncproof-trial-{index}").into()))
+    fn trial_names(&self) -> impl Iterator<Item = (&ValuePath, Name)> {
+        self.name_paths.iter().enumerate().map(|(index, path)| (path, format!("syncproof-trial-{index}").into()))
     }
 
-    /// `None` if the render with these settings has all the hazards of the baseline.
+    /// Returns the fix that the render `tried` demonstrates. `None` if it stops no issue or replaces no object.
     pub fn evaluate(
         &self,
         baseline: &RenderedChart,
@@ -57,15 +60,17 @@ impl TrialRender {
         tried: &RenderedChart,
     ) -> Option<ValuesFix> {
         let stops: BTreeSet<_> = issues.iter().filter(|issue| issue.is_gone(baseline, tried)).cloned().collect();
-        let is_used = |marker: &Name| tried.values().flat_map(|user| &user.uses).any(|used| used.target.name == marker);
-        // A switch removes the Secret by itself, so only a reference shows which name takes its place.
-        let markers: Vec<_> = self.markers().filter(|(_, marker)| self.switch.is_none() || is_used(marker)).collect();
-        let replacements = key_mapping::follow(baseline, tried, &markers, &stops);
-        (!stops.is_empty() && !replacements.is_empty()).then(|| ValuesFix {
-            switch: self.switch.clone(),
-            replacements,
-            stops,
-        })
+        let is_used =
+            |trial_name: &Name| tried.values().flat_map(|user| &user.uses).any(|used| used.target.name == trial_name);
+        // With a switch, keep only the trial names that some object refers to. The switch alone removes the Secret, so
+        // only a reference shows which value names the replacement.
+        let trial_names: Vec<_> =
+            self.trial_names().filter(|(_, trial_name)| self.switch.is_none() || is_used(trial_name)).collect();
+        let replacements = key_mapping::replacements(baseline, tried, &trial_names, &stops);
+        if stops.is_empty() || replacements.is_empty() {
+            return None;
+        }
+        Some(ValuesFix { switch: self.switch.clone(), replacements, stops })
     }
 }
 
@@ -81,10 +86,10 @@ impl ValuesFix {
     }
 }
 
-/// Few cures that together stop all that any of them stops, with a name for each new Secret.
+/// Greedily picks a small set of fixes that stops every issue that any fix stops, and names each new Secret.
 pub fn choose_fixes(mut fixes: Vec<ValuesFix>) -> Vec<ValuesFix> {
     let (mut chosen, mut stopped) = (Vec::<ValuesFix>::new(), BTreeSet::new());
-    // Of equals the last is taken, which should be the first that was tried.
+    // Reverse the list so that a tie goes to the fix tried first: `max_by_key` returns the last maximum.
     fixes.reverse();
     while let Some(best) = fixes.iter().max_by_key(|fix| fix.stops.difference(&stopped).count())
         && !best.stops.is_subset(&stopped)
@@ -94,7 +99,8 @@ pub fn choose_fixes(mut fixes: Vec<ValuesFix>) -> Vec<ValuesFix> {
     }
     chosen.sort_by(|a, b| a.stops.cmp(&b.stops));
 
-    // Values that replace parts of one Secret share a new one, unless they want different things under one key.
+    // Values that replace parts of the same Secret share one new Secret, unless they need different content under the
+    // same key.
     let mut named: Vec<ExistingObject> = Vec::new();
     for new in chosen.iter_mut().flat_map(|fix| &mut fix.replacements).filter(|new| new.object.is_secret()) {
         let clashes = |other: &ExistingObject| {

@@ -1,4 +1,4 @@
-//! What differs between renders, and the hooks that something depends on.
+//! Finds the issues in renders of a chart: fields and names that differ, and hooks in use that each full sync deletes.
 
 use std::collections::BTreeSet;
 
@@ -7,25 +7,25 @@ use crate::render::rendered::{Field, RenderedChart, RenderedObject};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RenderIssue {
-    /// As the first render names it.
+    /// The object as the first render names it, unless only a later render has it.
     pub object: ObjectKey,
-    pub fault: IssueKind,
+    pub kind: IssueKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum IssueKind {
     Drifts(Field),
-    /// Another render has no object of this name.
+    /// One render has an object of this name and another does not.
     Renamed,
-    /// A Secret or claim that each full sync deletes.
+    /// A Secret or PersistentVolumeClaim that each full sync deletes.
     Hook,
 }
 
 impl RenderIssue {
-    /// Whether `other` is rid of this hazard of `baseline`, as far as a single render can tell.
+    /// Whether this issue of `baseline` is absent from `other`, as far as a single render can show.
     pub fn is_gone(&self, baseline: &RenderedChart, other: &RenderedChart) -> bool {
         let rendered = other.get(&self.object);
-        match &self.fault {
+        match &self.kind {
             IssueKind::Drifts(field) => rendered.is_none_or(|rendered| !rendered.fields.contains_key(field)),
             IssueKind::Hook => rendered.is_none_or(|rendered| rendered.hook.is_none()),
             IssueKind::Renamed => {
@@ -38,11 +38,11 @@ impl RenderIssue {
     }
 }
 
-/// The hazards that renders of the same chart and values show.
+/// Finds the issues in several renders of the same chart with the same values.
 pub fn issues(first: &RenderedChart, others: &[RenderedChart]) -> BTreeSet<RenderIssue> {
     let mut found = BTreeSet::new();
     for (name, rendered) in first.iter().filter(|(name, rendered)| !is_transient(first, name, rendered)) {
-        let mut add = |fault| found.insert(RenderIssue { object: name.clone(), fault });
+        let mut add = |kind| found.insert(RenderIssue { object: name.clone(), kind });
         for other in others {
             let Some(again) = other.get(name) else {
                 add(IssueKind::Renamed);
@@ -61,32 +61,30 @@ pub fn issues(first: &RenderedChart, others: &[RenderedChart]) -> BTreeSet<Rende
     let added = others.iter().filter(|other| other.len() > first.len()).flat_map(|other| {
         other.iter().filter(move |(name, rendered)| !first.contains_key(name) && !is_transient(other, name, rendered))
     });
-    found.extend(added.map(|(name, _)| RenderIssue { object: name.clone(), fault: IssueKind::Renamed }));
+    found.extend(added.map(|(name, _)| RenderIssue { object: name.clone(), kind: IssueKind::Renamed }));
     found
 }
 
-pub fn long_lived_users<'a>(
-    rendering: &'a RenderedChart,
-    target: &'a ObjectKey,
-) -> impl Iterator<Item = &'a ObjectKey> {
-    // A database that is itself a hook still outlives the sync.
-    let serves = |kind: &str| ["Deployment", "StatefulSet", "DaemonSet", "Rollout"].contains(&kind);
-    let lasting = move |(name, user): &(&ObjectKey, &RenderedObject)| {
-        serves(&name.kind) || (name.kind != "Job" && user.hook.is_none())
+pub fn long_lived_users<'a>(chart: &'a RenderedChart, target: &'a ObjectKey) -> impl Iterator<Item = &'a ObjectKey> {
+    // These kinds outlive the sync even if they are hooks, as a database can be.
+    let is_long_running = |kind: &str| ["Deployment", "StatefulSet", "DaemonSet", "Rollout"].contains(&kind);
+    let is_long_lived = move |(name, user): &(&ObjectKey, &RenderedObject)| {
+        is_long_running(&name.kind) || (name.kind != "Job" && user.hook.is_none())
     };
-    users(rendering, target).filter(lasting).map(|(name, _)| name)
+    users(chart, target).filter(is_long_lived).map(|(name, _)| name)
 }
 
 fn users<'a>(
-    rendering: &'a RenderedChart,
+    chart: &'a RenderedChart,
     target: &'a ObjectKey,
 ) -> impl Iterator<Item = (&'a ObjectKey, &'a RenderedObject)> {
-    rendering.iter().filter(move |(_, user)| user.uses.iter().any(|used| used.target == *target))
+    chart.iter().filter(move |(_, user)| user.uses.iter().any(|used| used.target == *target))
 }
 
-/// Argo CD never compares a hook, so one that serves only the sync may change as it likes. A Secret or claim that
-/// nothing mounts may still be read through the API, or by another chart.
-fn is_transient(rendering: &RenderedChart, name: &ObjectKey, rendered: &RenderedObject) -> bool {
-    let may_have_other_users = (name.is_secret() || name.is_claim()) && users(rendering, name).next().is_none();
-    rendered.hook.is_some() && !may_have_other_users && long_lived_users(rendering, name).next().is_none()
+/// Whether the object is a hook that is used only during the sync. Such a hook may differ between renders, because Argo
+/// CD never compares hooks. A Secret or claim with no user in the chart does not count: it may be read through the API
+/// or by another chart.
+fn is_transient(chart: &RenderedChart, name: &ObjectKey, rendered: &RenderedObject) -> bool {
+    let may_have_other_users = (name.is_secret() || name.is_claim()) && users(chart, name).next().is_none();
+    rendered.hook.is_some() && !may_have_other_users && long_lived_users(chart, name).next().is_none()
 }

@@ -1,4 +1,4 @@
-//! Compares renders of a chart: what would go wrong under Argo CD, and which values prevent it.
+//! Compares renders of a chart to find what would go wrong under Argo CD, and which values prevent it.
 
 pub mod analyse;
 pub mod fixes;
