@@ -1,4 +1,4 @@
-//! A write that has been decided on.
+//! Describes the writes that an evaluation can ask for. The `act` module performs them.
 
 use jiff::Timestamp;
 
@@ -10,9 +10,10 @@ use crate::model::{Id, LocalId, ManagedResource, Marker, Meta, Name, TemplateSha
 pub struct Action {
     pub target: WriteTarget,
     pub write: Write,
-    /// The write leaves no marker, so the report that holds the intent must be stored first.
+    /// Save the report before making the write. This is set for a write that a new leader could otherwise repeat after
+    /// a crash.
     pub persist_before_write: bool,
-    /// What to remember once the write has succeeded.
+    /// The internal state to store once the write has succeeded.
     pub state_on_success: InternalState,
     /// `None` for a step that is not worth an Event.
     pub event: Option<EventSpec>,
@@ -20,13 +21,13 @@ pub struct Action {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ActionError {
-    #[error("its report, which must hold the intent first, cannot be stored: {0}")]
+    #[error("its report must be saved before the write, and saving it failed: {0}")]
     ReportNotStored(ApiError),
     #[error(transparent)]
     Write(ApiError),
 }
 
-/// The object to write to, as it was when judged.
+/// The object to write to, as it was when it was evaluated.
 #[derive(Clone, Debug, PartialEq)]
 pub struct WriteTarget {
     pub id: Id,
@@ -60,17 +61,17 @@ pub enum Write {
     Evict,
     /// Creates a Job of this name from a CronJob.
     RunJob(Name),
-    /// Copies a Job to a suspended stand-in of this name, then deletes it.
+    /// Copies a Job to a suspended backup Job of this name, then deletes the original.
     #[strum(serialize = "retire-job")]
     BackUpAndDeleteJob(Name),
-    /// Creates the Job that a stand-in stands in for.
+    /// Creates the original Job again from its backup Job.
     RestoreJob,
     #[strum(serialize = "discard-stand-in")]
     DeleteJobBackup,
-    /// Ends a pause that Reloader began, and removes this annotation.
+    /// Resumes a Deployment that Reloader paused, and removes the annotation with this key.
     Resume(String),
     CleanLastApplied,
-    /// The same for an object of the target, an Application, whose kind is not watched.
+    /// Cleans the last-applied annotation of an object that is not watched. The target is the object's Application.
     CleanLastAppliedOf(Box<ManagedResource>),
     HardRefresh,
     Sync(SyncRequest),
@@ -80,9 +81,9 @@ pub enum Write {
 #[derive(Clone, Debug, PartialEq)]
 pub struct SyncRequest {
     pub prune: bool,
-    /// No person asked for it, so a window's `manualSync` does not let it through.
+    /// The operator asked for the sync, not a person, so a sync window's `manualSync` does not allow it.
     pub automated: bool,
-    /// Tells this operation from all others.
+    /// Identifies this operation in the Application's status.
     pub marker: Name,
 }
 
@@ -112,7 +113,7 @@ pub enum EnvPosition {
     Replace(usize),
 }
 
-/// How an action is announced.
+/// The Event to record for an action.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EventSpec {
     pub kind: EventKind,
@@ -121,14 +122,15 @@ pub struct EventSpec {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum EventKind {
-    /// `reloader` is set where Reloader's annotations asked for it, whose Event reasons then apply.
+    /// `reloader` is true if the workload opted in through Reloader's annotations or flags. The Event then has one of
+    /// Reloader's reasons.
     Restart {
         reloader: bool,
         source: Option<LocalId>,
     },
     Eviction,
     Resume,
-    /// With the word of `--repair`.
+    /// Holds the repair's name, as `--repair` spells it.
     Repair(&'static str),
 }
 

@@ -1,7 +1,8 @@
-//! The commands that we print for people to paste.
+//! Builds the commands that findings and errors print for people to paste.
 //!
-//! Each names its namespace, the API version of a custom resource, and the kubeconfig and context that the user gave.
-//! Without the version kubectl writes through the preferred one, which drops the fields that its schema lacks.
+//! Each command names its namespace, the API version of a custom resource, and the kubeconfig and context that the user
+//! gave. Without the API version, kubectl writes through the preferred version, which drops the fields that its schema
+//! lacks.
 
 use std::fmt;
 
@@ -10,17 +11,18 @@ use crate::api::text;
 use crate::config::{ClusterFlags, DEFAULT_ARGOCD_NAMESPACES, Settings};
 use crate::model::{Application, Id, Kind, Meta, View};
 
-/// These stand for contexts whose names we do not know. Pasted as they are, they make the command fail.
+/// Placeholders for kubeconfig contexts whose names are not known. A command fails if they are not replaced.
 const ARGOCD_CLUSTER: &str = "ARGOCD_CLUSTER";
 const THIS_CLUSTER: &str = "THIS_CLUSTER";
 const DESTINATION_CLUSTER: &str = "DESTINATION_CLUSTER";
 
-/// Where a command must go. With Argo CD in the cluster that it deploys to, the first two are the same.
+/// The cluster that a command must run against. `ArgoCd` and `Destination` are the same cluster if Argo CD deploys to
+/// its own cluster.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cluster {
     ArgoCd,
     Destination,
-    /// An app deploys there, and no flag names it.
+    /// Another cluster that an app deploys to. No flag gives its context.
     Remote,
 }
 
@@ -29,7 +31,7 @@ impl Cluster {
         if kind.is_argocd() { Self::ArgoCd } else { Self::Destination }
     }
 
-    /// The one that `app` deploys to.
+    /// The cluster that `app` deploys to.
     pub fn of(app: &Application) -> Self {
         if app.destination.local { Self::Destination } else { Self::Remote }
     }
@@ -46,7 +48,7 @@ impl Cluster {
 #[derive(Clone, Debug)]
 pub struct Command {
     line: String,
-    /// These come last, where a kubectl plugin takes them too.
+    /// `--kubeconfig` and the context flags. They come last, because a kubectl plugin accepts them only after its name.
     cluster_flags: String,
 }
 
@@ -56,7 +58,7 @@ impl Command {
         Self { line: start.into(), cluster_flags: cluster_flags(flags, cluster.context(flags), None) }
     }
 
-    /// kubectl with that verb, on one object.
+    /// `kubectl <verb>` on one object.
     pub fn kubectl(flags: &ClusterFlags, verb: &'static str, object: &Meta) -> Self {
         let id = &object.id;
         let resource = match id.kind.endpoint() {
@@ -67,7 +69,7 @@ impl Command {
         command.namespace(&id.namespace).arg(format!("{resource}/{}", id.name))
     }
 
-    /// One of our commands about an Application.
+    /// `syncproof <verb>` on an Application.
     pub fn syncproof(settings: &Settings, verb: &'static str, app: View<Application>) -> Self {
         let flags = &settings.clusters;
         let remote = (!app.destination.local).then_some(DESTINATION_CLUSTER);
@@ -76,32 +78,39 @@ impl Command {
         Self::about_app(settings, verb, &format!("{}/{}", app.namespace(), app.name()), cluster_flags)
     }
 
-    /// The same for the app that manages `object`, which may be in another cluster.
+    /// `syncproof <verb>` on the Application that manages `object`. The Application may be in another cluster.
     pub fn syncproof_for(ctx: &Context, verb: &'static str, object: &Meta) -> Self {
         if let Some(app) = ctx.apps_of(object).first() {
             return Self::syncproof(ctx.settings, verb, *app);
         }
-        // The name is from an annotation, and must not pass for a flag.
+        // Anyone can write the annotation or label that gives this name, so a name that looks like a flag is dropped.
         let name = ctx.app_name(object).filter(|name| !name.starts_with('-'));
-        Self::about_app(ctx.settings, verb, name.as_deref().unwrap_or("APP"), from_spoke(&ctx.settings.clusters))
+        Self::about_app(
+            ctx.settings,
+            verb,
+            name.as_deref().unwrap_or("APP"),
+            flags_for_remote_argocd(&ctx.settings.clusters),
+        )
     }
 
-    /// It repeats the flags without which the app would not be found, or not be believed.
+    /// The command repeats `--argocd-namespaces` and `--local-cluster`. Without them it might not find or trust the
+    /// app.
     fn about_app(settings: &Settings, verb: &'static str, app: &str, cluster_flags: String) -> Self {
-        let (homes, aliases) = (settings.checks.argocd_namespaces.join(","), settings.checks.local_cluster.join(","));
+        let namespaces = settings.checks.argocd_namespaces.join(",");
+        let aliases = settings.checks.local_cluster.join(",");
         let line = format!("syncproof {verb} {}", quoted(app))
-            + &flag("--argocd-namespaces", Some(homes.as_str()).filter(|homes| *homes != DEFAULT_ARGOCD_NAMESPACES))
-            + &flag("--local-cluster", Some(aliases.as_str()).filter(|aliases| !aliases.is_empty()));
+            + &flag("--argocd-namespaces", Some(namespaces.as_str()).filter(|list| *list != DEFAULT_ARGOCD_NAMESPACES))
+            + &flag("--local-cluster", Some(aliases.as_str()).filter(|list| !list.is_empty()));
         Self { line, cluster_flags }
     }
 
-    /// Fixed text, which the shell will read as it stands.
+    /// Appends fixed text without quoting it.
     pub fn text(mut self, words: &'static str) -> Self {
         self.line.extend([" ", words]);
         self
     }
 
-    /// One argument, whatever it holds.
+    /// Appends one argument, quoted for the shell.
     pub fn arg(mut self, word: impl AsRef<str>) -> Self {
         self.line.extend([" ", &quoted(word.as_ref())]);
         self
@@ -111,27 +120,27 @@ impl Command {
         words.into_iter().fold(self, Self::arg)
     }
 
-    /// Nothing for a cluster-scoped object.
+    /// Appends `-n <namespace>`, unless the namespace is empty, as it is for a cluster-scoped object.
     pub fn namespace(self, namespace: &str) -> Self {
         if namespace.is_empty() { self } else { self.text("-n").arg(namespace) }
     }
 
-    /// For `annotate` and `label`. `value` is fixed text.
+    /// Appends `--overwrite key=value`, for `annotate` and `label`. `value` is not quoted.
     pub fn setting(self, key: &str, value: &'static str) -> Self {
         self.text("--overwrite").arg(key).ending_in("=").ending_in(value)
     }
 
-    /// For `annotate` and `label`.
+    /// Appends `key-`, for `annotate` and `label`.
     pub fn removing(self, key: &str) -> Self {
         self.arg(format!("{key}-"))
     }
 
-    /// For `patch`.
+    /// Appends a JSON merge patch, for `patch`.
     pub fn merging(self, patch: &serde_json::Value) -> Self {
         self.text("--type merge -p").arg(patch.to_string())
     }
 
-    /// Adds fixed text to the last argument.
+    /// Appends fixed text to the last argument, without quoting it.
     pub fn ending_in(mut self, text: &'static str) -> Self {
         self.line += text;
         self
@@ -144,26 +153,27 @@ impl fmt::Display for Command {
     }
 }
 
-/// A fix from the operator's report about `subject`, with the flags that the operator could not know.
+/// Adds the user's kubeconfig and context flags to each command in `fix`. The fix comes from the operator's report
+/// about `subject`, and the operator does not know those flags.
 pub fn with_cluster_flags(flags: &ClusterFlags, subject: &Id, fix: &str) -> String {
-    let unknown = from_spoke(&ClusterFlags::default());
-    let complete = |(index, span): (usize, &str)| match span.strip_suffix(&unknown) {
+    let placeholders = flags_for_remote_argocd(&ClusterFlags::default());
+    let complete = |(index, span): (usize, &str)| match span.strip_suffix(&placeholders) {
         _ if index % 2 == 0 || !is_command(span) => span.to_owned(),
-        Some(line) => line.to_owned() + &from_spoke(flags),
+        Some(line) => line.to_owned() + &flags_for_remote_argocd(flags),
         None => span.to_owned() + &cluster_flags(flags, Cluster::holding(subject.kind).context(flags), None),
     };
     fix.split('`').enumerate().map(complete).collect::<Vec<_>>().join("`")
 }
 
-/// Two words, as in `syncproof pin`, only name a command.
+/// Whether text between backticks is a command to paste. Two words, such as `syncproof pin`, are only a command's name.
 pub fn is_command(span: &str) -> bool {
     matches!(span.splitn(3, ' ').collect::<Vec<_>>()[..], ["kubectl" | "syncproof", _, _])
 }
 
-/// The flags for an app that deploys to the cluster that was read, and is not in it.
-fn from_spoke(flags: &ClusterFlags) -> String {
+/// The cluster flags for an Application that is in another cluster and deploys to the cluster that was read.
+fn flags_for_remote_argocd(flags: &ClusterFlags) -> String {
     match &flags.destination_context {
-        Some(spoke) => cluster_flags(flags, flags.context.as_deref(), Some(spoke)),
+        Some(destination) => cluster_flags(flags, flags.context.as_deref(), Some(destination)),
         None => cluster_flags(flags, Some(ARGOCD_CLUSTER), flags.context.as_deref().or(Some(THIS_CLUSTER))),
     }
 }
@@ -178,7 +188,7 @@ fn flag(name: &str, value: Option<&str>) -> String {
     value.map(|value| format!(" {name} {}", quoted(value))).unwrap_or_default()
 }
 
-/// Findings put a command between backticks, so one within it would end it early.
+/// Quotes `word` for the shell. Backticks are replaced, because findings put each command between backticks.
 fn quoted(word: &str) -> String {
     text::shell(&word.replace('`', "\u{fffd}"))
 }

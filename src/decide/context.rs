@@ -1,4 +1,4 @@
-//! All that a decision may depend on.
+//! The inputs of an evaluation: the store, the reports, the settings and the current time.
 
 use std::collections::BTreeMap;
 
@@ -16,9 +16,9 @@ pub struct Context<'a> {
     pub now: Timestamp,
 }
 
-/// The latest judgement of each subject.
+/// The latest status of each subject.
 pub trait Reports {
-    /// `None` if there is none, or only one about an earlier object of that name.
+    /// `None` if the subject has no status, or if the status belongs to an earlier object with the same name.
     fn status(&self, subject: &Meta) -> Option<&Status>;
 
     /// The restarts in a namespace that have failed and not recovered.
@@ -31,27 +31,28 @@ impl Reports for BTreeMap<Id, Status> {
     }
 
     fn failed_restarts(&self, namespace: &str) -> Vec<(&Id, &ActiveRestart)> {
-        let rollouts = self.iter().filter_map(|(id, status)| Some((id, status.internal.active_restart()?)));
-        rollouts.filter(|(id, rollout)| id.namespace == namespace && rollout.failed).collect()
+        let restarts = self.iter().filter_map(|(id, status)| Some((id, status.internal.active_restart()?)));
+        restarts.filter(|(id, restart)| id.namespace == namespace && restart.failed).collect()
     }
 }
 
 impl<'a> Context<'a> {
-    /// What is remembered about a subject, if its digests were made with the present key.
+    /// The subject's stored internal state. `None` if its digests were made with a different digest key.
     pub fn internal_state(&self, subject: &Meta) -> Option<&'a InternalState> {
         let state = &self.reports.status(subject)?.internal;
         (state.key_id.is_empty() || state.key_id == self.store.key_id).then_some(state)
     }
 
-    /// The finding of that code in the last report. It lets a check keep a finding without storing a timer.
+    /// The finding with `code` in the subject's last report. A check uses this to keep a finding without storing a
+    /// timer.
     pub fn previous_finding(&self, subject: &Meta, code: Code) -> Option<&'a Finding> {
         self.reports.status(subject)?.own_findings().find(|finding| finding.code == code)
     }
 
-    /// Whether the namespace flags let us judge and touch what is in that namespace.
+    /// Whether the namespace flags allow evaluating and writing to the objects in `namespace`.
     pub fn in_scope(&self, namespace: &str) -> bool {
         let selection = &self.settings.selection;
-        // As in Reloader, a list of namespaces overrides the other two flags.
+        // As in Reloader, a list of namespaces overrides the namespace selector and the list of ignored namespaces.
         if selection.namespaces.iter().any(|list| list.iter().next().is_some()) {
             return selection.namespaces.iter().any(|list| list.iter().any(|name| name == namespace));
         }

@@ -6,7 +6,7 @@ use crate::api::{InternalState, RestartStatus};
 
 pub struct Decision {
     pub results: Results,
-    /// The state to store now. An action has its own, which replaces this once the write has succeeded.
+    /// The state to store at once. `Action::state_on_success` replaces it when the write has succeeded.
     pub state: InternalState,
     pub action: Option<Action>,
     pub restart: Option<RestartStatus>,

@@ -1,4 +1,5 @@
-//! Everything about one subject, in one pure step. The operator, the commands and the tests all come through here.
+//! Evaluates one subject: computes its status and its next write, without side effects. The operator, the commands and
+//! the tests all use it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -22,17 +23,18 @@ const RETRY_AFTER_PANIC: SignedDuration = SignedDuration::from_mins(1);
 
 pub struct Evaluation {
     pub status: Status,
-    /// Whether the subject is to have a report.
+    /// Whether the subject should have a report.
     pub reported: bool,
     pub action: Option<Action>,
-    /// When to judge it again even if nothing changes.
+    /// When to evaluate the subject again even if nothing changes.
     pub requeue_at: Option<Timestamp>,
-    /// A restart is due, and waits only for a free slot.
+    /// A restart is due, and waits only for a free rollout slot.
     pub wants_slot: bool,
     pub panicked: bool,
 }
 
-/// If a check panics, every condition becomes Unknown, the stored state is kept and nothing is done.
+/// Evaluates `subject`. If a check panics, every condition becomes Unknown, the stored state is kept and no action is
+/// returned.
 pub fn evaluate(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -> bool) -> Evaluation {
     catch_unwind(AssertUnwindSafe(|| evaluate_unguarded(ctx, subject, slot_is_free))).unwrap_or_else(|_| {
         let message = format!("Checking {} failed, which is a bug in syncproof. Please report it.", subject.meta.id);
@@ -45,7 +47,8 @@ pub fn evaluate(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -> bool
         let mut status =
             Status::compose(previous, Vec::new(), &Vec::from_iter(ConditionType::DRIFT.iter().map(unknown)), ctx.now);
         if let Some(previous) = previous {
-            (status.application, status.internal) = (previous.application.clone(), previous.internal.clone());
+            status.application = previous.application.clone();
+            status.internal = previous.internal.clone();
         }
         let requeue_at = Some(ctx.now + RETRY_AFTER_PANIC);
         Evaluation { status, reported: true, action: None, requeue_at, wants_slot: false, panicked: true }
@@ -74,7 +77,7 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
         regenerated::check(ctx, app, &decision.state.secrets, &mut decision.results);
     }
 
-    // The cached copy of a kind that can no longer be watched may be stale, so it is not acted on.
+    // Act only on a subject whose cache is synced. If its watch has failed, the cached object may be stale.
     if ctx.store.is_known(meta.id.kind, &meta.id.namespace) && !meta.deleting {
         if let Some(resolved) = &resolved {
             restart::decide(ctx, resolved, slot_is_free, &mut decision);
@@ -91,17 +94,18 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
 
     let Decision { results: Results { mut findings, unchecked, timers }, mut state, mut action, restart, wants_slot } =
         decision;
-    let requeue_at;
-    (state.timers, requeue_at) = timers.finish();
+    let (running_timers, requeue_at) = timers.finish();
+    state.timers = running_timers;
     if let Some(action) = &mut action {
         action.state_on_success.timers = state.timers.clone();
     }
     findings.iter_mut().for_each(|finding| adjust_severity(ctx, meta, finding));
-    findings.extend(inherited(ctx, subject));
+    findings.extend(inherited_findings(ctx, subject));
 
     let mut status = Status::compose(ctx.reports.status(meta), findings, &unchecked, ctx.now);
-    let always = matches!(meta.id.kind, Kind::Application | Kind::AzureKeyVaultSecret) || state.workload.is_some();
-    let reported = always || !status.findings.is_empty();
+    let is_always_reported =
+        matches!(meta.id.kind, Kind::Application | Kind::AzureKeyVaultSecret) || state.workload.is_some();
+    let reported = is_always_reported || !status.findings.is_empty();
     status.application = ctx.app_name(meta).unwrap_or_default();
     status.restart = restart;
     status.internal = state;
@@ -109,7 +113,7 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
 }
 
 /// The findings of the objects that an Application manages.
-fn inherited(ctx: &Context, subject: &Object) -> Vec<Finding> {
+fn inherited_findings(ctx: &Context, subject: &Object) -> Vec<Finding> {
     let managed = subject.view::<Application>().map(|app| ctx.managed(app)).unwrap_or_default();
     let statuses = managed
         .iter()
@@ -130,10 +134,12 @@ fn adjust_severity(ctx: &Context, subject: &Meta, finding: &mut Finding) {
     if let Some((_, severity)) = ctx.settings.checks.severities.iter().rfind(|(code, _)| *code == finding.code) {
         finding.severity = *severity;
     }
-    // An app speaks for its objects, whose own findings are the ones that alert.
+    // A mute on an Application also applies to the objects that it manages, because alerts come from their own findings
+    // and not from the Application's inherited copies.
     let apps = ctx.apps_of(subject);
-    let mut muters = apps.iter().map(|app| app.meta).chain([subject]).chain(ctx.store.namespace(&subject.id.namespace));
-    if muters.any(|object| mutes(object, finding)) {
+    let mut annotated =
+        apps.iter().map(|app| app.meta).chain([subject]).chain(ctx.store.namespace(&subject.id.namespace));
+    if annotated.any(|object| mutes(object, finding)) {
         finding.severity = Severity::Info;
     }
 }

@@ -1,4 +1,4 @@
-//! What an AzureKeyVaultSecret says about the value in the vault.
+//! Uses the hash in an AzureKeyVaultSecret's status to detect edited outputs and vault rotations.
 
 use super::context::Context;
 use super::providers::providers_of;
@@ -9,19 +9,23 @@ use crate::model::{ConfigObject, Digest, Id, KeySet, Name, ProviderOutput, Refre
 pub enum Agreement {
     Agrees,
     Disagrees,
-    /// There is no hash yet, the owner reference is gone, or the keys are not known.
+    /// The status has no hash yet, the output has lost its owner reference, or the hashed keys are not known.
     Unknown,
 }
 
 pub fn agreement(output: &ProviderOutput, source: &ConfigObject) -> Agreement {
-    let Some(published) = output.hash.filter(|_| !source.vault_hashes.is_empty()) else { return Agreement::Unknown };
+    let Some(published) = output.hash else { return Agreement::Unknown };
+    if source.vault_hashes.is_empty() {
+        return Agreement::Unknown;
+    }
     let actual = source.vault_hashes.iter().find(|(keys, _)| *keys == output.keys).map(|(_, hash)| *hash);
     match &output.keys {
         _ if actual == Some(published) => Agreement::Agrees,
         KeySet::Named(keys) if actual.is_some() || keys.iter().any(|key| source.key(key).is_none()) => {
             Agreement::Disagrees
         }
-        // Keys that were dropped from the vault's document stay in the Secret but leave the hash.
+        // A mismatch proves nothing here: a key that is dropped from the vault's document stays in the Secret, but is
+        // left out of the published hash.
         _ => Agreement::Unknown,
     }
 }
@@ -36,8 +40,11 @@ pub fn vault_writers<'a>(ctx: &Context<'a>, source: &Id) -> Vec<(View<'a, Secret
         .collect()
 }
 
-/// The env injector leaves no trace of a rotation. But an AzureKeyVaultSecret that has an output for the same
-/// vault object does. Returns a name for that output's definition, and its hash.
+/// Finds an output that shows the rotations of an injected value. Returns an id for the output's definition, and the
+/// output's hash.
+///
+/// The akv2k8s env injector records nothing about a rotation. But an AzureKeyVaultSecret that reads the same vault
+/// object and has an output publishes a new hash.
 pub fn rotation_proxy(ctx: &Context, injected: &Id) -> Option<(Name, Option<Digest>)> {
     let injected = ctx.store.get::<SecretProvider>(injected)?;
     let others = ctx.store.list::<SecretProvider>(injected.kind(), injected.namespace());
@@ -50,7 +57,8 @@ pub fn rotation_proxy(ctx: &Context, injected: &Id) -> Option<(Name, Option<Dige
         }
         KeySet::All => "All".to_owned(),
     };
-    // The hash covers these too, so another output is another input and not a rotation.
+    // The output's hash also depends on its definition. So a changed definition must give a new input id, or it would
+    // look like a rotation.
     let definition = Digest::of_public([proxy.name(), &output.target.to_string(), &keys]);
     Some((definition.short().into(), output.hash))
 }

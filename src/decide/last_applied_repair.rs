@@ -1,4 +1,4 @@
-//! The `last-applied` repair, for an object of a watched kind.
+//! Decides the `last-applied` repair for an object of a watched kind.
 
 use jiff::SignedDuration;
 
@@ -9,11 +9,16 @@ use crate::api::{InternalState, text};
 use crate::config::Repair;
 use crate::model::Object;
 
-/// If something keeps applying an export, we do not race it.
+/// The shortest time between two repairs of one object. It avoids a write loop with a client that keeps applying an
+/// exported manifest.
 const CLEANING_GAP: SignedDuration = SignedDuration::from_secs(10);
 
 pub fn decide(ctx: &Context, subject: &Object, decision: &mut Decision) {
-    decision.state.cleaned.take_if(|at| decision.results.timers.is_due(*at + CLEANING_GAP));
+    if let Some(cleaned) = decision.state.cleaned
+        && decision.results.timers.is_due(cleaned + CLEANING_GAP)
+    {
+        decision.state.cleaned = None;
+    }
     let Some(poison) = &subject.meta.poison else { return };
     if decision.action.is_none()
         && decision.state.cleaned.is_none()

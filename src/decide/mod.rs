@@ -1,4 +1,7 @@
-//! Who opted in, what a workload reads, and what changed since its baseline. No I/O and no clock.
+//! Decides what to report and what to write for each subject. Nothing here does I/O or reads the clock.
+//!
+//! Start with `reconcile`, which calls `evaluate`. That function runs the `checks`, the `restart` state machine and the
+//! repairs.
 
 pub mod action;
 pub mod argocd;

@@ -1,4 +1,4 @@
-//! The outputs that providers should have written, and the providers that write the same output.
+//! Finds the outputs that secret providers should have written, and the providers that write the same output.
 
 use super::context::Context;
 use crate::model::{
@@ -33,7 +33,7 @@ pub fn expected_outputs<'a>(ctx: &Context<'a>, provider: View<'a, SecretProvider
     provider.facts.outputs.iter().map(expected).collect()
 }
 
-/// What other providers write to the same Secret or ConfigMap.
+/// The expected outputs of other providers that write to the same Secret or ConfigMap.
 pub fn conflicting_writers<'a>(ctx: &Context<'a>, expected: &ExpectedOutput) -> Vec<ExpectedOutput<'a>> {
     let others = providers_of(ctx, &expected.target).filter(|other| other.id() != expected.provider.id());
     others.flat_map(|other| expected_outputs(ctx, other)).filter(|other| other.target == expected.target).collect()

@@ -24,11 +24,11 @@ pub trait ReportStore: Reports {
     /// Changes the stored state, unless the subject has been replaced by an object with another UID.
     fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState));
 
-    /// The subject has been deleted.
+    /// Records that the subject has been deleted, so that its report is removed.
     fn retire(&mut self, subject: &Id);
 }
 
-/// Holds only what a new leader can do without or rebuild from the reports.
+/// The in-memory state of the reconcile step. A new leader rebuilds what it needs of this from the reports.
 pub struct Reconciler {
     settings: Arc<Settings>,
     limiter: RolloutLimiter,
@@ -41,13 +41,13 @@ pub struct Reconciled {
     /// The subject as it was evaluated, and the write to make for it.
     pub action: Option<(WriteTarget, Action)>,
     pub requeue_at: Option<Timestamp>,
-    /// The subjects that read this one's report, or that may now take a rollout slot.
+    /// The subjects to requeue, because they read this subject's report or can take a freed rollout slot.
     pub affected: BTreeSet<Id>,
     pub panicked: bool,
 }
 
 impl Reconciler {
-    /// The restarts in `reports` that are under way take their rollout slots at once.
+    /// Each active restart in `reports` takes a rollout slot at once.
     pub fn new<'a>(settings: Arc<Settings>, reports: impl IntoIterator<Item = (&'a Id, &'a Status)>) -> Self {
         let limiter = RolloutLimiter::new(settings.restarts.max_concurrent_rollouts);
         let mut reconciler = Self { settings, limiter, failures: BTreeMap::new() };
@@ -61,7 +61,8 @@ impl Reconciler {
         let settings = self.settings.clone();
         let ctx = Context { store, reports, settings: &settings, now };
         let in_scope = ctx.in_scope(&id.namespace);
-        let Some(subject) = store.object(id).filter(|_| in_scope) else {
+        let subject = if in_scope { store.object(id) } else { None };
+        let Some(subject) = subject else {
             if in_scope && store.is_known(id.kind, &id.namespace) {
                 reports.retire(id);
             }
@@ -99,7 +100,7 @@ impl Reconciler {
         reports.update_state(subject, |stored| *stored = state);
     }
 
-    /// Returns true for the one failure in a row that deserves an Event.
+    /// Records a failed write. Returns true if the failure deserves an Event, which is only when it becomes persistent.
     pub fn write_failed(
         &mut self,
         reports: &mut impl ReportStore,
@@ -114,18 +115,19 @@ impl Reconciler {
             let stored = state.write_failure.as_deref();
             let failure = WriteFailure::after(self.failures.get(&subject.id).or(stored), code, message, now);
             became_persistent = failure.count == WriteFailure::PERSISTENT_AFTER;
-            if !stored
-                .is_some_and(|it| it.is_persistent() && (it.code, &it.message) == (failure.code, &failure.message))
-            {
+            let is_already_reported = stored.is_some_and(|stored| {
+                stored.is_persistent() && stored.code == failure.code && stored.message == failure.message
+            });
+            if !is_already_reported {
                 state.write_failure = Some(failure.clone().into());
             }
             self.failures.insert(subject.id.clone(), failure);
         });
-        // A PodDisruptionBudget that blocks an eviction is working as intended.
+        // A 429 gets no Event: a PodDisruptionBudget that blocks an eviction is working as intended.
         became_persistent && code != Some(429)
     }
 
-    /// Until when the subject's restart counts against `--max-concurrent-rollouts`.
+    /// The time until which the subject's restart counts against `--max-concurrent-rollouts`.
     fn slot_deadline(&self, subject: &Id, state: &InternalState) -> Option<Timestamp> {
         if subject.kind.is_batch() {
             return None;
@@ -133,7 +135,7 @@ impl Reconciler {
         Some(state.active_restart()?.started + self.settings.restarts.rollout_slot_timeout)
     }
 
-    /// Returns the workloads whose turn it is to take a free slot.
+    /// Updates the workload's entry in the limiter. Returns the workloads that are next in line for the free slots.
     fn update_slot(
         &mut self,
         id: &Id,

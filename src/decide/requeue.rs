@@ -1,4 +1,4 @@
-//! Which subjects to judge again when an object changes.
+//! Finds the subjects to reconcile again when an object or a report changes.
 
 use std::collections::BTreeSet;
 
@@ -12,9 +12,11 @@ use crate::model::{
     Application, Facts, Id, Kind, MountStatus, Object, Pod, Relation, SecretProvider, Store, View, Workload,
 };
 
-/// The subjects whose judgement reads what changed. `old` is `None` for a new object, and `new` for a deleted one.
+/// The subjects whose evaluation reads the changed object. `old` is `None` for a new object, and `new` is `None` for a
+/// deleted object.
 ///
-/// Heartbeats, pod status and workload status are most of a cluster's changes, so these reach as few as they can.
+/// Provider heartbeats, pod status and workload status are most of a cluster's changes, so they requeue as few subjects
+/// as possible.
 pub fn subjects_to_requeue(ctx: &Context, old: Option<&Object>, new: Option<&Object>) -> BTreeSet<Id> {
     let mut subjects = BTreeSet::new();
     add_affected(ctx, old, new, &mut subjects);
@@ -23,58 +25,62 @@ pub fn subjects_to_requeue(ctx: &Context, old: Option<&Object>, new: Option<&Obj
 
 fn add_affected(ctx: &Context, old: Option<&Object>, new: Option<&Object>, subjects: &mut BTreeSet<Id>) {
     if let Some((old, new)) = old.zip(new).filter(|(old, new)| is_heartbeat(old, new)) {
-        subjects.extend((!is_routine(ctx, old, new)).then(|| new.meta.id.clone()));
+        if !is_routine_poll(ctx, old, new) {
+            subjects.insert(new.meta.id.clone());
+        }
         return;
     }
-    if let Some((_, new)) = old.zip(new).filter(|(old, new)| is_progress(old, new)) {
-        let watchers = [Relation::Manages, Relation::Reads, Relation::Describes];
-        let watchers = watchers.into_iter().flat_map(|relation| ctx.store.related(relation, &new.meta.id));
-        subjects.extend(watchers.chain([new]).map(|subject| subject.meta.id.clone()));
+    if let Some((_, new)) = old.zip(new).filter(|(old, new)| is_status_update(old, new)) {
+        let relations = [Relation::Manages, Relation::Reads, Relation::Describes];
+        let related = relations.into_iter().flat_map(|relation| ctx.store.related(relation, &new.meta.id));
+        subjects.extend(related.chain([new]).map(|subject| subject.meta.id.clone()));
         return;
     }
-    old.into_iter().chain(new).for_each(|object| linked(ctx, object, subjects));
+    old.into_iter().chain(new).for_each(|object| add_linked(ctx, object, subjects));
     if old.map(pod_health) != new.map(pod_health) {
         let pod = new.or(old).filter(|pod| pod.meta.id.kind == Kind::Pod);
         for workload in pod.into_iter().flat_map(|pod| owners(ctx, pod)).filter_map(Object::view) {
-            deployed_secrets(ctx, workload, subjects);
+            add_deployed_secrets(ctx, workload, subjects);
         }
     }
     if old.map(images) != new.map(images) {
         let workloads = old.into_iter().chain(new).filter_map(Object::view::<Workload>);
         for workload in workloads.filter(|workload| !workload.meta.is_scheduled_job()) {
-            let may_lag = |sibling: &View<Workload>| {
-                sibling.kind().is_batch() || sibling.template.containers.iter().any(|container| container.init)
+            let may_lag = |other: &View<Workload>| {
+                other.kind().is_batch() || other.template.containers.iter().any(|container| container.init)
             };
             subjects.extend(
-                workloads_in_same_app(ctx, workload).into_iter().filter(may_lag).map(|sibling| sibling.id().clone()),
+                workloads_in_same_app(ctx, workload).into_iter().filter(may_lag).map(|other| other.id().clone()),
             );
         }
     }
     if old.and_then(driver_rotates) != new.and_then(driver_rotates) {
         for class in ctx.store.all(Kind::SecretProviderClass) {
-            users(ctx, &class.meta.id, subjects);
+            add_users(ctx, &class.meta.id, subjects);
             subjects.insert(class.meta.id.clone());
         }
     }
     subjects.retain(|subject| subject.kind.is_subject());
 }
 
-/// Whether all that changed is the time of the last poll.
+/// Whether the object is a secret provider, and only the time of its last poll has changed.
 fn is_heartbeat(old: &Object, new: &Object) -> bool {
     let Some((old, new)) = old.view::<SecretProvider>().zip(new.view::<SecretProvider>()) else { return false };
     old.meta == new.meta && SecretProvider { last_success: new.last_success, ..old.facts.clone() } == *new
 }
 
-/// Whether one more poll of a healthy source only puts off the time at which it is judged anyway.
-fn is_routine(ctx: &Context, old: &Object, new: &Object) -> bool {
+/// Whether the heartbeat is a later poll of a healthy provider. That needs no reconcile, because it only postpones a
+/// deadline for which the provider is already queued.
+fn is_routine_poll(ctx: &Context, old: &Object, new: &Object) -> bool {
     let is_quiet = |status: &Status| status.findings.is_empty() && status.internal.is_empty();
     let heartbeat = |object: &Object| object.view::<SecretProvider>()?.last_success;
     heartbeat(old).zip(heartbeat(new)).is_some_and(|(old, new)| old <= new)
         && ctx.reports.status(&old.meta).is_some_and(is_quiet)
 }
 
-/// Whether all that changed is the status of a long-lived workload, which none of its sources reads.
-fn is_progress(old: &Object, new: &Object) -> bool {
+/// Whether only the status of a long-lived workload has changed. The checks on its Secrets and ConfigMaps do not read
+/// that status.
+fn is_status_update(old: &Object, new: &Object) -> bool {
     let Some((old, new)) = old.view::<Workload>().zip(new.view::<Workload>()) else { return false };
     !new.kind().is_batch() && old.meta == new.meta && (old.replicas, &old.template) == (new.replicas, &new.template)
 }
@@ -85,7 +91,7 @@ fn pod_health(object: &Object) -> Option<impl PartialEq> {
     Some((pod.ready, pod.meta.deleting, containers.max()))
 }
 
-/// What other workloads of its app are compared with.
+/// The fields of a workload that `ImageSkew` reads when it checks the other workloads of the same app.
 fn images(object: &Object) -> Option<impl PartialEq> {
     let workload = object.view::<Workload>()?;
     Some((&workload.facts.template.containers, &workload.meta.uid, workload.meta.tracked_instance()))
@@ -95,15 +101,16 @@ fn driver_rotates(object: &Object) -> Option<bool> {
     object.view::<Workload>()?.driver_rotates
 }
 
-/// Ownership can be forged into a cycle. The longest real chain is mount status, Pod, ReplicaSet, Deployment.
+/// The chain of owners of `object`. It stops after three, because owner references can be forged into a cycle. The
+/// longest real chain is mount status, Pod, ReplicaSet, Deployment.
 fn owners<'a>(ctx: &Context<'a>, object: &Object) -> impl Iterator<Item = &'a Object> + use<'a> {
     let store = ctx.store;
     std::iter::successors(store.parent(&object.meta), |owner| store.parent(&owner.meta)).take(3)
 }
 
-/// The Secrets of `workload` that Argo CD deploys, and their apps. What a sync did to those is judged by the pods
-/// and the volumes of their consumers.
-fn deployed_secrets(ctx: &Context, workload: View<Workload>, subjects: &mut BTreeSet<Id>) {
+/// Adds the Secrets that `workload` uses and Argo CD deploys, and their apps. The checks on such a Secret read the pods
+/// and the volumes of its consumers.
+fn add_deployed_secrets(ctx: &Context, workload: View<Workload>, subjects: &mut BTreeSet<Id>) {
     let references = ctx.store.template_owner(workload).into_iter().flat_map(|it| &it.facts.template.references);
     let names: BTreeSet<&str> =
         references.filter(|to| to.source.kind == Kind::Secret).map(|to| to.source.name.as_str()).collect();
@@ -116,28 +123,32 @@ fn deployed_secrets(ctx: &Context, workload: View<Workload>, subjects: &mut BTre
     }
 }
 
-/// The subjects that point at `object`, and those at which it points.
-fn linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
+/// Adds the subjects that refer to `object`, and the subjects that `object` refers to.
+fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
     let (store, id) = (ctx.store, &object.meta.id);
     let ids = |relation, target: &Id| store.related(relation, target).map(|related| related.meta.id.clone());
     if id.kind.is_subject() && (id.kind != Kind::Pod || object.meta.owners.is_empty()) {
         subjects.insert(id.clone());
         subjects.extend(ids(Relation::Manages, id).chain(ids(Relation::Writes, id)));
-        users(ctx, id, subjects);
+        add_users(ctx, id, subjects);
     }
     subjects.extend(owners(ctx, object).map(|owner| owner.meta.id.clone()).filter(|owner| owner.kind.is_workload()));
 
     for (relation, target) in object.edges() {
         match relation {
-            // Findings on a source or a claim depend on who uses it, and those on an object on its app. Those on
-            // what writes a source depend on both, and on its other writers.
+            // Findings on a Secret, ConfigMap or claim depend on its consumers, and findings on any object depend on
+            // its app. Findings on a secret provider depend on its output's consumers, app and other writers.
             Relation::Reads | Relation::Manages => {
                 subjects.extend(ids(Relation::Writes, &target));
-                subjects.extend(store.object(&target).map(|_| target));
+                if store.object(&target).is_some() {
+                    subjects.insert(target);
+                }
             }
-            Relation::Describes if id.kind == Kind::Event => drop(subjects.insert(target)),
+            Relation::Describes if id.kind == Kind::Event => {
+                subjects.insert(target);
+            }
             Relation::Writes | Relation::Describes => {
-                users(ctx, &target, subjects);
+                add_users(ctx, &target, subjects);
                 subjects.extend(ids(Relation::Writes, &target));
                 subjects.insert(target);
             }
@@ -152,24 +163,26 @@ fn linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
                 subjects.extend(claims.filter(|claim| claim.hook().is_some()).map(|claim| claim.id.clone()));
             }
             subjects.extend(ids(Relation::Describes, id));
-            // An app does not list a hook until it has run.
+            // An app does not list a hook that has not run yet. `apps_of` also follows the tracking annotation.
             subjects.extend(ctx.apps_of(&object.meta).iter().map(|app| app.id().clone()));
         }
-        // A workload may inject another object that reads the same secret of the vault.
+        // An injected AzureKeyVaultSecret without an output shows its rotations only through another one that reads the
+        // same vault object. See `rotation_proxy`.
         Facts::SecretProvider(changed) if changed.vault_object.is_some() => {
             let all = store.list::<SecretProvider>(id.kind, &id.namespace);
             for other in all.filter(|other| other.outputs.is_empty() && other.reads_same_object_as(changed)) {
-                users(ctx, other.id(), subjects);
+                add_users(ctx, other.id(), subjects);
                 subjects.insert(other.id().clone());
             }
         }
-        // A hook that the app no longer lists still waits for its sync to end.
+        // `ImageSkew` is not checked while the app syncs, so a hook Job must be requeued even if the app does not list
+        // it.
         Facts::Application(app) if app.destination.local => {
             let jobs = store.objects(Kind::Job, &app.destination.namespace).filter(|job| job.meta.hook().is_some());
             let is_ours = |job: &&Object| ctx.apps_of(&job.meta).iter().any(|app| app.id() == id);
             subjects.extend(jobs.filter(is_ours).map(|job| job.meta.id.clone()));
         }
-        // The driver's Secret is due only while a pod mounts the class.
+        // The CSI driver's Secret is expected to exist only while a pod mounts the SecretProviderClass.
         Facts::Pod(_) => {
             let mounts = store.children(&object.meta).filter_map(Object::view::<MountStatus>);
             subjects.extend(mounts.map(|mount| Id::new(Kind::SecretProviderClass, &id.namespace, &mount.class)));
@@ -177,7 +190,7 @@ fn linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
         Facts::VolumeClaim(_) => {
             let sets = store.list(Kind::StatefulSet, &id.namespace).filter(|set| is_replica_claim(*set, &id.name));
             for workload in sets.chain(store.readers(id)) {
-                deployed_secrets(ctx, workload, subjects);
+                add_deployed_secrets(ctx, workload, subjects);
                 subjects.insert(workload.id().clone());
             }
         }
@@ -190,37 +203,40 @@ fn linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
     }
 }
 
-/// Judgements read each other: an app repeats the findings of its objects, and these read what the app remembers.
-pub fn subjects_to_requeue_after_report(ctx: &Context, subject: &Object, earlier: &Status) -> BTreeSet<Id> {
+/// The subjects that read the changed report of `subject`. An Application repeats the findings of its objects, and
+/// those objects and their consumers read the Application's internal state.
+pub fn subjects_to_requeue_after_report(ctx: &Context, subject: &Object, previous: &Status) -> BTreeSet<Id> {
     let mut subjects = BTreeSet::new();
     let Some(status) = ctx.reports.status(&subject.meta) else { return subjects };
-    if !status.own_findings().eq(earlier.own_findings()) {
+    if !status.own_findings().eq(previous.own_findings()) {
         subjects.extend(ctx.store.related(Relation::Manages, &subject.meta.id).map(|app| app.meta.id.clone()));
     }
-    if let Some(app) = subject.view::<Application>().filter(|_| status.internal != earlier.internal) {
+    if let Some(app) = subject.view::<Application>()
+        && status.internal != previous.internal
+    {
         for (_, object) in ctx.managed(app) {
-            users(ctx, &object.meta.id, &mut subjects);
+            add_users(ctx, &object.meta.id, &mut subjects);
             subjects.insert(object.meta.id.clone());
         }
     }
     subjects
 }
 
-/// The workloads that refer to `source` or name it.
+/// The workloads whose pod template refers to `source`, or whose Reloader annotations list it by name.
 pub fn users_of(ctx: &Context, source: &Id) -> BTreeSet<Id> {
     let mut found = BTreeSet::new();
-    users(ctx, source, &mut found);
+    add_users(ctx, source, &mut found);
     found
 }
 
-fn users(ctx: &Context, source: &Id, subjects: &mut BTreeSet<Id>) {
+fn add_users(ctx: &Context, source: &Id, subjects: &mut BTreeSet<Id>) {
     subjects.extend(ctx.store.readers(source).iter().map(|reader| reader.id().clone()));
     if !SOURCE_KINDS.contains(&source.kind) {
         return;
     }
     for workload in ctx.store.pattern_readers(&source.namespace) {
-        let borrowers = ctx.store.related(Relation::Reads, workload.id()).filter_map(Object::view::<Workload>);
-        for user in borrowers.chain([workload]) {
+        let referring_rollouts = ctx.store.related(Relation::Reads, workload.id()).filter_map(Object::view::<Workload>);
+        for user in referring_rollouts.chain([workload]) {
             let policy = RestartPolicy::of(ctx, user.meta, &workload.facts.template.annotations);
             if policy.is_some_and(|policy| policy.rule(source.kind).names(&source.name)) {
                 subjects.insert(user.id().clone());

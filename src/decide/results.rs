@@ -1,4 +1,4 @@
-//! What the checks produce for one subject.
+//! Collects the findings, unchecked conditions and timers of one subject.
 
 use super::context::Context;
 use super::timers::Timers;

@@ -1,4 +1,4 @@
-//! Deadlines and stored timers, and the earliest time at which one of them needs another reconcile.
+//! Tracks a subject's deadlines and stored timers, and the earliest time at which it needs another reconcile.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use super::context::Context;
 use crate::api::{SmallMap, Timer};
 use crate::model::Meta;
 
-/// A timer runs until it is stopped. Code that starts one must also stop it once the timed state has ended.
+/// A timer runs until it is stopped. Code that starts a timer must also stop it when the timed state ends.
 pub struct Timers {
     started: BTreeMap<Timer, Timestamp>,
     next_requeue: Option<Timestamp>,
@@ -23,7 +23,7 @@ impl Timers {
         Self { started, next_requeue: None, now: ctx.now, one_shot: ctx.settings.one_shot }
     }
 
-    /// Reconciles the subject again at `time`, unless that has passed.
+    /// Reconciles the subject again at `time`. A time that has already come is ignored.
     pub fn requeue_at(&mut self, time: Timestamp) {
         if time > self.now {
             self.next_requeue = Some(self.next_requeue.map_or(time, |other| other.min(time)));
@@ -69,8 +69,8 @@ impl Timers {
         self.is_due(started + duration)
     }
 
-    /// Like `has_run_for`, for the grace period of a finding. A command that reads the cluster once cannot time a
-    /// state, so it counts from `earliest`: the earliest time at which the state can have begun.
+    /// Like `has_run_for`, for the grace period of a finding. A one-shot command cannot keep a timer, so it counts from
+    /// `earliest`: the earliest time at which the state can have begun.
     pub fn is_grace_over(&mut self, timer: Timer, grace: SignedDuration, earliest: Timestamp) -> bool {
         if self.one_shot { self.is_due(earliest + grace) } else { self.has_run_for(timer, grace) }
     }

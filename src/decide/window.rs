@@ -1,4 +1,5 @@
-//! Recurring spans of time: a cron line, a duration and a time zone.
+//! Recurring time windows, for restart windows and Argo CD's sync windows. Each has a cron schedule, a duration and a
+//! time zone.
 
 use croner::Cron;
 use jiff::tz::TimeZone;
@@ -45,7 +46,7 @@ impl Window {
         }
     }
 
-    /// `now` while it is open, otherwise when it next opens.
+    /// Returns `now` if the window is open, and otherwise the time at which it next opens.
     pub fn next_open(&self, now: Timestamp) -> Option<Timestamp> {
         Some(self.opening_after(now.checked_sub(self.length).ok()?)?.max(now))
     }
@@ -65,7 +66,7 @@ mod tests {
     }
 
     #[test]
-    fn it_opens_in_its_own_zone_and_closes_after_its_length() {
+    fn a_window_opens_in_its_time_zone_and_closes_after_its_length() {
         let window = "0 2 * * * 2h Europe/Oslo";
         assert_eq!(next(window, "2026-01-10T00:59:59.5Z"), "2026-01-10T01:00:00Z");
         assert_eq!(next(window, "2026-01-10T02:59:00Z"), "2026-01-10T02:59:00Z");
@@ -75,7 +76,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_part_is_named() {
+    fn the_error_names_the_invalid_part() {
         for (text, part) in [
             ("61 2 * * * 1h", "cron"),
             ("0 2 * * * 1d", "length"),

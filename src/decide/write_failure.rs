@@ -1,4 +1,4 @@
-//! What follows a failed write: retries with backoff, and a finding if the failure persists.
+//! Handles a failed write: retries it with backoff, and reports a finding if the failure persists.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -9,7 +9,7 @@ use crate::model::Id;
 
 const FIRST_RETRY: SignedDuration = SignedDuration::from_millis(100);
 const LONGEST_RETRY: SignedDuration = SignedDuration::from_mins(1);
-/// A PodDisruptionBudget can allow an eviction at any moment, and it is not watched.
+/// Evictions are retried sooner, because PodDisruptionBudgets are not watched and can allow an eviction at any moment.
 const LONGEST_EVICTION_RETRY: SignedDuration = SignedDuration::from_secs(5);
 
 impl WriteFailure {
@@ -22,7 +22,7 @@ impl WriteFailure {
     }
 }
 
-/// Reports a persistent failure of the action. The failure is forgotten once no action is needed.
+/// Reports a persistent failure of the action. The stored failure is cleared once no action is needed.
 pub fn report(subject: &Id, decision: &mut Decision) {
     let Some(action) = &mut decision.action else {
         decision.state.write_failure = None;
@@ -33,14 +33,14 @@ pub fn report(subject: &Id, decision: &mut Decision) {
     let is_repair = action.event.as_ref().is_some_and(|event| matches!(event.kind, EventKind::Repair(_)));
     if is_repair {
         for finding in decision.results.findings.iter_mut().filter(|finding| finding.alerts()) {
-            finding.evidence.push(format!("The repair was refused: {}", failure.message));
+            finding.evidence.push(format!("The repair failed: {}", failure.message));
         }
     } else {
         let (severity, fix) = match (&action.write, failure.code) {
-            (Write::Evict, 429) => (Severity::Info, "It goes on as soon as the PodDisruptionBudget allows."),
+            (Write::Evict, 429) => (Severity::Info, "The restart continues as soon as the PodDisruptionBudget allows."),
             _ => (
                 Severity::Warning,
-                "Grant the permission or satisfy the policy. It is tried again at least once a minute.",
+                "Grant the permission or satisfy the policy. The write is retried at least once a minute.",
             ),
         };
         let message = format!("The API server refuses the restart of {subject}: {}", failure.message);

@@ -1,4 +1,4 @@
-//! Argo CD's patterns: `*`, `?`, `[a-z]`, `[!a-z]` and `{one,other}`.
+//! Matches Argo CD's glob patterns: `*`, `?`, `[a-z]`, `[!a-z]` and `{one,other}`.
 
 use globset::{Glob, GlobSet};
 

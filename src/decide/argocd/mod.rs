@@ -1,4 +1,4 @@
-//! Rules about Argo CD: which app manages what, syncs, and when a sync is unsafe.
+//! Rules about Argo CD: which app manages an object, what an app's status means, and when a sync is unsafe.
 
 pub mod generated;
 pub mod glob;

@@ -1,7 +1,8 @@
-//! Which Application manages which object.
+//! Finds which Application manages an object.
 //!
-//! Whoever can write an Application can write its status. So its list of resources is believed only in Argo CD's
-//! own namespaces; elsewhere the object must name the app in return.
+//! An Application's list of resources is trusted only in Argo CD's own namespaces, because anyone who can write an
+//! Application can also write its status. An Application in another namespace manages a listed object only if the
+//! object's tracking annotation or label names that Application.
 
 use super::same_app::tracking_mark;
 use crate::decide::context::Context;
@@ -19,14 +20,14 @@ impl<'a> Context<'a> {
         self.trusts(app) || mark.and_then(|mark| mark.split_once('_')) == Some((&app.namespace, &app.name))
     }
 
-    /// The apps that manage `object` in this cluster; more than one is a fault of its own.
+    /// The apps in this cluster that manage `object`. More than one is a misconfiguration.
     pub fn apps_of(&self, object: &Meta) -> Vec<View<'a, Application>> {
         let listing = self.store.related(Relation::Manages, &object.id).filter_map(Object::view::<Application>);
         let apps: Vec<_> = listing.filter(|app| self.may_claim(app.id(), object)).collect();
         if apps.is_empty() { self.named_app(object).into_iter().collect() } else { apps }
     }
 
-    /// The app that the tracking annotation names, which covers the moment before the app lists a new object.
+    /// The app that the object's tracking annotation names. This finds the app of a new object that is not listed yet.
     fn named_app(&self, object: &Meta) -> Option<View<'a, Application>> {
         let instance = object.tracked_instance()?;
         let find =
@@ -35,11 +36,11 @@ impl<'a> Context<'a> {
             Some((namespace, name)) => find(namespace, name),
             None => self.settings.checks.argocd_namespaces.iter().find_map(|namespace| find(namespace, instance)),
         };
-        // Anyone can write that annotation, so it counts only where the app deploys.
+        // The annotation counts only in the app's destination namespace, because anyone can write it.
         app.filter(|app| app.destination.local && app.destination.namespace == object.id.namespace)
     }
 
-    /// The name of the app that manages `object`, also where Argo CD runs in another cluster.
+    /// The name of the app that manages `object`, even if Argo CD runs in another cluster.
     pub fn app_name(&self, object: &Meta) -> Option<Name> {
         if object.id.kind == Kind::Application {
             return Some(object.id.name.clone());
@@ -48,25 +49,28 @@ impl<'a> Context<'a> {
         local.or_else(|| tracking_mark(object).map(|instance| instance.rsplit('_').next().unwrap_or(instance).into()))
     }
 
-    /// The objects that we do not watch and that a sync was refused on for their `resourceVersion`, for as long as
-    /// they differ. This reads the app alone.
+    /// The app's unwatched objects that are still OutOfSync after a sync failed on their `resourceVersion`. Only the
+    /// app's status is used, because the objects are not in the store.
     pub fn refused_unseen(&self, app: View<'a, Application>) -> Vec<&'a ManagedResource> {
         let is_watched = |id: Id| {
             app.destination.local && self.store.is_known(id.kind, &id.namespace) && self.in_scope(&id.namespace)
         };
-        // These end up in a URL and in a suggested command.
+        // The kind, version and group are validated, because they go into a URL and a suggested command.
         let is_word = |word: &Name| word.starts_with(|c: char| c.is_ascii_alphanumeric()) && !word.contains('/');
-        let refused = app.facts.resources.iter().filter(|entry| {
+        let failed = app.facts.resources.iter().filter(|entry| {
             entry.failure == Some(SyncFailure::ResourceVersion)
                 && entry.out_of_sync
                 && [&entry.kind, &entry.version, &entry.group].into_iter().all(is_word)
         });
-        refused.filter(|entry| !entry.id().is_some_and(is_watched)).collect()
+        failed.filter(|entry| !entry.id().is_some_and(is_watched)).collect()
     }
 
-    /// The objects of `app` that are in the model, each with the app's entry for it.
+    /// The objects of `app` that are in the store, each with the app's entry for it.
     pub fn managed(&self, app: View<'a, Application>) -> Vec<(&'a ManagedResource, &'a Object)> {
-        let entries = app.facts.resources.iter().filter(|_| app.destination.local);
+        if !app.destination.local {
+            return Vec::new();
+        }
+        let entries = app.facts.resources.iter();
         let present = entries.filter_map(|entry| Some((entry, self.store.object(&entry.id()?)?)));
         present.filter(|(_, object)| self.may_claim(app.id(), &object.meta)).collect()
     }

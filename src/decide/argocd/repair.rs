@@ -1,5 +1,5 @@
-//! The repairs that are made for an Application: `retry-sync`, `hard-refresh` and `run-hooks`, and `last-applied` on
-//! those of its objects that are not watched.
+//! Decides the repairs for an Application: `retry-sync`, `hard-refresh` and `run-hooks`, and `last-applied` for its
+//! objects that are not watched.
 
 use compact_str::format_compact;
 use jiff::SignedDuration;
@@ -15,9 +15,9 @@ use crate::decide::context::Context;
 use crate::decide::decision::Decision;
 use crate::model::{Application, Digest, ManagedResource, Name, REFRESH, SyncFailure, View};
 
-/// Lets Argo CD compare again, and auto-sync act first.
+/// The delay before a repair. It gives Argo CD time to compare again, and auto-sync time to act first.
 const SETTLE: SignedDuration = SignedDuration::from_secs(5);
-/// Nothing tells us when a window opens.
+/// How often a closed sync window is checked, because no watch event shows that it has opened.
 const WINDOW_POLL: SignedDuration = SignedDuration::from_secs(30);
 const ATTEMPTS_KEPT: usize = 16;
 
@@ -25,21 +25,22 @@ pub fn decide<'a>(ctx: &Context<'a>, app: View<'a, Application>, decision: &mut 
     if decision.action.is_some() || ctx.settings.dry_run {
         return;
     }
-    forget_unsent(app, &mut decision.state);
-    clean_unseen(ctx, app, decision);
+    drop_unsent_attempts(app, &mut decision.state);
+    clean_unwatched(ctx, app, decision);
     let mut delayed = Vec::new();
     for (repair, code) in due(ctx, app, decision) {
-        let word: &'static str = repair.into();
-        // A hard refresh goes first, so that hooks are run from the new render.
+        let name: &'static str = repair.into();
+        // A reconcile takes at most one action. `due` lists `hard-refresh` before `run-hooks`, so that hooks run from
+        // the new render.
         if decision.action.is_some() {
             break;
         }
         let note = if was_made(app, repair, &decision.state) {
-            // An info finding stays as it is from commit to commit.
+            // `RevisionUnconfirmed` gets no note, so that this info finding does not change with each commit.
             (code != Code::RevisionUnconfirmed)
-                .then(|| format!("{word} was tried at this revision, and is not repeated."))
+                .then(|| format!("{name} was tried at this revision, and is not repeated."))
         } else if let Some(why) = obstacle(ctx, app, repair, decision) {
-            Some(format!("{word} is withheld, because {why}."))
+            Some(format!("{name} is withheld, because {why}."))
         } else {
             let is_refreshing = app.meta.annotations.get(REFRESH).is_some();
             let marker = marker(app, repair);
@@ -47,7 +48,7 @@ pub fn decide<'a>(ctx: &Context<'a>, app: View<'a, Application>, decision: &mut 
                 delayed.push(marker.clone());
                 if decision.results.timers.has_run_for(Timer::RepairDue(marker.clone()), SETTLE) {
                     let (write, note) = write(app, repair, marker.clone());
-                    act(app, marker, write, EventSpec { kind: EventKind::Repair(word), note }, decision);
+                    act(app, marker, write, EventSpec { kind: EventKind::Repair(name), note }, decision);
                 }
             }
             None
@@ -76,10 +77,14 @@ fn due(ctx: &Context, app: View<Application>, decision: &Decision) -> Vec<(Repai
         let asked_for = app.meta.annotations.list(REPAIR).any(|word| word.parse() == Ok(*repair));
         asked_for && app.auto_sync.is_some() && ctx.settings.repairs.contains(repair)
     };
-    causes.into_iter().filter(|(repair, _, cause)| *cause && is_allowed(repair)).map(|it| (it.0, it.1)).collect()
+    causes
+        .into_iter()
+        .filter(|(repair, _, cause)| *cause && is_allowed(repair))
+        .map(|(repair, code, _)| (repair, code))
+        .collect()
 }
 
-/// Completes "… because".
+/// Why `repair` must not be made at the moment, completing "… because".
 fn obstacle<'a>(
     ctx: &Context<'a>,
     app: View<'a, Application>,
@@ -93,32 +98,38 @@ fn obstacle<'a>(
         Repair::HardRefresh => refresh_obstacle(app.meta).map(str::to_owned),
         _ => sync_obstacle(app).or_else(|| poisoned(ctx, app, &decision.state)),
     };
-    let was_stopped = repair == Repair::RetrySync
-        && app.operation.as_ref().is_some_and(|last| last.message.starts_with("Operation terminat"));
-    blocked.or_else(|| was_stopped.then(|| "the sync was terminated on purpose".to_owned())).or_else(|| {
-        let (WindowStatus::Closed(why) | WindowStatus::Unknown(why)) = sync_windows(ctx, app, Initiator::Operator)
-        else {
-            return None;
-        };
-        decision.results.timers.requeue_after(WINDOW_POLL);
-        Some(why)
-    })
+    if blocked.is_some() {
+        return blocked;
+    }
+    let was_terminated = app.operation.as_ref().is_some_and(|last| last.message.starts_with("Operation terminat"));
+    if repair == Repair::RetrySync && was_terminated {
+        return Some("the sync was terminated on purpose".to_owned());
+    }
+    match sync_windows(ctx, app, Initiator::Operator) {
+        WindowStatus::Open => None,
+        WindowStatus::Closed(why) | WindowStatus::Unknown(why) => {
+            decision.results.timers.requeue_after(WINDOW_POLL);
+            Some(why)
+        }
+    }
 }
 
-/// The one attempt must not be spent on a sync that fails as the last one did.
+/// Blocks a sync while the last-applied annotation that failed the previous sync has not been cleaned. A repair is
+/// tried only once per revision, and this sync would fail in the same way.
 fn poisoned<'a>(ctx: &Context<'a>, app: View<'a, Application>, state: &InternalState) -> Option<String> {
-    let seen = ctx
+    let watched = ctx
         .managed(app)
         .into_iter()
         .filter(|(entry, object)| object.meta.poison.is_some() && entry.failure == Some(SyncFailure::ResourceVersion));
-    let unseen = ctx.refused_unseen(app).into_iter().filter(|entry| !remembers(state, &cleaning(app, entry)));
-    let entry = seen.map(|(entry, _)| entry).chain(unseen).next()?;
+    let unwatched =
+        ctx.refused_unseen(app).into_iter().filter(|entry| !is_recorded(state, &cleaning_marker(app, entry)));
+    let entry = watched.map(|(entry, _)| entry).chain(unwatched).next()?;
     Some(format!("the last-applied annotation of {entry} has not been cleaned"))
 }
 
 fn write(app: View<Application>, repair: Repair, marker: Name) -> (Write, String) {
     let revision = revisions(&app.compared);
-    // Auto-sync too refuses to prune everything.
+    // Like auto-sync, do not prune if that would delete every resource.
     let prune = app.auto_sync.is_some_and(|auto| auto.prune)
         && app.resources.iter().any(|entry| !entry.requires_pruning && !entry.hook);
     let sync = Write::Sync(SyncRequest { prune, automated: true, marker });
@@ -131,17 +142,18 @@ fn write(app: View<Application>, repair: Repair, marker: Name) -> (Write, String
     }
 }
 
-/// Cleans one object for each judgement. Only an app that is believed can point us at an object.
-fn clean_unseen<'a>(ctx: &Context<'a>, app: View<'a, Application>, decision: &mut Decision) {
+/// Cleans the last-applied annotation of one unwatched object per reconcile. The app must be trusted, because its
+/// status selects the object to write to.
+fn clean_unwatched<'a>(ctx: &Context<'a>, app: View<'a, Application>, decision: &mut Decision) {
     if !(ctx.settings.repairs.contains(&Repair::LastApplied) && app.destination.local && ctx.trusts(app.id())) {
         return;
     }
-    let refused = ctx.refused_unseen(app);
-    let current: Vec<Name> = refused.iter().map(|entry| cleaning(app, entry)).collect();
+    let failed = ctx.refused_unseen(app);
+    let current: Vec<Name> = failed.iter().map(|entry| cleaning_marker(app, entry)).collect();
     decision.state.repairs.retain(|attempt| !is_cleaning(attempt) || current.contains(&attempt.marker));
-    let mut todo = refused.into_iter().zip(current);
+    let mut todo = failed.into_iter().zip(current);
     if let Some((entry, marker)) =
-        todo.find(|(entry, marker)| ctx.in_scope(&entry.namespace) && !remembers(&decision.state, marker))
+        todo.find(|(entry, marker)| ctx.in_scope(&entry.namespace) && !is_recorded(&decision.state, marker))
     {
         let note = format!("Made sure that the last-applied annotation of {entry} holds none of the server's fields.");
         let mut state_on_success = decision.state.clone();
@@ -156,8 +168,8 @@ fn clean_unseen<'a>(ctx: &Context<'a>, app: View<'a, Application>, decision: &mu
     }
 }
 
-/// Stands for the cleaning of one object after one failed sync.
-fn cleaning(app: View<Application>, entry: &ManagedResource) -> Name {
+/// Identifies the cleaning of one object after one failed sync.
+fn cleaning_marker(app: View<Application>, entry: &ManagedResource) -> Name {
     let sync = app.operation.as_ref().and_then(|operation| operation.started).unwrap_or_default().to_string();
     let object = Digest::of_public([sync.as_str(), &entry.group, &entry.kind, &entry.namespace, &entry.name]);
     format_compact!("{}-{}", Repair::LastApplied, object.short())
@@ -167,22 +179,23 @@ fn is_cleaning(attempt: &RepairAttempt) -> bool {
     attempt.marker.starts_with(<&str>::from(Repair::LastApplied))
 }
 
-/// Stands for one repair at one revision.
+/// Identifies one repair at one revision.
 fn marker(app: View<Application>, repair: Repair) -> Name {
     format_compact!("{repair}-{}", Digest::of_public(&app.compared.revisions).short())
 }
 
-fn remembers(state: &InternalState, marker: &Name) -> bool {
+fn is_recorded(state: &InternalState, marker: &Name) -> bool {
     state.repairs.iter().any(|attempt| attempt.marker == *marker)
 }
 
-/// The marker in the operation outlives a lost report.
+/// Whether `repair` was already made at this revision. The marker in the app's operation shows that even if the report
+/// was lost.
 fn was_made(app: View<Application>, repair: Repair, state: &InternalState) -> bool {
     let marker = marker(app, repair);
-    remembers(state, &marker) || app.operation.as_ref().is_some_and(|operation| operation.marker == marker)
+    is_recorded(state, &marker) || app.operation.as_ref().is_some_and(|operation| operation.marker == marker)
 }
 
-/// The attempt is stored before it is sent, so that no crash can make it happen twice.
+/// Sets the action for a repair. The attempt is stored before it is sent, so that a crash cannot make it happen twice.
 fn act(app: View<Application>, marker: Name, write: Write, event: EventSpec, decision: &mut Decision) {
     let attempts = &mut decision.state.repairs;
     let repairs = attempts.iter().filter(|attempt| !is_cleaning(attempt)).count();
@@ -203,10 +216,12 @@ fn act(app: View<Application>, marker: Name, write: Write, event: EventSpec, dec
     });
 }
 
-/// An attempt with no known outcome counts as made, unless it was refused or the app has not changed since.
-fn forget_unsent(app: View<Application>, state: &mut InternalState) {
-    let refused = state.write_failure.as_ref().is_some_and(|refusal| (400..500).contains(&refusal.code));
-    state.repairs.retain_mut(|attempt| {
-        attempt.unsent_at.take().is_none_or(|generation| !refused && generation != app.meta.generation)
+/// Resolves the attempts whose outcome is not known. An attempt is dropped, and so can be retried, if the API server
+/// rejected it or the app's generation has not changed. Otherwise it counts as made.
+fn drop_unsent_attempts(app: View<Application>, state: &mut InternalState) {
+    let was_rejected = state.write_failure.as_ref().is_some_and(|failure| (400..500).contains(&failure.code));
+    state.repairs.retain_mut(|attempt| match attempt.unsent_at.take() {
+        Some(generation) => !was_rejected && generation != app.meta.generation,
+        None => true,
     });
 }

@@ -1,4 +1,4 @@
-//! What an Application's status says about its syncs.
+//! Interprets the sync operations and the history in an Application's status.
 
 use jiff::Timestamp;
 
@@ -8,7 +8,7 @@ use crate::model::{
     Application, HistoryEntry, Meta, Operation, SKIP_RECONCILE, SyncPhase, SyncState, SyncTarget, View,
 };
 
-/// Whether Argo CD has been told to leave the app alone, so that its status is frozen.
+/// Whether the app has the skip-reconcile annotation, which stops Argo CD from updating its status.
 pub fn reconcile_skipped(app: &Meta) -> bool {
     app.annotations.get(SKIP_RECONCILE).is_some_and(|value| parse_switch(value) == Ok(true))
 }
@@ -16,10 +16,11 @@ pub fn reconcile_skipped(app: &Meta) -> bool {
 /// The failed operation that keeps auto-sync from trying this revision again.
 pub fn abandoned_sync(app: &Application) -> Option<&Operation> {
     let operation = app.operation.as_ref().filter(|operation| operation.failed())?;
-    // Argo CD knows best: a commit outside `manifest-generate-paths` counts as the same revision.
-    let says_so = app.condition("SyncError").is_some_and(|condition| condition.message.starts_with("Failed"));
-    let same = operation.render.matches(&app.compared) && app.compared_as_specified();
-    (app.auto_sync.is_some() && app.sync == SyncState::OutOfSync && app.is_idle() && (says_so || same))
+    // Argo CD's SyncError condition is enough even if the revisions differ, because Argo CD treats a commit outside
+    // `manifest-generate-paths` as the same revision.
+    let has_sync_error = app.condition("SyncError").is_some_and(|condition| condition.message.starts_with("Failed"));
+    let is_same_render = operation.render.matches(&app.compared) && app.compared_as_specified();
+    (app.auto_sync.is_some() && app.sync == SyncState::OutOfSync && app.is_idle() && (has_sync_error || is_same_render))
         .then_some(operation)
 }
 
@@ -38,7 +39,7 @@ pub fn last_full_sync(app: &Application) -> Option<FullSync<'_>> {
     if let Some(sync) = successful_full_sync(app).filter(|sync| !sync.render.revisions.is_empty()) {
         return Some(FullSync { target: &sync.render, finished: sync.finished });
     }
-    // A sync of some resources adds no history entry, but one with the `apply` strategy does, although it runs no hook.
+    // Skip the history entry of a sync with the `apply` strategy, which runs no hooks. A partial sync adds no entry.
     let skipped_hooks = |entry: &HistoryEntry| {
         app.operation.as_ref().is_some_and(|sync| {
             sync.skips_hooks && !sync.partial && sync.started == entry.started && sync.render.matches(&entry.render)
@@ -63,7 +64,7 @@ pub fn unconfirmed_revision(app: &Application) -> Option<Unconfirmed<'_>> {
         let may_be_erased = app.history.is_empty() && app.operation.is_some();
         return (!may_be_erased).then_some(Unconfirmed { deployed: None });
     };
-    // Just after a sync to a new commit, it is the comparison that lags.
+    // Just after a sync to a new commit, the last comparison is older than the sync, so a mismatch means nothing.
     let lags = app.reconciled.zip(finished).is_some_and(|(compared, synced)| compared < synced);
     (!deployed.matches(&app.compared) && !lags).then_some(Unconfirmed { deployed: Some(deployed) })
 }
@@ -78,7 +79,7 @@ pub fn sync_obstacle(app: View<Application>) -> Option<String> {
         // Argo CD would accept the request and lose it.
         None if !app.is_idle() => "another operation is in progress",
         None if app.compared.revisions.is_empty() || !app.compared_as_specified() => {
-            "Argo CD has not compared its present source yet"
+            "Argo CD has not compared its current Git source yet"
         }
         None => return None,
     };
@@ -93,12 +94,12 @@ pub fn refresh_obstacle(app: &Meta) -> Option<&'static str> {
     reconcile_skipped(app).then_some("it has the annotation argocd.argoproj.io/skip-reconcile")
 }
 
-/// Revisions as people read them: commits are shortened, chart versions are not.
+/// Formats the revisions for a message. Commit hashes are shortened, and chart versions are not.
 pub fn revisions(render: &SyncTarget) -> String {
     text::list(render.revisions.iter().map(|revision| text::clip(short_revision(revision), 80)))
 }
 
-/// A commit's hash as Git abbreviates it. A chart's version stays whole.
+/// Abbreviates a commit hash as Git does. A chart version is returned unchanged.
 pub fn short_revision(revision: &str) -> &str {
     if revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         &revision[..7]

@@ -1,4 +1,4 @@
-//! Whether the sync windows of an app's project allow a sync, by Argo CD's rules.
+//! Decides whether the sync windows of an app's project allow a sync, by Argo CD's rules.
 
 use super::glob::matches_glob;
 use crate::decide::context::Context;
@@ -8,12 +8,12 @@ use crate::model::{Application, Id, Kind, Lookup, Name, Project, SyncWindow, Vie
 #[derive(Debug, PartialEq)]
 pub enum WindowStatus {
     Open,
-    /// Both complete "… because".
+    /// The text here and in `Unknown` completes "… because".
     Closed(String),
     Unknown(String),
 }
 
-/// Only a person's sync passes through a window that has `manualSync`.
+/// Who asks for the sync. A window's `manualSync` allows only a person's sync.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Initiator {
     Person,
@@ -21,10 +21,11 @@ pub enum Initiator {
 }
 
 pub fn sync_windows(ctx: &Context, app: View<Application>, initiator: Initiator) -> WindowStatus {
-    // Projects live beside the controller. A tenant could name any namespace as that.
-    let mut homes = ctx.settings.checks.argocd_namespaces.iter().map(String::as_str);
-    let home = homes.find(|home| *home == app.controller_namespace).unwrap_or(app.namespace());
-    let id = Id::new(Kind::AppProject, home, if app.project.is_empty() { "default" } else { &app.project });
+    // AppProjects are in the Argo CD controller's namespace. The app's `status.controllerNamespace` is trusted only if
+    // `--argocd-namespaces` lists it, because a tenant can write any value there.
+    let mut trusted = ctx.settings.checks.argocd_namespaces.iter().map(String::as_str);
+    let namespace = trusted.find(|namespace| *namespace == app.controller_namespace).unwrap_or(app.namespace());
+    let id = Id::new(Kind::AppProject, namespace, if app.project.is_empty() { "default" } else { &app.project });
     let project = match ctx.store.lookup::<Project>(&id) {
         Lookup::Found(project) => project,
         Lookup::Absent if ctx.trusts(&id) => return WindowStatus::Open,
@@ -35,16 +36,20 @@ pub fn sync_windows(ctx: &Context, app: View<Application>, initiator: Initiator)
     for window in project.facts.windows.iter().filter(|window| applies(window, app)) {
         match Window::new(&window.schedule, &window.duration, &window.time_zone) {
             Ok(times) => windows.push((window, times.next_open(ctx.now) == Some(ctx.now))),
-            Err(fault) => return WindowStatus::Unknown(format!("a sync window of {id} cannot be read: {fault}")),
+            Err(error) => return WindowStatus::Unknown(format!("a sync window of {id} cannot be read: {error}")),
         }
     }
-    let of = |allows: bool, active: bool| {
+    let matching = |allows: bool, active: bool| {
         windows.iter().filter(move |window| (window.0.allows, window.1) == (allows, active)).map(|window| window.0)
     };
-    let stops = |window: &SyncWindow| initiator == Initiator::Operator || !window.manual_sync;
-    match (of(false, true).next(), of(true, true).next()) {
-        (Some(_), _) if of(false, true).any(stops) => WindowStatus::Closed(format!("a sync window of {id} denies it")),
-        (None, None) if of(true, false).any(stops) => WindowStatus::Closed(format!("no sync window of {id} is open")),
+    let blocks = |window: &SyncWindow| initiator == Initiator::Operator || !window.manual_sync;
+    match (matching(false, true).next(), matching(true, true).next()) {
+        (Some(_), _) if matching(false, true).any(blocks) => {
+            WindowStatus::Closed(format!("a sync window of {id} denies it"))
+        }
+        (None, None) if matching(true, false).any(blocks) => {
+            WindowStatus::Closed(format!("no sync window of {id} is open"))
+        }
         _ => WindowStatus::Open,
     }
 }

@@ -1,4 +1,4 @@
-//! Slows the restarts of a workload whose sources keep changing.
+//! Slows the restarts of a workload whose inputs keep changing.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -14,7 +14,7 @@ pub fn not_before(state: &RestartState, first_delay: SignedDuration) -> Option<T
     Some(*state.restarts.last()? + (first_delay * (1 << doublings)).min(SPAN))
 }
 
-/// Counts a restart. Call it while the change is still pending.
+/// Records a restart. Call this before `state.pending` is cleared.
 pub fn record(state: &mut RestartState, now: Timestamp) {
     let changed = state.pending.as_ref().map_or(now, |pending| pending.first_seen);
     if state.restarts.last().is_some_and(|last| changed >= *last + SPAN) {

@@ -1,4 +1,4 @@
-//! What every step of a restart reads.
+//! The context that every step of the restart state machine reads, and helpers for its messages.
 
 use crate::api::{Code, ConditionType, Finding, InputId, Reason, RestartState, Severity, text};
 use crate::decide::context::Context;
@@ -6,7 +6,7 @@ use crate::decide::results::Results;
 use crate::decide::workload::opt_in::RestartPolicy;
 use crate::decide::workload::resolve::ResolvedWorkload;
 
-/// One opted-in workload, as every step sees it.
+/// An opted-in workload and its restart policy.
 pub struct RestartContext<'a> {
     pub ctx: &'a Context<'a>,
     pub resolved: &'a ResolvedWorkload<'a>,
@@ -18,18 +18,18 @@ impl RestartContext<'_> {
         Finding::about(self.resolved.workload.id(), code, severity, message)
     }
 
-    /// Makes Ready Unknown without a finding, for a restart that takes its normal course.
+    /// Sets the Ready condition to Unknown without adding a finding, for a restart that is pending or under way.
     pub fn not_ready_yet(&self, results: &mut Results, message: String) {
         results.unknown(ConditionType::PodsStale, Reason::Restarting, message);
     }
 }
 
-/// The changed inputs, as a message names them.
+/// Names the changed inputs for a message.
 pub fn describe(inputs: &[InputId]) -> String {
     if inputs.is_empty() { "its configuration".to_owned() } else { text::list(inputs.iter().map(InputId::describe)) }
 }
 
-/// The same for the newest change that is not delivered yet.
+/// Names the inputs of the pending change, or else those of the active restart.
 pub fn describe_change(state: &RestartState) -> String {
     let pending = state.pending.as_ref().map(|pending| &pending.inputs[..]);
     describe(pending.or(state.active.as_ref().map(|active| &active.inputs[..])).unwrap_or_default())

@@ -1,4 +1,4 @@
-//! A workload's inputs as they are now, compared with its baseline.
+//! Compares a workload's current inputs with its baseline.
 
 use compact_str::ToCompactString;
 
@@ -11,7 +11,7 @@ use crate::model::{ConfigObject, Digest, LocalId, Name};
 pub struct CurrentInputs {
     /// Sorted by id.
     pub inputs: Vec<Input>,
-    /// The baseline of pods that start now.
+    /// The fingerprints that a pod would get if it started at this moment. A restart makes them the stored baseline.
     pub baseline: Baseline,
     /// A hash of the inputs that can trigger a restart. It goes into the restart marker.
     pub token: Digest,
@@ -21,11 +21,11 @@ pub struct CurrentInputs {
 
 impl CurrentInputs {
     /// Compares the inputs with the baseline. A difference that must not restart the workload, such as a new reference
-    /// or an ignored source, is written into the baseline.
+    /// or an ignored Secret, is written into the baseline.
     pub fn compare(restart: &RestartContext, state: &mut RestartState) -> Self {
         let inputs = read_inputs(restart.ctx, restart.resolved, restart.policy, state);
         let lists = hash_of_lists(restart);
-        let (mut baseline, mut current, mut changed) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut baseline, mut latest, mut changed) = (Vec::new(), Vec::new(), Vec::new());
         for input in &inputs {
             let Some([before, now]) = compare_input(restart, input, &state.baseline, state.lists == lists) else {
                 continue;
@@ -34,15 +34,16 @@ impl CurrentInputs {
                 changed.push(input.id.clone());
             }
             baseline.push((input.id.clone(), before));
-            current.push((input.id.clone(), now));
+            latest.push((input.id.clone(), now));
         }
         state.baseline = baseline.into_iter().collect();
-        // Until all sources can be read, one that is new to the baseline may not be new to the cluster.
+        // Store the hash of the named lists only while every listed kind can be read. Otherwise an object that becomes
+        // readable later would look newly created.
         let namespace = restart.resolved.workload.namespace();
         let is_known = |kind| restart.policy.rule(kind).named.is_empty() || restart.ctx.store.is_known(kind, namespace);
         state.lists = if SOURCE_KINDS.into_iter().all(is_known) { lists } else { None };
 
-        let mut current = Self { inputs, baseline: current.into_iter().collect(), token: Digest::default(), changed };
+        let mut current = Self { inputs, baseline: latest.into_iter().collect(), token: Digest::default(), changed };
         let triggers = current.inputs.iter().filter(|input| input.triggers_restart).map(|input| &input.id);
         let owner = restart.resolved.template_owner.meta.uid.to_compact_string();
         current.token = Digest::of_public(current.entries(triggers).chain([owner]));
@@ -53,17 +54,17 @@ impl CurrentInputs {
         self.inputs.binary_search_by(|input| input.id.cmp(id)).ok().map(|index| &self.inputs[index])
     }
 
-    /// The inputs with those ids.
+    /// The inputs that `ids` names.
     pub fn among<'a>(&'a self, ids: &'a [InputId]) -> impl Iterator<Item = &'a Input> {
         ids.iter().filter_map(|id| self.get(id))
     }
 
-    /// The id and the fingerprint of each of those inputs as text, for hashing.
+    /// The id and the current fingerprint of each input in `ids`, as text for hashing.
     pub fn entries<'a>(&'a self, ids: impl Iterator<Item = &'a InputId>) -> impl Iterator<Item = Name> {
         ids.filter_map(|id| Some([id.to_compact_string(), self.baseline.get(id)?.to_compact_string()])).flatten()
     }
 
-    /// A digest of the source's content, which is the same for every workload that reads the source.
+    /// A digest of the content of `source`, which is the same for every workload that reads it.
     pub fn content_of(&self, restart: &RestartContext, source: &LocalId) -> Digest {
         match restart.ctx.store.get::<ConfigObject>(&source.within(restart.resolved.workload.namespace())) {
             Some(found) => found.content(),
@@ -75,7 +76,7 @@ impl CurrentInputs {
     }
 }
 
-/// Returns the input's entry in the baseline, and its entry now. They differ only if that calls for a restart. `None`
+/// Returns the input's baseline entry and its current entry. The two differ only if a restart is needed. Returns `None`
 /// if the input has never been readable.
 fn compare_input(
     restart: &RestartContext,
@@ -94,15 +95,16 @@ fn compare_input(
         InputValue::Absent if before.is_none() || (selection.reload_on_delete && !input.required) => {
             Fingerprint::Absent
         }
-        // The last known value is kept, so that the source can come back unchanged without a restart.
+        // The last known value is kept, so that an object that comes back unchanged causes no restart.
         InputValue::Absent | InputValue::Unknown => before?,
     };
 
     let is_ignored_deletion = input.value == InputValue::Absent && stored.is_some_and(|stored| stored.ignores_deletion);
     let triggers_restart = input.triggers_restart && !is_ignored_deletion;
-    // Pods that lacked a required source could not start. Pods that lacked an optional one are running without it.
+    // Creating a required object needs no restart, because the pods were waiting for it. Creating an optional object
+    // does under `syncproof.dev/restart`, because the pods are running without it.
     let pods_run_without_it =
-        restart.policy.own && input.referenced && !input.source_required && now != Fingerprint::NoKey;
+        restart.policy.has_own_annotation && input.referenced && !input.source_required && now != Fingerprint::NoKey;
     let before = match before {
         Some(Fingerprint::Absent) if !selection.reload_on_create && !pods_run_without_it => now,
         Some(before) if triggers_restart => before,
@@ -112,7 +114,7 @@ fn compare_input(
     Some([before, now].map(|fingerprint| BaselineEntry { fingerprint, ignores_deletion }))
 }
 
-/// What the pods must hold of an input that the baseline lacks, if that can be inferred.
+/// Infers the value that the pods hold for an input that is not in the baseline. `None` if it cannot be inferred.
 fn implied_baseline(
     restart: &RestartContext,
     input: &Input,
@@ -123,12 +125,12 @@ fn implied_baseline(
     if source.is_some_and(|source| input.is_outdated_under_another_id(source, baseline)) {
         return Some(Fingerprint::Outdated);
     }
-    // A source that starts to match an unchanged pattern has just been created.
+    // If the named lists have not changed, an object that they select for the first time has just been created.
     let was_created = !input.referenced && input.source.kind.is_config_object() && lists_are_unchanged;
     was_created.then_some(Fingerprint::Absent)
 }
 
-/// A hash of Reloader's annotations that list sources by name, if there are any.
+/// A hash of Reloader's named lists and exclusions. `None` if the workload has no named list.
 fn hash_of_lists(restart: &RestartContext) -> Option<Name> {
     let rules = SOURCE_KINDS.map(|kind| restart.policy.rule(kind));
     if rules.iter().all(|rule| rule.named.is_empty()) {

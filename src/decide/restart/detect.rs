@@ -7,7 +7,7 @@ use crate::api::{PendingRestart, RestartMethod, RestartState};
 use crate::decide::workload::csi_mounts::track_mounts;
 use crate::model::Digest;
 
-/// Bounds the size of the report. The baseline decides whether a restart is due, and not this list.
+/// Bounds the size of the report. Truncating the list loses no restart, because changes are detected from the baseline.
 const MAX_PENDING_INPUTS: usize = 64;
 
 /// The state of a workload that is seen for the first time. Its pods are assumed to have the current values.
@@ -20,8 +20,9 @@ pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> Cur
     track_mounts(restart.ctx, restart.resolved, restart.policy, state);
     let mut current = CurrentInputs::compare(restart, state);
 
-    // A marker with a higher sequence number than the report's is a restart whose record was lost in a crash. Under
-    // `workloadRef` it can also be the restart of another Rollout, which replaces these pods too.
+    // A marker with a higher sequence number than the report's means that a restart was made, and a crash lost its
+    // record. Under `workloadRef` the marker can also come from another Rollout, whose restart replaces these pods too.
+    // If the marker matches the current inputs, that restart is adopted and not repeated.
     let mut pods_may_differ = false;
     if let Some(marker) = &restart.resolved.template().marker
         && marker.sequence > state.sequence
@@ -41,30 +42,32 @@ pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> Cur
     current
 }
 
-/// With `pods_may_differ`, the pods may hold any values, whatever the baseline says.
+/// Merges the changed inputs into `state.pending`. `pods_may_differ` means that the pods may hold values other than the
+/// baseline, so a restart is pending even if no input has changed.
 fn update_pending(restart: &RestartContext, current: &CurrentInputs, state: &mut RestartState, pods_may_differ: bool) {
     let now = restart.ctx.now;
     if let Some(pending) = &mut state.pending {
         pending.inputs.retain(|id| current.get(id).is_some_and(|input| input.triggers_restart));
     }
-    let earlier = state.pending.take().filter(|pending| pending.pods_may_differ || !pending.inputs.is_empty());
-    if earlier.is_none() && current.changed.is_empty() && !pods_may_differ {
+    let previous = state.pending.take().filter(|pending| pending.pods_may_differ || !pending.inputs.is_empty());
+    if previous.is_none() && current.changed.is_empty() && !pods_may_differ {
         return;
     }
 
-    // `managedFields` has only the time of the latest write, so it can date only a first change.
+    // Only the first change of a pending restart is dated, because `managedFields` has only the time of the latest
+    // write.
     let mut written = None;
-    if earlier.is_none() && !pods_may_differ {
+    if previous.is_none() && !pods_may_differ {
         let times = current.changed.iter().map(|id| current.get(id)?.changed_by(state.baseline.get(id)?.fingerprint));
         written = times.collect::<Option<Vec<_>>>().and_then(|times| times.into_iter().max());
     }
-    let is_new = earlier.is_none();
-    let mut pending = earlier.unwrap_or_else(|| {
+    let is_new = previous.is_none();
+    let mut pending = previous.unwrap_or_else(|| {
         let pod_starts_before = restart.resolved.pod_starts(written);
         Box::new(PendingRestart { first_seen: now, pod_starts_before, ..PendingRestart::default() })
     });
     pending.pods_may_differ |= pods_may_differ;
-    // If the clock has been set back, the waits must not grow by that much.
+    // Clamp `first_seen`, so that setting the clock back does not lengthen the waits.
     pending.first_seen = pending.first_seen.min(now);
     pending.inputs.extend(current.changed.iter().cloned());
     pending.inputs.sort_unstable();
@@ -72,7 +75,8 @@ fn update_pending(restart: &RestartContext, current: &CurrentInputs, state: &mut
     let env_only = !pending.pods_may_differ && current.among(&pending.inputs).all(|input| input.env_only);
     pending.inputs.truncate(MAX_PENDING_INPUTS);
 
-    // Only inputs that have differed count, so that a deploy that adds a reference does not extend the quiet period.
+    // A new target restarts the quiet period. It covers only the inputs that have changed, so that a deploy that adds a
+    // reference does not extend the wait.
     let target = if pending.pods_may_differ {
         current.token
     } else {

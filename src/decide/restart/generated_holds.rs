@@ -1,4 +1,5 @@
-//! A restart would spread a regenerated value to the pods that still have the one that works.
+//! Holds a restart that would give the pods a regenerated Secret value. The running pods may be the only ones that have
+//! the value that works.
 
 use jiff::SignedDuration;
 
@@ -8,12 +9,12 @@ use super::hold::{Hold, HoldEnd, HoldReason, WaitLimit};
 use crate::api::annotations::HOLDS;
 use crate::api::{SecretHistory, Wait, text};
 use crate::decide::argocd::generated::evidence::{may_generate_values, regeneration_evidence};
-use crate::decide::argocd::generated::history::{advance, history_key_of, history_of, key_digest, overwritten};
-use crate::decide::workload::consumers::{consumers_of_keys, has_unseen_volume, volumes};
+use crate::decide::argocd::generated::history::{advance, history_of, key_digest, overwritten, tracked_key_name};
+use crate::decide::workload::consumers::{consumers_of_keys, has_unreadable_volume, volumes};
 use crate::decide::workload::inputs::Input;
 use crate::model::{Application, ConfigObject, Kind, Name, View};
 
-/// A Secret, and the keys of it that may be the pending change and that a sync wrote.
+/// For each changed input in a Secret: the Secret, and the keys of that input that an Argo CD sync wrote.
 fn synced_changes<'a>(
     restart: &RestartContext<'a>,
     current: &CurrentInputs,
@@ -30,7 +31,8 @@ fn synced_changes<'a>(
     inputs.filter_map(change).collect()
 }
 
-/// What the app remembers, or will: the workload may be judged first.
+/// The Secret's app, and the app's history of the Secret. The history is advanced here too, because the workload may be
+/// reconciled before the app.
 fn app_and_history<'a>(
     restart: &RestartContext<'a>,
     secret: View<'a, ConfigObject>,
@@ -44,69 +46,79 @@ fn app_and_history<'a>(
 }
 
 pub fn value_replaced(restart: &RestartContext, current: &CurrentInputs) -> Option<Hold> {
-    let why = synced_changes(restart, current).into_iter().find_map(|(secret, keys)| danger(restart, secret, keys))?;
+    let why = synced_changes(restart, current)
+        .into_iter()
+        .find_map(|(secret, keys)| reason_to_hold(restart, secret, keys))?;
     let until = format!(
-        "when the old value is back, which `syncproof pin` can find, or with {HOLDS}: \"false\". Until then its running \
-         pods may be the only ones that work"
+        "when the old value is restored (`syncproof pin` can find it), or if you set {HOLDS}: \"false\". Until then \
+         the running pods may be the only ones that work"
     );
     Some(Hold::new(HoldReason::GeneratedValueReplaced, why, until))
 }
 
-fn danger<'a>(restart: &RestartContext<'a>, secret: View<'a, ConfigObject>, mut keys: Vec<Name>) -> Option<String> {
+/// Why the new values of `keys` may break the workload, as text for `Hold::why`. `None` if there is no such evidence.
+fn reason_to_hold<'a>(
+    restart: &RestartContext<'a>,
+    secret: View<'a, ConfigObject>,
+    mut keys: Vec<Name>,
+) -> Option<String> {
     let (ctx, name) = (restart.ctx, secret.id().local());
     let (app, history) = app_and_history(restart, secret).map_or((None, None), |(app, history)| (Some(app), history));
     if let Some(SecretHistory { replacement: Some(replacement), values, .. }) = &history {
         let is_original = |key: &str| replacement.originals.get(key) == key_digest(secret, key).as_ref();
         let is_undone =
             replacement.originals.iter().all(|(key, _)| is_original(key)) && overwritten(secret, values).is_empty();
-        keys.retain(|key| !is_undone && !is_original(history_key_of(secret, key)));
+        keys.retain(|key| !is_undone && !is_original(tracked_key_name(secret, key)));
     }
     if keys.is_empty() {
         return None;
     }
 
     let regeneration = history.as_ref().and_then(|history| history.regeneration.as_ref());
-    let generated = regeneration.is_some_and(|known| {
-        known.keys.is_empty()
-            || keys.iter().any(|key| known.keys.iter().any(|known| known == history_key_of(secret, key)))
+    let generated = regeneration.is_some_and(|regeneration| {
+        regeneration.keys.is_empty()
+            || keys.iter().any(|key| regeneration.keys.iter().any(|name| name == tracked_key_name(secret, key)))
     });
     if generated || app.is_some_and(|app| regeneration_evidence(ctx, app, secret).is_some()) {
         return Some(format!("Argo CD replaced a generated value in {name}"));
     }
-    // The app saw nothing of what came before this write.
-    let unseen = history.as_ref().is_none_or(|history| history.unseen_write == secret.meta.synced());
+    // If the history starts after the sync's write, it does not show which values that write replaced.
+    let predates_history = history.as_ref().is_none_or(|history| history.unseen_write == secret.meta.synced());
     let left_by_helm = secret.meta.writers.iter().any(|writer| writer.is_helm());
-    let takes_over = history.as_ref().is_some_and(|history| history.from_helm) || (left_by_helm && unseen);
+    let takes_over = history.as_ref().is_some_and(|history| history.from_helm) || (left_by_helm && predates_history);
     if takes_over && app.is_some_and(|app| may_generate_values(&app)) {
         return Some(format!("Argo CD replaced what Helm had installed in {name}"));
     }
     let what = match secret.meta.hook() {
         Some(_) => format!("the hook {name}"),
-        // With the app in another cluster, this is the only sign of a generated value.
+        // If the app is in another cluster, Helm's `managedFields` entry is the only evidence of a generated value.
         None if left_by_helm && app.is_none() => format!("{name}, which Helm had installed"),
         None => return None,
     };
     let users = consumers_of_keys(ctx, secret.id(), &keys);
     let older = volumes(ctx, &users, secret.meta.synced()?);
-    let unseen_volumes = users.iter().filter(|user| has_unseen_volume(ctx, **user));
-    let holders: Vec<_> = older
+    let with_unreadable_volume = users.iter().filter(|user| has_unreadable_volume(ctx, **user));
+    let old_volumes: Vec<_> = older
         .iter()
         .map(ToString::to_string)
-        .chain(unseen_volumes.map(|user| format!("the volume of {}", user.id().local())))
+        .chain(with_unreadable_volume.map(|user| format!("the volume of {}", user.id().local())))
         .collect();
-    (!holders.is_empty()).then(|| format!("Argo CD changed {what}, and {} may keep the old value", text::list(holders)))
+    (!old_volumes.is_empty())
+        .then(|| format!("Argo CD changed {what}, and {} may keep the old value", text::list(old_volumes)))
 }
 
-/// The Secret has changed, and its app does not show yet whether a new commit is behind that.
+/// Holds the restart while a Secret has changed, and its app's status does not show yet which sync changed it. Until
+/// then a new commit cannot be distinguished from a regenerated value.
 pub fn app_status_behind(restart: &RestartContext, current: &CurrentInputs) -> Option<Hold> {
     let ctx = restart.ctx;
     let (app, secret) = synced_changes(restart, current).into_iter().find_map(|(secret, _)| {
         let app = *ctx.apps_of(secret.meta).first().filter(|app| may_generate_values(app))?;
         advance(ctx, app, secret, history_of(ctx, app, secret.id())?, false).is_none().then_some((app, secret))
     })?;
-    // The app decides after one such wait. The second bounds ours if it is never judged.
+    // The app's own reconcile stops waiting after one `--sync-settle`. This longer limit matters only if the app is not
+    // reconciled.
     let limit = ctx.settings.checks.sync_settle * 2 + SignedDuration::from_secs(10);
     let why = format!("{} does not show yet which sync changed {}", app.id(), secret.id().local());
-    let until = format!("when it does, or after {}", text::duration(limit));
+    let until = format!("when the Application shows that sync, or after {}", text::duration(limit));
     Some(Hold::new(HoldReason::AppStatusBehind, why, until).ending(HoldEnd::After(WaitLimit(Wait::AppStatus, limit))))
 }

@@ -1,4 +1,4 @@
-//! A reason to withhold a restart that is due.
+//! Defines a hold: a reason to delay a restart that is due. `holds` finds the holds that apply.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -21,7 +21,7 @@ pub enum HoldReason {
     WindowClosed,
     WindowInvalid,
     NoSlot,
-    /// The API server keeps refusing the write, or a PodDisruptionBudget the eviction.
+    /// The write keeps failing, or a PodDisruptionBudget keeps blocking the eviction.
     WriteRefused,
 }
 
@@ -30,25 +30,25 @@ pub struct Hold {
     pub end: HoldEnd,
     /// Completes "The restart is held because …".
     pub why: String,
-    /// Completes "It goes ahead …".
+    /// Completes "The restart goes ahead …".
     pub until: String,
 }
 
-/// How a hold ends, besides by a change to a watched object.
+/// How a hold ends. Every hold also ends when a watch event shows that its cause is gone.
 pub enum HoldEnd {
-    /// In no other way.
+    /// Only a watch event ends the hold.
     Watched,
     At(Timestamp),
-    /// No watch event shows its end, so it is checked again after this long.
+    /// No watch event shows the end of the hold, so it is checked again at this interval.
     Polled(SignedDuration),
     After(WaitLimit),
 }
 
-/// The longest that a restart waits for one thing.
+/// The longest time that a restart spends in one kind of wait.
 pub struct WaitLimit(pub Wait, pub SignedDuration);
 
 impl WaitLimit {
-    /// The wait starts with the first call.
+    /// Whether the wait has reached its limit. The first call starts the timer.
     pub fn is_reached(&self, timers: &mut Timers) -> bool {
         timers.has_run_for(Timer::Wait(self.0), self.1)
     }
@@ -63,7 +63,7 @@ impl Hold {
         Self { end, ..self }
     }
 
-    /// If the hold is in force, this also requeues the workload for when it may have ended.
+    /// Whether the hold still applies. If it does, the workload is requeued for when the hold may have ended.
     pub fn is_in_force(&self, timers: &mut Timers) -> bool {
         match &self.end {
             HoldEnd::Watched => true,
@@ -83,7 +83,7 @@ impl Hold {
             matches!((&self.end, self.reason), (HoldEnd::At(_) | HoldEnd::After(_), _) | (_, HoldReason::NoSlot));
         let severity = if ends_by_itself { Severity::Info } else { Severity::Warning };
         let message = format!("The restart of {} for {change} is held because {}.", workload.id(), self.why);
-        let mut fix = format!("It goes ahead {}.", self.until);
+        let mut fix = format!("The restart goes ahead {}.", self.until);
         if !workload.kind().is_batch() {
             fix += &format!(" To restart now regardless, {}.", restart_by_hand(restart.ctx, restart.resolved));
         }

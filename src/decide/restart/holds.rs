@@ -13,10 +13,11 @@ use crate::decide::key_vault::{Agreement, agreement, vault_writers};
 use crate::decide::timers::Timers;
 use crate::model::{Application, ConfigObject, LocalId, View};
 
-/// No watch event tells a workload that the failed restart of another one has recovered.
+/// How often a `FailedElsewhere` hold is checked. Nothing requeues a workload when another workload's failed restart
+/// recovers.
 const RECOVERY_POLL: SignedDuration = SignedDuration::from_secs(10);
 
-/// Every hold whose cause is present, in order of precedence. The timers of the others are stopped.
+/// Every hold whose cause is present, in order of precedence. This also stops the timers of holds whose cause is gone.
 pub fn all(
     restart: &RestartContext,
     current: &CurrentInputs,
@@ -45,7 +46,8 @@ pub fn all(
     holds
 }
 
-/// The hold that also stops a restart that is under way.
+/// The hold, if any, that also interrupts an active restart: a missing Secret, ConfigMap or key, or the pause
+/// annotation.
 pub fn interruption(restart: &RestartContext) -> Option<Hold> {
     let missing = if restart.policy.honours_holds { source_missing(restart) } else { None };
     missing.or_else(|| paused(restart))
@@ -61,10 +63,15 @@ fn source_missing(restart: &RestartContext) -> Option<Hold> {
         return None;
     }
     let why = format!("new pods could not start without {}", text::list(&missing));
-    Some(Hold::new(HoldReason::SourceMissing, why, format!("once that exists, or with {HOLDS}: \"false\"")))
+    Some(Hold::new(
+        HoldReason::SourceMissing,
+        why,
+        format!("once nothing is missing, or if you set {HOLDS}: \"false\""),
+    ))
 }
 
-/// akv2k8s reverts an edited value at its next poll, so restarting now would mean restarting twice.
+/// Holds the restart while a changed object differs from what akv2k8s last wrote. akv2k8s reverts an edit at its next
+/// poll, so restarting at once would mean restarting twice.
 fn vault_disagrees(restart: &RestartContext, sources: &[&LocalId], pending: &PendingRestart) -> Option<Hold> {
     let (ctx, namespace) = (restart.ctx, restart.resolved.workload.namespace());
     let two_polls = ctx.settings.checks.vault_poll_period * 2;
@@ -76,11 +83,11 @@ fn vault_disagrees(restart: &RestartContext, sources: &[&LocalId], pending: &Pen
         })?;
         Some(format!("{id} does not hold what {} last wrote", provider.id().local()))
     })?;
-    let hold = Hold::new(HoldReason::VaultDisagrees, why, "when they agree, or after two polls");
+    let hold = Hold::new(HoldReason::VaultDisagrees, why, "when the two agree, or after two vault polls");
     Some(hold.ending(HoldEnd::After(WaitLimit(Wait::VaultAgreement, two_polls))))
 }
 
-/// The same change has made the new pods of `--max-failed-rollouts` other workloads fail.
+/// Holds the restart if the same change has made the new pods of `--max-failed-rollouts` workloads fail.
 fn failed_elsewhere(restart: &RestartContext, current: &CurrentInputs, sources: &[&LocalId]) -> Option<Hold> {
     let limit = restart.ctx.settings.restarts.max_failed_rollouts;
     let failed = restart.ctx.reports.failed_restarts(restart.resolved.workload.namespace());
@@ -91,16 +98,16 @@ fn failed_elsewhere(restart: &RestartContext, current: &CurrentInputs, sources: 
         let (input, content) = (InputId::Whole(source.clone()), current.content_of(restart, source));
         let by_this_change = failed.iter().filter(|(_, active)| active.causes.get(&input) == Some(&content));
         let workloads: Vec<_> = by_this_change.map(|(id, _)| id.local()).collect();
-        (workloads.len() >= limit).then(|| {
-            let why = format!("the same change has already failed in {}", text::list(workloads));
-            let hold =
-                Hold::new(HoldReason::FailedElsewhere, why, format!("when {source} changes again, or they recover"));
-            hold.ending(HoldEnd::Polled(RECOVERY_POLL))
-        })
+        if workloads.len() < limit {
+            return None;
+        }
+        let why = format!("the same change has already failed in {}", text::list(workloads));
+        let until = format!("when {source} changes again, or those workloads recover");
+        Some(Hold::new(HoldReason::FailedElsewhere, why, until).ending(HoldEnd::Polled(RECOVERY_POLL)))
     })
 }
 
-/// A running sync may be about to roll out the workload anyway.
+/// Holds the restart while the workload's app is syncing, because the sync may roll out the workload anyway.
 fn app_is_syncing(restart: &RestartContext) -> Option<Hold> {
     let is_syncing =
         |app: &View<Application>| app.operation.as_ref().is_some_and(|it| it.running && !it.waits_for_window);
@@ -136,7 +143,7 @@ fn outside_window(restart: &RestartContext) -> Option<Hold> {
         None => Hold::new(
             HoldReason::WindowInvalid,
             format!("{RESTART_WINDOW} is not valid"),
-            "once that is corrected or removed",
+            "once the annotation is corrected or removed",
         ),
     })
 }

@@ -1,7 +1,8 @@
-//! The second half of re-creating a Job.
+//! Finishes re-creating a Job: restores the Job from its backup Job, then deletes the backup.
 //!
-//! A Job must be deleted before it can be created again, and its report goes with it. So a suspended copy is made
-//! first. That copy is a subject like any other, and whoever leads next finishes the work from it alone.
+//! A Job must be deleted before it can be created again, and its report is deleted with it. So the restart first makes
+//! a suspended copy, the backup Job. The backup is a subject of its own, so any later leader can finish the work from
+//! the backup alone.
 
 use jiff::SignedDuration;
 
@@ -11,7 +12,7 @@ use crate::decide::context::Context;
 use crate::decide::decision::Decision;
 use crate::model::{Id, Kind, Lookup, View, Workload};
 
-/// How long a stand-in is kept beside a Job that nobody means to delete any more.
+/// How long a backup Job is kept if the original Job still exists and no restart is about to delete it.
 const ABANDONED_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
 pub fn decide(ctx: &Context, backup: View<Workload>, decision: &mut Decision) {
@@ -23,9 +24,9 @@ pub fn decide(ctx: &Context, backup: View<Workload>, decision: &mut Decision) {
         Lookup::Absent => Write::RestoreJob,
         Lookup::Found(job) if job.meta.uid != uid.into() => Write::DeleteJobBackup,
         Lookup::Found(job) => {
-            let intended =
+            let will_be_deleted =
                 job.meta.deleting || ctx.internal_state(job.meta).is_some_and(|state| state.active_restart().is_some());
-            if intended || !decision.results.timers.is_due(backup.meta.created + ABANDONED_AFTER) {
+            if will_be_deleted || !decision.results.timers.is_due(backup.meta.created + ABANDONED_AFTER) {
                 return;
             }
             Write::DeleteJobBackup

@@ -1,4 +1,4 @@
-//! The cap on concurrent rollouts, shared fairly between namespaces.
+//! Limits the number of concurrent rollouts, and shares the slots fairly between namespaces.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,17 +6,18 @@ use jiff::Timestamp;
 
 use crate::model::{Id, Name};
 
-/// Holds nothing that the reports do not, so a new leader arrives at the same state.
+/// A new leader rebuilds the taken slots and the queues from the reports. It loses only the order in which namespaces
+/// were served.
 #[derive(Debug, Default)]
 pub struct RolloutLimiter {
-    /// 0 for none.
+    /// 0 means no limit.
     limit: usize,
-    /// Until when each running rollout counts.
+    /// The workloads that hold a slot, each with the time at which its slot expires.
     taken: BTreeMap<Id, Timestamp>,
-    /// By namespace, in the order of their changes.
+    /// The waiting workloads of each namespace, oldest change first.
     waiting: BTreeMap<Name, BTreeSet<(Timestamp, Id)>>,
     waiting_since: BTreeMap<Id, Timestamp>,
-    /// When each namespace with waiters was last served, counted in turns.
+    /// For each namespace with waiting workloads, the value of `turn` when it last got a slot.
     served: BTreeMap<Name, u64>,
     turn: u64,
 }
@@ -46,7 +47,9 @@ impl RolloutLimiter {
                 self.served.insert(subject.namespace.clone(), self.turn);
             }
             Some(_) => {}
-            None => drop(self.taken.remove(subject)),
+            None => {
+                self.taken.remove(subject);
+            }
         }
         if self.waiting.get(&subject.namespace).is_none_or(BTreeSet::is_empty) {
             self.waiting.remove(&subject.namespace);
@@ -70,12 +73,15 @@ impl RolloutLimiter {
         self.limit.saturating_sub(self.running(now).count())
     }
 
-    /// The waiters that the free slots belong to. A namespace with fewer rollouts running goes first, and among
-    /// equals the one that was served longest ago.
+    /// The waiting workloads that get the free slots. The namespace with the fewest running rollouts goes first. In a
+    /// tie, the namespace that was served longest ago goes first.
     pub fn next_in_line(&self, now: Timestamp) -> Vec<&Id> {
         let free = self.free(now);
+        if free == 0 {
+            return Vec::new();
+        }
         let mut line = Vec::new();
-        for (namespace, queue) in self.waiting.iter().filter(|_| free > 0) {
+        for (namespace, queue) in &self.waiting {
             let running = self.running(now).filter(|subject| subject.namespace == *namespace).count();
             let served = self.served.get(namespace);
             line.extend(
@@ -106,14 +112,14 @@ mod tests {
 
     #[test]
     fn a_crowded_namespace_does_not_starve_another() {
-        let mut slots = RolloutLimiter::new(1);
-        (0..3).for_each(|n| slots.update(&id("big", &n.to_string()), None, Some(at(n))));
-        slots.update(&id("small", "only"), None, Some(at(9)));
+        let mut limiter = RolloutLimiter::new(1);
+        (0..3).for_each(|n| limiter.update(&id("big", &n.to_string()), None, Some(at(n))));
+        limiter.update(&id("small", "only"), None, Some(at(9)));
         let mut order = Vec::new();
-        while let Some(next) = slots.next_in_line(at(10)).first().map(|next| (*next).clone()) {
-            slots.update(&next, Some(at(99)), None);
-            assert!(!slots.admits(&id("late", "comer"), at(10)));
-            slots.update(&next, None, None);
+        while let Some(next) = limiter.next_in_line(at(10)).first().map(|next| (*next).clone()) {
+            limiter.update(&next, Some(at(99)), None);
+            assert!(!limiter.admits(&id("late", "comer"), at(10)));
+            limiter.update(&next, None, None);
             order.push(next.name);
         }
         assert_eq!(order, ["0", "only", "1", "2"]);
@@ -121,10 +127,10 @@ mod tests {
 
     #[test]
     fn a_stuck_rollout_frees_its_slot_when_it_expires() {
-        let mut slots = RolloutLimiter::new(1);
-        slots.update(&id("a", "stuck"), Some(at(600)), None);
-        assert!(!slots.admits(&id("a", "next"), at(599)));
-        assert!(slots.admits(&id("a", "stuck"), at(599)), "the final value reaches a stuck rollout");
-        assert!(slots.admits(&id("a", "next"), at(600)));
+        let mut limiter = RolloutLimiter::new(1);
+        limiter.update(&id("a", "stuck"), Some(at(600)), None);
+        assert!(!limiter.admits(&id("a", "next"), at(599)));
+        assert!(limiter.admits(&id("a", "stuck"), at(599)), "the final value reaches a stuck rollout");
+        assert!(limiter.admits(&id("a", "next"), at(600)));
     }
 }

@@ -1,4 +1,4 @@
-//! Where the restart marker goes.
+//! Builds the write that puts the restart marker in the pod template, in the place that `--reload-strategy` selects.
 
 use compact_str::ToCompactString;
 
@@ -34,8 +34,8 @@ pub fn write(restart: &RestartContext, sequence: u32, token: Digest, source: Opt
     }
 }
 
-/// As Reloader chooses: the first regular container that mounts the source, else that has it in its environment,
-/// else the first.
+/// Chooses a container as Reloader does: the first container that mounts `source`, or else the first that has it in its
+/// environment. If there is none, or it is an init container, the pod's first container is used.
 fn target_container(template: &Template, source: &LocalId) -> usize {
     let uses = template.references.iter().filter(|to| to.source == *source);
     let first = uses.filter_map(|to| Some((to.delivery == Delivery::Env, usize::from(to.container?)))).min();

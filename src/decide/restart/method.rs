@@ -11,7 +11,7 @@ use crate::model::Kind;
 pub enum Obstacle {
     /// A new pod template would not replace the pods. The `NotRestartable` check reports that.
     UpdateStrategy,
-    /// The next sync would remove the marker, for this cause, and pods may not be evicted instead.
+    /// The next sync would remove the marker, and the pods may not be evicted instead. The text gives the cause.
     SyncWipesMarker(&'static str),
 }
 
@@ -59,8 +59,8 @@ impl Obstacle {
         let message =
             format!("{id} cannot be restarted safely: the next sync would wipe the marker ({cause}), and {why_not}.");
         let fix = format!(
-            "Set {RESTART_STRATEGY} in Git: \"template\" accepts a second rollout at the next sync, and \"evict\" a \
-             moment without that pod."
+            "Set {RESTART_STRATEGY} in Git: \"template\" accepts a second rollout at the next sync, and \"evict\" \
+             accepts a moment without the evicted pod."
         );
         Some(restart.finding(Code::NotRestartable, Severity::Warning, message).fix(fix))
     }

@@ -1,9 +1,13 @@
 //! The restart state machine. `docs/architecture.md` has its diagram.
 //!
+//! The *baseline* holds a fingerprint of each input that the pods run with. An input that differs from the baseline is
+//! a *pending* change. Starting a restart updates the baseline, and the restart is *active* until the pods are
+//! replaced.
+//!
 //! Each reconcile of an opted-in workload takes three steps:
 //!
 //! 1. Update the stored [`RestartState`] from the cluster: a change becomes pending (`detect`), a pending change that
-//!    needs no restart is dropped (`pending`), and a finished restart ends (`progress`).
+//!    needs no restart is dropped (`pending`), and a finished restart is cleared (`progress`).
 //! 2. Compute the [`Phase`] from that state (`phase`).
 //! 3. Act on the phase (`act`, below).
 
@@ -63,8 +67,8 @@ pub fn decide<'a>(
         stop_waits_unless_pending(&state, &mut decision.results.timers);
         let progress = progress::update(&restart, &mut state, &mut decision.results);
         match phase::compute(&restart, &current, &state, progress, slot_is_free, &mut decision.results.timers) {
-            // A method that leaves no marker is stored as active before its first write, so that a crash cannot
-            // repeat it. The second pass finds that write.
+            // A restart that leaves no marker is stored as active before its first write, so that a crash cannot repeat
+            // it. The loop's second pass then returns that write as a `Step`.
             Phase::Starting(method) if method != RestartMethod::Template => {
                 state = transitions::started(&restart, &current, &state, method)
             }
@@ -74,8 +78,8 @@ pub fn decide<'a>(
     act(&restart, &phase, &current, &state, decision);
 
     decision.state.workload = Some(state.into());
-    decision.restart = published(&restart, &phase, decision);
-    // Resuming starts a rollout, so whatever interrupts a restart also prevents that.
+    decision.restart = published_status(&restart, &phase, decision);
+    // Resuming a paused Deployment starts a rollout, so anything that interrupts a restart also prevents resuming.
     if resolved.workload.paused && !holds::is_interrupted(&restart) {
         resume::decide(ctx, resolved.workload, decision);
     }
@@ -87,7 +91,7 @@ fn stop_waits_unless_pending(state: &RestartState, timers: &mut Timers) {
     }
 }
 
-/// Adds the findings of the phase, and the write that it calls for.
+/// Adds the findings and the action for `phase` to the decision.
 fn act(
     restart: &RestartContext,
     phase: &Phase,
@@ -96,18 +100,18 @@ fn act(
     decision: &mut Decision,
 ) {
     let (change, results) = (describe_change(state), &mut decision.results);
-    let is_pending = format!("A restart is pending for {change}.");
+    let pending_message = format!("A restart is pending for {change}.");
     match phase {
         Phase::InSync | Phase::Reverted => {}
-        Phase::Debouncing | Phase::WaitingForRollout => restart.not_ready_yet(results, is_pending),
+        Phase::Debouncing | Phase::WaitingForRollout => restart.not_ready_yet(results, pending_message),
         Phase::Skipped(reason) => results.findings.extend(pending::skipped_findings(restart, state, reason)),
         Phase::Held(hold) => {
-            restart.not_ready_yet(results, is_pending);
+            restart.not_ready_yet(results, pending_message);
             results.add(hold.finding(restart, &change));
         }
         Phase::Queued => {
             decision.wants_slot = true;
-            restart.not_ready_yet(results, is_pending);
+            restart.not_ready_yet(results, pending_message);
             results.add(holds::no_slot(restart).finding(restart, &change));
         }
         Phase::Starting(method) => {
@@ -123,13 +127,14 @@ fn act(
 }
 
 /// The phase as `status.restart` shows it.
-fn published(restart: &RestartContext, phase: &Phase, decision: &Decision) -> Option<RestartStatus> {
-    let is_refused =
+fn published_status(restart: &RestartContext, phase: &Phase, decision: &Decision) -> Option<RestartStatus> {
+    let write_keeps_failing =
         decision.action.is_some() && decision.state.write_failure.as_ref().is_some_and(|it| it.is_persistent());
     let (name, reason) = match phase {
-        // InSync would claim that nothing has changed, which is not known while something cannot be read.
+        // Publish no phase while a condition is unchecked. InSync would claim that nothing has changed, which is not
+        // known.
         Phase::InSync if !decision.results.unchecked.is_empty() => return None,
-        _ if is_refused => ("Held", HoldReason::WriteRefused.into()),
+        _ if write_keeps_failing => ("Held", HoldReason::WriteRefused.into()),
         Phase::Held(hold) => (phase.into(), hold.reason.into()),
         Phase::Skipped(reason) => (phase.into(), reason.into()),
         Phase::Starting(method) => (phase.into(), method.into()),

@@ -1,4 +1,4 @@
-//! A pending change that ends without a restart, or whose restart is skipped.
+//! Drops a pending change that needs no restart, and reports a pending change whose restart is skipped.
 
 use jiff::SignedDuration;
 
@@ -41,7 +41,7 @@ pub fn drop_if_needless(
     }
 }
 
-/// Whether every pod started after the change. If no pod can be seen, that is not known, and the answer is no.
+/// Whether every pod started after the change. Returns false if the workload should have pods and none can be seen.
 fn pods_are_fresh(restart: &RestartContext, pending: &PendingRestart) -> bool {
     let (resolved, workload) = (restart.resolved, restart.resolved.workload);
     let mut live = resolved.live_pods().peekable();
@@ -57,13 +57,15 @@ fn pods_are_fresh(restart: &RestartContext, pending: &PendingRestart) -> bool {
     }
 }
 
+/// Whether every input is back at its baseline value, and no pod or container started while the inputs differed.
 fn was_undone(restart: &RestartContext, current: &CurrentInputs, pending: &PendingRestart) -> bool {
     // An input that cannot be read keeps its baseline value, which does not mean that it has gone back to that value.
     let is_unreadable = |input: &Input| {
         !matches!(input.value, InputValue::Present(_))
             && current.baseline.get(&input.id).is_some_and(|entry| !entry.is_absent())
     };
-    // The operator's clock may be behind, so every pod that existed when the undo was seen counts, whatever its times.
+    // The latest start time at which a pod can have read the temporary value. It includes every pod that existed when
+    // the undo was seen, because the operator's clock may be behind the cluster's.
     let undone = (pending.change.seen + UNDO_MARGIN).max(pending.change.newest_pod).max(pending.change.newest_start);
     current.changed.is_empty()
         && !pending.pods_may_differ
@@ -74,21 +76,24 @@ fn was_undone(restart: &RestartContext, current: &CurrentInputs, pending: &Pendi
 /// Reports that the pods lack the pending change, and why they will not get it.
 pub fn skipped_findings(restart: &RestartContext, state: &RestartState, reason: &SkipReason) -> Vec<Finding> {
     let Some(pending) = state.pending.as_deref() else { return Vec::new() };
-    let (outlook, cause) = match reason {
+    let (explanation, cause) = match reason {
         SkipReason::ReportOnly => ("It is only reported, not restarted.", None),
         SkipReason::NotRestartable(obstacle) => ("It cannot be restarted.", obstacle.finding(restart)),
-        SkipReason::DryRun => ("It would be restarted now, but for --dry-run.", None),
-        SkipReason::WebhookUrl => ("It would be restarted now, but for --webhook-url.", None),
+        SkipReason::DryRun => ("Without --dry-run it would be restarted now.", None),
+        SkipReason::WebhookUrl => ("Without --webhook-url it would be restarted now.", None),
     };
     let resolved = restart.resolved;
     let stale = resolved.live_pods().filter(|owned| freshness(owned.pod, &pending.change) != Freshness::Fresh);
     let stale: Vec<&str> = stale.map(|owned| owned.pod.name()).collect();
-    let message =
-        format!("{} has not picked up the change to {}. {outlook}", resolved.workload.id(), describe(&pending.inputs));
+    let message = format!(
+        "{} has not picked up the change to {}. {explanation}",
+        resolved.workload.id(),
+        describe(&pending.inputs)
+    );
     let old_config = restart
         .finding(Code::PodsRunOldConfig, Severity::Warning, message)
         .evidence([format!("The change was first seen at {}.", text::time(pending.first_seen))])
-        .evidence((!stale.is_empty()).then(|| format!("Started before it: {}.", text::list(stale))))
+        .evidence((!stale.is_empty()).then(|| format!("Pods that started before the change: {}.", text::list(stale))))
         .fix(format!("To deliver the change, {}.", restart_by_hand(restart.ctx, resolved)));
     cause.into_iter().chain([old_config]).collect()
 }

@@ -1,4 +1,4 @@
-//! The phase of a restart, and the one function that computes it.
+//! Computes the phase of a workload's restart.
 
 use super::context::RestartContext;
 use super::current::CurrentInputs;
@@ -19,26 +19,28 @@ pub enum Phase {
     InSync,
     /// A change is pending, and more changes may follow it.
     Debouncing,
-    /// Something else is replacing the pods, which may make the restart needless.
+    /// Another rollout or a scale-down may make the restart unnecessary, or the data that would show this is missing.
     WaitingForRollout,
-    /// A restart is due, but this workload is only reported, or cannot be restarted.
+    /// A restart is due, but is not made: the workload is report-only or cannot be restarted, or a flag disables
+    /// restarts.
     Skipped(SkipReason),
     /// Restarting now would be unsafe or unwanted.
     Held(Hold),
     /// A restart is due, and waits for a slot of `--max-concurrent-rollouts`.
     Queued,
-    /// Nothing stands in the way, and the restart starts in this reconcile.
+    /// Nothing blocks the restart, and it starts in this reconcile.
     #[strum(serialize = "Rolling")]
     Starting(RestartMethod),
     /// The pods are being replaced.
     Rolling(Step),
-    /// The same, but without progress for too long.
+    /// The pods are being replaced, but there has been no progress for too long.
     Stuck(Step),
-    /// Another writer keeps removing the restart marker, and it is not written again.
+    /// Another writer keeps removing the restart marker, so the operator has stopped writing it.
     Reverted,
 }
 
-/// A pending change takes precedence over an active restart, because its own restart will replace all pods again.
+/// Computes the phase. A pending change takes precedence over an active restart, because the restart for that change
+/// will replace all pods again.
 pub fn compute(
     restart: &RestartContext,
     current: &CurrentInputs,
@@ -48,7 +50,8 @@ pub fn compute(
     timers: &mut Timers,
 ) -> Phase {
     match (state.pending.as_deref(), progress) {
-        // The first write of a restart has been decided and stored, so it is made even if a newer change is pending.
+        // A restart by `restartAt` or by a new Job is already stored as active, so its write is made even if a newer
+        // change is pending.
         (_, Some(RestartProgress::Advancing(step) | RestartProgress::Stalled(step))) if step.is_first_write() => {
             Phase::Rolling(step)
         }
@@ -63,7 +66,7 @@ pub fn compute(
     }
 }
 
-/// The first thing that stands in the way of the restart decides the phase.
+/// The phase of a pending change. The first wait, obstacle or hold that applies decides it.
 fn of_pending_change(
     restart: &RestartContext,
     current: &CurrentInputs,
@@ -73,7 +76,7 @@ fn of_pending_change(
     timers: &mut Timers,
 ) -> Phase {
     let (workload, settings) = (restart.resolved.workload, restart.ctx.settings);
-    // These two also stop the timers of waits that have ended, so they run before any early return.
+    // These two calls also stop the timers of waits that have ended, so they must run before any early return.
     let rollout_wait = waits::for_rollout(restart, pending, state, timers);
     let holds = holds::all(restart, current, pending, state, timers);
 

@@ -15,18 +15,19 @@ use crate::decide::workload::freshness::{Freshness, freshness};
 use crate::decide::workload::rollout::RolloutStatus;
 use crate::model::OwnedPod;
 
-/// How often a removed marker is written again before `RestartReverted` is reported.
+/// How many times a removed marker is written again before `RestartReverted` is reported.
 const MAX_MARKER_RETRIES: u32 = 2;
-/// Gives whatever removed the marker the time to finish.
+/// The delay before a removed marker is written again, so that the other writer can finish.
 const MARKER_RETRY_DELAY: SignedDuration = SignedDuration::from_secs(2);
-/// If the watch has not shown our write by then, an admission webhook has removed the marker from it.
+/// How long to wait for the watch to show the marker write. After that, an admission webhook is assumed to have removed
+/// the marker from the write.
 const MARKER_TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
 
 pub enum RestartProgress {
     Advancing(Step),
     /// No old pod has gone for `--stuck-after`, or the Deployment has passed its progress deadline.
     Stalled(Step),
-    /// Evictions have stopped, because of a hold or a newer change.
+    /// Evictions have stopped, because of a hold, a newer change or a switch to report-only.
     Interrupted,
     /// The marker was removed too often.
     Reverted,
@@ -42,6 +43,7 @@ pub enum Step {
 }
 
 impl Step {
+    /// Whether this step is the single write that starts a restart by `restartAt` or by a new Job.
     pub fn is_first_write(&self) -> bool {
         matches!(self, Step::SetRestartAt | Step::RunJob)
     }
@@ -53,7 +55,8 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
     let (resolved, workload, sequence) = (restart.resolved, restart.resolved.workload, state.sequence);
     let marker = marker_state(restart, state, &mut results.timers);
     let active = state.active.as_deref_mut()?;
-    // The user has followed the advice of `RestartReverted`.
+    // The marker was removed and the policy has changed to evictions, as `RestartReverted` advises. Continue by
+    // evicting.
     if marker == MarkerState::Removed && restart.policy.method == RestartMethod::Evict {
         active.method = RestartMethod::Evict;
         active.newest_pod = resolved.newest_pod();
@@ -74,7 +77,7 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
     if workload.kind().is_batch() || marker == MarkerState::Unseen {
         return Some(RestartProgress::Advancing(first_write.unwrap_or(Step::Wait)));
     }
-    // The restart's rollout slot expires then, and another workload may be waiting for it.
+    // Requeue when the restart's rollout slot expires, because another workload may be waiting for the slot.
     results.timers.requeue_at(active.started + restart.ctx.settings.restarts.rollout_slot_timeout);
 
     let may_write = state.pending.is_none() && !holds::is_interrupted(restart);
@@ -89,7 +92,8 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
 
     let remaining = rollout.old.len().try_into().unwrap_or(u32::MAX);
     if remaining < active.remaining {
-        (active.remaining, active.advanced) = (remaining, restart.ctx.now);
+        active.remaining = remaining;
+        active.advanced = restart.ctx.now;
     }
     let step = match active.method {
         RestartMethod::Evict if !may_write => {
@@ -107,9 +111,9 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
 
 #[derive(PartialEq)]
 enum MarkerState {
-    /// The marker is in the template, or the restart uses none.
+    /// The restart uses no marker, or its marker is not known to have been removed.
     Fine,
-    /// The watch has not shown our write yet.
+    /// The watch has not shown the marker write yet.
     Unseen,
     /// The marker is gone, and the controller has gone back to the old pods.
     Removed,
@@ -153,7 +157,7 @@ fn is_finished(restart: &RestartContext, rollout: &RolloutStatus) -> bool {
     resolved.is_observed() && status.ready >= resolved.workload.replicas && status.updated >= status.total
 }
 
-/// The next pod to evict, once the last one has a ready replacement.
+/// The next pod to evict. `None` until the previously evicted pod is gone and has a ready replacement.
 fn next_eviction(
     restart: &RestartContext,
     active: &ActiveRestart,
@@ -164,7 +168,7 @@ fn next_eviction(
     let is_leaving = |owned: &OwnedPod| owned.pod.meta.deleting || active.evicted.as_ref() == Some(&owned.pod.meta.uid);
     let is_replaced =
         resolved.live_pods().count() >= resolved.workload.replicas as usize && rollout.ready() == rollout.new.len();
-    // A replacement created in the same second as the newest old pod could not be told from an old pod.
+    // Wait for the next second. A replacement created in the same second as the newest old pod would count as old.
     let earliest = transitions::next_second(active.newest_pod.min(active.started));
     if resolved.pods.iter().any(is_leaving) || !is_replaced || !timers.is_due(earliest) {
         return None;

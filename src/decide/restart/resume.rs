@@ -1,4 +1,5 @@
-//! Ends the pauses that Reloader began. Its timer lives in memory, and dies with it.
+//! Resumes the Deployments that Reloader paused. Reloader keeps its resume timer in memory, so a Deployment stays
+//! paused if Reloader is removed during the pause.
 
 use jiff::Timestamp;
 
@@ -9,20 +10,27 @@ use crate::decide::context::Context;
 use crate::decide::decision::Decision;
 use crate::model::{Kind, View, Workload};
 
-/// When Reloader would have resumed it.
+/// When Reloader would have resumed the workload. `None` unless Reloader paused it.
 pub fn deadline(ctx: &Context, workload: View<Workload>) -> Option<Timestamp> {
     let (keys, annotations) = (&ctx.settings.selection.keys, &workload.meta.annotations);
-    // Its note stays behind if someone resumes by hand, and says nothing about their next pause.
-    let is_its_pause = workload.kind() == Kind::Deployment && workload.paused && !workload.paused_by_hand;
-    let paused_at = annotations.get(&keys.paused_at).filter(|_| is_its_pause)?;
+    // Reloader's paused-at annotation remains after a manual resume, so it does not prove that Reloader began this
+    // pause.
+    let may_be_reloaders_pause = workload.kind() == Kind::Deployment && workload.paused && !workload.paused_by_hand;
+    if !may_be_reloaders_pause {
+        return None;
+    }
+    let paused_at = annotations.get(&keys.paused_at)?;
     let period = annotations.get(&keys.pause_period).and_then(|period| parse_duration(period).ok()).unwrap_or_default();
-    // Reloader too resumes at once when it cannot read its own note.
+    // If the annotation cannot be parsed, resume at once, as Reloader does.
     Some(paused_at.parse::<Timestamp>().ok().and_then(|at| at.checked_add(period).ok()).unwrap_or_default())
 }
 
 pub fn decide(ctx: &Context, workload: View<Workload>, decision: &mut Decision) {
-    let acts = ctx.settings.restarts.webhook_url.is_none() && workload.meta.annotations.get(RESTART) != Some("false");
-    if acts && decision.action.is_none() && deadline(ctx, workload).is_some_and(|at| decision.results.timers.is_due(at))
+    let may_resume =
+        ctx.settings.restarts.webhook_url.is_none() && workload.meta.annotations.get(RESTART) != Some("false");
+    if may_resume
+        && decision.action.is_none()
+        && deadline(ctx, workload).is_some_and(|at| decision.results.timers.is_due(at))
     {
         decision.action = Some(Action {
             target: workload.meta.into(),

@@ -1,4 +1,4 @@
-//! The findings of an active restart that does not advance.
+//! Builds the findings for an active restart that is paused, stalled or reverted.
 
 use super::context::{RestartContext, describe};
 use crate::api::{ActiveRestart, Code, FIELD_MANAGER, Finding, RestartMethod, Severity, text};
@@ -42,7 +42,7 @@ pub fn report_stall(
     if old_pods.is_some() {
         let message = format!("{} still has pods without the change to {change}.", workload.id());
         let finding = restart.finding(Code::PodsRunOldConfig, Severity::Warning, message).evidence(old_pods);
-        results.add(finding.fix("They are replaced once the restart can go on; see RestartStuck."));
+        results.add(finding.fix("The old pods are replaced once the restart can continue; see RestartStuck."));
     }
     true
 }
@@ -51,7 +51,8 @@ fn why_not_ready(pod: &Pod) -> &str {
     if let Some(message) = &pod.unschedulable {
         return message;
     }
-    // A crash loop alternates between several states, and the report should not change with each.
+    // A crash loop gets one fixed text. It alternates between several states, and the report should not change with
+    // each.
     if pod.containers.iter().any(|container| container.restarts > 0) {
         return "its containers keep exiting";
     }
@@ -61,7 +62,7 @@ fn why_not_ready(pod: &Pod) -> &str {
 
 pub fn reverted_finding(restart: &RestartContext, attempts: u32) -> Finding {
     let owner = restart.resolved.template_owner.meta;
-    // Removing a field does not update its manager's time, so the latest other writer is the best guess.
+    // Guess that the latest other writer removed the marker. `managedFields` does not record who removed a field.
     let others = owner.writers.iter().filter(|writer| *writer.manager != *FIELD_MANAGER);
     let writer = others.max_by_key(|writer| writer.at).map_or("another writer", |writer| &writer.manager);
     let controller = owner.controller().map(|controller| format!("It is controlled by {}.", controller.name));
@@ -71,7 +72,8 @@ pub fn reverted_finding(restart: &RestartContext, attempts: u32) -> Finding {
         attempts
     );
     let fix = format!(
-        "Have its pods evicted instead, which leaves the spec alone: `{}`. Set that wherever the workload is defined.",
+        "Switch to evictions, which do not change the spec: `{}`. Also set that annotation wherever the workload \
+         is defined.",
         switch_to_evictions(restart.ctx, restart.resolved)
     );
     restart.finding(Code::RestartReverted, Severity::Warning, message).evidence(controller).fix(fix)

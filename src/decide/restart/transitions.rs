@@ -8,10 +8,10 @@ use super::current::CurrentInputs;
 use crate::api::{ActiveRestart, InputId, RestartMethod, RestartState};
 use crate::model::LocalId;
 
-/// How many changed inputs an active restart remembers.
+/// How many changed inputs an active restart stores.
 const MAX_CAUSES: usize = 8;
 
-/// The state after starting a restart with that method.
+/// The state after starting a restart with `method`.
 pub fn started(
     restart: &RestartContext,
     current: &CurrentInputs,
@@ -42,7 +42,8 @@ pub fn activate(
         Some(pending) => (pending.inputs, pending.change),
         None => (Vec::new(), resolved.change(now, None, false)),
     };
-    // The pods that an unfinished restart has not reached also lack its change.
+    // Pods that an unfinished restart has not replaced lack that restart's change too, so both changes must be
+    // env-only.
     change.env_only &= state.active.as_ref().is_none_or(|unfinished| unfinished.change.env_only);
     let cause = |source: &LocalId| (InputId::Whole(source.clone()), current.content_of(restart, source));
     let causes = sources_of(&inputs).into_iter().take(MAX_CAUSES).map(cause).collect();
@@ -64,7 +65,7 @@ pub fn activate(
     }));
 }
 
-/// The sources of sorted inputs.
+/// The distinct objects that hold `inputs`, which must be sorted.
 pub fn sources_of(inputs: &[InputId]) -> Vec<&LocalId> {
     let mut sources: Vec<_> = inputs.iter().filter_map(InputId::source).collect();
     sources.dedup();

@@ -50,20 +50,21 @@ pub fn is_debounced(
     csi_has_settled && resume::deadline(restart.ctx, workload).is_none()
 }
 
-/// akv2k8s polls its objects one by one, so a user name and its password can arrive a whole poll period apart.
+/// One poll period if the change came from akv2k8s and several AzureKeyVaultSecrets feed the workload, and otherwise
+/// zero. akv2k8s polls its objects one by one, so a user name and its password can arrive a whole poll period apart.
 fn vault_poll_delay(restart: &RestartContext, current: &CurrentInputs, pending: &PendingRestart) -> SignedDuration {
     let providers_of = |input: &Input| -> Vec<Name> {
         if let InputId::Injected { source, .. } = &input.id {
             return vec![source.name.clone()];
         }
-        let writes_it = |output: &ProviderOutput| match (&output.keys, input.id.key()) {
+        let writes_input = |output: &ProviderOutput| match (&output.keys, input.id.key()) {
             (KeySet::Named(keys), Some(key)) => keys.iter().any(|written| written == key),
             _ => true,
         };
         let writers = vault_writers(restart.ctx, &input.source.within(restart.resolved.workload.namespace()));
         writers
             .into_iter()
-            .filter(|(_, output)| writes_it(output))
+            .filter(|(_, output)| writes_input(output))
             .map(|(provider, _)| provider.name().into())
             .collect()
     };
@@ -112,8 +113,8 @@ fn csi_rotation(restart: &RestartContext, current: &CurrentInputs, pending: &Pen
     }
 }
 
-/// The wait for a rollout that may make the restart needless, or for the data that would show one. The timers of
-/// waits that have ended are stopped.
+/// The limit of the wait for a running rollout that may make the restart unnecessary, or for the data that would show
+/// such a rollout. `None` if there is nothing to wait for. This also stops the timers of waits that have ended.
 pub fn for_rollout(
     restart: &RestartContext,
     pending: &PendingRestart,
@@ -137,7 +138,8 @@ pub fn for_rollout(
     let is_our_write = state.active.as_ref().is_some_and(|active| active.generation == generation);
     timers.stop_unless(Timer::Wait(Wait::ObservedGeneration), !resolved.is_observed() && !is_our_write);
     if !resolved.is_observed() {
-        // The rollout timer keeps running here. Otherwise every scaling by an autoscaler would reset it.
+        // Keep the `Wait::Rollout` timer while observedGeneration lags. Otherwise every scaling by an autoscaler would
+        // reset it.
         return (!is_our_write).then_some(WaitLimit(Wait::ObservedGeneration, CONTROLLER_LAG.min(limit)));
     }
 

@@ -1,4 +1,4 @@
-//! The writes of a restart, as actions.
+//! Builds the actions that a restart takes.
 
 use compact_str::format_compact;
 
@@ -9,7 +9,8 @@ use crate::api::{ActiveRestart, InternalState, RestartMethod, RestartState};
 use crate::decide::action::{Action, EventKind, EventSpec, Write};
 use crate::model::{Digest, Kind, LocalId, Name, View, Workload};
 
-/// Writes the marker of the active restart in `next`, which becomes the state if the write succeeds.
+/// The action that writes the marker of the active restart in `next`. If the write succeeds, `next` is stored as the
+/// restart state, and the other fields of the internal state come from `rest`.
 pub fn mark(restart: &RestartContext, next: RestartState, rest: &InternalState) -> Option<Action> {
     let active = next.active.as_deref()?;
     Some(Action {
@@ -39,7 +40,7 @@ pub fn for_step(restart: &RestartContext, step: &Step, state: &RestartState, res
             (workload.meta.into(), Write::RestartAt(active.started))
         }
         Step::Evict(pod) => {
-            // Only the first eviction counts as the restart.
+            // Only the first eviction is recorded as a restart. Later ones get an eviction Event.
             if active.evicted.replace(pod.uid.clone()).is_some() {
                 let note = format!("Evicted pod {} after a change to {}.", pod.id.name, describe(&active.inputs));
                 event = EventSpec { kind: EventKind::Eviction, note };
@@ -58,7 +59,8 @@ pub fn for_step(restart: &RestartContext, step: &Step, state: &RestartState, res
     Some(Action { target, write, persist_before_write: true, state_on_success, event: Some(event) })
 }
 
-/// The same restart always gives the same name, so that repeating the write after a crash creates no second Job.
+/// The name of the new Job or backup Job. One restart always gives the same name, so repeating the write after a crash
+/// creates no second Job.
 fn job_name(workload: View<Workload>, active: &ActiveRestart) -> Name {
     let suffix = Digest::of_public([workload.meta.uid.to_string(), active.started.to_string()]).short();
     let stem = workload.name()[..workload.name().floor_char_boundary(52)].trim_end_matches(['.', '-']);
@@ -78,7 +80,7 @@ fn restart_event(restart: &RestartContext, active: &ActiveRestart) -> EventSpec 
         RestartMethod::RecreateJob => "Re-created",
     };
     EventSpec {
-        kind: EventKind::Restart { reloader: !restart.policy.own, source: first_cause(active) },
+        kind: EventKind::Restart { reloader: !restart.policy.has_own_annotation, source: first_cause(active) },
         note: format!("{verb} {} after a change to {}.", restart.resolved.workload.id(), describe(&active.inputs)),
     }
 }

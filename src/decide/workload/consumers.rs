@@ -1,11 +1,11 @@
-//! The workloads and volumes that depend on a Secret's values.
+//! Finds the workloads and volumes that depend on a Secret's values.
 
 use jiff::Timestamp;
 
 use crate::decide::context::Context;
 use crate::model::{Id, Kind, Meta, Name, Object, Pod, View, Workload};
 
-/// The workloads that use `object` and outlive a sync.
+/// The workloads that use `object` and keep running after a sync. Jobs and hook CronJobs are left out.
 pub fn long_lived_consumers<'a>(ctx: &Context<'a>, object: &Id) -> Vec<View<'a, Workload>> {
     let mut readers = ctx.store.readers(object);
     if object.kind == Kind::PersistentVolumeClaim {
@@ -16,18 +16,18 @@ pub fn long_lived_consumers<'a>(ctx: &Context<'a>, object: &Id) -> Vec<View<'a, 
     readers
 }
 
-/// Whether a claim of that name is one that the StatefulSet makes, or adopts, for a replica.
+/// Whether `claim` is the name of a claim that the StatefulSet creates, or adopts, for a replica.
 pub fn is_replica_claim(set: View<Workload>, claim: &str) -> bool {
     let stem = claim.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok()).map(|(stem, _)| stem);
     let template = stem.and_then(|stem| stem.strip_suffix(set.name())?.strip_suffix('-'));
     template.is_some_and(|template| set.claim_templates.iter().any(|name| name == template))
 }
 
-/// Those that use one of `keys`, or any key if none is given.
+/// The long-lived consumers of `secret` that use one of `keys`. An empty `keys` matches every key.
 pub fn consumers_of_keys<'a>(ctx: &Context<'a>, secret: &Id, keys: &[Name]) -> Vec<View<'a, Workload>> {
     let local = secret.local();
-    let uses = |holder: View<Workload>| {
-        let mut references = holder.facts.template.references.iter().filter(|to| to.source == local);
+    let uses = |owner: View<Workload>| {
+        let mut references = owner.facts.template.references.iter().filter(|to| to.source == local);
         references.any(|to| keys.is_empty() || to.key.as_ref().is_none_or(|key| keys.contains(key)))
     };
     let mut users = long_lived_consumers(ctx, secret);
@@ -51,10 +51,10 @@ impl std::fmt::Display for Volume<'_> {
 pub fn volumes<'a>(ctx: &Context<'a>, users: &[View<'a, Workload>], time: Timestamp) -> Vec<Volume<'a>> {
     let mut volumes = Vec::new();
     for &user in users {
-        let Some(holder) = ctx.store.template_owner(user) else { continue };
+        let Some(owner) = ctx.store.template_owner(user) else { continue };
         let (kind, namespace) = (Kind::PersistentVolumeClaim, user.namespace());
         let mut claims: Vec<&Object> =
-            holder.template.claims.iter().filter_map(|name| ctx.store.find(kind, namespace, name)).collect();
+            owner.template.claims.iter().filter_map(|name| ctx.store.find(kind, namespace, name)).collect();
         if !user.claim_templates.is_empty() {
             claims.extend(ctx.store.objects(kind, namespace).filter(|it| is_replica_claim(user, &it.meta.id.name)));
         }
@@ -64,23 +64,24 @@ pub fn volumes<'a>(ctx: &Context<'a>, users: &[View<'a, Workload>], time: Timest
     volumes
 }
 
-/// Whether `user` has a claim, which cannot be read and so may be of any age.
-pub fn has_unseen_volume(ctx: &Context, user: View<Workload>) -> bool {
-    let mounts = ctx.store.template_owner(user).is_some_and(|holder| !holder.template.claims.is_empty());
+/// Whether `user` has a claim while claims cannot be read. The claim's age is then unknown.
+pub fn has_unreadable_volume(ctx: &Context, user: View<Workload>) -> bool {
+    let mounts = ctx.store.template_owner(user).is_some_and(|owner| !owner.template.claims.is_empty());
     (mounts || !user.claim_templates.is_empty()) && !ctx.store.is_known(Kind::PersistentVolumeClaim, user.namespace())
 }
 
-/// The pods of `user` that are not on their way out.
+/// The pods of `user` that are not terminating.
 pub fn live_pods<'a>(ctx: &Context<'a>, user: View<'a, Workload>) -> impl Iterator<Item = View<'a, Pod>> + use<'a> {
     ctx.store.pods(user).into_iter().map(|owned| owned.pod).filter(|pod| !pod.meta.deleting)
 }
 
-/// When the pod last read its configuration.
+/// When the pod last read its configuration: its latest container start, or its creation if no container has started.
 pub fn last_start(pod: View<Pod>) -> Timestamp {
     pod.containers.iter().filter_map(|container| container.started).max().unwrap_or(pod.meta.created)
 }
 
-/// Between two back-offs a container is briefly running or terminated, and the pod is no better for it.
+/// Whether the pod is in a crash loop. An unready pod with repeated restarts counts too, because between two back-offs
+/// a container is briefly running or terminated.
 pub fn crash_loops(pod: View<Pod>) -> bool {
     pod.containers
         .iter()

@@ -1,8 +1,11 @@
-//! Whether a pod started before or after a change.
+//! Decides whether a pod started before or after a change.
 //!
-//! The operator, the API server and each node have clocks of their own, and Kubernetes writes whole seconds. So a
-//! pod is fresh only if it is later than the change by our clock *and* later than every pod that we knew of then.
-//! A wrong clock can then cause a needless restart, but not a missed one.
+//! The operator, the API server and each node have separate clocks, and Kubernetes timestamps have whole seconds. So a
+//! pod is fresh only if it is later than the change by the operator's clock *and* later than every pod that was known
+//! when the change was seen. A wrong clock can then cause a needless restart, but not a missed one.
+//!
+//! If `managedFields` dates the change, a pod that was created after that time is fresh too, because both times come
+//! from the API server.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -41,7 +44,7 @@ pub fn freshness(pod: View<Pod>, change: &ChangeTimes) -> Freshness {
 }
 
 impl ResolvedWorkload<'_> {
-    /// A CronJob goes by its Jobs.
+    /// When the newest pod was created. For a CronJob, when its newest Job was created.
     pub fn newest_pod(&self) -> Timestamp {
         self.pods.iter().map(|owned| owned.pod.meta.created).chain(self.latest_run).max().unwrap_or_default()
     }
@@ -50,7 +53,7 @@ impl ResolvedWorkload<'_> {
         self.pods.iter().flat_map(|owned| owned.pod.facts.containers.iter().filter_map(|container| container.started))
     }
 
-    /// A change that is seen at this moment.
+    /// The times to store for a change that the operator sees at `seen`.
     pub fn change(&self, seen: Timestamp, written: Option<Timestamp>, env_only: bool) -> ChangeTimes {
         ChangeTimes {
             seen,
@@ -61,7 +64,8 @@ impl ResolvedWorkload<'_> {
         }
     }
 
-    /// Counts pod creations and container starts up to `until`. A larger census means that one has happened.
+    /// The watermark of pod creations and container starts up to `until`. If it is greater than an earlier watermark, a
+    /// pod was created or a container started in between.
     pub fn pod_starts(&self, until: Option<Timestamp>) -> PodStartWatermark {
         let events = || {
             self.pods

@@ -1,4 +1,7 @@
-//! The inputs of a workload: each key or whole source that it reads, as it is now.
+//! Reads the current inputs of a workload. An input is one key, or one whole object, that the workload reads.
+//!
+//! An input's `source` is the object that holds it: a Secret, a ConfigMap, a SecretProviderClass or an
+//! AzureKeyVaultSecret.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,9 +16,10 @@ use crate::decide::context::Context;
 use crate::decide::key_vault::rotation_proxy;
 use crate::model::{ConfigObject, Delivery, Digest, Kind, LocalId, Lookup, Name, View};
 
-/// More keys of one source than this share a fingerprint, which bounds the report.
+/// If a workload reads more keys than this from one object, the keys share one fingerprint. This bounds the report's
+/// size.
 const MAX_KEYS: usize = 32;
-/// So do the inputs beyond this many.
+/// The inputs beyond this number share one fingerprint too.
 const MAX_INPUTS: usize = 256;
 
 #[derive(Debug)]
@@ -23,17 +27,17 @@ pub struct Input {
     pub id: InputId,
     pub source: LocalId,
     pub value: InputValue,
-    /// Pods cannot start without it.
+    /// Pods cannot start without this input.
     pub required: bool,
-    /// Pods cannot start without its source, whichever key they need of it.
+    /// Pods cannot start without the object that holds this input, even if this key is optional.
     pub source_required: bool,
-    /// The template refers to it; otherwise only a named list does.
+    /// The pod template refers to the object. If false, only one of Reloader's named lists selects it.
     pub referenced: bool,
     pub env_only: bool,
-    /// A change restarts the workload. The others are followed too, so that adding the match annotation
-    /// together with new data is a change.
+    /// A change restarts the workload. Inputs without this flag are tracked too, so that an update that adds Reloader's
+    /// match annotation together with new data counts as a change.
     pub triggers_restart: bool,
-    /// No present value was written after this second.
+    /// The latest second in which the current value can have been written, according to `managedFields`.
     pub written: Option<Timestamp>,
 }
 
@@ -50,11 +54,11 @@ impl InputValue {
     }
 }
 
-/// How a workload uses one source.
+/// How a workload uses one object.
 #[derive(Default)]
 struct Usage<'a> {
     whole: bool,
-    /// With whether each is required.
+    /// The keys that are read one by one, and whether each is required.
     keys: BTreeMap<&'a str, bool>,
     required: bool,
     referenced: bool,
@@ -62,7 +66,7 @@ struct Usage<'a> {
     has_files: bool,
 }
 
-/// Sorted by id.
+/// Returns the workload's inputs, sorted by id.
 pub fn read_inputs(
     ctx: &Context,
     resolved: &ResolvedWorkload,
@@ -111,12 +115,13 @@ pub fn read_inputs(
     }
     inputs.sort_by_cached_key(|input| input.id.to_compact_string());
     let rest = inputs.split_off(MAX_INPUTS.min(inputs.len()));
-    inputs.extend(folded(rest));
+    inputs.extend(overflow_input(rest));
     inputs
 }
 
-/// One input for many, which sorts last. Its id changes with the set, so that a new member is a first sight.
-fn folded(mut inputs: Vec<Input>) -> Option<Input> {
+/// Merges the inputs beyond `MAX_INPUTS` into one, which sorts last. Its id depends on the set of inputs, so adding an
+/// input takes a new baseline and does not count as a change.
+fn overflow_input(mut inputs: Vec<Input>) -> Option<Input> {
     inputs.retain(|input| input.triggers_restart);
     let values = inputs.iter().map(|input| match input.value {
         InputValue::Present(fingerprint) => Some(fingerprint.to_string()),
@@ -162,7 +167,8 @@ fn usages<'a>(
     usages
 }
 
-/// What a named list selects: its plain names, what exists and matches, and what matched and is gone for now.
+/// The names that one of Reloader's named lists selects: its plain names, the existing objects that match a pattern,
+/// and the deleted objects that match a pattern and are still in the baseline.
 pub fn named_sources(
     ctx: &Context,
     namespace: &str,
@@ -223,8 +229,8 @@ fn combined(source: View<ConfigObject>, is_used: impl Fn(&str) -> bool) -> Finge
 }
 
 impl Input {
-    /// Whether `baseline` holds other values of the same source under another id. That happens when a workload goes
-    /// from reading single keys to reading the whole source, or back.
+    /// Whether `baseline` holds different values for the same object under another input id. The id changes when a
+    /// workload goes from reading single keys to reading the whole object, or back.
     pub fn is_outdated_under_another_id(&self, source: View<ConfigObject>, baseline: &Baseline) -> bool {
         let differs =
             |before: &BaselineEntry, now| !before.is_absent() && !before.ignores_deletion && before.fingerprint != now;
@@ -239,7 +245,7 @@ impl Input {
     }
 
     /// The latest time at which the change from `before` can have been written. `None` if a key may have been removed,
-    /// as that moves no time in `managedFields`.
+    /// because removing a key updates no timestamp in `managedFields`.
     pub fn changed_by(&self, before: Fingerprint) -> Option<Timestamp> {
         match (&self.value, before) {
             (InputValue::Present(Fingerprint::Keys { names, .. }), Fingerprint::Keys { names: old, .. })

@@ -1,4 +1,4 @@
-//! What keeps a new pod template from replacing the pods, and the commands that restart a workload by hand.
+//! Explains why a new pod template would not replace the pods, and builds the commands that restart a workload by hand.
 
 use super::resolve::ResolvedWorkload;
 use crate::api::annotations::RESTART_STRATEGY;
@@ -6,14 +6,14 @@ use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
 use crate::model::{Kind, Update};
 
-/// Why marking the template would not replace all pods.
+/// Why a change to the pod template would not replace all pods, as a clause for a message.
 pub fn rollout_obstacle(ctx: &Context, resolved: &ResolvedWorkload) -> Option<String> {
     let workload = resolved.workload;
     let annotations = &workload.meta.annotations;
     match workload.update {
         Update::OnDelete => Some("its update strategy is OnDelete".into()),
         Update::Partitioned(partition) => Some(format!("its partition keeps the pods below ordinal {partition}")),
-        // We end a pause that Reloader began.
+        // A pause that Reloader began is no obstacle, because `restart::resume` ends it.
         _ if workload.paused && annotations.get(&ctx.settings.selection.keys.paused_at).is_none() => {
             Some("someone has paused it".into())
         }
@@ -21,7 +21,7 @@ pub fn rollout_obstacle(ctx: &Context, resolved: &ResolvedWorkload) -> Option<St
     }
 }
 
-/// How to replace its pods by hand, as a clause such as "run `…`".
+/// How to replace the workload's pods by hand, as a clause such as "run `…`".
 pub fn restart_by_hand(ctx: &Context, resolved: &ResolvedWorkload) -> String {
     let (workload, flags) = (resolved.workload, &ctx.settings.clusters);
     let command = match (workload.kind(), rollout_obstacle(ctx, resolved)) {
@@ -37,7 +37,7 @@ pub fn restart_by_hand(ctx: &Context, resolved: &ResolvedWorkload) -> String {
                 "delete the old pods one at a time (a rollout restart would not replace them, as {obstacle})"
             );
         }
-        // This is what Argo Rollouts' kubectl plugin does, which not everyone has.
+        // This patch does the same as Argo Rollouts' kubectl plugin, which may not be installed.
         (Kind::Rollout, None) => Command::kubectl(flags, "patch", workload.meta)
             .text(r#"--type merge -p "spec: {restartAt: '$(date -u +%FT%TZ)'}""#),
         (_, None) => Command::kubectl(flags, "rollout restart", workload.meta),

@@ -1,4 +1,4 @@
-//! Whether a workload has opted in, and on what terms.
+//! Reads a workload's restart policy from its annotations and the flags.
 
 use jiff::SignedDuration;
 
@@ -14,12 +14,12 @@ use crate::model::{Kind, Meta, StringMap};
 pub struct RestartPolicy<'a> {
     /// Changes are tracked and reported, and never acted on.
     pub report_only: bool,
-    /// It has `syncproof.dev/restart`, so it does not rely on Reloader's annotations or flags.
-    pub own: bool,
+    /// The workload has `syncproof.dev/restart`, so it does not rely on Reloader's annotations or flags.
+    pub has_own_annotation: bool,
     /// In the order of [`SOURCE_KINDS`].
     rules: [Rule<'a>; 3],
     pub method: RestartMethod,
-    /// The method was asked for, and is not to be second-guessed.
+    /// `syncproof.dev/restart-strategy` names the method, so there is no fallback to another method.
     pub method_chosen: bool,
     pub quiet_period: SignedDuration,
     /// Reloader's `pause-period`, counted from the first change.
@@ -29,32 +29,32 @@ pub struct RestartPolicy<'a> {
 }
 
 impl<'a> RestartPolicy<'a> {
-    /// `None` unless it has opted in. `template` holds the annotations of its pod template.
+    /// `None` unless the workload has opted in. `template` holds the annotations of its pod template.
     pub fn of(ctx: &Context, workload: &'a Meta, template: &'a StringMap) -> Option<Self> {
         let (kind, annotations, selection) = (workload.id.kind, &workload.annotations, &ctx.settings.selection);
-        // A Job that a CronJob made inherits the annotations meant for that CronJob.
+        // A Job that a CronJob created never opts in, because it inherits annotations that are meant for the CronJob.
         let scheduled = workload.is_scheduled_job();
-        let word = annotations.get(annotations::RESTART);
-        if word == Some("false") || scheduled {
+        let value = annotations.get(annotations::RESTART);
+        if value == Some("false") || scheduled {
             return None;
         }
-        let own = word.is_some() && !kind.is_batch();
-        let blanket = selection.auto_reload_all && !kind.is_batch() && kind != Kind::Pod;
+        let has_own_annotation = value.is_some() && !kind.is_batch();
+        let auto_reload_all = selection.auto_reload_all && !kind.is_batch() && kind != Kind::Pod;
         let rules = SOURCE_KINDS.map(|source| {
-            let mut rule = Rule::new(source, annotations, template, &selection.keys, blanket);
+            let mut rule = Rule::new(source, annotations, template, &selection.keys, auto_reload_all);
             if kind == Kind::Rollout && !selection.argo_rollouts {
                 rule = Rule { excluded: rule.excluded, ..Rule::default() };
             }
-            rule.auto |= own;
+            rule.auto |= has_own_annotation;
             let enabled = source != Kind::SecretProviderClass || selection.enable_csi_integration;
             if enabled && !selection.ignores(source) { rule } else { Rule::default() }
         });
         let duration = |key: &str| annotations.get(key).and_then(|text| parse_duration(text).ok());
         let strategy = annotations.get(annotations::RESTART_STRATEGY);
         rules.iter().any(Rule::selects_anything).then(|| RestartPolicy {
-            // A word that we do not know might have meant "never".
-            report_only: word.is_some_and(|word| word != "true"),
-            own,
+            // Any value but "true" means report only, because an unknown value might have been meant as "never".
+            report_only: value.is_some_and(|value| value != "true"),
+            has_own_annotation,
             rules,
             method: match (kind, strategy) {
                 (Kind::CronJob, _) => RestartMethod::RunJob,
@@ -67,13 +67,13 @@ impl<'a> RestartPolicy<'a> {
             },
             method_chosen: matches!(strategy, Some("template" | "evict")),
             quiet_period: duration(annotations::QUIET_PERIOD).unwrap_or(ctx.settings.restarts.quiet_period),
-            delay: duration(&selection.keys.pause_period).filter(|_| kind == Kind::Deployment),
+            delay: if kind == Kind::Deployment { duration(&selection.keys.pause_period) } else { None },
             honours_holds: annotations.get(annotations::HOLDS) != Some("false"),
             annotations,
         })
     }
 
-    /// The rule for a kind of source. An injected vault value follows the rule for Secrets.
+    /// The rule for objects of `kind`. An injected vault value follows the rule for Secrets.
     pub fn rule(&self, kind: Kind) -> &Rule<'a> {
         &self.rules[SOURCE_KINDS.iter().position(|source| *source == kind).unwrap_or(0)]
     }

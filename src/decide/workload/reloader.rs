@@ -1,4 +1,4 @@
-//! What Reloader's annotations mean, with its own precedence and parsing.
+//! Interprets Reloader's annotations, with the same precedence and parsing as Reloader.
 
 use regex_lite::Regex;
 
@@ -9,7 +9,7 @@ use crate::model::{Kind, StringMap};
 /// The kinds that Reloader's annotations can select.
 pub const SOURCE_KINDS: [Kind; 3] = [Kind::Secret, Kind::ConfigMap, Kind::SecretProviderClass];
 
-/// The keys for one kind of source: its auto annotation, its named list and its exclusions.
+/// The annotation keys for objects of `kind`: the auto annotation, the named list and the exclusions.
 pub fn keys_for(kind: Kind, keys: &ReloaderKeys) -> [&str; 3] {
     match kind {
         Kind::ConfigMap => [&keys.configmap_auto, &keys.configmap_list, reloader::EXCLUDE_CONFIGMAPS],
@@ -18,14 +18,14 @@ pub fn keys_for(kind: Kind, keys: &ReloaderKeys) -> [&str; 3] {
     }
 }
 
-/// Which sources of one kind restart a workload.
+/// Selects the objects of one kind whose changes restart a workload.
 #[derive(Debug, Default)]
 pub struct Rule<'a> {
-    /// Every source that it refers to.
+    /// Selects every object that the workload refers to.
     pub auto: bool,
-    /// Those that it refers to and that carry the match annotation.
+    /// Selects the objects that the workload refers to and that have the match annotation.
     pub search: bool,
-    /// These, whether it refers to them or not.
+    /// Selects objects by name, whether or not the workload refers to them.
     pub named: Vec<Pattern<'a>>,
     pub excluded: Vec<&'a str>,
 }
@@ -39,7 +39,8 @@ impl<'a> Rule<'a> {
         auto_reload_all: bool,
     ) -> Self {
         let [typed_auto, list, exclude] = keys_for(kind, keys);
-        // Any of these on the workload, even empty, hides the template's. The two are never merged.
+        // If the workload has any of these annotations, even an empty one, the pod template's annotations are ignored.
+        // The two sets are never merged.
         let on_workload = [list, typed_auto, &keys.auto, &keys.search].iter().any(|key| workload.get(key).is_some());
         let chosen = if on_workload { workload } else { template };
         let autos = [&keys.auto, typed_auto].map(|key| chosen.get(key).unwrap_or_default());
@@ -104,7 +105,7 @@ mod tests {
     }
 
     #[test]
-    fn the_template_counts_only_when_the_workload_says_nothing_about_that_kind() {
+    fn the_template_counts_only_when_the_workload_has_no_annotation_for_that_kind() {
         assert_eq!(rule(&[], &[(AUTO, "true")], false), (true, false, false));
         assert_eq!(rule(&[(SECRET_LIST, "")], &[(AUTO, "true")], false), (false, false, false));
         assert_eq!(
@@ -114,7 +115,7 @@ mod tests {
     }
 
     #[test]
-    fn false_cancels_nothing_but_auto_reload_all() {
+    fn auto_false_overrides_only_auto_reload_all() {
         assert_eq!(rule(&[(AUTO, "false"), (SECRET_LIST, "db"), (SEARCH, "true")], &[], true), (false, true, true));
         assert_eq!(rule(&[(AUTO, "true"), (SECRET_AUTO, "false")], &[], false), (true, false, false));
         assert_eq!(rule(&[(AUTO, "false"), (SECRET_AUTO, "1")], &[], false), (true, false, false));
@@ -128,7 +129,7 @@ mod tests {
     }
 
     #[test]
-    fn patterns_keep_reloaders_side_effects() {
+    fn patterns_match_as_in_reloader() {
         let matches = |pattern: &str, name: &str| Pattern::new(pattern).unwrap().matches(name);
         assert!(matches("db.pw", "db-pw") && matches("a|b", "a-x") && matches("a|b", "x-b") && matches("*", "any"));
         assert!(!matches("db", "db-2") && !matches("ns/db", "db") && !matches("DB", "db") && !matches("a|b", "x-a"));

@@ -1,4 +1,4 @@
-//! A workload with everything gathered that its checks and its restart need.
+//! Gathers a workload's pod template, restart policy and pods, for its checks and its restart.
 
 use std::collections::BTreeMap;
 
@@ -11,19 +11,19 @@ use crate::model::{ConfigObject, Kind, LocalId, Lookup, Name, OwnedPod, Template
 
 pub struct ResolvedWorkload<'a> {
     pub workload: View<'a, Workload>,
-    /// What holds the pod template: the workload itself, except under `workloadRef`.
+    /// The workload that holds the pod template: `workload` itself, or the Deployment behind a Rollout's `workloadRef`.
     pub template_owner: View<'a, Workload>,
-    /// `None` unless it has opted in.
+    /// `None` unless the workload has opted in.
     pub policy: Option<RestartPolicy<'a>>,
     pub pods: Vec<OwnedPod<'a>>,
     /// When a CronJob's newest Job was created.
     pub latest_run: Option<Timestamp>,
 }
 
-/// A source that pods cannot start without.
+/// A Secret or ConfigMap, or some of its keys, that pods require and that does not exist.
 pub struct Missing {
     pub source: LocalId,
-    /// Empty if the whole source is absent.
+    /// Empty if the whole object is absent.
     pub keys: Vec<Name>,
 }
 
@@ -32,8 +32,10 @@ impl<'a> ResolvedWorkload<'a> {
     pub fn of(ctx: &Context<'a>, workload: View<'a, Workload>) -> Option<Self> {
         let template_owner = ctx.store.template_owner(workload)?;
         let policy = RestartPolicy::of(ctx, workload.meta, &template_owner.facts.template.annotations);
-        let runs = (workload.kind() == Kind::CronJob).then(|| ctx.store.children(workload.meta));
-        let latest_run = runs.into_iter().flatten().map(|job| job.meta.created).max();
+        let latest_run = match workload.kind() {
+            Kind::CronJob => ctx.store.children(workload.meta).map(|job| job.meta.created).max(),
+            _ => None,
+        };
         Some(Self { workload, template_owner, policy, pods: ctx.store.pods(workload), latest_run })
     }
 
@@ -41,12 +43,12 @@ impl<'a> ResolvedWorkload<'a> {
         &self.template_owner.facts.template
     }
 
-    /// The pods that are not on their way out.
+    /// The pods that are not terminating.
     pub fn live_pods(&self) -> impl Iterator<Item = &OwnedPod<'a>> {
         self.pods.iter().filter(|owned| !owned.pod.meta.deleting)
     }
 
-    /// Whether its controller has seen the latest spec.
+    /// Whether the workload's controller has observed the latest spec.
     pub fn is_observed(&self) -> bool {
         let status = &self.workload.status;
         status.observed_generation >= self.workload.meta.generation
@@ -63,7 +65,9 @@ impl<'a> ResolvedWorkload<'a> {
                 ctx.store.lookup::<ConfigObject>(&reference.source.within(self.workload.namespace())),
                 &reference.key,
             ) {
-                (Lookup::Absent, _) => drop(missing.entry(&reference.source).or_default()),
+                (Lookup::Absent, _) => {
+                    missing.entry(&reference.source).or_default();
+                }
                 (Lookup::Found(source), Some(key)) if source.key(key).is_none() => {
                     missing.entry(&reference.source).or_default().push(key.clone());
                 }

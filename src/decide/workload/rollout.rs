@@ -1,13 +1,13 @@
-//! When a rollout is finished. Restarts, `RolloutIncomplete` and `verify` all use this rule.
+//! Decides whether a rollout is finished. Restarts, `RolloutIncomplete` and `verify` all use this rule.
 
 use super::resolve::ResolvedWorkload;
 use crate::model::{Kind, OwnedPod};
 
 /// A workload's pods, split into those that a rollout must replace and their replacements.
 pub struct RolloutStatus<'a> {
-    /// Including those that are terminating.
+    /// Includes terminating pods.
     pub old: Vec<OwnedPod<'a>>,
-    /// Without those that are terminating.
+    /// Excludes terminating pods.
     pub new: Vec<OwnedPod<'a>>,
     /// How many new pods must be ready.
     pub wanted: usize,

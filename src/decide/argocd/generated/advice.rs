@@ -1,4 +1,4 @@
-//! The words that these findings share.
+//! Text and commands that the findings about generated Secrets share.
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -12,12 +12,18 @@ use crate::decide::context::Context;
 use crate::decide::workload::consumers::volumes;
 use crate::model::{Application, Meta, Name, View, Workload};
 
-/// What a new value would hit.
+/// Evidence lines that name the workloads and volumes that new values would affect.
 pub fn impact<'a>(ctx: &Context<'a>, users: &[View<'a, Workload>]) -> Vec<String> {
-    let (names, kept) = (users.iter().map(|user| user.id().local()), volumes(ctx, users, Timestamp::MAX));
-    let workloads = format!("New values reach {} as their pods restart.", text::list(names));
-    let data = format!("Data set up with the present values stays in {}.", text::list(&kept));
-    [(!users.is_empty()).then_some(workloads), (!kept.is_empty()).then_some(data)].into_iter().flatten().collect()
+    let mut lines = Vec::new();
+    if !users.is_empty() {
+        let names = users.iter().map(|user| user.id().local());
+        lines.push(format!("New values reach {} as their pods restart.", text::list(names)));
+    }
+    let volumes = volumes(ctx, users, Timestamp::MAX);
+    if !volumes.is_empty() {
+        lines.push(format!("Data that was set up with the current values stays in {}.", text::list(&volumes)));
+    }
+    lines
 }
 
 /// "key a", "keys a and b".

@@ -1,4 +1,4 @@
-//! What one look at an app and its Secret says about the render.
+//! Finds evidence, in the current state of an app and its Secret, that the render generates the Secret's values.
 
 use compact_str::format_compact;
 
@@ -16,7 +16,7 @@ use crate::model::{
 /// Argo CD reuses the render of an earlier revision if a commit touches none of these paths.
 const GENERATE_PATHS: &str = "argocd.argoproj.io/manifest-generate-paths";
 
-/// `<revisions>-<sources>`, or nothing if the revision is not known.
+/// Identifies a render as `<hash of revisions>-<hash of Git sources>`. Empty if the revision is not known.
 pub fn render_id(render: &SyncTarget) -> Name {
     if render.revisions.is_empty() {
         return Name::default();
@@ -39,7 +39,8 @@ pub enum ValueGeneration {
     Possible,
 }
 
-/// `objects` are those of the app's objects that are known. Helm's label on one shows that Kustomize inflates a chart.
+/// `objects` are the app's objects that are in the store. Helm's `managed-by` label on any of them shows that Kustomize
+/// inflates a chart.
 pub fn value_generation<'a>(app: &Application, objects: impl IntoIterator<Item = &'a Object>) -> ValueGeneration {
     let uses = |tools: &[Tool]| app.sources.iter().any(|source| tools.contains(&source.tool));
     let is_from_chart = |object: &Object| object.meta.labels.get("app.kubernetes.io/managed-by") == Some("Helm");
@@ -54,24 +55,25 @@ pub fn value_generation<'a>(app: &Application, objects: impl IntoIterator<Item =
     }
 }
 
-/// Whether evidence of regeneration is to be believed, however unlikely it was.
+/// Whether the app's tool can generate values at all, even if that is unlikely. If it cannot, evidence of regeneration
+/// is ignored.
 pub fn may_generate_values(app: &Application) -> bool {
     value_generation(app, []) != ValueGeneration::Never
 }
 
-/// Whether the list of resources is the outcome of a comparison, with no sync about to change it.
+/// Whether the app's list of resources comes from a successful comparison, and no sync is about to change it.
 pub fn is_at_rest(app: &Application) -> bool {
     app.is_idle() && app.sync != SyncState::Unknown && app.condition("ComparisonError").is_none()
 }
 
-/// Two apps that render one Secret each find it changed by Argo CD.
+/// Whether another app renders the Secret too. Each app's sync would then look like a regeneration to the other app.
 pub fn is_shared(ctx: &Context, app: View<Application>, secret: View<ConfigObject>) -> bool {
     let names_another =
         secret.meta.tracked_instance().is_some_and(|instance| instance.rsplit('_').next() != Some(app.name()));
     names_another || ctx.apps_of(secret.meta).len() > 1
 }
 
-/// Whether the Secret is OutOfSync although nothing that it should depend on has changed.
+/// Returns evidence if the Secret is OutOfSync although neither the app's Git source nor the live Secret was edited.
 pub fn regeneration_evidence(
     ctx: &Context,
     app: View<Application>,
@@ -83,21 +85,22 @@ pub fn regeneration_evidence(
         return None;
     }
     if awaits_first_sync(&app, secret) {
-        // Argo CD's missing mark is a difference too, so here the owner's word can settle it.
+        // A missing instance label is enough to make the Secret OutOfSync, so in that case the render-stable annotation
+        // is trusted.
         let unmarked = secret.meta.labels.get(INSTANCE_LABEL) != Some(app.name());
         let explained = unmarked && app.meta.annotations.is_true(RENDER_STABLE);
         let edited = secret.keys.iter().any(|key| secret.is_edited(&key.name));
         return (!edited && !explained).then_some(RegenerationEvidence::DiffersFromHelm);
     }
     let synced = secret.meta.synced()?;
-    // Helm's own entry stays from before the first sync, perhaps in the same second.
+    // A write by another manager in or after the second of the sync counts as an edit. Helm's entry in the same second
+    // does not, because it remains from before the first sync.
     let edited = secret.meta.writers.iter().any(|writer| {
         !writer.is_sync() && writer.at.is_none_or(|at| at > synced || (at == synced && !writer.is_helm()))
     });
-    // Removing a key leaves no writer behind.
-    let history_of = history_of(ctx, app, secret.id()).into_iter().flat_map(|history| history.values.iter());
-    let lost_key =
-        secret.lost_key || history_of.into_iter().any(|(key, _)| key != OTHER_KEYS && secret.key(key).is_none());
+    // Removing a key leaves no `managedFields` entry, so that edit is detected from the missing key.
+    let mut recorded = history_of(ctx, app, secret.id()).into_iter().flat_map(|history| history.values.iter());
+    let lost_key = secret.lost_key || recorded.any(|(key, _)| key != OTHER_KEYS && secret.key(key).is_none());
     (!edited && !lost_key && was_synced_as_compared(&app, entry)).then_some(RegenerationEvidence::Differs)
 }
 
@@ -108,7 +111,7 @@ fn awaits_first_sync(app: &Application, secret: View<ConfigObject>) -> bool {
         && successful_full_sync(app).is_none()
 }
 
-/// Whether the last sync that can have written `entry` had the revision and source of the last comparison.
+/// Whether the last sync that can have written `entry` used the same revision and Git source as the last comparison.
 pub fn was_synced_as_compared(app: &Application, entry: &ManagedResource) -> bool {
     let deployed = app.history.last().is_some_and(|last| last.render == app.compared);
     let synced = match app.operation.as_ref().filter(|sync| !sync.dry_run) {
@@ -122,7 +125,8 @@ pub fn was_synced_as_compared(app: &Application, entry: &ManagedResource) -> boo
     synced && is_at_rest(app) && !app.compared.revisions.is_empty() && entry.failure.is_none()
 }
 
-/// Whether a new render has left the values as they are.
+/// Whether a render other than the suspect one has produced the same values, which shows that they are not generated.
+/// If no sync has changed a key yet, a comparison that finds the Secret Synced is enough.
 pub fn proves_stable(app: View<Application>, entry: &ManagedResource, history: &SecretHistory) -> bool {
     let is_new = |render: &SyncTarget| {
         let id = render_id(render);
@@ -137,7 +141,8 @@ pub fn proves_stable(app: View<Application>, entry: &ManagedResource, history: &
     is_at_rest(&app) && !entry.out_of_sync && (synced || agrees)
 }
 
-/// Whether Synced means that the object is as rendered.
+/// Whether Argo CD compares the whole object, so that Synced means that it matches the render. That is not so for a
+/// hook, or for an object that an `ignoreDifferences` rule matches.
 pub fn is_compared(app: &Application, entry: &ManagedResource) -> bool {
     !entry.hook && !app.ignore_rules.iter().any(|rule| matches_rule(rule, entry))
 }

@@ -1,7 +1,7 @@
 //! Follows a Secret's values from sync to sync.
 //!
-//! Secrets and Applications come through separate watches, so a change can be seen before the sync that made it, or
-//! after. Nothing is concluded until the two fit together.
+//! Secrets and Applications come through separate watches, so a change can be seen before or after the sync that made
+//! it. A change is recorded only once the Application shows that sync, or the wait for it has ended.
 
 use std::collections::BTreeSet;
 
@@ -14,10 +14,10 @@ use crate::decide::argocd::sync::successful_full_sync;
 use crate::decide::context::Context;
 use crate::model::{Application, ConfigObject, Digest, Id, Name, Operation, ResourceResult, View};
 
-/// Stands for the keys beyond [`MAX_KEYS`]. No real key has this name.
+/// The name under which the keys beyond [`MAX_KEYS`] share one digest. No real key can have this name.
 pub const OTHER_KEYS: &str = "*";
 const MAX_KEYS: usize = 64;
-/// Argo CD dates a sync, and the API server a write.
+/// The allowed difference between Argo CD's clock, which dates a sync, and the API server's, which dates a write.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
 
 pub fn history_key(secret: &Id) -> Name {
@@ -28,7 +28,7 @@ pub fn history_of<'a>(ctx: &Context<'a>, app: View<Application>, secret: &Id) ->
     ctx.internal_state(app.meta)?.secrets.get(&history_key(secret))
 }
 
-/// The digest of one of the keys that [`SecretHistory::values`] names.
+/// The current digest of `key`, which is a key of the Secret or [`OTHER_KEYS`].
 pub fn key_digest(secret: View<ConfigObject>, key: &str) -> Option<Digest> {
     if key != OTHER_KEYS {
         return secret.key(key).map(|key| key.digest);
@@ -37,8 +37,8 @@ pub fn key_digest(secret: View<ConfigObject>, key: &str) -> Option<Digest> {
     Some(Digest::of_public(others.iter().map(|key| key.digest.0.to_be_bytes())))
 }
 
-/// The name under which `key` is remembered.
-pub fn history_key_of<'k>(secret: View<ConfigObject>, key: &'k str) -> &'k str {
+/// The name under which the history stores `key`: `key` itself, or [`OTHER_KEYS`].
+pub fn tracked_key_name<'k>(secret: View<ConfigObject>, key: &'k str) -> &'k str {
     if secret.keys.iter().skip(MAX_KEYS).any(|other| other.name == key) { OTHER_KEYS } else { key }
 }
 
@@ -61,51 +61,56 @@ pub fn authorities(secret: View<ConfigObject>) -> Vec<Name> {
     all.map(ToCompactString::to_compact_string).collect()
 }
 
-/// The keys whose value a sync has put in the place of the one in `values`.
+/// The keys that a sync has changed from their digests in `values`.
 pub fn overwritten(secret: View<ConfigObject>, values: &KeyDigests) -> Vec<Name> {
     let differing = values.iter().filter(|(key, old)| key_digest(secret, key).is_some_and(|now| now != **old));
     differing.filter(|(key, _)| is_from_sync(secret, key)).map(|(key, _)| key.clone()).collect()
 }
 
-pub fn first_sight(app: View<Application>, secret: View<ConfigObject>) -> SecretHistory {
+pub fn initial_history(app: View<Application>, secret: View<ConfigObject>) -> SecretHistory {
     let from_helm = secret.meta.was_installed_by_helm() && secret.meta.synced().is_none();
     let blank = SecretHistory { from_helm, unseen_write: secret.meta.synced(), ..SecretHistory::default() };
-    absorb(app, secret, blank)
+    record_current_state(app, secret, blank)
 }
 
-/// Takes in the Secret as it is now. `None` while the app does not show which sync changed it, unless `waited`.
+/// Returns `previous` updated with the Secret's current values. If a sync changed a value and the app's status does not
+/// show that sync yet, returns `None`, unless `waited` says that the wait is over.
 pub fn advance(
     ctx: &Context,
     app: View<Application>,
     secret: View<ConfigObject>,
-    earlier: &SecretHistory,
+    previous: &SecretHistory,
     waited: bool,
 ) -> Option<SecretHistory> {
-    let mut history = earlier.clone();
-    let changed = overwritten(secret, &earlier.values);
-    if let Some(written) = secret.meta.synced().filter(|_| !changed.is_empty()) {
-        let sync = match sync_behind(&app, written, SignedDuration::ZERO).filter(|sync| !sync.running) {
+    let mut history = previous.clone();
+    let changed = overwritten(secret, &previous.values);
+    if let Some(written) = secret.meta.synced()
+        && !changed.is_empty()
+    {
+        let sync = match sync_that_wrote(&app, written, SignedDuration::ZERO).filter(|sync| !sync.running) {
             None if !waited => return None,
-            certain => certain.or_else(|| sync_behind(&app, written, CLOCK_SKEW)),
+            certain => certain.or_else(|| sync_that_wrote(&app, written, CLOCK_SKEW)),
         };
         let render = sync.map(|sync| render_id(&sync.render)).unwrap_or_default();
         let started = sync.and_then(|sync| sync.started).unwrap_or_default();
-        let repeated = !render.is_empty() && render == earlier.render && started > earlier.rendered;
+        let repeated = !render.is_empty() && render == previous.render && started > previous.rendered;
         if may_generate_values(&app) && !is_shared(ctx, app, secret) {
             let revision = revision_name(sync.map_or(&app.compared, |sync| &sync.render));
-            note_regeneration(&mut history, &changed, repeated, revision);
+            record_regeneration(&mut history, &changed, repeated, revision);
         }
-        note_replacement(&mut history, secret, &changed, written);
+        record_replacement(&mut history, secret, &changed, written);
         if history.replacement.is_some() {
             history.suspect_render = if render.is_empty() { render_id(&app.compared) } else { render.clone() };
         }
-        (history.render, history.rendered, history.from_helm) = (render, started, false);
+        history.render = render;
+        history.rendered = started;
+        history.from_helm = false;
     }
-    Some(absorb(app, secret, history))
+    Some(record_current_state(app, secret, history))
 }
 
-/// The latest operation, if a write at that time can be its work.
-fn sync_behind(app: &Application, written: Timestamp, slack: SignedDuration) -> Option<&Operation> {
+/// The app's latest operation, if it can have made a write at `written`. The write may be up to `slack` after its end.
+fn sync_that_wrote(app: &Application, written: Timestamp, slack: SignedDuration) -> Option<&Operation> {
     app.operation.as_ref().filter(|sync| {
         let began = sync.started.is_some_and(|started| started.duration_since(written) <= CLOCK_SKEW);
         let lasted = sync.running || sync.finished.is_some_and(|finished| written.duration_since(finished) <= slack);
@@ -113,45 +118,53 @@ fn sync_behind(app: &Application, written: Timestamp, slack: SignedDuration) -> 
     })
 }
 
-/// One change at a new commit cannot be told from an edit in Git, unless there was a sign before.
-fn note_regeneration(history: &mut SecretHistory, changed: &[Name], repeated: bool, revision: Name) {
-    let earlier = history.regeneration.take();
-    let known = earlier.as_ref().map(|earlier| earlier.keys.as_slice());
+/// Records the `changed` keys as generated if there is evidence: the sync replaced Helm's values, the sync `repeated`
+/// an earlier render, or the Secret was already suspected. One change at a new commit is not evidence, because it may
+/// be an edit in Git.
+fn record_regeneration(history: &mut SecretHistory, changed: &[Name], repeated: bool, revision: Name) {
+    let previous = history.regeneration.take();
+    let known = previous.as_ref().map(|previous| previous.keys.as_slice());
     let evidence = match known {
         _ if history.from_helm => Some(RegenerationEvidence::ReplacedHelm),
         _ if repeated => Some(RegenerationEvidence::Rewritten),
-        Some([]) => earlier.as_ref().map(|earlier| earlier.evidence),
+        Some([]) => previous.as_ref().map(|previous| previous.evidence),
         _ => None,
     };
     let keys: BTreeSet<Name> = known.unwrap_or_default().iter().chain(changed).take(2 * MAX_KEYS).cloned().collect();
-    let revision = earlier
+    let revision = previous
         .as_ref()
-        .filter(|earlier| Some(earlier.evidence) == evidence)
-        .map_or(revision, |earlier| earlier.revision.clone());
+        .filter(|previous| Some(previous.evidence) == evidence)
+        .map_or(revision, |previous| previous.revision.clone());
     history.regeneration =
-        evidence.map(|evidence| Regeneration { evidence, revision, keys: keys.into_iter().collect() }).or(earlier);
+        evidence.map(|evidence| Regeneration { evidence, revision, keys: keys.into_iter().collect() }).or(previous);
 }
 
-fn note_replacement(history: &mut SecretHistory, secret: View<ConfigObject>, changed: &[Name], at: Timestamp) {
+/// Records the original digests of the `changed` keys that are generated or belong to a hook.
+fn record_replacement(history: &mut SecretHistory, secret: View<ConfigObject>, changed: &[Name], at: Timestamp) {
     let generated = |key: &Name| history.regeneration.as_ref().is_some_and(|known| known.keys.contains(key));
-    let at_stake = |key: &Name| changed.contains(key) && (secret.meta.hook().is_some() || generated(key));
-    let replaced: Vec<_> = history.values.iter().filter(|(key, _)| at_stake(key)).collect();
+    let is_at_risk = |key: &Name| changed.contains(key) && (secret.meta.hook().is_some() || generated(key));
+    let replaced: Vec<_> = history.values.iter().filter(|(key, _)| is_at_risk(key)).collect();
     if replaced.is_empty() {
         return;
     }
-    let earlier = history.replacement.take().map(|earlier| earlier.originals).unwrap_or_default();
-    // Of two entries for one key the later stays.
-    let all = replaced.into_iter().chain(earlier.iter()).filter(|(key, _)| key_digest(secret, key).is_some());
+    let previous = history.replacement.take().map(|previous| previous.originals).unwrap_or_default();
+    // The previous originals come last, because the later of two entries for one key is kept.
+    let all = replaced.into_iter().chain(previous.iter()).filter(|(key, _)| key_digest(secret, key).is_some());
     let originals: KeyDigests = all.map(|(key, value)| (key.clone(), *value)).collect();
-    // Chance does not bring a value back: it has been pinned.
+    // If all keys have their original values again, they were pinned, because a random value would not repeat.
     if originals.iter().all(|(key, original)| key_digest(secret, key).as_ref() == Some(original)) {
         history.regeneration = None;
     }
     history.replacement = Some(Replacement { at, originals });
 }
 
-/// Brings the memory up to date with all that is not a change by a sync.
-fn absorb(app: View<Application>, secret: View<ConfigObject>, mut history: SecretHistory) -> SecretHistory {
+/// Updates the history with the Secret's current values, render and CAs. Values that someone edited are left out. The
+/// caller has already recorded any change by a sync.
+fn record_current_state(
+    app: View<Application>,
+    secret: View<ConfigObject>,
+    mut history: SecretHistory,
+) -> SecretHistory {
     let origin = origin(&app, secret).filter(|(render, _)| !render.is_empty() && *render != history.render);
     let is_restored = |key: &Name, value: &Digest| {
         let original = history.replacement.as_ref().and_then(|replacement| replacement.originals.get(key));
@@ -159,13 +172,14 @@ fn absorb(app: View<Application>, secret: View<ConfigObject>, mut history: Secre
     };
     let followed = live_values(secret)
         .filter(|(key, value)| history.from_helm || !secret.is_edited(key) || is_restored(key, value));
-    // A key that is gone may have been removed by hand, until a new render says otherwise.
+    // A missing key stays in the history until a new render is synced, because someone may have removed it by hand.
     let kept = history.values.iter().filter(|(key, _)| origin.is_none() || key_digest(secret, key).is_some());
     let mut values: Vec<_> = kept.map(|(key, value)| (key.clone(), *value)).take(2 * MAX_KEYS).collect();
     values.extend(followed);
     history.values = values.into_iter().collect();
     if let Some((render, started)) = origin {
-        (history.render, history.rendered) = (render, started);
+        history.render = render;
+        history.rendered = started;
     }
     let agrees = app.resource(secret.id()).is_some_and(|entry| !entry.out_of_sync && is_compared(&app, entry));
     let never_synced = app.operation.is_none() && is_at_rest(&app);

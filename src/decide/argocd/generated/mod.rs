@@ -1,4 +1,8 @@
-//! Which Secrets a render invents, what a sync has replaced, and who depends on the old values.
+//! Detects the Secrets whose values a chart generates anew at each render, and records which values a sync has
+//! replaced.
+//!
+//! `evidence` reads the current objects, `history` follows one Secret from sync to sync, and `tracking` combines the
+//! two in the Application's internal state.
 
 pub mod advice;
 pub mod evidence;

@@ -1,6 +1,7 @@
-//! Keeps an app's memory of its Secrets: what goes in, and when it is forgotten.
+//! Maintains the history of each of an app's Secrets in the app's internal state: adds, updates and drops entries.
 //!
-//! Whatever rests on both the app and a Secret must last for `--sync-settle`, as either may be behind the other.
+//! A conclusion that depends on both the app and a Secret must hold for `--sync-settle`, because either watch may lag
+//! behind the other.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +11,7 @@ use super::evidence::{
     is_at_rest, may_generate_values, proves_stable, regeneration_evidence, render_id, revision_name,
     was_synced_as_compared,
 };
-use super::history::{advance, first_sight, history_key};
+use super::history::{advance, history_key, initial_history};
 use crate::api::{ConditionType, InternalState, Reason, Regeneration, RegenerationEvidence, SecretHistory, Timer};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -20,20 +21,21 @@ use crate::model::{Application, ConfigObject, Id, Kind, ManagedResource, Name, V
 
 pub type Secrets = BTreeMap<Name, SecretHistory>;
 
-/// Bounds the report. A Secret counts as one key more than it has.
+/// The most keys that one app's report tracks, which bounds its size. Each Secret counts as one extra key.
 const MAX_KEYS: usize = 1024;
 
 /// Updates the history of the app's Secrets in `state`.
 pub fn track_secrets(ctx: &Context, app: View<Application>, state: &mut InternalState, results: &mut Results) {
-    let mut earlier = std::mem::take(&mut state.secrets);
+    let mut previous = std::mem::take(&mut state.secrets);
     let managed = ctx
         .managed(app)
         .into_iter()
         .filter(|(entry, _)| !entry.requires_pruning && (entry.hook || may_generate_values(&app)));
-    let sources = managed.filter_map(|(entry, object)| Some((entry, object.view::<ConfigObject>()?)));
-    let mut rendered: Vec<_> = sources.filter(|(_, source)| source.kind() == Kind::Secret).collect();
+    let config_objects = managed.filter_map(|(entry, object)| Some((entry, object.view::<ConfigObject>()?)));
+    let mut rendered: Vec<_> = config_objects.filter(|(_, object)| object.kind() == Kind::Secret).collect();
+    // Put the most important Secrets first, because those beyond `MAX_KEYS` are dropped.
     rendered.sort_by_cached_key(|(entry, secret)| {
-        let history = earlier.get(&history_key(secret.id()));
+        let history = previous.get(&history_key(secret.id()));
         let notable = history.is_some_and(|history| history.regeneration.is_some() || history.replacement.is_some());
         (!notable, !entry.out_of_sync, ctx.store.readers(secret.id()).is_empty())
     });
@@ -41,27 +43,30 @@ pub fn track_secrets(ctx: &Context, app: View<Application>, state: &mut Internal
     let live: BTreeSet<Name> = rendered.iter().map(|(_, secret)| history_key(secret.id())).collect();
     results.timers.stop_if(|timer| match timer {
         Timer::SecretChanged(key) | Timer::SecretOutOfSync(key) | Timer::SecretStable(key) => !live.contains(key),
-        Timer::SecretNotRendered(key) => live.contains(key) || !earlier.contains_key(key),
+        Timer::SecretNotRendered(key) => live.contains(key) || !previous.contains_key(key),
         _ => false,
     });
 
     let mut secrets = Vec::new();
     for (entry, secret) in rendered {
         let key = history_key(secret.id());
-        let history = update_history(ctx, app, entry, secret, earlier.remove(&key), results);
+        let history = update_history(ctx, app, entry, secret, previous.remove(&key), results);
         secrets.push((key, history));
     }
-    earlier.retain(|key, _| !has_left(ctx, app, key, results));
+    previous.retain(|key, _| !is_removed_from_app(ctx, app, key, results));
 
     let total = secrets.len();
     let mut used = 0;
-    let fits = |(_, history): &(Name, SecretHistory)| {
+    let mut kept = Secrets::new();
+    for (key, history) in secrets.into_iter().chain(previous) {
         used += history.values.iter().count() + 1;
-        used <= MAX_KEYS
-    };
-    let kept: Secrets = secrets.into_iter().chain(earlier).take_while(fits).collect();
+        if used > MAX_KEYS {
+            break;
+        }
+        kept.insert(key, history);
+    }
     if kept.len() < total {
-        let message = format!("Its Secrets have more than {MAX_KEYS} keys, so not all of them are followed.");
+        let message = format!("Its Secrets have more than {MAX_KEYS} keys, so not all of them are tracked.");
         results.unknown(ConditionType::SyncUnsafe, Reason::TooManySecrets, message);
     }
     if !kept.is_empty() {
@@ -81,18 +86,19 @@ fn update_history(
     app: View<Application>,
     entry: &ManagedResource,
     secret: View<ConfigObject>,
-    earlier: Option<SecretHistory>,
+    previous: Option<SecretHistory>,
     results: &mut Results,
 ) -> SecretHistory {
     let key = history_key(secret.id());
-    let earlier = earlier.unwrap_or_else(|| first_sight(app, secret));
-    let (timers, mut advanced) = (&mut results.timers, advance(ctx, app, secret, &earlier, false));
+    let previous = previous.unwrap_or_else(|| initial_history(app, secret));
+    let timers = &mut results.timers;
+    let mut advanced = advance(ctx, app, secret, &previous, false);
     if has_settled(ctx, Timer::SecretChanged(key.clone()), advanced.is_none(), timers) {
-        advanced = advance(ctx, app, secret, &earlier, true);
+        advanced = advance(ctx, app, secret, &previous, true);
     }
     let Some(mut history) = advanced else {
         timers.stop_if(|timer| matches!(timer, Timer::SecretOutOfSync(of) | Timer::SecretStable(of) if *of == key));
-        return earlier;
+        return previous;
     };
 
     let evidence = regeneration_evidence(ctx, app, secret);
@@ -111,7 +117,11 @@ fn update_history(
         }
         None if is_stable => {
             history.regeneration = None;
-            history.replacement.take_if(|replacement| has_reached_all(ctx, secret.id(), replacement.at));
+            if let Some(replacement) = &history.replacement
+                && has_reached_all_pods(ctx, secret.id(), replacement.at)
+            {
+                history.replacement = None;
+            }
         }
         None if entry.out_of_sync && secret.meta.writers.is_empty() && was_synced_as_compared(&app, entry) => {
             let message = format!(
@@ -126,8 +136,8 @@ fn update_history(
     history
 }
 
-/// Whether every consumer runs, and with the values written at that time.
-fn has_reached_all(ctx: &Context, secret: &Id, written: Timestamp) -> bool {
+/// Whether every pod that uses the Secret has started since `written`, and is not in a crash loop.
+fn has_reached_all_pods(ctx: &Context, secret: &Id, written: Timestamp) -> bool {
     let mut pods = long_lived_consumers(ctx, secret).into_iter().flat_map(|user| live_pods(ctx, user));
     pods.all(|pod| last_start(pod) >= written && !crash_loops(pod))
 }
@@ -137,12 +147,13 @@ pub fn secret_id(key: &str) -> Id {
     Id::new(Kind::Secret, namespace, name)
 }
 
-/// Whether a Secret that is not among the app's live ones is no longer rendered, and not just away for now.
-fn has_left(ctx: &Context, app: View<Application>, key: &str, results: &mut Results) -> bool {
+/// Whether to drop the history of a Secret that is not among the app's live Secrets. It is dropped if the app has
+/// stopped rendering the Secret, and kept if the Secret is only temporarily absent.
+fn is_removed_from_app(ctx: &Context, app: View<Application>, key: &str, results: &mut Results) -> bool {
     let id = secret_id(key);
     let known = ctx.store.is_known(Kind::Secret, &id.namespace);
     let listed = app.resource(&id).is_some_and(|entry| !entry.requires_pruning);
-    // A hook that is absent is not listed.
+    // An absent Secret is expected back if the app lists it or a workload uses it. The app may not list an absent hook.
     let awaited = ctx.store.object(&id).is_none() && (listed || !long_lived_consumers(ctx, &id).is_empty());
     let looks_gone = known && !awaited && is_at_rest(&app);
     !app.destination.local || has_settled(ctx, Timer::SecretNotRendered(key.into()), looks_gone, &mut results.timers)
