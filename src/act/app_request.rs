@@ -64,7 +64,7 @@ impl AppRequest {
         };
         for _ in 0..ATTEMPTS {
             let snapshot = app.read(progress).await?.evaluate(Timestamp::now());
-            let (ctx, current) = (snapshot.ctx(), app.within(&snapshot.store)?);
+            let (ctx, current) = (snapshot.ctx(), app.view_in(&snapshot.store)?);
             let ignored = match interlock(&ctx, current) {
                 Some(interlock) if !allow_unsafe => {
                     return Ok(RequestOutcome::Unsafe { interlock, gaps: snapshot.gaps.clone() });

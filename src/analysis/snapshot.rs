@@ -9,9 +9,9 @@ use crate::api::{Code, ConditionStatus, Finding, Reason, Status, Unchecked};
 use crate::config::Settings;
 use crate::decide::command::with_cluster_flags;
 use crate::decide::context::Context;
-use crate::decide::evaluate::evaluate;
+use crate::decide::evaluate::{adjust_severity, evaluate};
 use crate::decide::requeue::subjects_in;
-use crate::model::{Application, Id, Kind, Store};
+use crate::model::{Application, Id, Kind, Meta, Store};
 use crate::observe::parse::report::StoredReport;
 use crate::observe::snapshot::contents::Snapshot;
 
@@ -75,9 +75,10 @@ pub fn evaluate_all(
     // more, to inherit the findings of their objects and of their child apps.
     for subject in [&apps, &others, &apps, &apps].into_iter().flatten().filter_map(|id| store.object(id)) {
         let id = &subject.meta.id;
-        let evaluation = evaluate(&Context { store, reports: &reports, settings, now }, subject, &|| true);
+        let ctx = Context { store, reports: &reports, settings, now };
+        let evaluation = evaluate(&ctx, subject, &|| true);
         let status = match stored.get(id) {
-            Some(stored) => merge_stored_report(id, evaluation.status, stored, settings, now),
+            Some(stored) => merge_stored_report(&ctx, &subject.meta, evaluation.status, stored),
             // Only the operator knows the state of a restart.
             None => Status { restart: None, ..evaluation.status },
         };
@@ -92,23 +93,23 @@ pub fn evaluate_all(
 
 /// Adds to a fresh status the findings and state that only the operator can know. Everything else comes from the fresh
 /// status, because the stored report may be stale.
-fn merge_stored_report(subject: &Id, fresh: Status, stored: &Status, settings: &Settings, now: Timestamp) -> Status {
+fn merge_stored_report(ctx: &Context, subject: &Meta, fresh: Status, stored: &Status) -> Status {
     let mut findings = fresh.findings.clone();
     if stored.internal.workload.is_some() {
         // Prefer the operator's result. The operator compares content, while a snapshot can only guess from timestamps.
         findings.retain(|finding| finding.inherited || finding.code != Code::PodsRunOldConfig);
     }
     for recorded in stored.own_findings().filter(|finding| finding.code.entry().needs_history) {
-        let configured = settings.checks.severities.iter().rfind(|(code, _)| *code == recorded.code);
-        let severity = configured.map_or(recorded.severity, |(_, severity)| *severity);
         let is_guess =
             recorded.code == Code::PodsRunOldConfig && !recorded.alerts() && stored.internal.workload.is_none();
-        if is_guess || findings.iter().any(|finding| finding.is_same_fault(recorded) && finding.severity >= severity) {
-            continue;
+        let mut adopted = recorded.clone().evidence(["This is from the operator's report."]);
+        adopted.fix = with_cluster_flags(&ctx.settings.clusters, &subject.id, &recorded.fix);
+        adjust_severity(ctx, subject, &mut adopted);
+        let is_as_bad = |finding: &Finding| finding.is_same_fault(recorded) && finding.severity >= adopted.severity;
+        if !is_guess && !findings.iter().any(is_as_bad) {
+            findings.retain(|finding| !finding.is_same_fault(recorded));
+            findings.push(adopted);
         }
-        findings.retain(|finding| !finding.is_same_fault(recorded));
-        let fix = with_cluster_flags(&settings.clusters, subject, &recorded.fix);
-        findings.push(Finding { severity, fix, ..recorded.clone() }.evidence(["This is from the operator's report."]));
     }
 
     // Keep the operator's CheckFailed conditions. If its checks failed, a report without findings proves nothing.
@@ -116,7 +117,7 @@ fn merge_stored_report(subject: &Id, fresh: Status, stored: &Status, settings: &
     let unchecked: Vec<_> = failed_checks
         .map(|it| Unchecked { condition: it.type_, reason: Reason::CheckFailed, message: it.message.to_string() })
         .collect();
-    let mut merged = Status::compose(Some(stored), findings, &unchecked, now);
+    let mut merged = Status::compose(Some(stored), findings, &unchecked, ctx.now);
     for condition in Arc::make_mut(&mut merged.conditions).iter_mut().filter(|condition| condition.message.is_empty()) {
         if let Some(unknown) = fresh.condition(condition.type_).filter(|fresh| fresh.status == ConditionStatus::Unknown)
         {

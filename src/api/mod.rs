@@ -26,3 +26,6 @@ pub use state::timer::{Timer, Wait};
 #[cfg(test)]
 pub use status::MAX_FINDINGS;
 pub use status::{Condition, ConditionStatus, RestartStatus, Status, Unchecked};
+
+/// The Lease that the leader holds, in the operator's namespace.
+pub const LEASE_NAME: &str = "syncproof";

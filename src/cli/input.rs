@@ -85,7 +85,7 @@ impl InputArgs {
         }
         let snapshot =
             Snapshot { store: dump.store, settings: parser.settings.clone(), stored: dump.stored, gaps: dump.warnings };
-        let snapshot = snapshot.evaluate(self.now.or(dump.taken).unwrap_or_else(Timestamp::now));
+        let snapshot = snapshot.evaluate(self.now.or(dump.taken_at).unwrap_or_else(Timestamp::now));
         Ok(LoadedInput { malformed: dump.malformed, ..LoadedInput::new(snapshot, namespace) })
     }
 }

@@ -6,7 +6,8 @@ use super::app::AppArgs;
 use super::exit::{Exit, Failure};
 use super::globals::Globals;
 use super::output;
-use super::request::{RequestFlags, poll_app, send_request};
+use super::request::{RequestFlags, send_request};
+use super::spinner::Spinner;
 use crate::act::app_request::AppRequest;
 use crate::api::text;
 use crate::decide::argocd::sync::revisions;
@@ -53,7 +54,7 @@ async fn await_comparison(app: &App, deadline: Instant) -> Result<Option<Applica
     let is_requested = |meta: &Meta| meta.annotations.get(REFRESH).is_some();
     let waiting_for =
         |current: View<Application>| is_requested(current.meta).then(|| "waiting for Argo CD to refresh".into());
-    let (meta, current) = poll_app(app, deadline, waiting_for).await?;
+    let (meta, current) = app.poll(deadline, &Spinner::start(), waiting_for).await?;
     let id = &app.id;
     if is_requested(&meta) {
         output::note(&format!(

@@ -1,21 +1,15 @@
-//! Shared by `refresh` and `sync`: their flags, sending the request, and waiting for Argo CD.
-
-use std::time::Duration;
+//! Shared by `refresh` and `sync`: their flags, and printing the outcome of the request.
 
 use jiff::SignedDuration;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::exit::Failure;
 use super::output;
 use super::spinner::Spinner;
 use crate::act::app_request::{AppRequest, RequestOutcome};
 use crate::config::parse_duration;
-use crate::model::{Application, Meta, View};
-use crate::observe::progress::Progress;
+use crate::model::Application;
 use crate::observe::snapshot::app::App;
-
-const MAX_FAILED_READS: u32 = 5;
-const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct RequestFlags {
@@ -53,35 +47,9 @@ pub async fn send_request(request: &AppRequest, app: &App, allow_unsafe: bool) -
         RequestOutcome::Unsafe { interlock, gaps } => {
             gaps.iter().for_each(|gap| output::note(gap));
             refuse(&interlock.why);
-            output::note(&format!("{} To go ahead regardless, pass --allow-unsafe.", interlock.way_out));
+            output::note(&format!("{} To go ahead regardless, pass --allow-unsafe.", interlock.fix));
         }
         RequestOutcome::Blocked(why) => refuse(&why),
     }
     Ok(None)
-}
-
-/// Polls the Application until `waiting_for` returns `None` or the deadline passes. Returns the last version read.
-pub async fn poll_app(
-    app: &App,
-    deadline: Instant,
-    waiting_for: impl Fn(View<Application>) -> Option<String>,
-) -> Result<(Meta, Application), Failure> {
-    let spinner = Spinner::start();
-    let mut failures = 0;
-    loop {
-        match app.fetch().await {
-            Ok(object) => {
-                failures = 0;
-                let current = object.view::<Application>().ok_or("the object is not an Application")?;
-                match waiting_for(current) {
-                    Some(awaited) if Instant::now() < deadline => spinner.say(&awaited),
-                    _ => return Ok((current.meta.clone(), current.facts.clone())),
-                }
-            }
-            // Tolerate a few failed reads in a row: the request is already sent, so they should not fail a pipeline.
-            Err(_) if failures < MAX_FAILED_READS => failures += 1,
-            Err(error) => return Err(error.into()),
-        }
-        sleep(POLL_INTERVAL).await;
-    }
 }

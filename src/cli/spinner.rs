@@ -24,7 +24,7 @@ impl Spinner {
 }
 
 impl Progress for Spinner {
-    fn say(&self, doing: &str) {
+    fn set_message(&self, doing: &str) {
         self.0.set_message(text::printable(doing).into_owned());
     }
 }

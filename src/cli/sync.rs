@@ -6,7 +6,8 @@ use super::app::AppArgs;
 use super::exit::{Exit, Failure};
 use super::globals::Globals;
 use super::output;
-use super::request::{RequestFlags, poll_app, send_request};
+use super::request::{RequestFlags, send_request};
+use super::spinner::Spinner;
 use crate::act::app_request::AppRequest;
 use crate::analysis::sync_result::SyncResult;
 use crate::api::text;
@@ -50,7 +51,7 @@ pub async fn run(Args { prune, flags, app }: Args, globals: &Globals) -> Result<
         SyncResult::Running(awaited) => Some(awaited.to_owned()),
         _ => None,
     };
-    let (_, current) = poll_app(&app, flags.deadline(), waiting_for).await?;
+    let (_, current) = app.poll(flags.deadline(), &Spinner::start(), waiting_for).await?;
     let problem = match SyncResult::of(&marker, &before, &current) {
         SyncResult::Succeeded { hooks } => {
             let hooks =

@@ -88,13 +88,13 @@ pub async fn run(
         match snapshot.unwrap_or(Err(ApiError::Timeout.into())) {
             Ok(snapshot) => {
                 let snapshot = snapshot.evaluate(Timestamp::now());
-                let view = app.within(&snapshot.store)?;
+                let view = app.view_in(&snapshot.store)?;
                 target = view.compared.clone();
                 let proof = Proof::of(&snapshot, view, &expected, refreshed.as_ref())?;
                 let holds = proof.holds();
-                let rests_on_reports = proof.rests_on_reports;
+                let relies_on_reports = proof.relies_on_reports;
                 latest = Some(proof);
-                if holds && (!rests_on_reports || held_before) {
+                if holds && (!relies_on_reports || held_before) {
                     break;
                 }
                 held_before = holds;

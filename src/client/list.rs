@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::error::ApiError;
 use super::json::Json;
-use super::request::{BusyWaits, REQUEST_TIMEOUT, open, within};
+use super::request::{BusyWaits, REQUEST_TIMEOUT, open, with_timeout};
 use super::splitter::{Position, Splitter};
 
 use kube::core::Request;
@@ -133,7 +133,7 @@ impl Lister {
             // connection would never free them.
             request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
-        let mut body = within(PAGE_TIMEOUT, open(&self.client, request)).await?;
+        let mut body = with_timeout(PAGE_TIMEOUT, open(&self.client, request)).await?;
         let _permit = self.readers.acquire().await;
         let read = async {
             let mut splitter = Splitter::default();
@@ -144,6 +144,6 @@ impl Lister {
             }
             splitter.finish(&mut each)
         };
-        within(PAGE_TIMEOUT, read).await.map_err(|cause| ApiError::ListCutOff(cause.into()))
+        with_timeout(PAGE_TIMEOUT, read).await.map_err(|cause| ApiError::ListCutOff(cause.into()))
     }
 }

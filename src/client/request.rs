@@ -48,11 +48,14 @@ pub async fn open(client: &Client, request: http::Request<Vec<u8>>) -> Result<Bo
 /// Sends one request. Unlike `Client::request`, this never logs a body.
 pub async fn send(client: &Client, request: http::Request<Vec<u8>>) -> Result<ResponseBody, ApiError> {
     let exchange = async { Ok(ResponseBody(open(client, request).await?.collect().await?.to_bytes())) };
-    within(REQUEST_TIMEOUT, exchange).await
+    with_timeout(REQUEST_TIMEOUT, exchange).await
 }
 
 /// Fails with a timeout if `requests` take longer than `limit`.
-pub async fn within<T>(limit: Duration, requests: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+pub async fn with_timeout<T>(
+    limit: Duration,
+    requests: impl Future<Output = Result<T, ApiError>>,
+) -> Result<T, ApiError> {
     tokio::time::timeout(limit, requests).await.unwrap_or(Err(ApiError::Timeout))
 }
 

@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 
 use super::values::parse_duration;
 use crate::api::{Code, Severity};
+use crate::model::REWRITES_KEPT;
 
 pub const DEFAULT_ARGOCD_NAMESPACES: &str = "argocd,argo-cd,openshift-gitops";
 
@@ -63,7 +64,7 @@ pub struct CheckSettings {
     pub utility_images: Vec<String>,
 
     /// How many changes of one Secret or ConfigMap within --flap-window count as flapping
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(2..=32))]
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(2..=REWRITES_KEPT as i64))]
     pub flap_count: u8,
 
     /// The period in which --flap-count changes count as flapping

@@ -130,7 +130,8 @@ fn mutes(object: &Meta, finding: &Finding) -> bool {
     object.annotations.list(MUTE).any(|code| code.parse() == Ok(finding.code))
 }
 
-fn adjust_severity(ctx: &Context, subject: &Meta, finding: &mut Finding) {
+/// Applies `--severity` and `syncproof.dev/mute`.
+pub fn adjust_severity(ctx: &Context, subject: &Meta, finding: &mut Finding) {
     if let Some((_, severity)) = ctx.settings.checks.severities.iter().rfind(|(code, _)| *code == finding.code) {
         finding.severity = *severity;
     }

@@ -45,7 +45,7 @@ pub fn providers_of<'a>(ctx: &Context<'a>, output: &Id) -> impl Iterator<Item = 
 }
 
 /// The SecretProviderClasses that sync into `secret`.
-pub fn classes_behind<'a>(ctx: &Context<'a>, secret: &Id) -> Vec<View<'a, SecretProvider>> {
+pub fn classes_syncing_into<'a>(ctx: &Context<'a>, secret: &Id) -> Vec<View<'a, SecretProvider>> {
     providers_of(ctx, secret).filter(|provider| provider.refresh == Refresh::WhileMounted).collect()
 }
 

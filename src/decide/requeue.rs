@@ -6,7 +6,7 @@ use super::argocd::same_app::workloads_in_same_app;
 use super::context::Context;
 use super::workload::consumers::is_replica_claim;
 use super::workload::opt_in::RestartPolicy;
-use super::workload::reloader::SOURCE_KINDS;
+use super::workload::reloader::RELOADER_KINDS;
 use crate::api::Status;
 use crate::model::{
     Application, Facts, Id, Kind, MountStatus, Object, Pod, Relation, SecretProvider, Store, View, Workload,
@@ -231,7 +231,7 @@ pub fn users_of(ctx: &Context, source: &Id) -> BTreeSet<Id> {
 
 fn add_users(ctx: &Context, source: &Id, subjects: &mut BTreeSet<Id>) {
     subjects.extend(ctx.store.readers(source).iter().map(|reader| reader.id().clone()));
-    if !SOURCE_KINDS.contains(&source.kind) {
+    if !RELOADER_KINDS.contains(&source.kind) {
         return;
     }
     for workload in ctx.store.pattern_readers(&source.namespace) {

@@ -138,7 +138,7 @@ fn sources_match(sources: Digest, others: Digest) -> bool {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HistoryEntry {
-    pub render: SyncTarget,
+    pub target: SyncTarget,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
 }
@@ -221,7 +221,7 @@ pub struct Operation {
     pub waits_for_window: bool,
     /// Redacted.
     pub message: Box<str>,
-    pub render: SyncTarget,
+    pub target: SyncTarget,
     /// The operation is limited to some resources, as every self-heal is.
     pub partial: bool,
     /// The operation is partial, or uses the `apply` strategy.
@@ -273,6 +273,10 @@ impl Application {
     /// The condition that prevents Argo CD from comparing or syncing the app.
     pub fn comparison_error(&self) -> Option<&AppCondition> {
         self.condition("InvalidSpecError").or_else(|| self.condition("ComparisonError"))
+    }
+
+    pub fn comparison_succeeded(&self) -> bool {
+        self.sync != SyncState::Unknown && self.comparison_error().is_none()
     }
 
     /// Whether the Git sources are unchanged since the last comparison.

@@ -48,7 +48,7 @@ pub use provider::{
     VaultObject,
 };
 pub use relation::Relation;
-pub use store::{Lookup, Put, Store};
+pub use store::{Lookup, Put, REWRITES_KEPT, Store};
 pub use uid::Uid;
 pub use view::View;
 pub use workload::{

@@ -84,7 +84,7 @@ impl Store {
             entries[index].listed = true;
             return Put::Unchanged;
         }
-        if object.view::<Workload>().is_some_and(|workload| workload.names_sources) {
+        if object.view::<Workload>().is_some_and(|workload| workload.has_reload_list) {
             ns_store.pattern_readers.insert(id.local());
         } else if id.kind.is_workload() {
             ns_store.pattern_readers.remove(&id.local());

@@ -16,7 +16,7 @@ pub struct Workload {
     pub backup_of: Option<Name>,
     /// An annotation lists Secrets or ConfigMaps by name or pattern, so any of those in the namespace may affect the
     /// workload.
-    pub names_sources: bool,
+    pub has_reload_list: bool,
     /// The desired number of pods.
     pub replicas: u32,
     pub update: Update,

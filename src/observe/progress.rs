@@ -1,5 +1,5 @@
 //! Progress messages that a slow operation shows in the terminal.
 
 pub trait Progress {
-    fn say(&self, message: &str);
+    fn set_message(&self, message: &str);
 }

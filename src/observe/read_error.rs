@@ -34,7 +34,7 @@ impl ReadError {
         Self::at(line, format!("this object is larger than the limit of {} MiB", MAX_OBJECT / MIB))
     }
 
-    pub fn within(&self, file: &str) -> String {
+    pub fn in_file(&self, file: &str) -> String {
         format!("{file}{} {self}", if self.line.is_some() { "," } else { ":" })
     }
 }

@@ -12,12 +12,12 @@ use kube::Client;
 use tokio::time::{Instant, sleep};
 
 use super::cluster::ClusterRuntime;
+use crate::api::LEASE_NAME;
 use crate::client::error::ApiError;
-use crate::client::request::{get, within};
+use crate::client::request::{get, with_timeout};
 use crate::client::urls::{ObjectUrl, collection_url_of};
 use crate::client::writer::Writer;
 
-const NAME: &str = "syncproof";
 /// How soon a follower notices a released Lease.
 const FOLLOWER_POLL: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
@@ -40,8 +40,10 @@ struct Candidate {
 
 impl Elector {
     pub fn new(client: Client, namespace: &str, duration: Duration) -> Self {
-        let host =
-            ["POD_NAME", "HOSTNAME"].iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| NAME.into());
+        let host = ["POD_NAME", "HOSTNAME"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok())
+            .unwrap_or_else(|| LEASE_NAME.into());
         let identity = format!("{host}_{:08x}", getrandom::u32().unwrap_or(std::process::id()));
         Self {
             writer: Writer::unfenced(client.clone()),
@@ -59,7 +61,7 @@ impl Elector {
             let began = Instant::now();
             // A replica whose caches have not synced would hold the Lease without being able to act.
             let may_acquire = cluster.has_synced();
-            let attempt = within(duration / 3, self.attempt(may_acquire)).await;
+            let attempt = with_timeout(duration / 3, self.attempt(may_acquire)).await;
             let had_lapsed = !cluster.fence.is_open();
             match &attempt {
                 Ok(true) => cluster.fence.open_until(began + duration * 2 / 3),
@@ -101,7 +103,7 @@ impl Elector {
         if let Some(current) = current {
             self.writer.replace(&self.url(), &Lease { spec: Some(spec), ..current }).await?;
         } else {
-            let metadata = ObjectMeta { name: Some(NAME.into()), ..ObjectMeta::default() };
+            let metadata = ObjectMeta { name: Some(LEASE_NAME.into()), ..ObjectMeta::default() };
             let lease = Lease { metadata, spec: Some(spec) };
             self.writer.create(&collection_url_of::<Lease>(&self.namespace), &lease).await?;
         }
@@ -120,7 +122,7 @@ impl Elector {
                 }
             }
         };
-        if let Err(error) = within(RELEASE_TIMEOUT, release).await {
+        if let Err(error) = with_timeout(RELEASE_TIMEOUT, release).await {
             tracing::warn!(%error, "cannot release the Lease; it will expire");
         }
     }
@@ -137,7 +139,7 @@ impl Elector {
     }
 
     fn url(&self) -> ObjectUrl {
-        ObjectUrl::new(collection_url_of::<Lease>(&self.namespace), NAME)
+        ObjectUrl::new(collection_url_of::<Lease>(&self.namespace), LEASE_NAME)
     }
 }
 

@@ -134,7 +134,9 @@ fn when_all_stop_together_the_controller_is_named_until_one_recovers() {
     add_neighbour(&mut world);
     world.skip(330);
     let finding = world.finding(DB, Code::VaultSyncStale);
-    assert!(finding.message.contains("all others stopped with it") && finding.fix.contains("controller"));
+    assert!(
+        finding.message.contains("all other objects of its kind stopped too") && finding.fix.contains("controller")
+    );
     poll(&mut world, &["api"], 3);
     assert!(!world.finding(DB, Code::VaultSyncStale).message.contains("all others"));
 }

@@ -15,6 +15,7 @@ pub mod fuzz;
 mod generated;
 mod images;
 mod key_vault;
+mod layers;
 mod missing_sources;
 mod panics;
 mod pin_mapping;

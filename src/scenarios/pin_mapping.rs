@@ -163,7 +163,7 @@ fn a_consumer_that_read_nothing_there_is_not_given_a_key_for_its_name() {
     };
     let elsewhere = mounting_at(deployment("web"), "/ca", "tls", "ca");
     for before in
-        [deployment("web"), elsewhere, signing("/ca"), signing("/tls"), variable("web", "CA_KEY", "ca", "tls.key")]
+        [deployment("web"), elsewhere, signing("/ca"), signing("/mnt/tls"), variable("web", "CA_KEY", "ca", "tls.key")]
     {
         let in_argument = deployment("web").pod_spec_item("/containers/0/args", format!("--secret={NEW}").into());
         for after in [whole("web", "tls", NEW), variable("web", "KEY", NEW, "tls.key"), in_argument] {
@@ -177,12 +177,12 @@ fn a_consumer_that_read_nothing_there_is_not_given_a_key_for_its_name() {
 
 #[test]
 fn the_path_of_a_file_decides_and_not_the_name_of_its_volume() {
-    let before = mounting_at(mounting_at(deployment("web"), "/ca", "certs", "ca"), "/tls/", "server", "leaf");
+    let before = mounting_at(mounting_at(deployment("web"), "/ca", "certs", "ca"), "/mnt/tls/", "server", "leaf");
     let lines = read_by_pods(&PKI, &[before], &[whole("web", "certs", NEW)]);
     assert!(lines.contains(&"leaf-pinned/tls.key from leaf/tls.key".into()), "{lines:#?}");
 
     let by_sub_path = |secret: &str, key: &str| {
-        let mount = json!({ "name": "pki", "mountPath": "/tls/server.pem", "subPath": "file" });
+        let mount = json!({ "name": "pki", "mountPath": "/mnt/tls/server.pem", "subPath": "file" });
         let volume = json!({ "name": "pki", "projected": { "sources": [items(secret, &[(key, "file")])] } });
         deployment("web").pod_spec_item("/volumes", volume).pod_spec_item("/containers/0/volumeMounts", mount)
     };

@@ -53,7 +53,9 @@ spec:
                   name:
                     type: string
                   uid:
-                    description: An object of the same name with another UID is seen for the first time.
+                    description: >-
+                      The object's UID. An object with the same name and another UID is treated as a
+                      new object.
                     type: string
                 required:
                 - apiVersion
@@ -72,7 +74,7 @@ spec:
                 type: string
               conditions:
                 default: []
-                description: "`Ready`, and one condition for each link of the chain."
+                description: "`Ready`, and one condition for each link of the chain from Git to the pod."
                 items:
                   properties:
                     lastTransitionTime:
@@ -106,12 +108,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               findings:
-                description: Worst first.
+                description: The findings, most severe first.
                 items:
-                  description: One thing that is wrong, with its evidence and its fix.
+                  description: A problem that syncproof has detected, with its evidence and its fix.
                   properties:
                     code:
-                      description: A stable name for the fault.
+                      description: The finding code, a stable name for this kind of problem.
                       type: string
                     evidence:
                       items:
@@ -122,13 +124,13 @@ spec:
                       type: string
                     inherited:
                       description: >-
-                        It belongs to the report of a managed object, and an Application's report only
-                        repeats it.
+                        True if an Application's report repeats this finding from the report of an
+                        object that the Application manages.
                       type: boolean
                     message:
                       type: string
                     object:
-                      description: The object that a finding is about.
+                      description: The object that the finding is about.
                       properties:
                         kind:
                           type: string
@@ -141,16 +143,16 @@ spec:
                       - name
                       type: object
                     severity:
-                      description: >-
-                        Critical is broken now or about to lose data, warning will bite, info never
-                        alerts.
+                      description: |-
+                        Critical means broken now or about to lose data. Warning means that the problem will cause trouble later. Info
+                        is a hint, and never alerts.
                       enum:
                       - info
                       - warning
                       - critical
                       type: string
                     since:
-                      description: When it was first seen.
+                      description: When the problem was first seen.
                       format: date-time
                       type: string
                   required:
@@ -162,11 +164,11 @@ spec:
                   type: object
                 type: array
               internal:
-                description: The operator's versioned bookkeeping. Not for users.
+                description: The operator's internal state, in a versioned format. Not for users.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               omittedFindings:
-                description: How many findings did not fit.
+                description: How many findings were left out because the list is limited in length.
                 format: int32
                 type: integer
               restart:

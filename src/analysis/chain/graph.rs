@@ -111,8 +111,7 @@ fn downstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
     let written = object.map(Object::edges).unwrap_or_default().into_iter();
     let written = written.filter(|(relation, _)| *relation == Relation::Writes).map(|(_, target)| target);
     // Leave out the Jobs of a CronJob. They appear under the CronJob.
-    let is_scheduled =
-        |user: &Id| snapshot.store.object(user).is_some_and(|user| snapshot.store.parent(&user.meta).is_some());
+    let is_scheduled = |user: &Id| snapshot.store.object(user).is_some_and(|user| user.meta.is_scheduled_job());
     written.chain(users_of(&snapshot.ctx(), id).into_iter().filter(|user| !is_scheduled(user))).collect()
 }
 

@@ -27,7 +27,7 @@ impl UsageView {
         let users = users_of(ctx, id);
         let workloads = users.iter().filter_map(|user| ResolvedWorkload::of(ctx, ctx.store.get(user)?));
         // The Jobs of a CronJob are left out.
-        let workloads: Vec<_> = workloads.filter(|it| ctx.store.parent(it.workload.meta).is_none()).collect();
+        let workloads: Vec<_> = workloads.filter(|it| !it.workload.meta.is_scheduled_job()).collect();
         let providers = ctx.store.related(Relation::Writes, id).map(|writer| writer.meta.id.local().to_string());
         let on_rotation = |it: &ResolvedWorkload| format!("{} {}.", it.workload.id().local(), effect(ctx, it, id));
         Self {

@@ -7,7 +7,7 @@ use super::expected::Expected;
 use super::images;
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::{Code, Finding, Reason, Status, VerifyClaim, text};
-use crate::decide::argocd::sync::{last_full_sync, short_revision};
+use crate::decide::argocd::sync::{last_full_sync, revisions, short_revision};
 use crate::decide::command::Command;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::decide::workload::rollout::RolloutStatus;
@@ -17,7 +17,7 @@ use crate::model::{Application, CacheStatus, Id, Kind, Pod, REFRESH, SyncState, 
 pub struct Proof {
     pub claims: Vec<Claim>,
     /// Some claims rely on the operator's reports, which may not include a very recent change yet.
-    pub rests_on_reports: bool,
+    pub relies_on_reports: bool,
 }
 
 /// A reason why `verify` cannot succeed, however long it waits.
@@ -207,7 +207,7 @@ impl Proof {
             let missing = resolved.missing(&snapshot.ctx());
             faults.extend(missing.iter().map(|source| format!("{} needs {source}, which is absent.", id.local())));
             let state = snapshot.stored.get(id).and_then(|status| status.internal.workload.as_ref());
-            self.rests_on_reports |= state.is_some();
+            self.relies_on_reports |= state.is_some();
             if state.is_some_and(|state| state.is_restarting()) {
                 faults.push(format!("{} has not finished restarting after a configuration change.", id.local()));
             }
@@ -219,13 +219,9 @@ impl Proof {
     }
 }
 
-fn revisions(target: &SyncTarget) -> String {
-    text::list(target.revisions.iter().map(|revision| short_revision(revision)))
-}
-
 fn sync_fault(app: View<Application>, expected: &Expected) -> Option<String> {
-    let failed = app.operation.as_ref().filter(|last| last.failed() && !last.dry_run && last.render == app.compared);
-    Some(if let Some(error) = app.condition("ComparisonError") {
+    let failed = app.operation.as_ref().filter(|last| last.failed() && !last.dry_run && last.target == app.compared);
+    Some(if let Some(error) = app.comparison_error() {
         format!("Argo CD cannot compare the app: {}", error.message)
     } else if app.compared.revisions.is_empty() || app.compared.sources != app.sources_digest {
         "Argo CD has not compared the app's current Git sources yet.".into()
@@ -237,7 +233,7 @@ fn sync_fault(app: View<Application>, expected: &Expected) -> Option<String> {
     } else if !app.is_idle() {
         "A sync is under way.".into()
     } else if let Some(last) = failed {
-        format!("The sync of {} failed: {}", revisions(&last.render), last.message)
+        format!("The sync of {} failed: {}", revisions(&last.target), last.message)
     } else if app.sync != SyncState::Synced {
         let differing = app.resources.iter().filter(|entry| entry.out_of_sync);
         match text::list(differing.map(|entry| format!("{}/{}", entry.kind, entry.name))).as_str() {

@@ -13,8 +13,9 @@ use super::input::{InputArgs, LoadedInput};
 use super::output;
 use super::spinner::Spinner;
 use crate::analysis::chain::view::ChainView;
-use crate::api::{Code, Finding, text};
-use crate::model::{CacheStatus, Id, Kind};
+use crate::analysis::locate::locate;
+use crate::api::{Code, Finding};
+use crate::model::Kind;
 
 use strum::VariantArray;
 
@@ -68,7 +69,7 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
         (LoadedInput::new(snapshot, None), app.id)
     } else {
         let input = args.input.read(&globals).await?;
-        let id = locate(&input, kind, &name)?;
+        let id = locate(&input.snapshot.store, kind, input.namespace.as_deref(), &name)?;
         (input, id)
     };
 
@@ -80,31 +81,4 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     }
     input.ensure_well_formed()?;
     Ok(if view.findings.iter().any(Finding::alerts) { Exit::NotFine } else { Exit::Fine })
-}
-
-fn locate(input: &LoadedInput, kind: Kind, name: &str) -> Result<Id, Failure> {
-    let (store, requested) = (&input.snapshot.store, input.namespace.as_deref());
-    let namespaces = store.namespaces().filter(|namespace| requested.is_none_or(|requested| requested == *namespace));
-    let all: Vec<&Id> = namespaces.flat_map(|namespace| store.objects(kind, namespace)).map(|it| &it.meta.id).collect();
-    let found: Vec<&Id> = all.iter().copied().filter(|id| id.name == name).collect();
-    let place = requested.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
-    let plural = kind.endpoint().plural;
-    // Accept a missing object that a workload refers to: its absence may be what needs explaining.
-    let referenced =
-        requested.map(|namespace| Id::new(kind, namespace, name)).filter(|id| !store.readers(id).is_empty());
-    match (found.as_slice(), referenced, store.cache_status.get(kind, requested.unwrap_or_default())) {
-        ([only], ..) => Ok((*only).clone()),
-        ([], _, CacheStatus::Forbidden) => Err(format!("listing {plural}{place} is forbidden").into()),
-        ([], _, CacheStatus::Unavailable) => Err(format!("the API server failed to list {plural}{place}").into()),
-        ([], Some(referenced), _) => Ok(referenced),
-        ([], ..) => Err(format!(
-            "there is no {kind} {name:?}{place}.{}",
-            text::did_you_mean(name, all.iter().map(|id| &id.name))
-        )
-        .into()),
-        (several, ..) => {
-            let namespaces = text::list(several.iter().map(|id| &id.namespace));
-            Err(format!("there is a {kind} {name:?} in {namespaces}. Choose one with -n").into())
-        }
-    }
 }

@@ -6,8 +6,9 @@ use super::steps;
 use crate::api::text;
 use crate::cli::text_output::TextOutput;
 use crate::helm::pin::plan::PinPlan;
-use crate::helm::pin::recover::{Comparison, Origin, PinnedKey};
+use crate::helm::pin::recover::{Comparison, PinnedKey};
 use crate::helm::pin::secrets_to_pin::key_name;
+use crate::helm::pin::versions::Origin;
 use crate::model::ObjectKey;
 
 pub fn text_output(plan: &PinPlan) -> TextOutput {

@@ -10,10 +10,10 @@ use crate::decide::argocd::generated::advice::{auto_sync_off, mark_render_stable
 use crate::decide::command::{Cluster, Command};
 use crate::helm::pin::deliver::{MANIFESTS_FILE, VALUES_FILE};
 use crate::helm::pin::plan::{PLACEHOLDER, PinPlan};
-use crate::model::{Name, ObjectKey, View};
+use crate::model::{Name, View};
 
 /// An instruction, and the commands or YAML to copy for it.
-type Step = (String, Vec<String>);
+type Instruction = (String, Vec<String>);
 
 pub fn write(out: &mut TextOutput, plan: &PinPlan) {
     let mut steps = vec![freeze(plan)];
@@ -32,7 +32,7 @@ pub fn write(out: &mut TextOutput, plan: &PinPlan) {
     }
 }
 
-fn freeze(plan: &PinPlan) -> Step {
+fn freeze(plan: &PinPlan) -> Instruction {
     let caution = "Until the sync below, do not sync or hard-refresh the app, and do not restart its pods. Never run \
                    `helm uninstall`: it deletes the workloads and the record of the originals.";
     match (&plan.input.app.auto_sync, &plan.input.app.application_set) {
@@ -45,7 +45,7 @@ fn freeze(plan: &PinPlan) -> Step {
     }
 }
 
-fn load(plan: &PinPlan) -> Step {
+fn load(plan: &PinPlan) -> Instruction {
     if plan.options.pipe_to.is_some() {
         return ("Done: the originals were piped to your command.".into(), Vec::new());
     }
@@ -63,7 +63,7 @@ fn load(plan: &PinPlan) -> Step {
     (instruction.into(), vec![format!("--pipe-to {}", shell(&example))])
 }
 
-fn create(plan: &PinPlan) -> Step {
+fn create(plan: &PinPlan) -> Instruction {
     let mut instruction =
         String::from("Create the new Secrets with kubectl, because a sync would replace the old ones.");
     let file = match &plan.options.output_dir {
@@ -82,7 +82,7 @@ fn create(plan: &PinPlan) -> Step {
     (instruction, vec![at_destination(plan, "kubectl apply -f").arg(file).to_string()])
 }
 
-fn commit(plan: &PinPlan) -> Step {
+fn commit(plan: &PinPlan) -> Instruction {
     if let Some(values) = &plan.values {
         let file = plan.options.output_dir.as_ref().map(|folder| format!(" ({})", folder.join(VALUES_FILE).display()));
         let instruction =
@@ -109,18 +109,15 @@ fn commit(plan: &PinPlan) -> Step {
     )
 }
 
-fn sync(plan: &PinPlan) -> Step {
+fn sync(plan: &PinPlan) -> Instruction {
     let instruction = "Wait until Argo CD shows that commit, then sync once, without pruning. The pods roll onto the \
                        original values. --allow-unsafe is needed because the old Secrets are still in use.";
     (instruction.into(), vec![syncproof(plan, "sync").text("--allow-unsafe").to_string()])
 }
 
-fn clean_up(plan: &PinPlan) -> Step {
+fn clean_up(plan: &PinPlan) -> Instruction {
     let mut dropped: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let secrets = plan.input.analysis.iter().flat_map(|analysis| &analysis.dropped);
-    let can_delete =
-        |secret: &&ObjectKey| plan.input.versions.live.contains_key(secret) && !plan.input.shared.contains_key(secret);
-    for secret in secrets.filter(can_delete) {
+    for secret in plan.obsolete_secrets() {
         dropped.entry(&secret.namespace).or_default().push(&secret.name);
     }
     let delete = |(namespace, names): (&Name, Vec<&Name>)| {
@@ -134,9 +131,7 @@ fn clean_up(plan: &PinPlan) -> Step {
     for (secret, readers) in &plan.input.shared {
         instruction += &format!(" Keep {} as long as it is read by {}.", secret.local(), text::list(readers));
     }
-    if let Some(analysis) = &plan.input.analysis
-        && analysis.remaining.as_ref().is_ok_and(|issues| issues.is_empty())
-    {
+    if plan.makes_render_stable() {
         instruction += " The annotation tells syncproof that the app is safe to refresh.";
         lines.push(mark_render_stable(&plan.input.settings.clusters, &plan.input.meta).to_string());
     }

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::api::annotations::RENDER_STABLE;
-use crate::api::{Code, text};
+use crate::api::text;
 use crate::cli::text_output::TextOutput;
 use crate::helm::preflight::analyse::ChartAnalysis;
 use crate::helm::preflight::fixes::ValuesFix;
 use crate::helm::preflight::issues::{IssueKind, RenderIssue, long_lived_users};
 use crate::model::ObjectKey;
 use crate::render::chart::Chart;
-use crate::render::overrides::{ValuePath, values_json, values_yaml};
+use crate::render::overrides::{values_json, values_yaml};
 use crate::render::rendered::Field;
 
 pub fn text_output(chart: &Chart, analysis: &ChartAnalysis) -> TextOutput {
@@ -25,7 +25,7 @@ pub fn text_output(chart: &Chart, analysis: &ChartAnalysis) -> TextOutput {
         let mut rows: BTreeMap<_, Vec<String>> = BTreeMap::new();
         for issue in &drift {
             // A Secret's keys share a row, because they are short. Every other issue gets its own row.
-            let own_row = (!is_secret_key(issue)).then_some(*issue);
+            let own_row = (!issue.is_generated_key()).then_some(*issue);
             let row = (own_row, issue.object.local(), stopped_by(analysis, issue));
             rows.entry(row).or_default().push(field_label(issue));
         }
@@ -43,7 +43,7 @@ pub fn text_output(chart: &Chart, analysis: &ChartAnalysis) -> TextOutput {
     if !analysis.issues.is_empty() {
         advise(&mut out, chart, analysis);
     }
-    if drift.is_empty() && analysis.baseline.keys().any(ObjectKey::is_secret) {
+    if analysis.is_stable() && analysis.baseline.keys().any(ObjectKey::is_secret) {
         out.prose(&format!(
             "The render is stable as it is, so the Application may be annotated {RENDER_STABLE}: \"true\"."
         ));
@@ -52,7 +52,8 @@ pub fn text_output(chart: &Chart, analysis: &ChartAnalysis) -> TextOutput {
 }
 
 fn summary(analysis: &ChartAnalysis, drift: &[&RenderIssue], hooks: &[&RenderIssue]) -> String {
-    let (keys, others): (Vec<&RenderIssue>, Vec<&RenderIssue>) = drift.iter().partition(|issue| is_secret_key(issue));
+    let (keys, others): (Vec<&RenderIssue>, Vec<&RenderIssue>) =
+        drift.iter().partition(|issue| issue.is_generated_key());
     let objects = |issues: &[&RenderIssue]| issues.iter().map(|issue| &issue.object).collect::<BTreeSet<_>>().len();
     let mut parts = Vec::new();
     if !keys.is_empty() {
@@ -112,20 +113,16 @@ fn advise(out: &mut TextOutput, chart: &Chart, analysis: &ChartAnalysis) {
         Ok(issues) => format!("These values are not enough for {}. {BY_HAND}", object_list(issues)),
         Err(error) => format!("Each of these values helps alone, but the chart rejects them together: {error}."),
     });
-    let ineffective: Vec<_> = chart.candidate_values.unset.iter().filter(|path| !helps(analysis, path)).collect();
+    let ineffective: Vec<_> = chart.candidate_values.unset.iter().filter(|path| !analysis.helps(path)).collect();
     if !ineffective.is_empty() {
         out.prose(&format!("Also unset, and tried without effect: {}.", text::list(ineffective)));
     }
-    if analysis.issues.iter().any(is_secret_key) {
+    if analysis.issues.iter().any(RenderIssue::is_generated_key) {
         out.prose(
             "If the chart is installed already, new values would lock it out of its own data: `syncproof pin APP` \
              recovers the original ones.",
         );
     }
-}
-
-fn is_secret_key(issue: &RenderIssue) -> bool {
-    issue.object.is_secret() && matches!(issue.kind, IssueKind::Drifts(Field::Key(_)))
 }
 
 fn field_label(issue: &RenderIssue) -> String {
@@ -135,47 +132,24 @@ fn field_label(issue: &RenderIssue) -> String {
     }
 }
 
-fn helps(analysis: &ChartAnalysis, path: &ValuePath) -> bool {
-    analysis.all_fixes.iter().any(|fix| fix.sets(path))
-}
-
-fn fix_of<'a>(analysis: &'a ChartAnalysis, issue: &RenderIssue) -> Option<&'a ValuesFix> {
-    analysis.chosen.iter().find(|fix| fix.stops.contains(issue))
-}
-
-/// Whether the issue is gone when all chosen fixes are applied. Some issues, such as a Secret's checksum, go away only
-/// then.
-fn is_stopped(analysis: &ChartAnalysis, issue: &RenderIssue) -> bool {
-    let is_same =
-        |other: &RenderIssue| other == issue || (other.kind == IssueKind::Renamed && issue.kind == IssueKind::Renamed);
-    analysis.remaining.as_ref().is_ok_and(|remaining| !remaining.iter().any(is_same))
-}
-
 fn stopped_by(analysis: &ChartAnalysis, issue: &RenderIssue) -> String {
-    match fix_of(analysis, issue) {
+    match analysis.fix_of(issue) {
         Some(fix) => text::list(fix.overrides().map(|setting| setting.path)),
-        None if is_stopped(analysis, issue) => "the values below, together".into(),
+        None if analysis.is_stopped(issue) => "the values below, together".into(),
         None => "nothing found".into(),
     }
 }
 
 pub fn json(chart: &Chart, analysis: &ChartAnalysis) -> Value {
     let finding = |issue: &RenderIssue| {
-        let code = match issue.kind {
-            IssueKind::Hook if issue.object.is_claim() => Code::HookVolumeRecreated.to_string(),
-            IssueKind::Hook => Code::HookSecretRecreated.to_string(),
-            IssueKind::Renamed => "NameRegenerated".into(),
-            IssueKind::Drifts(_) if is_secret_key(issue) => Code::SecretRegenerated.to_string(),
-            IssueKind::Drifts(_) => "FieldRegenerated".into(),
-        };
-        let paths = fix_of(analysis, issue).into_iter().flat_map(ValuesFix::overrides).map(|set| set.path.to_string());
+        let paths = analysis.fix_of(issue).into_iter().flat_map(ValuesFix::overrides).map(|set| set.path.to_string());
         let mut finding = json!({
-            "code": code,
+            "code": issue.code(),
             "object": issue.object,
             "template": analysis.baseline.get(&issue.object).map(|rendered| &rendered.template),
             "usedBy": long_lived_users(&analysis.baseline, &issue.object).collect::<Vec<_>>(),
             "stoppedBy": paths.collect::<Vec<_>>(),
-            "stopped": is_stopped(analysis, issue),
+            "stopped": analysis.is_stopped(issue),
         });
         match &issue.kind {
             IssueKind::Drifts(Field::Key(key)) => finding["key"] = key.as_str().into(),
@@ -192,17 +166,17 @@ pub fn json(chart: &Chart, analysis: &ChartAnalysis) -> Value {
         .candidate_values
         .unset
         .iter()
-        .map(|path| json!({"value": path.to_string(), "helps": helps(analysis, path)}));
+        .map(|path| json!({"value": path.to_string(), "helps": analysis.helps(path)}));
     json!({
         "chart": {"name": chart.name, "version": chart.version},
         "renders": analysis.renders,
-        "stable": analysis.issues.iter().all(|issue| issue.kind == IssueKind::Hook),
+        "stable": analysis.is_stable(),
         "findings": analysis.issues.iter().map(finding).collect::<Vec<_>>(),
         "unsetValues": unset.collect::<Vec<_>>(),
         "fix": {
             "values": values_json(&analysis.overrides()),
             "secrets": secrets.collect::<Vec<_>>(),
-            "complete": analysis.remaining.as_ref().is_ok_and(BTreeSet::is_empty),
+            "complete": analysis.is_fixed(),
         },
     })
 }

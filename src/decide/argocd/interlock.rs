@@ -12,14 +12,14 @@ use crate::api::{Code, Status, text};
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::workload::consumers::long_lived_consumers;
-use crate::model::{Application, ConfigObject, Id, Kind, ManagedResource, Object, SyncState, View, VolumeClaim};
+use crate::model::{Application, ConfigObject, Id, Kind, ManagedResource, Object, View, VolumeClaim};
 
 #[derive(Debug, PartialEq)]
 pub struct Interlock {
     /// Completes "… because".
     pub why: String,
     /// How to make a sync safe, in whole sentences.
-    pub way_out: String,
+    pub fix: String,
 }
 
 pub fn interlock<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> Option<Interlock> {
@@ -30,10 +30,6 @@ pub fn interlock<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> Option<In
         .or_else(|| if marked_stable { None } else { recreates_secret(ctx, app, &managed) })
         .or_else(|| unchecked(ctx, app, &managed))
         .or_else(|| if marked_stable { None } else { may_regenerate(ctx, app, &managed) })
-}
-
-fn comparison_succeeded(app: &Application) -> bool {
-    app.sync != SyncState::Unknown && app.comparison_error().is_none()
 }
 
 fn is_recreated_while_in_use(ctx: &Context, object: &Object) -> bool {
@@ -48,7 +44,7 @@ pub fn loses_volume(ctx: &Context, managed: &[(&ManagedResource, &Object)]) -> O
         claims.filter(|claim| is_recreated_while_in_use(ctx, claim)).map(|claim| claim.meta.id.local()).collect();
     (!lost.is_empty()).then(|| Interlock {
         why: format!("a full sync deletes {} and the data in it ({})", text::list(lost), Code::HookVolumeRecreated),
-        way_out: "Remove the claim's hook annotations in Git and on the live object first.".into(),
+        fix: "Remove the claim's hook annotations in Git and on the live object first.".into(),
     })
 }
 
@@ -69,7 +65,7 @@ fn regenerates<'a>(
     let secrets: BTreeSet<_> = reported.chain(suspects).map(|name| format!("Secret/{name}")).collect();
     (!secrets.is_empty()).then(|| Interlock {
         why: format!("each new render generates new values for {} ({})", text::list(secrets), Code::SecretRegenerated),
-        way_out: pin_advice(ctx, app),
+        fix: pin_advice(ctx, app),
     })
 }
 
@@ -95,17 +91,14 @@ fn recreates_secret(
             text::list(secrets),
             Code::HookSecretRecreated
         ),
-        way_out: format!("{} {}", pin_advice(ctx, app), render_stable_hint(ctx, app)),
+        fix: format!("{} {}", pin_advice(ctx, app), render_stable_hint(ctx, app)),
     })
 }
 
 /// Blocks the app if the objects that a sync would replace, or their consumers, cannot be read.
 fn unchecked(ctx: &Context, app: View<Application>, managed: &[(&ManagedResource, &Object)]) -> Option<Interlock> {
-    let block = |cause: String, way_out: &str| {
-        Some(Interlock {
-            why: format!("what a sync would replace cannot be checked: {cause}"),
-            way_out: way_out.into(),
-        })
+    let block = |cause: String, fix: &str| {
+        Some(Interlock { why: format!("what a sync would replace cannot be checked: {cause}"), fix: fix.into() })
     };
     if !app.destination.local {
         return block(
@@ -113,7 +106,7 @@ fn unchecked(ctx: &Context, app: View<Application>, managed: &[(&ManagedResource
             "Give the command --destination-context, or name this cluster with --local-cluster.",
         );
     }
-    if app.resources.is_empty() && (app.compared.revisions.is_empty() || !comparison_succeeded(&app)) {
+    if app.resources.is_empty() && (app.compared.revisions.is_empty() || !app.comparison_succeeded()) {
         return block("Argo CD has not listed its resources".into(), "Wait for a comparison that succeeds.");
     }
     let at_risk = app.resources.iter().filter_map(|entry| {
@@ -148,7 +141,7 @@ fn unchecked(ctx: &Context, app: View<Application>, managed: &[(&ManagedResource
 /// CD caches a render for a day, which hides regeneration for that long.
 fn may_regenerate(ctx: &Context, app: View<Application>, managed: &[(&ManagedResource, &Object)]) -> Option<Interlock> {
     // After a failed render, Argo CD marks every live object as requiring pruning, so the flag means nothing then.
-    let is_rendered = |entry: &&ManagedResource| !entry.requires_pruning || !comparison_succeeded(&app);
+    let is_rendered = |entry: &&ManagedResource| !entry.requires_pruning || !app.comparison_succeeded();
     let rendered = app.resources.iter().filter(is_rendered).filter_map(ManagedResource::id);
     let secrets: Vec<_> = rendered.filter(|id| id.kind == Kind::Secret).map(|id| id.local()).collect();
     let generation = value_generation(&app, managed.iter().map(|(_, object)| *object));
@@ -157,7 +150,7 @@ fn may_regenerate(ctx: &Context, app: View<Application>, managed: &[(&ManagedRes
             "a chart or plugin renders {} and may generate the values, which Argo CD's cache would hide for a day",
             text::list(secrets)
         ),
-        way_out: render_stable_hint(ctx, app),
+        fix: render_stable_hint(ctx, app),
     })
 }
 

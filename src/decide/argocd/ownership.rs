@@ -51,7 +51,7 @@ impl<'a> Context<'a> {
 
     /// The app's unwatched objects that are still OutOfSync after a sync failed on their `resourceVersion`. Only the
     /// app's status is used, because the objects are not in the store.
-    pub fn refused_unseen(&self, app: View<'a, Application>) -> Vec<&'a ManagedResource> {
+    pub fn unwatched_poisoned_resources(&self, app: View<'a, Application>) -> Vec<&'a ManagedResource> {
         let is_watched = |id: Id| {
             app.destination.local && self.store.is_known(id.kind, &id.namespace) && self.in_scope(&id.namespace)
         };

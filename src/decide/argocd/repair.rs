@@ -66,7 +66,7 @@ fn due(ctx: &Context, app: View<Application>, decision: &Decision) -> Vec<(Repai
     let overdue = decision.results.findings.iter().any(|finding| finding.code == Code::RefreshOverdue);
     // A full sync of this revision has started its hooks, however it ended.
     let hooks_ran =
-        app.operation.as_ref().is_some_and(|last| last.is_full_sync() && last.render.matches(&app.compared));
+        app.operation.as_ref().is_some_and(|last| last.is_full_sync() && last.target.matches(&app.compared));
     let causes = [
         (Repair::RetrySync, Code::SyncNotRetried, abandoned_sync(&app).is_some()),
         (Repair::HardRefresh, Code::RefreshOverdue, overdue),
@@ -121,8 +121,10 @@ fn poisoned<'a>(ctx: &Context<'a>, app: View<'a, Application>, state: &InternalS
         .managed(app)
         .into_iter()
         .filter(|(entry, object)| object.meta.poison.is_some() && entry.failure == Some(SyncFailure::ResourceVersion));
-    let unwatched =
-        ctx.refused_unseen(app).into_iter().filter(|entry| !is_recorded(state, &cleaning_marker(app, entry)));
+    let unwatched = ctx
+        .unwatched_poisoned_resources(app)
+        .into_iter()
+        .filter(|entry| !is_recorded(state, &cleaning_marker(app, entry)));
     let entry = watched.map(|(entry, _)| entry).chain(unwatched).next()?;
     Some(format!("the last-applied annotation of {entry} has not been cleaned"))
 }
@@ -148,7 +150,7 @@ fn clean_unwatched<'a>(ctx: &Context<'a>, app: View<'a, Application>, decision: 
     if !(ctx.settings.repairs.contains(&Repair::LastApplied) && app.destination.local && ctx.trusts(app.id())) {
         return;
     }
-    let failed = ctx.refused_unseen(app);
+    let failed = ctx.unwatched_poisoned_resources(app);
     let current: Vec<Name> = failed.iter().map(|entry| cleaning_marker(app, entry)).collect();
     decision.state.repairs.retain(|attempt| !is_cleaning(attempt) || current.contains(&attempt.marker));
     let mut todo = failed.into_iter().zip(current);

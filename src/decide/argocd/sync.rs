@@ -19,7 +19,7 @@ pub fn abandoned_sync(app: &Application) -> Option<&Operation> {
     // Argo CD's SyncError condition is enough even if the revisions differ, because Argo CD treats a commit outside
     // `manifest-generate-paths` as the same revision.
     let has_sync_error = app.condition("SyncError").is_some_and(|condition| condition.message.starts_with("Failed"));
-    let is_same_render = operation.render.matches(&app.compared) && app.compared_as_specified();
+    let is_same_render = operation.target.matches(&app.compared) && app.compared_as_specified();
     (app.auto_sync.is_some() && app.sync == SyncState::OutOfSync && app.is_idle() && (has_sync_error || is_same_render))
         .then_some(operation)
 }
@@ -36,17 +36,17 @@ pub struct FullSync<'a> {
 
 /// The last successful full sync, from the latest operation or else from the history.
 pub fn last_full_sync(app: &Application) -> Option<FullSync<'_>> {
-    if let Some(sync) = successful_full_sync(app).filter(|sync| !sync.render.revisions.is_empty()) {
-        return Some(FullSync { target: &sync.render, finished: sync.finished });
+    if let Some(sync) = successful_full_sync(app).filter(|sync| !sync.target.revisions.is_empty()) {
+        return Some(FullSync { target: &sync.target, finished: sync.finished });
     }
     // Skip the history entry of a sync with the `apply` strategy, which runs no hooks. A partial sync adds no entry.
     let skipped_hooks = |entry: &HistoryEntry| {
         app.operation.as_ref().is_some_and(|sync| {
-            sync.skips_hooks && !sync.partial && sync.started == entry.started && sync.render.matches(&entry.render)
+            sync.skips_hooks && !sync.partial && sync.started == entry.started && sync.target.matches(&entry.target)
         })
     };
     let entry = app.history.iter().rfind(|entry| !skipped_hooks(entry))?;
-    Some(FullSync { target: &entry.render, finished: entry.finished })
+    Some(FullSync { target: &entry.target, finished: entry.finished })
 }
 
 /// The app is Synced at a revision that no full sync deployed.

@@ -7,7 +7,7 @@ use crate::config::{Repair, Selection, parse_duration, parse_switch};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::window::Window;
-use crate::decide::workload::reloader::{Pattern, SOURCE_KINDS, keys_for};
+use crate::decide::workload::reloader::{Pattern, RELOADER_KINDS, keys_for};
 use crate::model::{Kind, Object, Relation, StringMap, Workload};
 
 type Check = Result<(), String>;
@@ -85,7 +85,7 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
 
 fn on_template(key: &str, value: &str, selection: &Selection) -> Check {
     let keys = &selection.keys;
-    let excludes = SOURCE_KINDS.iter().any(|kind| keys_for(*kind, keys)[2] == key);
+    let excludes = RELOADER_KINDS.iter().any(|kind| keys_for(*kind, keys)[2] == key);
     let misplaced = excludes
         || key == keys.pause_period
         || key == reloader::ROLLOUT_STRATEGY
@@ -99,7 +99,7 @@ fn on_template(key: &str, value: &str, selection: &Selection) -> Check {
 /// Validates a Reloader annotation that selects which objects trigger a restart. Returns `None` for any other key.
 fn selector(key: &str, value: &str, selection: &Selection) -> Option<Check> {
     let keys = &selection.keys;
-    let is_key_at = |index: usize| SOURCE_KINDS.iter().any(|kind| keys_for(*kind, keys)[index] == key);
+    let is_key_at = |index: usize| RELOADER_KINDS.iter().any(|kind| keys_for(*kind, keys)[index] == key);
     if key == keys.auto || is_key_at(0) {
         Some(if value.is_empty() { Ok(()) } else { parse_switch(value).map(drop) })
     } else if key == keys.search {

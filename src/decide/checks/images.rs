@@ -65,13 +65,12 @@ fn diverging_digests(ctx: &Context, resolved: &ResolvedWorkload, container: &Con
         container.image
     );
     let evidence = digests.iter().map(|(digest, pods)| format!("{digest} runs in {}.", text::list(pods)));
-    let mut fix = format!("Pin container {} in Git, by digest or by a tag that never moves.", container.name);
-    if !id.kind.is_batch() {
-        fix += &format!(
-            " To give all replicas the same image until the tag moves again, use `imagePullPolicy: Always` and {}.",
-            restart_by_hand(ctx, resolved)
-        );
-    }
+    let fix = format!(
+        "Pin container {} in Git, by digest or by a tag that never moves. To give all replicas the same image until \
+         the tag moves again, use `imagePullPolicy: Always` and {}.",
+        container.name,
+        restart_by_hand(ctx, resolved)
+    );
     results
         .add(Finding::about(id, Code::ReplicaDigestsDiverge, Severity::Warning, message).evidence(evidence).fix(fix));
 }

@@ -46,7 +46,7 @@ pub fn check(ctx: &Context, subject: &Object, vault_is_stale: bool, results: &mu
 
 /// Reports the app's objects that syncproof does not watch. For those, the failed sync is the only evidence.
 pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
-    for entry in ctx.refused_unseen(app) {
+    for entry in ctx.unwatched_poisoned_resources(app) {
         let object = entry.key();
         let message = format!(
             "The sync of {} fails on {object} with {API_ERROR}: its last-applied annotation holds resourceVersion.",

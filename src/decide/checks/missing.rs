@@ -2,7 +2,7 @@
 
 use crate::api::{Code, Finding, Severity, Timer, text};
 use crate::decide::context::Context;
-use crate::decide::providers::{ExpectedOutput, classes_behind};
+use crate::decide::providers::{ExpectedOutput, classes_syncing_into};
 use crate::decide::results::Results;
 use crate::decide::workload::csi_mounts::mounted_versions;
 use crate::decide::workload::resolve::{Missing, ResolvedWorkload};
@@ -103,7 +103,7 @@ fn missing_part(ctx: &Context, expected: &ExpectedOutput) -> Option<Missing> {
 
 /// The CSI driver creates a synced Secret only once a pod has mounted the volume.
 fn awaits_first_mount(ctx: &Context, resolved: &ResolvedWorkload, missing: &Missing) -> bool {
-    let classes = classes_behind(ctx, &missing.source.within(resolved.workload.namespace()));
+    let classes = classes_syncing_into(ctx, &missing.source.within(resolved.workload.namespace()));
     missing.keys.is_empty()
         && !classes.is_empty()
         && classes.iter().all(|class| mounted_versions(ctx, resolved, class.name()).is_empty())

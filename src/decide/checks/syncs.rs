@@ -45,7 +45,7 @@ fn not_retried<'a>(ctx: &Context<'a>, app: View<'a, Application>, operation: &Op
     let failed = app.resources.iter().filter(|entry| entry.outcome == Some(ResourceResult::Failed));
     let next_step = match interlock(ctx, app) {
         None => format!("run `{}`, or push a commit.", Command::syncproof(ctx.settings, "sync", app)),
-        Some(lock) => format!("make the app safe to sync. A sync is unsafe because {}. {}", lock.why, lock.way_out),
+        Some(lock) => format!("make the app safe to sync. A sync is unsafe because {}. {}", lock.why, lock.fix),
     };
     Finding::about(app.id(), Code::SyncNotRetried, Severity::Warning, message)
         .evidence([format!("The sync ended as {}{when}: {}", operation.phase, operation.message)])

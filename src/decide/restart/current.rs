@@ -5,7 +5,7 @@ use compact_str::ToCompactString;
 use super::context::RestartContext;
 use crate::api::{Baseline, BaselineEntry, Fingerprint, InputId, RestartState};
 use crate::decide::workload::inputs::{Input, InputValue, read_inputs};
-use crate::decide::workload::reloader::SOURCE_KINDS;
+use crate::decide::workload::reloader::RELOADER_KINDS;
 use crate::model::{ConfigObject, Digest, LocalId, Name};
 
 pub struct CurrentInputs {
@@ -41,7 +41,7 @@ impl CurrentInputs {
         // readable later would look newly created.
         let namespace = restart.resolved.workload.namespace();
         let is_known = |kind| restart.policy.rule(kind).named.is_empty() || restart.ctx.store.is_known(kind, namespace);
-        state.lists = if SOURCE_KINDS.into_iter().all(is_known) { lists } else { None };
+        state.lists = if RELOADER_KINDS.into_iter().all(is_known) { lists } else { None };
 
         let mut current = Self { inputs, baseline: latest.into_iter().collect(), token: Digest::default(), changed };
         let triggers = current.inputs.iter().filter(|input| input.triggers_restart).map(|input| &input.id);
@@ -132,7 +132,7 @@ fn implied_baseline(
 
 /// A hash of Reloader's named lists and exclusions. `None` if the workload has no named list.
 fn hash_of_lists(restart: &RestartContext) -> Option<Name> {
-    let rules = SOURCE_KINDS.map(|kind| restart.policy.rule(kind));
+    let rules = RELOADER_KINDS.map(|kind| restart.policy.rule(kind));
     if rules.iter().all(|rule| rule.named.is_empty()) {
         return None;
     }

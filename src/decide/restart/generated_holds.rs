@@ -9,7 +9,8 @@ use super::hold::{Hold, HoldEnd, HoldReason, WaitLimit};
 use crate::api::annotations::HOLDS;
 use crate::api::{SecretHistory, Wait, text};
 use crate::decide::argocd::generated::evidence::{may_generate_values, regeneration_evidence};
-use crate::decide::argocd::generated::history::{advance, history_of, key_digest, overwritten, tracked_key_name};
+use crate::decide::argocd::generated::history::{advance, key_digest, keys_overwritten_by_sync, tracked_key_name};
+use crate::decide::argocd::generated::lookup::history_of;
 use crate::decide::workload::consumers::{consumers_of_keys, has_unreadable_volume, volumes};
 use crate::decide::workload::inputs::Input;
 use crate::model::{Application, ConfigObject, Kind, Name, View};
@@ -66,8 +67,8 @@ fn reason_to_hold<'a>(
     let (app, history) = app_and_history(restart, secret).map_or((None, None), |(app, history)| (Some(app), history));
     if let Some(SecretHistory { replacement: Some(replacement), values, .. }) = &history {
         let is_original = |key: &str| replacement.originals.get(key) == key_digest(secret, key).as_ref();
-        let is_undone =
-            replacement.originals.iter().all(|(key, _)| is_original(key)) && overwritten(secret, values).is_empty();
+        let is_undone = replacement.originals.iter().all(|(key, _)| is_original(key))
+            && keys_overwritten_by_sync(secret, values).is_empty();
         keys.retain(|key| !is_undone && !is_original(tracked_key_name(secret, key)));
     }
     if keys.is_empty() {

@@ -10,7 +10,7 @@ use super::hold::WaitLimit;
 use super::resume;
 use crate::api::{InputId, PendingRestart, RestartState, Timer, Wait};
 use crate::decide::key_vault::vault_writers;
-use crate::decide::providers::classes_behind;
+use crate::decide::providers::classes_syncing_into;
 use crate::decide::timers::Timers;
 use crate::decide::workload::csi_mounts::mounted_versions;
 use crate::decide::workload::freshness::{Freshness, freshness};
@@ -89,7 +89,7 @@ enum CsiRotation {
 fn csi_rotation(restart: &RestartContext, current: &CurrentInputs, pending: &PendingRestart) -> CsiRotation {
     let namespace = restart.resolved.workload.namespace();
     let classes_of = |input: &Input| -> Vec<&str> {
-        classes_behind(restart.ctx, &input.source.within(namespace)).iter().map(|class| class.name()).collect()
+        classes_syncing_into(restart.ctx, &input.source.within(namespace)).iter().map(|class| class.name()).collect()
     };
     let mounts = current.among(&pending.inputs).filter(|input| input.source.kind == Kind::SecretProviderClass);
     let mut rotating: BTreeSet<&str> = mounts.map(|input| input.source.name.as_str()).collect();

@@ -9,7 +9,7 @@ use compact_str::ToCompactString;
 use jiff::Timestamp;
 
 use super::opt_in::RestartPolicy;
-use super::reloader::SOURCE_KINDS;
+use super::reloader::RELOADER_KINDS;
 use super::resolve::ResolvedWorkload;
 use crate::api::{Baseline, BaselineEntry, Fingerprint, InputId, RestartState};
 use crate::decide::context::Context;
@@ -56,7 +56,7 @@ impl InputValue {
 
 /// How a workload uses one object.
 #[derive(Default)]
-struct Usage<'a> {
+struct KeysRead<'a> {
     whole: bool,
     /// The keys that are read one by one, and whether each is required.
     keys: BTreeMap<&'a str, bool>,
@@ -143,8 +143,8 @@ fn usages<'a>(
     resolved: &ResolvedWorkload<'a>,
     policy: &RestartPolicy,
     state: &RestartState,
-) -> BTreeMap<LocalId, Usage<'a>> {
-    let mut usages: BTreeMap<LocalId, Usage> = BTreeMap::new();
+) -> BTreeMap<LocalId, KeysRead<'a>> {
+    let mut usages: BTreeMap<LocalId, KeysRead> = BTreeMap::new();
     for reference in resolved.template().references.iter().filter(|to| to.delivery != Delivery::Setup) {
         let usage = usages.entry(reference.source.clone()).or_default();
         match &reference.key {
@@ -158,7 +158,7 @@ fn usages<'a>(
     for volume in resolved.template().references.iter().filter(|to| to.delivery == Delivery::Setup && !to.optional) {
         usages.entry(volume.source.clone()).and_modify(|usage| usage.required = true);
     }
-    for kind in SOURCE_KINDS {
+    for kind in RELOADER_KINDS {
         for name in named_sources(ctx, resolved.workload.namespace(), kind, policy, state) {
             let usage = usages.entry(LocalId::new(kind, &name)).or_default();
             (usage.whole, usage.named) = (true, true);
@@ -191,7 +191,7 @@ pub fn named_sources(
 fn read_source(
     lookup: Lookup<ConfigObject>,
     source: &LocalId,
-    usage: &Usage,
+    usage: &KeysRead,
     mut add: impl FnMut(InputId, InputValue, bool, Option<Timestamp>),
 ) {
     let mut read = |id: InputId, required: bool, value: &dyn Fn(View<ConfigObject>) -> InputValue| {

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::reloader::{Rule, SOURCE_KINDS};
+use super::reloader::{RELOADER_KINDS, Rule};
 use crate::api::annotations::reloader;
 use crate::api::{RestartMethod, annotations};
 use crate::config::parse_duration;
@@ -16,7 +16,7 @@ pub struct RestartPolicy<'a> {
     pub report_only: bool,
     /// The workload has `syncproof.dev/restart`, so it does not rely on Reloader's annotations or flags.
     pub has_own_annotation: bool,
-    /// In the order of [`SOURCE_KINDS`].
+    /// In the order of [`RELOADER_KINDS`].
     rules: [Rule<'a>; 3],
     pub method: RestartMethod,
     /// `syncproof.dev/restart-strategy` names the method, so there is no fallback to another method.
@@ -40,7 +40,7 @@ impl<'a> RestartPolicy<'a> {
         }
         let has_own_annotation = value.is_some() && !kind.is_batch();
         let auto_reload_all = selection.auto_reload_all && !kind.is_batch() && kind != Kind::Pod;
-        let rules = SOURCE_KINDS.map(|source| {
+        let rules = RELOADER_KINDS.map(|source| {
             let mut rule = Rule::new(source, annotations, template, &selection.keys, auto_reload_all);
             if kind == Kind::Rollout && !selection.argo_rollouts {
                 rule = Rule { excluded: rule.excluded, ..Rule::default() };
@@ -75,7 +75,7 @@ impl<'a> RestartPolicy<'a> {
 
     /// The rule for objects of `kind`. An injected vault value follows the rule for Secrets.
     pub fn rule(&self, kind: Kind) -> &Rule<'a> {
-        &self.rules[SOURCE_KINDS.iter().position(|source| *source == kind).unwrap_or(0)]
+        &self.rules[RELOADER_KINDS.iter().position(|source| *source == kind).unwrap_or(0)]
     }
 
     pub fn window(&self) -> Option<Result<Window, String>> {

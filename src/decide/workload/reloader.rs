@@ -7,7 +7,7 @@ use crate::config::{ReloaderKeys, parse_switch};
 use crate::model::{Kind, StringMap};
 
 /// The kinds that Reloader's annotations can select.
-pub const SOURCE_KINDS: [Kind; 3] = [Kind::Secret, Kind::ConfigMap, Kind::SecretProviderClass];
+pub const RELOADER_KINDS: [Kind; 3] = [Kind::Secret, Kind::ConfigMap, Kind::SecretProviderClass];
 
 /// The annotation keys for objects of `kind`: the auto annotation, the named list and the exclusions.
 pub fn keys_for(kind: Kind, keys: &ReloaderKeys) -> [&str; 3] {

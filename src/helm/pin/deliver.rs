@@ -13,8 +13,9 @@ use zeroize::Zeroizing;
 use super::error::PinError;
 use super::originals::Originals;
 use super::plan::PinPlan;
-use super::recover::{Comparison, Origin};
+use super::recover::Comparison;
 use super::secrets_to_pin::key_name;
+use super::versions::Origin;
 use crate::api::text;
 use crate::helm::preflight::key_mapping::KeyOf;
 

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::error::PinError;
 use super::options::PinOptions;
 use super::originals::Originals;
-use super::recover::SecretVersions;
 use super::secrets_to_pin::SecretsToPin;
+use super::versions::SecretVersions;
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::text;
 use crate::client::request::get;
@@ -50,7 +50,7 @@ pub async fn read_pin_input(
     progress: &dyn Progress,
 ) -> Result<PinInput, PinError> {
     let snapshot = app.read(progress).await?.evaluate(Timestamp::now());
-    let (ctx, view) = (snapshot.ctx(), app.within(&snapshot.store)?);
+    let (ctx, view) = (snapshot.ctx(), app.view_in(&snapshot.store)?);
     app.ensure_local(&view)?;
     let namespace = &view.facts.destination.namespace;
     if namespace.is_empty() {
@@ -85,7 +85,7 @@ pub async fn read_pin_input(
         }
         wanted.copy_whole(secret, &versions);
     }
-    if let Some(named) = versions.unmatched(&wanted) {
+    if let Some(named) = versions.unmatched(&Vec::from_iter(wanted.candidates())) {
         return Err(PinError::Flag(
             "--live",
             format!("{named:?} does not name a live Secret or SECRET/KEY that is being pinned"),
@@ -133,7 +133,7 @@ fn obstacles(snapshot: &EvaluatedSnapshot, app: View<Application>, analysis: Opt
     if let Some(interlock) = loses_volume(&ctx, &ctx.managed(app))
         && !is_fixed
     {
-        obstacles.push(format!("As things are, {}. {}", interlock.why, interlock.way_out));
+        obstacles.push(format!("As things are, {}. {}", interlock.why, interlock.fix));
     }
     obstacles
 }

@@ -9,3 +9,4 @@ pub mod originals;
 pub mod plan;
 pub mod recover;
 pub mod secrets_to_pin;
+pub mod versions;

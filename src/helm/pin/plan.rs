@@ -11,7 +11,7 @@ use super::recover::{Comparison, Pinned, recover};
 use super::secrets_to_pin::key_name;
 use crate::api::text;
 use crate::helm::preflight::analyse::ChartAnalysis;
-use crate::model::Kind;
+use crate::model::{Kind, ObjectKey};
 use crate::render::overrides::values_yaml;
 
 /// Used as the vault's name if no vault is known.
@@ -52,6 +52,17 @@ impl<'a> PinPlan<'a> {
             manifests: documents?.join("---\n"),
             values: (!overrides.is_empty()).then(|| values_yaml(&overrides)),
         })
+    }
+
+    /// The live Secrets that the chart stops rendering and that nothing outside the app reads.
+    pub fn obsolete_secrets(&self) -> impl Iterator<Item = &ObjectKey> {
+        let dropped = self.input.analysis.iter().flat_map(|analysis| &analysis.dropped);
+        dropped
+            .filter(|secret| self.input.versions.live.contains_key(secret) && !self.input.shared.contains_key(secret))
+    }
+
+    pub fn makes_render_stable(&self) -> bool {
+        self.input.analysis.as_ref().is_some_and(ChartAnalysis::is_fixed)
     }
 
     /// One sentence for each problem that the plan's steps would not fix.

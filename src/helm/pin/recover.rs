@@ -1,23 +1,15 @@
-//! Decides which copy of each value is the original, and names its entry in the vault.
+//! Fills each new Secret with the original values, and names their entries in the vault.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::secrets_to_pin::SecretsToPin;
+use super::versions::{Origin, SecretVersions};
 use crate::helm::preflight::key_mapping::{Fill, KeyOf};
-use crate::helm::release::{HelmRevision, KeyContent, SecretCopy};
+use crate::helm::release::KeyContent;
 use crate::model::{Digest, Name, ObjectKey};
 
 /// Azure Key Vault's limit on the length of a name, the lowest among the common vaults.
 const MAX_VAULT_KEY: usize = 127;
-
-/// The surviving copies of the Secrets: the live ones, and those in Helm's release records.
-#[derive(Default)]
-pub struct SecretVersions {
-    pub live: BTreeMap<ObjectKey, SecretCopy>,
-    pub revisions: Vec<HelmRevision>,
-    /// The `--live` flags, each `SECRET` or `SECRET/KEY`: values that were changed on purpose.
-    pub take_live: Vec<String>,
-}
 
 /// A Secret to create.
 pub struct Pinned<'a> {
@@ -40,77 +32,11 @@ pub struct PinnedKey<'a> {
     pub conflicting_revisions: Vec<u32>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Origin<'a> {
-    Release(&'a HelmRevision),
-    Live,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Comparison {
     Absent,
     Same,
     Differs,
-}
-
-impl SecretVersions {
-    /// The last successful revision that applied the Secret, since that copy was in use when Argo CD took over. Falls
-    /// back to the last failed revision.
-    fn applied(&self, secret: &ObjectKey) -> Option<(&HelmRevision, &SecretCopy)> {
-        let all = self.revisions.iter().filter_map(|revision| Some((revision, revision.secrets.get(secret)?)));
-        all.max_by_key(|(revision, _)| (revision.succeeded, revision.number))
-    }
-
-    /// The keys of the live Secret, or else those that Helm applied.
-    pub fn keys(&self, secret: &ObjectKey) -> impl Iterator<Item = &Name> + use<'_> {
-        self.live_or_applied(secret).into_iter().flat_map(|copy| copy.keys.keys())
-    }
-
-    fn live_or_applied(&self, secret: &ObjectKey) -> Option<&SecretCopy> {
-        self.live.get(secret).or(self.applied(secret).map(|(_, copy)| copy))
-    }
-
-    pub fn live_differs(&self, secret: &ObjectKey) -> bool {
-        let (Some(live), Some((_, applied))) = (self.live.get(secret), self.applied(secret)) else { return false };
-        live.keys.iter().any(|(key, content)| applied.keys.get(key).is_some_and(|original| original != content))
-    }
-
-    fn live_content(&self, secret: &ObjectKey, key: &str) -> Option<KeyContent> {
-        self.live.get(secret)?.keys.get(key).copied()
-    }
-
-    pub fn original(
-        &self,
-        old @ (secret, key): &KeyOf,
-        generated: Option<&BTreeSet<KeyOf>>,
-    ) -> Option<(Origin<'_>, KeyContent)> {
-        let live = self.live_content(secret, key).map(|content| (Origin::Live, content));
-        let applied =
-            self.applied(secret).and_then(|(revision, copy)| Some((Origin::Release(revision), *copy.keys.get(key)?)));
-        // Prefer the live value of a key that the chart does not generate: Git may have changed it since the release.
-        let comes_from_git = generated.is_some_and(|generated| !generated.contains(old));
-        if comes_from_git || self.is_taken_live(old) { live.or(applied) } else { applied.or(live) }
-    }
-
-    pub fn is_taken_live(&self, old: &KeyOf) -> bool {
-        self.take_live.iter().any(|named| flag_matches(named, old))
-    }
-
-    fn conflicting_revisions(&self, (secret, key): &KeyOf, original: KeyContent) -> Vec<u32> {
-        let content = |revision: &HelmRevision| revision.secrets.get(secret)?.keys.get(key).copied();
-        let others = self.revisions.iter().filter(|revision| content(revision).is_some_and(|other| other != original));
-        others.map(|revision| revision.number).collect::<BTreeSet<_>>().into_iter().collect()
-    }
-
-    /// The first entry of `take_live` that matches no live key to be pinned. It is probably a typo.
-    pub fn unmatched(&self, wanted: &SecretsToPin) -> Option<&String> {
-        let is_live = |(secret, key): &&KeyOf| self.live_content(secret, key).is_some();
-        self.take_live.iter().find(|named| !wanted.candidates().filter(is_live).any(|old| flag_matches(named, old)))
-    }
-}
-
-fn flag_matches(named: &str, (secret, key): &KeyOf) -> bool {
-    named.split_once('/').map_or(secret.name == named, |parts| parts == (&secret.name, key))
 }
 
 /// Vault keys start with `prefix`, or else with the namespace.

@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::recover::SecretVersions;
+use super::versions::SecretVersions;
 use crate::decide::context::Context;
 use crate::decide::workload::consumers::long_lived_consumers;
 use crate::helm::preflight::fixes::ValuesFix;
-use crate::helm::preflight::issues::{IssueKind, RenderIssue};
+use crate::helm::preflight::issues::RenderIssue;
 use crate::helm::preflight::key_mapping::{Fill, KeyOf, pinned_name};
 use crate::model::{Application, Id, Kind, ManagedResource, Name, ObjectKey, View};
-use crate::render::rendered::Field;
 
 #[derive(Default)]
 pub struct SecretsToPin {
@@ -35,10 +34,7 @@ pub fn key_name(secret: &ObjectKey, key: &str) -> String {
 impl SecretsToPin {
     /// The Secrets that the chosen fixes need. The user's `choices` override the key mapping found from the renders.
     pub fn by_chart(issues: &BTreeSet<RenderIssue>, fixes: &[ValuesFix], choices: &[Choice]) -> Result<Self, String> {
-        let generated = issues.iter().filter_map(|RenderIssue { object, kind }| match kind {
-            IssueKind::Drifts(Field::Key(key)) if object.is_secret() => Some((object.clone(), key.clone())),
-            _ => None,
-        });
+        let generated = issues.iter().filter_map(|issue| Some((issue.object.clone(), issue.generated_key()?.clone())));
         let generated: BTreeSet<_> = generated.collect();
         let mut wanted = Self::default();
         for new in fixes.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret()) {

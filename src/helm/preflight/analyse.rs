@@ -6,13 +6,13 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::fixes::{TrialRender, ValuesFix, choose_fixes};
-use super::issues::{RenderIssue, issues};
+use super::issues::{IssueKind, RenderIssue, issues};
 use crate::model::ObjectKey;
 use crate::observe::key::HmacKey;
 use crate::observe::progress::Progress;
 use crate::render::chart::Chart;
 use crate::render::error::ChartError;
-use crate::render::overrides::ValueOverride;
+use crate::render::overrides::{ValueOverride, ValuePath};
 use crate::render::rendered::RenderedChart;
 
 const MAX_PARALLEL_RENDERS: usize = 4;
@@ -34,6 +34,34 @@ impl ChartAnalysis {
     pub fn overrides(&self) -> Vec<ValueOverride> {
         self.chosen.iter().flat_map(ValuesFix::overrides).collect()
     }
+
+    /// Whether all renders are the same. Hooks may still be an issue.
+    pub fn is_stable(&self) -> bool {
+        self.issues.iter().all(|issue| issue.kind == IssueKind::Hook)
+    }
+
+    /// Whether no issue remains once the chosen fixes are applied.
+    pub fn is_fixed(&self) -> bool {
+        self.remaining.as_ref().is_ok_and(BTreeSet::is_empty)
+    }
+
+    /// Whether setting that value stopped an issue in any trial render.
+    pub fn helps(&self, path: &ValuePath) -> bool {
+        self.all_fixes.iter().any(|fix| fix.sets(path))
+    }
+
+    pub fn fix_of(&self, issue: &RenderIssue) -> Option<&ValuesFix> {
+        self.chosen.iter().find(|fix| fix.stops.contains(issue))
+    }
+
+    /// Whether the issue is gone when all chosen fixes are applied. Some issues, such as a Secret's checksum, go away
+    /// only then.
+    pub fn is_stopped(&self, issue: &RenderIssue) -> bool {
+        let is_same = |other: &RenderIssue| {
+            other == issue || (other.kind == IssueKind::Renamed && issue.kind == IssueKind::Renamed)
+        };
+        self.remaining.as_ref().is_ok_and(|remaining| !remaining.iter().any(is_same))
+    }
 }
 
 pub async fn analyse_chart(
@@ -43,7 +71,7 @@ pub async fn analyse_chart(
     progress: &dyn Progress,
 ) -> Result<ChartAnalysis, ChartError> {
     let renderer = Renderer { chart, key, progress };
-    progress.say(&format!("Rendering {}", chart.name));
+    progress.set_message(&format!("Rendering {}", chart.name));
     let (baseline, issues) = renderer.compare(&[], renders).await?;
     let mut all_fixes = Vec::new();
     if !issues.is_empty() {
@@ -58,7 +86,7 @@ pub async fn analyse_chart(
     let remaining = Ok(issues.clone());
     let mut analysis = ChartAnalysis { renders, baseline, issues, all_fixes, chosen, remaining, dropped: Vec::new() };
     if !analysis.chosen.is_empty() {
-        progress.say("Rendering with all values that helped");
+        progress.set_message("Rendering with all values that helped");
         analysis.remaining = match renderer.compare(&analysis.overrides(), renders).await {
             Ok((fixed, issues)) => {
                 let dropped = analysis.baseline.keys().filter(|name| name.is_secret() && !fixed.contains_key(name));
@@ -102,7 +130,7 @@ impl Renderer<'_> {
         issues: &BTreeSet<RenderIssue>,
     ) -> Result<Vec<ValuesFix>, ChartError> {
         let try_one = async |(index, trial): (usize, &TrialRender)| {
-            self.progress.say(&format!("Trying the chart's values, {} of {}", index + 1, trials.len()));
+            self.progress.set_message(&format!("Trying the chart's values, {} of {}", index + 1, trials.len()));
             match self.chart.render(self.key, &trial.overrides()).await {
                 Ok(tried) => Ok(trial.evaluate(baseline, issues, &tried)),
                 Err(error) if error.rejects_values() => Ok(None),

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::ObjectKey;
+use crate::api::Code;
+use crate::model::{Name, ObjectKey};
 use crate::render::rendered::{Field, RenderedChart, RenderedObject};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +23,29 @@ pub enum IssueKind {
 }
 
 impl RenderIssue {
+    /// The Secret's key, if the issue is that its value differs between renders.
+    pub fn generated_key(&self) -> Option<&Name> {
+        match &self.kind {
+            IssueKind::Drifts(Field::Key(key)) if self.object.is_secret() => Some(key),
+            _ => None,
+        }
+    }
+
+    pub fn is_generated_key(&self) -> bool {
+        self.generated_key().is_some()
+    }
+
+    /// The code in `preflight -o json`. Two of them describe only charts, and so are not in the catalogue.
+    pub fn code(&self) -> &'static str {
+        match self.kind {
+            IssueKind::Hook if self.object.is_claim() => Code::HookVolumeRecreated.into(),
+            IssueKind::Hook => Code::HookSecretRecreated.into(),
+            IssueKind::Renamed => "NameRegenerated",
+            IssueKind::Drifts(_) if self.is_generated_key() => Code::SecretRegenerated.into(),
+            IssueKind::Drifts(_) => "FieldRegenerated",
+        }
+    }
+
     /// Whether this issue of `baseline` is absent from `other`, as far as a single render can show.
     pub fn is_gone(&self, baseline: &RenderedChart, other: &RenderedChart) -> bool {
         let rendered = other.get(&self.object);

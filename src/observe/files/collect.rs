@@ -15,7 +15,7 @@ pub struct Dump {
     pub store: Store,
     pub stored: Vec<StoredReport>,
     /// When the dump was taken, estimated as the latest timestamp in its objects.
-    pub taken: Option<Timestamp>,
+    pub taken_at: Option<Timestamp>,
     /// One message, with file and line, for each object that has a field of the wrong type.
     pub malformed: Vec<String>,
     pub warnings: Vec<String>,
@@ -44,7 +44,7 @@ struct CurrentFile {
 impl<'a> Collector<'a> {
     pub fn new(parser: &'a Parser, namespace: &'a str) -> Self {
         let store = parser.empty_store();
-        let dump = Dump { store, stored: Vec::new(), taken: None, malformed: Vec::new(), warnings: Vec::new() };
+        let dump = Dump { store, stored: Vec::new(), taken_at: None, malformed: Vec::new(), warnings: Vec::new() };
         Self { parser, namespace, dump, file: CurrentFile::default(), list: Default::default(), recognised: false }
     }
 
@@ -136,7 +136,7 @@ impl<'a> Collector<'a> {
     }
 
     fn add_typed(&mut self, api_version: &str, kind: &str, json: &Json, line: usize) -> Result<(), ReadError> {
-        self.dump.taken = self.dump.taken.max(latest_time(json));
+        self.dump.taken_at = self.dump.taken_at.max(latest_time(json));
         if kind == "DriftReport" && api_version.starts_with(GROUP) {
             self.dump.stored.extend(parse_report(json));
         }
@@ -166,7 +166,7 @@ impl<'a> Collector<'a> {
         let Some(mut object) = self.parser.parse_any(json) else { return Ok(()) };
         object.meta.id.namespace = namespace.into();
         let id = object.meta.id.clone();
-        let with_location = |cause: String| ReadError::at(line, cause).within(&self.file.name);
+        let with_location = |cause: String| ReadError::at(line, cause).in_file(&self.file.name);
         if let Facts::Unreadable(reason) = &object.facts {
             self.dump.malformed.push(with_location(format!("{id} is malformed: {reason}")));
         }

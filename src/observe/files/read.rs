@@ -20,15 +20,15 @@ pub fn read_dump(
     let mut broken = Vec::new();
     for path in paths {
         let found = paths::expand(path).unwrap_or_else(|(path, error)| {
-            broken.push(error.within(&name(&path)));
+            broken.push(error.in_file(&name(&path)));
             Vec::new()
         });
         for file in found {
             let name = name(&file);
-            progress.say(&format!("Reading {name}"));
+            progress.set_message(&format!("Reading {name}"));
             collector.begin_file(&name, file != *path);
             if let Err(error) = paths::read(&file).and_then(|bytes| read_bytes(bytes, &mut collector)) {
-                broken.push(error.within(&name));
+                broken.push(error.in_file(&name));
             }
         }
     }

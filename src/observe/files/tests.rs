@@ -89,7 +89,7 @@ fn the_dump_time_is_the_latest_past_timestamp() {
         "{SECRET}  creationTimestamp: 2024-01-01T00:00:00Z\n  deletionTimestamp: 2030-01-01T00:00:00Z\n---\n\
          apiVersion: coordination.k8s.io/v1\nkind: Lease\nspec: {{renewTime: '2024-03-01T00:00:00.5Z'}}"
     );
-    assert_eq!(load(text).unwrap().taken.unwrap().to_string(), "2024-03-01T00:00:00.5Z");
+    assert_eq!(load(text).unwrap().taken_at.unwrap().to_string(), "2024-03-01T00:00:00.5Z");
 }
 
 #[test]

@@ -52,7 +52,7 @@ impl Parser {
             history: history[history.len().saturating_sub(HISTORY_KEPT)..]
                 .iter()
                 .map(|entry| HistoryEntry {
-                    render: self.sync_target(&id, entry, entry),
+                    target: self.sync_target(&id, entry, entry),
                     started: entry["deployStartedAt"].time(),
                     finished: entry["deployedAt"].time(),
                 })
@@ -89,7 +89,7 @@ impl Parser {
             running: matches!(phase, SyncPhase::Running | SyncPhase::Terminating),
             waits_for_window: state["message"].str().contains("blocked by sync window"),
             message: redact_message(state["message"].str(), resources),
-            render: self.sync_target(app, rendered, rendered),
+            target: self.sync_target(app, rendered, rendered),
             partial,
             skips_hooks: partial || sync.at("syncStrategy.apply").exists(),
             dry_run: sync["dryRun"].is_true(),

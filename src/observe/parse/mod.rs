@@ -25,14 +25,22 @@ pub const PARSER_PANICKED: &str = "parsing it failed, which is a bug in syncproo
 impl Parser {
     /// Returns `None` for an object without a name, and for an Event that no check reads.
     pub fn parse(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Object> {
-        let meta = self.meta(kind, version, json)?;
-        if kind == Kind::Event {
-            return Some(Object { meta, facts: cluster::warning(json)?.into() });
-        }
         // Catch a panic, or the operator would crash on the same object after each restart.
-        let facts = catch_unwind(AssertUnwindSafe(|| self.facts(&meta, json)));
-        let facts = facts.unwrap_or_else(|_| Err(PARSER_PANICKED.into()));
-        Some(Object { meta, facts: facts.unwrap_or_else(|cause| Facts::Unreadable(Box::new(cause.into()))) })
+        catch_unwind(AssertUnwindSafe(|| self.parse_unguarded(kind, version, json))).unwrap_or_else(|_| {
+            let [namespace, name, uid] = ["namespace", "name", "uid"].map(|field| json["metadata"][field].str());
+            let identity = serde_json::json!({ "metadata": { "namespace": namespace, "name": name, "uid": uid } });
+            let meta = self.meta(kind, version, &Json::parse(&identity.to_string())?)?;
+            Some(Object { meta, facts: Facts::Unreadable(Box::new(PARSER_PANICKED.into())) })
+        })
+    }
+
+    fn parse_unguarded(&self, kind: Kind, version: &'static str, json: &Json) -> Option<Object> {
+        let meta = self.meta(kind, version, json)?;
+        let facts = match kind {
+            Kind::Event => cluster::warning(json)?.into(),
+            _ => self.facts(&meta, json).unwrap_or_else(|cause| Facts::Unreadable(Box::new(cause.into()))),
+        };
+        Some(Object { meta, facts })
     }
 
     fn facts(&self, meta: &Meta, json: &Json) -> Result<Facts, String> {

@@ -35,7 +35,7 @@ impl Parser {
         Workload {
             template_from: if refers_to_deployment { reference["name"].non_empty().map(Into::into) } else { None },
             backup_of: if is_suspended_job { meta.annotations.get(BACKUP_OF).map(Into::into) } else { None },
-            names_sources: has_reload_list(&meta.annotations) || has_reload_list(&template.annotations),
+            has_reload_list: has_reload_list(&meta.annotations) || has_reload_list(&template.annotations),
             template,
             replicas,
             update,

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use std::time::Duration;
+
 use kube::Client;
+use tokio::time::{Instant, sleep};
 
 use super::contents::Snapshot;
 use super::error::SnapshotError;
@@ -15,7 +18,7 @@ use crate::client::list::Lister;
 use crate::client::request::get;
 use crate::client::urls::ObjectUrl;
 use crate::config::Settings;
-use crate::model::{Application, Facts, Id, Kind, Object, Store, View};
+use crate::model::{Application, Facts, Id, Kind, Meta, Object, Store, View};
 use crate::observe::parse::parser::Parser;
 use crate::observe::progress::Progress;
 
@@ -52,6 +55,35 @@ impl App {
     /// The client for the cluster with the app's objects. Valid only if [`App::ensure_local`] succeeds.
     pub fn destination(&self) -> &Client {
         self.spoke.as_ref().map_or(&self.hub, |spoke| &spoke.client)
+    }
+
+    /// Polls the Application until `waiting_for` returns `None` or the deadline passes. Returns the last version read.
+    pub async fn poll(
+        &self,
+        deadline: Instant,
+        progress: &dyn Progress,
+        waiting_for: impl Fn(View<Application>) -> Option<String>,
+    ) -> Result<(Meta, Application), SnapshotError> {
+        const MAX_FAILED_READS: u32 = 5;
+        const POLL_INTERVAL: Duration = Duration::from_millis(500);
+        let mut failures = 0;
+        loop {
+            match self.fetch().await {
+                Ok(object) => {
+                    failures = 0;
+                    let not_an_app = || SnapshotError::unreadable(&self.id, &"the response is not an Application");
+                    let current = object.view::<Application>().ok_or_else(not_an_app)?;
+                    match waiting_for(current) {
+                        Some(awaited) if Instant::now() < deadline => progress.set_message(&awaited),
+                        _ => return Ok((current.meta.clone(), current.facts.clone())),
+                    }
+                }
+                // The caller has already sent its request, so a few failed reads in a row should not fail a pipeline.
+                Err(_) if failures < MAX_FAILED_READS => failures += 1,
+                Err(error) => return Err(error),
+            }
+            sleep(POLL_INTERVAL).await;
+        }
     }
 
     /// Reads only the Application. If a spoke was given, the Application's destination is marked as local.
@@ -93,7 +125,7 @@ impl App {
     }
 
     /// Looks up the Application in a store that [`App::read`] filled.
-    pub fn within<'a>(&self, store: &'a Store) -> Result<View<'a, Application>, SnapshotError> {
+    pub fn view_in<'a>(&self, store: &'a Store) -> Result<View<'a, Application>, SnapshotError> {
         store.get(&self.id).ok_or_else(|| SnapshotError::AppGone(self.id.clone()))
     }
 }

@@ -17,7 +17,7 @@ pub enum SnapshotError {
     NothingReadable(String),
     #[error("there is no namespace {0:?}")]
     NoNamespace(String),
-    #[error("this cluster has no Argo CD Applications. Choose the cluster that runs Argo CD with --context")]
+    #[error("this cluster lacks Argo CD's Application CRD. Choose the cluster that runs Argo CD with --context")]
     NoArgoCd,
     #[error("{0:?} is not an Application's NAME or NAMESPACE/NAME")]
     InvalidAppName(String),

@@ -43,7 +43,7 @@ pub async fn find_poisoned(
     {
         return Err(SnapshotError::NoNamespace(namespace.into()));
     }
-    progress.say("Looking for custom kinds");
+    progress.set_message("Looking for custom kinds");
     let (mut kinds, failed_groups) =
         custom_kinds(client).await.map_err(|error| SnapshotError::unreadable("the API's groups", error))?;
     match object {
@@ -60,7 +60,7 @@ pub async fn find_poisoned(
 
     let (lister, name) = (Lister::new(client), object.map(|(_, name)| name));
     let search = async |kind: &CustomKind| {
-        progress.say(&format!("Reading {}", kind.resource()));
+        progress.set_message(&format!("Reading {}", kind.resource()));
         search_kind(&lister, kind, namespace.unwrap_or_default(), name).await
     };
     let results: Vec<_> = futures::stream::iter(&kinds).map(search).buffered(PARALLEL_LISTS).collect().await;

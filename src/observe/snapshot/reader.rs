@@ -10,6 +10,7 @@ use kube::api::ListParams;
 
 use super::contents::Snapshot;
 use super::error::SnapshotError;
+use crate::api::LEASE_NAME;
 use crate::api::text;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
@@ -198,7 +199,7 @@ impl<'a> SnapshotReader<'a> {
         let mut gaps = Vec::new();
         for batch in scopes.chunks(BATCH) {
             let kinds: BTreeSet<&str> = batch.iter().map(|(kind, _)| kind.endpoint().plural).collect();
-            self.progress.say(&format!("Reading {}", text::list(kinds)));
+            self.progress.set_message(&format!("Reading {}", text::list(kinds)));
             let outcomes = futures::future::join_all(batch.iter().map(|(kind, scope)| list(*kind, scope))).await;
             for (&(kind, scope), outcome) in batch.iter().zip(outcomes) {
                 let status = outcome.as_ref().map_or_else(cache_status_after, |status| *status);
@@ -245,7 +246,7 @@ async fn operator_has_stopped(lister: &Lister) -> bool {
     const EXPIRED_AFTER: SignedDuration = SignedDuration::from_mins(2);
     let mut renewed = None;
     let record_renewal = |lease: &Json| renewed = renewed.max(lease.at("spec.renewTime").time());
-    let by_name = ListParams::default().fields("metadata.name=syncproof");
+    let by_name = ListParams::default().fields(&format!("metadata.name={LEASE_NAME}"));
     let listed = lister.list(&collection_url_of::<Lease>(""), by_name, record_renewal).await;
     listed.is_ok() && renewed.is_some_and(|at| at + EXPIRED_AFTER < Timestamp::now())
 }

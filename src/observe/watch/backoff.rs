@@ -25,8 +25,7 @@ pub struct WatchBackoff<'a> {
     client: &'a Client,
     handler: &'a dyn WatchHandler,
     failing_since: Option<Instant>,
-    /// The next retry delay. kube's own backoff resets with each attempt to list, so it would poll a forbidden kind in
-    /// a tight loop.
+    /// The next retry delay. It resets only once a watch has worked, so that a forbidden kind is not polled in a tight loop.
     delay: Duration,
     ever_worked: bool,
     working_since: Option<Instant>,

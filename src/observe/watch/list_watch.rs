@@ -14,7 +14,7 @@ use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
 use crate::client::list::Lister;
-use crate::client::request::{REQUEST_TIMEOUT, open, within};
+use crate::client::request::{REQUEST_TIMEOUT, open, with_timeout};
 use crate::client::splitter::next_value;
 use crate::model::CacheStatus;
 
@@ -125,7 +125,7 @@ impl ListWatch<'_> {
     ) -> Result<(), ApiError> {
         let params = WatchParams { field_selector: self.collection.fields.map(Into::into), ..WatchParams::default() };
         let request = self.collection.url(version).watch(&params.timeout(WATCH_SECONDS), resource_version)?;
-        let mut body = within(REQUEST_TIMEOUT, open(&self.lister.client, request)).await?;
+        let mut body = with_timeout(REQUEST_TIMEOUT, open(&self.lister.client, request)).await?;
         let opened = Instant::now();
         self.backoff.recover();
         // Report Synced only once the watch is open: with permission to list but not to watch, the cache would go

@@ -35,3 +35,13 @@ fn one_code_on_several_objects_is_one_problem_and_an_apps_copy_is_not_counted() 
     world.wait(30);
     assert_eq!(problems(&world), ["PodsRunOldConfig: 2 objects, some in 1 app"]);
 }
+
+#[test]
+fn a_muted_finding_from_the_operators_report_stays_muted_whatever_its_severity_flag() {
+    let muted = web().annotation(RESTART, "report").annotation("syncproof.dev/mute", "PodsRunOldConfig");
+    let mut world =
+        World::settled(&["--severity=PodsRunOldConfig=critical"], [secret("db", &[("password", "a")]), muted]);
+    world.set(DB, "password", "b");
+    world.wait(30);
+    assert_eq!(world.snapshot(true).reports[&id(WEB)].severity, Some(Severity::Info));
+}

@@ -223,6 +223,6 @@ impl World {
         let settings = Settings::from_flags([]).unwrap();
         let ctx = Context { store: &self.store, reports: &self.reports, settings: &settings, now: self.now };
         let interlock = interlock(&ctx, self.store.get(&id(app)).unwrap())?;
-        Some(format!("{}. {}", interlock.why, interlock.way_out))
+        Some(format!("{}. {}", interlock.why, interlock.fix))
     }
 }

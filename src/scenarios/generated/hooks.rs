@@ -35,8 +35,8 @@ fn it_says_what_is_at_stake_and_why_each_shortcut_fails() {
     for words in [
         "Deployment/api and Deployment/postgres",
         "PersistentVolumeClaim/data",
-        "ignoreDifferences is no",
-        "Self-heal is no",
+        "ignoreDifferences does not",
+        "Self-heal does not",
         "`helm upgrade`",
     ] {
         assert!(evidence.contains(words), "{words}: {evidence}");

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::history::OTHER_KEYS;
+use super::lookup::OTHER_KEYS;
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::text;
 use crate::config::ClusterFlags;
@@ -32,7 +32,7 @@ pub fn keys(keys: &[Name]) -> String {
     format!("key{} {}", if keys.len() == 1 { "" } else { "s" }, text::list(names))
 }
 
-pub fn real_fix(pin_command: &Command) -> String {
+pub fn permanent_fix(pin_command: &Command) -> String {
     format!(
         "Do not sync or hard-refresh yet. Keep the working values in a secret manager, deliver them under new Secret \
          names, and set the chart's `existingSecret` and CA values to those. `{pin_command}` finds the original values \

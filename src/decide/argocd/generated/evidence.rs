@@ -2,7 +2,7 @@
 
 use compact_str::format_compact;
 
-use super::history::{OTHER_KEYS, history_of};
+use super::lookup::{OTHER_KEYS, history_of};
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{RegenerationEvidence, SecretHistory};
 use crate::decide::argocd::glob::matches_glob;
@@ -10,7 +10,7 @@ use crate::decide::argocd::sync::{short_revision, successful_full_sync};
 use crate::decide::context::Context;
 use crate::model::{
     Application, ConfigObject, Digest, INSTANCE_LABEL, IgnoreRule, Kind, ManagedResource, Name, Object, SyncPhase,
-    SyncState, SyncTarget, Tool, View,
+    SyncTarget, Tool, View,
 };
 
 /// Argo CD reuses the render of an earlier revision if a commit touches none of these paths.
@@ -63,7 +63,7 @@ pub fn may_generate_values(app: &Application) -> bool {
 
 /// Whether the app's list of resources comes from a successful comparison, and no sync is about to change it.
 pub fn is_at_rest(app: &Application) -> bool {
-    app.is_idle() && app.sync != SyncState::Unknown && app.condition("ComparisonError").is_none()
+    app.is_idle() && app.comparison_succeeded()
 }
 
 /// Whether another app renders the Secret too. Each app's sync would then look like a regeneration to the other app.
@@ -113,12 +113,12 @@ fn awaits_first_sync(app: &Application, secret: View<ConfigObject>) -> bool {
 
 /// Whether the last sync that can have written `entry` used the same revision and Git source as the last comparison.
 pub fn was_synced_as_compared(app: &Application, entry: &ManagedResource) -> bool {
-    let deployed = app.history.last().is_some_and(|last| last.render == app.compared);
+    let deployed = app.history.last().is_some_and(|last| last.target == app.compared);
     let synced = match app.operation.as_ref().filter(|sync| !sync.dry_run) {
         Some(sync) => {
             let applied = sync.phase == SyncPhase::Succeeded && (!sync.partial || entry.outcome.is_some());
             let compared_since = app.reconciled.zip(sync.finished).is_none_or(|(compared, ended)| compared >= ended);
-            sync.render == app.compared && (applied || deployed) && compared_since
+            sync.target == app.compared && (applied || deployed) && compared_since
         }
         None => deployed,
     };
@@ -135,7 +135,7 @@ pub fn proves_stable(app: View<Application>, entry: &ManagedResource, history: &
             && id.split('-').nth(1) == history.suspect_render.split('-').nth(1);
         !id.is_empty() && id != history.suspect_render && !may_be_reused
     };
-    let synced = successful_full_sync(&app).is_some_and(|sync| is_new(&sync.render) && sync.render == app.compared);
+    let synced = successful_full_sync(&app).is_some_and(|sync| is_new(&sync.target) && sync.target == app.compared);
     let only_suspected = history.regeneration.as_ref().is_some_and(|regeneration| regeneration.keys.is_empty());
     let agrees = is_compared(&app, entry) && (only_suspected || is_new(&app.compared));
     is_at_rest(&app) && !entry.out_of_sync && (synced || agrees)

@@ -5,28 +5,18 @@
 
 use std::collections::BTreeSet;
 
-use compact_str::{ToCompactString, format_compact};
+use compact_str::ToCompactString;
 use jiff::{SignedDuration, Timestamp};
 
 use super::evidence::{is_at_rest, is_compared, is_shared, may_generate_values, render_id, revision_name};
+use super::lookup::{MAX_KEYS, OTHER_KEYS};
 use crate::api::{KeyDigests, Regeneration, RegenerationEvidence, Replacement, SecretHistory};
 use crate::decide::argocd::sync::successful_full_sync;
 use crate::decide::context::Context;
-use crate::model::{Application, ConfigObject, Digest, Id, Name, Operation, ResourceResult, View};
+use crate::model::{Application, ConfigObject, Digest, Name, Operation, ResourceResult, View};
 
-/// The name under which the keys beyond [`MAX_KEYS`] share one digest. No real key can have this name.
-pub const OTHER_KEYS: &str = "*";
-const MAX_KEYS: usize = 64;
 /// The allowed difference between Argo CD's clock, which dates a sync, and the API server's, which dates a write.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
-
-pub fn history_key(secret: &Id) -> Name {
-    format_compact!("{}/{}", secret.namespace, secret.name)
-}
-
-pub fn history_of<'a>(ctx: &Context<'a>, app: View<Application>, secret: &Id) -> Option<&'a SecretHistory> {
-    ctx.internal_state(app.meta)?.secrets.get(&history_key(secret))
-}
 
 /// The current digest of `key`, which is a key of the Secret or [`OTHER_KEYS`].
 pub fn key_digest(secret: View<ConfigObject>, key: &str) -> Option<Digest> {
@@ -62,7 +52,7 @@ pub fn authorities(secret: View<ConfigObject>) -> Vec<Name> {
 }
 
 /// The keys that a sync has changed from their digests in `values`.
-pub fn overwritten(secret: View<ConfigObject>, values: &KeyDigests) -> Vec<Name> {
+pub fn keys_overwritten_by_sync(secret: View<ConfigObject>, values: &KeyDigests) -> Vec<Name> {
     let differing = values.iter().filter(|(key, old)| key_digest(secret, key).is_some_and(|now| now != **old));
     differing.filter(|(key, _)| is_from_sync(secret, key)).map(|(key, _)| key.clone()).collect()
 }
@@ -83,7 +73,7 @@ pub fn advance(
     waited: bool,
 ) -> Option<SecretHistory> {
     let mut history = previous.clone();
-    let changed = overwritten(secret, &previous.values);
+    let changed = keys_overwritten_by_sync(secret, &previous.values);
     if let Some(written) = secret.meta.synced()
         && !changed.is_empty()
     {
@@ -91,11 +81,11 @@ pub fn advance(
             None if !waited => return None,
             certain => certain.or_else(|| sync_that_wrote(&app, written, CLOCK_SKEW)),
         };
-        let render = sync.map(|sync| render_id(&sync.render)).unwrap_or_default();
+        let render = sync.map(|sync| render_id(&sync.target)).unwrap_or_default();
         let started = sync.and_then(|sync| sync.started).unwrap_or_default();
         let repeated = !render.is_empty() && render == previous.render && started > previous.rendered;
         if may_generate_values(&app) && !is_shared(ctx, app, secret) {
-            let revision = revision_name(sync.map_or(&app.compared, |sync| &sync.render));
+            let revision = revision_name(sync.map_or(&app.compared, |sync| &sync.target));
             record_regeneration(&mut history, &changed, repeated, revision);
         }
         record_replacement(&mut history, secret, &changed, written);
@@ -198,8 +188,8 @@ fn origin(app: &Application, secret: View<ConfigObject>) -> Option<(Name, Timest
     let latest =
         successful_full_sync(app).or(app.operation.as_ref().filter(|sync| applied && !sync.running && !sync.dry_run));
     let (render, started, finished) = match (latest, app.history.last()) {
-        (Some(sync), _) => (&sync.render, sync.started, sync.finished),
-        (None, Some(deployed)) if app.is_idle() => (&deployed.render, deployed.started, deployed.finished),
+        (Some(sync), _) => (&sync.target, sync.started, sync.finished),
+        (None, Some(deployed)) if app.is_idle() => (&deployed.target, deployed.started, deployed.finished),
         _ => return None,
     };
     ended_after(finished).then(|| (render_id(render), started.or(finished).unwrap_or_default()))

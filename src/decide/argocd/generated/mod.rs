@@ -7,4 +7,5 @@
 pub mod advice;
 pub mod evidence;
 pub mod history;
+pub mod lookup;
 pub mod tracking;

@@ -11,7 +11,8 @@ use super::evidence::{
     is_at_rest, may_generate_values, proves_stable, regeneration_evidence, render_id, revision_name,
     was_synced_as_compared,
 };
-use super::history::{advance, history_key, initial_history};
+use super::history::{advance, initial_history};
+use super::lookup::{history_key, secret_id};
 use crate::api::{ConditionType, InternalState, Reason, Regeneration, RegenerationEvidence, SecretHistory, Timer};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -19,7 +20,7 @@ use crate::decide::timers::Timers;
 use crate::decide::workload::consumers::{crash_loops, last_start, live_pods, long_lived_consumers};
 use crate::model::{Application, ConfigObject, Id, Kind, ManagedResource, Name, View};
 
-pub type Secrets = BTreeMap<Name, SecretHistory>;
+pub type SecretHistories = BTreeMap<Name, SecretHistory>;
 
 /// The most keys that one app's report tracks, which bounds its size. Each Secret counts as one extra key.
 const MAX_KEYS: usize = 1024;
@@ -57,7 +58,7 @@ pub fn track_secrets(ctx: &Context, app: View<Application>, state: &mut Internal
 
     let total = secrets.len();
     let mut used = 0;
-    let mut kept = Secrets::new();
+    let mut kept = SecretHistories::new();
     for (key, history) in secrets.into_iter().chain(previous) {
         used += history.values.iter().count() + 1;
         if used > MAX_KEYS {
@@ -140,11 +141,6 @@ fn update_history(
 fn has_reached_all_pods(ctx: &Context, secret: &Id, written: Timestamp) -> bool {
     let mut pods = long_lived_consumers(ctx, secret).into_iter().flat_map(|user| live_pods(ctx, user));
     pods.all(|pod| last_start(pod) >= written && !crash_loops(pod))
-}
-
-pub fn secret_id(key: &str) -> Id {
-    let (namespace, name) = key.split_once('/').unwrap_or_default();
-    Id::new(Kind::Secret, namespace, name)
 }
 
 /// Whether to drop the history of a Secret that is not among the app's live Secrets. It is dropped if the app has

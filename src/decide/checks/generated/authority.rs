@@ -2,7 +2,8 @@
 
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
-use crate::decide::argocd::generated::history::{authorities, history_of, overwritten};
+use crate::decide::argocd::generated::history::{authorities, keys_overwritten_by_sync};
+use crate::decide::argocd::generated::lookup::history_of;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -19,7 +20,7 @@ fn replaced(ctx: &Context, secret: View<ConfigObject>) -> Option<Finding> {
     let app = *ctx.apps_of(secret.meta).first()?;
     let history = history_of(ctx, app, secret.id())?;
     let replacement = history.replacement.as_ref()?;
-    if overwritten(secret, &replacement.originals).is_empty() {
+    if keys_overwritten_by_sync(secret, &replacement.originals).is_empty() {
         return None;
     }
     let current = authorities(secret);

@@ -5,7 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, SecretHistory, Severity, text};
 use crate::decide::argocd::generated::advice;
-use crate::decide::argocd::generated::history::{OTHER_KEYS, history_of, overwritten};
+use crate::decide::argocd::generated::history::keys_overwritten_by_sync;
+use crate::decide::argocd::generated::lookup::{OTHER_KEYS, history_of};
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -73,7 +74,7 @@ fn change(ctx: &Context, secret: View<ConfigObject>) -> Option<CredentialChange>
     let app = ctx.apps_of(secret.meta).first().copied();
     let history = app.and_then(|app| history_of(ctx, app, secret.id()));
     if let Some(replacement) = history.and_then(|history| history.replacement.as_ref()) {
-        let keys = overwritten(secret, &replacement.originals);
+        let keys = keys_overwritten_by_sync(secret, &replacement.originals);
         return (!keys.is_empty()).then_some(CredentialChange { at: replacement.at, keys });
     }
     let unseen = history.is_none_or(|history| history.unseen_write == Some(written));

@@ -2,7 +2,7 @@
 
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
-use crate::decide::argocd::generated::advice::{impact, real_fix, render_stable_hint};
+use crate::decide::argocd::generated::advice::{impact, permanent_fix, render_stable_hint};
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -62,7 +62,7 @@ pub fn check_secret(ctx: &Context, secret: View<ConfigObject>, results: &mut Res
             .evidence(["Argo CD never compares hooks, so the app can still show Synced."])
             .evidence(impact(ctx, &users))
             .evidence(Code::HookSecretRecreated.entry().shortcuts)
-            .fix(real_fix(&Command::syncproof_for(ctx, "pin", secret.meta)) + &stable_hint),
+            .fix(permanent_fix(&Command::syncproof_for(ctx, "pin", secret.meta)) + &stable_hint),
     );
 }
 

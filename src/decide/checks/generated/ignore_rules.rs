@@ -2,7 +2,7 @@
 
 use crate::api::{Code, Finding, Severity, text};
 use crate::decide::argocd::generated::evidence::matches_rule;
-use crate::decide::argocd::generated::history::history_of;
+use crate::decide::argocd::generated::lookup::history_of;
 use crate::decide::argocd::glob::matches_glob;
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;

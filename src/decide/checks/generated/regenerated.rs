@@ -3,16 +3,16 @@
 
 use crate::api::{Code, Finding, Regeneration, RegenerationEvidence, Severity, text};
 use crate::decide::argocd::generated::advice;
-use crate::decide::argocd::generated::advice::{impact, real_fix, render_stable_hint};
-use crate::decide::argocd::generated::history::OTHER_KEYS;
-use crate::decide::argocd::generated::tracking::{Secrets, secret_id};
+use crate::decide::argocd::generated::advice::{impact, permanent_fix, render_stable_hint};
+use crate::decide::argocd::generated::lookup::{OTHER_KEYS, secret_id};
+use crate::decide::argocd::generated::tracking::SecretHistories;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::workload::consumers::{consumers_of_keys, long_lived_consumers};
 use crate::model::{Application, AutoSync, INSTANCE_LABEL, Id, View, Workload};
 
-pub fn check(ctx: &Context, app: View<Application>, secrets: &Secrets, results: &mut Results) {
+pub fn check(ctx: &Context, app: View<Application>, secrets: &SecretHistories, results: &mut Results) {
     let (mut regenerated, mut all_users) = (Vec::new(), Vec::new());
     for (key, regeneration) in secrets.iter().filter_map(|(key, history)| Some((key, history.regeneration.as_ref()?))) {
         let id = secret_id(key);
@@ -94,7 +94,7 @@ fn finding<'a>(
         .evidence([observation.as_str(), cause])
         .evidence(impact(ctx, users))
         .evidence(Code::SecretRegenerated.entry().shortcuts)
-        .fix(real_fix(&Command::syncproof(ctx.settings, "pin", app)) + &stable_hint)
+        .fix(permanent_fix(&Command::syncproof(ctx.settings, "pin", app)) + &stable_hint)
 }
 
 fn auto_sync_finding(
