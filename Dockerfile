@@ -1,4 +1,4 @@
-# Any image with Rust 1.95 or later, a C compiler, glibc 2.34 or later as a static library, and Debian's CA bundle.
+# The build image needs Rust 1.95 or later, a C compiler, static glibc 2.34 or later, and Debian's CA bundle.
 ARG BUILD_IMAGE=docker.io/library/rust:1.95-bookworm
 ARG RUNTIME_IMAGE=scratch
 

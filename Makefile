@@ -8,7 +8,7 @@ SYNCPROOF := $(or $(CARGO_TARGET_DIR),target)/debug/syncproof
 
 .PHONY: build demo test e2e lint crds generate check-crds
 
-# With the examples, Cargo picks the same features as for the tests and builds the dependencies once.
+# --examples makes Cargo select the same features as for the tests, so the dependencies are built only once.
 build:
 	cargo build --locked --bins --examples
 
@@ -18,7 +18,7 @@ demo: build
 test:
 	cargo test --locked -- $(T)
 
-# Cargo builds outside, where there is a network; only the test binary runs inside the cluster's namespaces.
+# Only the test binary runs inside the cluster's network namespace. Cargo builds on the host, which has a network.
 e2e:
 	cargo test --locked --test cluster \
 		--config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/cluster", "run", "--node"]' -- --ignored e2e::$(T)
@@ -29,7 +29,7 @@ lint:
 	cargo check --locked
 	shellcheck --external-sources $(SCRIPTS)
 
-# Built first, so that a compile error cannot empty the file.
+# Build first, so that a compile error cannot leave the CRD file empty.
 crds: build
 	$(SYNCPROOF) crd > crds/driftreports.yaml
 	cp crds/driftreports.yaml charts/syncproof/files/

@@ -1,6 +1,6 @@
-//! What the benchmark and the soak share: a client, processes as `/proc` shows them, and the API server's own.
+//! Helpers for the benchmark and the soak test: creating a client, reading `/proc`, and restarting the API server.
 
-// Each of the two uses a part of it.
+// The benchmark and the soak test each use only some of the helpers.
 #![allow(dead_code)]
 
 use std::fs::{self, OpenOptions};
@@ -13,7 +13,9 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 pub async fn client(kubeconfig: &Path, adjust: impl FnOnce(&mut kube::Config)) -> kube::Client {
     let file = Kubeconfig::read_from(kubeconfig).unwrap();
     let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap();
-    (config.proxy_url, config.default_retry, config.read_timeout) = (None, false, None);
+    config.proxy_url = None;
+    config.default_retry = false;
+    config.read_timeout = None;
     adjust(&mut config);
     config.try_into().unwrap()
 }
@@ -22,12 +24,12 @@ pub async fn client(kubeconfig: &Path, adjust: impl FnOnce(&mut kube::Config)) -
 pub struct Process(pub u32);
 
 impl Process {
-    /// One that `hack/cluster` started.
+    /// The process that `hack/cluster` started under `name`.
     pub fn of_cluster(folder: &Path, name: &str) -> Self {
         Self(fs::read_to_string(folder.join(format!("{name}.pid"))).unwrap().trim().parse().unwrap())
     }
 
-    /// A field of its status, such as `VmHWM`, in MiB.
+    /// A field of `/proc/PID/status`, such as `VmHWM`, in MiB.
     pub fn memory(self, field: &str) -> f64 {
         self.memory_if_alive(field).expect("the process has ended")
     }
@@ -38,7 +40,7 @@ impl Process {
         Some(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0)
     }
 
-    /// Of the threads that are alive.
+    /// The total CPU time of the threads that are still running.
     pub fn cpu_time(self) -> Duration {
         let threads = fs::read_dir(format!("/proc/{}/task", self.0)).unwrap();
         let stats = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
@@ -49,7 +51,7 @@ impl Process {
         self.read("cmdline").split_terminator('\0').map(str::to_owned).collect()
     }
 
-    /// Returns once it has let go of its ports.
+    /// Kills the process, and waits until all its threads have exited and so released its ports.
     pub fn kill(self) {
         assert!(Command::new("sh").args(["-c", &format!("kill -s KILL {}", self.0)]).status().unwrap().success());
         let threads = || fs::read_dir(format!("/proc/{}/task", self.0)).map_or(0, Iterator::count);
@@ -63,7 +65,8 @@ impl Process {
     }
 }
 
-/// Kills the API server of the cluster in `folder`. The result starts it again, without waiting until it is ready.
+/// Kills the API server of the cluster in `folder`. Returns a closure that starts the server again and does not wait
+/// for it to be ready.
 pub fn stop_api_server(folder: &Path) -> impl FnOnce() + use<> {
     let (server, folder) = (Process::of_cluster(folder, "kube-apiserver"), folder.to_owned());
     let (program, arguments) = (fs::read_link(format!("/proc/{}/exe", server.0)).unwrap(), server.arguments());
@@ -78,7 +81,7 @@ pub fn stop_api_server(folder: &Path) -> impl FnOnce() + use<> {
         let mut command = Command::new(program);
         command.args(&arguments[1..]).env_clear().stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
         let mut server = command.spawn().unwrap();
-        // `hack/cluster` ends whichever process this file names.
+        // On cleanup, `hack/cluster` kills the process that this file names.
         fs::write(folder.join("kube-apiserver.pid"), format!("{}\n", server.id())).unwrap();
         std::thread::spawn(move || server.wait());
     }

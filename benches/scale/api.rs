@@ -1,4 +1,4 @@
-//! A bare client, which is also the floor that the rest is measured against.
+//! A minimal Kubernetes client. It drives the benchmark, and is the baseline client that syncproof is compared with.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 #[derive(Clone)]
 pub struct Api(kube::Client);
 
-/// A Deployment's name, and when a watch showed that it had been written.
+/// For each write to a Deployment: its name, and the time at which the watch event arrived.
 pub type Patches = UnboundedReceiver<(String, Instant)>;
 
 impl Api {
@@ -20,7 +20,7 @@ impl Api {
         Self(crate::lab::client(kubeconfig, |_| ()).await)
     }
 
-    /// For a server on loopback that needs no credentials.
+    /// A client for a server on loopback that needs no credentials.
     pub fn plain(url: &str) -> Self {
         Self(kube::Config::new(url.parse().unwrap()).try_into().unwrap())
     }
@@ -63,12 +63,12 @@ impl Api {
         }
     }
 
-    /// Every write of a Deployment from now on.
+    /// Watches for writes to any Deployment. Returns once the watch is open.
     pub async fn watch_patches(&self) -> Patches {
         const PATH: &str = "/apis/apps/v1/deployments";
-        let now = self.send("GET", &format!("{PATH}?limit=1"), &Value::Null).await;
+        let list = self.send("GET", &format!("{PATH}?limit=1"), &Value::Null).await;
         let path =
-            format!("{PATH}?watch=true&resourceVersion={}", now["metadata"]["resourceVersion"].as_str().unwrap());
+            format!("{PATH}?watch=true&resourceVersion={}", list["metadata"]["resourceVersion"].as_str().unwrap());
         let metadata_only = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
         let request = http::Request::get(path).header("accept", metadata_only).body(Vec::new()).unwrap();
         let (client, (sender, patches)) = (self.0.clone(), unbounded_channel());
@@ -89,7 +89,7 @@ impl Api {
     }
 }
 
-/// Polls until `probe` holds, for a quarter of an hour at most.
+/// Polls until `probe` returns true. Panics after 15 minutes.
 pub async fn until(what: &str, every: Duration, mut probe: impl AsyncFnMut() -> bool) {
     let started = Instant::now();
     while !probe().await {

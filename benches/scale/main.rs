@@ -1,23 +1,28 @@
-//! `make bench`: syncproof, a bare client and Reloader on one large estate. See docs/performance.md.
+//! `make bench`: measures syncproof, a baseline client and Reloader on a large test cluster. See docs/performance.md.
 
 mod api;
-mod contender;
+#[path = "../../tests/builders/mod.rs"]
+mod builders;
 mod dump;
-mod estate;
 #[path = "../lab/mod.rs"]
 mod lab;
 mod manifests;
 mod measure;
+mod operator;
 mod rows;
+mod test_cluster;
 
 use std::path::PathBuf;
 
 use clap::Parser;
 
+use self::measure::Bench;
+use self::test_cluster::TestCluster;
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Row {
     Scan,
-    /// `scan -f` on 200 MB of the estate
+    /// `scan -f` on a 200 MB dump of the test cluster
     Dump,
     Start,
     Settled,
@@ -25,7 +30,7 @@ enum Row {
     FanOut,
     Memory,
     Large,
-    /// Needs a run of its own, with smaller Secrets
+    /// Ten times the objects, with smaller Secrets. Cannot be combined with other rows
     Tenfold,
 }
 
@@ -34,16 +39,16 @@ enum Row {
 struct Args {
     /// What to measure [default: all but tenfold]
     rows: Vec<Row>,
-    /// The size of the estate, where 1 is the reference
+    /// The size of the test cluster, where 1 is the reference size
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
-    /// Another build of syncproof
+    /// The syncproof binary to measure
     #[arg(long, env = "SYNCPROOF_BIN", default_value = env!("CARGO_BIN_EXE_syncproof"))]
     syncproof: PathBuf,
-    /// Measure this Reloader too
+    /// A Reloader binary to measure as well
     #[arg(long, env = "RELOADER_BIN")]
     reloader: Option<PathBuf>,
-    /// The folder of a cluster from hack/cluster, which is changed beyond repair
+    /// The folder of a cluster that hack/cluster started. The benchmark leaves that cluster unusable
     #[arg(long, env = "SYNCPROOF_CLUSTER", hide = true)]
     cluster: PathBuf,
     /// Cargo passes this.
@@ -61,13 +66,13 @@ impl Args {
 async fn main() {
     let args = Args::parse();
     let tenfold = args.wants(Row::Tenfold);
-    assert!(!tenfold || args.rows.len() == 1, "tenfold needs a run of its own");
-    // Thousands of real rollouts would measure the controller manager.
+    assert!(!tenfold || args.rows.len() == 1, "tenfold cannot be combined with other rows");
+    // Stop the controller manager. Otherwise thousands of real rollouts would dominate the measurements.
     lab::Process::of_cluster(&args.cluster, "kube-controller-manager").kill();
     std::fs::remove_file(args.cluster.join("kube-controller-manager.pid")).unwrap();
 
     let api = api::Api::connect(&args.cluster.join("kubeconfig")).await;
-    let estate = estate::Estate::new(api.clone(), &args.cluster, args.scale, if tenfold { 256 } else { 8192 }).await;
-    let mut lab = measure::Lab { api, estate, folder: args.cluster.clone(), program: args.syncproof.clone(), turn: 0 };
-    if tenfold { rows::tenfold(&mut lab).await } else { rows::reference(&mut lab, &args).await }
+    let cluster = TestCluster::new(api.clone(), &args.cluster, args.scale, if tenfold { 256 } else { 8192 }).await;
+    let mut bench = Bench { api, cluster, folder: args.cluster.clone(), program: args.syncproof.clone(), turn: 0 };
+    if tenfold { rows::tenfold(&mut bench).await } else { rows::reference(&mut bench, &args).await }
 }

@@ -1,12 +1,13 @@
-//! One Application and all that belongs to it. The estate is many copies of these.
+//! Manifests of one Application and its objects. The test cluster holds many copies of them.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
-use md5::{Digest, Md5};
 use serde_json::{Value, json};
 
-/// Stand in names for the number of the app, and for that of its namespace.
+use crate::builders::json::{JsonExt, base64, now};
+use crate::builders::objects;
+
+/// The placeholder for the app's number in names.
 pub const APP: &str = "zzzzz";
+/// The placeholder for the namespace's number in names.
 pub const TEAM: &str = "yyy";
 
 pub const SERVICES: [char; 4] = ['a', 'b', 'c', 'd'];
@@ -16,13 +17,8 @@ pub const REPLICAS: usize = 3;
 const HASH: &str = "7d9f8b6c5d";
 const IMAGE: &str = "registry.example.com/shop/service";
 
-pub fn now() -> String {
-    format!("{:.0}", jiff::Timestamp::now())
-}
-
-pub fn object(api_version: &str, kind: &str, name: &str, mut fields: Value) -> Value {
-    (fields["apiVersion"], fields["kind"], fields["metadata"]["name"]) = (api_version.into(), kind.into(), name.into());
-    fields
+pub fn object(kind: &str, name: &str, fields: Value) -> Value {
+    fields.merged(objects::object(kind, name))
 }
 
 pub fn value(bytes: usize) -> String {
@@ -30,32 +26,24 @@ pub fn value(bytes: usize) -> String {
 }
 
 pub fn secret(name: &str, bytes: usize) -> Value {
-    let half = BASE64.encode(value(bytes / 2));
-    object("v1", "Secret", name, json!({ "data": { "password": half, "certificate": half } }))
+    let half = value(bytes / 2);
+    objects::secret(name, &[("password", &half), ("certificate", &half)])
 }
 
 pub fn config_map(name: &str) -> Value {
-    object("v1", "ConfigMap", name, json!({ "data": { "LOG_LEVEL": "info", "SETTINGS": value(1024) } }))
+    objects::config_map(name, &[("LOG_LEVEL", "info"), ("SETTINGS", &value(1024))])
 }
 
 pub fn key_vault_secret(name: &str, bytes: usize) -> Value {
-    let hash: String = Md5::digest(format!("token{}", value(bytes))).iter().map(|byte| format!("{byte:02x}")).collect();
-    let fields = json!({
-        "spec": {
-            "vault": { "name": "vault", "object": { "name": name, "type": "secret" } },
-            "output": { "secret": { "name": name, "dataKey": "token" } },
-        },
-        "status": { "secretName": name, "secretHash": hash, "lastAzureUpdate": now() },
-    });
-    object("spv.no/v2beta1", "AzureKeyVaultSecret", name, fields)
+    objects::azure_key_vault_secret(name, "token").with("/status", objects::polled_status(name, "token", &value(bytes)))
 }
 
 pub fn vault_output(owner: &Value, bytes: usize) -> Value {
-    let fields = json!({ "metadata": owned_by(owner), "data": { "token": BASE64.encode(value(bytes)) } });
-    object("v1", "Secret", name(owner), fields)
+    let fields = json!({ "metadata": owned_by(owner), "data": { "token": base64(value(bytes)) } });
+    object("Secret", owner.name(), fields)
 }
 
-/// It reads a Secret of its own, one from the vault, its namespace's shared one, and a ConfigMap.
+/// A Deployment that reads a ConfigMap and three Secrets: its own, one from the vault, and its namespace's `shared`.
 pub fn deployment(name: &str) -> Value {
     let variable = |variable: &str, secret: &str, key: &str| json!({ "name": variable, "valueFrom": { "secretKeyRef": { "name": secret, "key": key } } });
     let container = json!({
@@ -82,7 +70,7 @@ pub fn deployment(name: &str) -> Value {
         },
         "status": status,
     });
-    object("apps/v1", "Deployment", name, fields)
+    object("Deployment", name, fields)
 }
 
 pub fn replica_set(deployment: &Value) -> Value {
@@ -91,7 +79,7 @@ pub fn replica_set(deployment: &Value) -> Value {
     template["metadata"]["labels"]["pod-template-hash"] = HASH.into();
     let spec = json!({ "replicas": REPLICAS, "selector": deployment["spec"]["selector"], "template": template });
     let fields = json!({ "metadata": metadata, "spec": spec, "status": ready_replicas() });
-    object("apps/v1", "ReplicaSet", &format!("{}-{HASH}", name(deployment)), fields)
+    object("ReplicaSet", &format!("{}-{HASH}", deployment.name()), fields)
 }
 
 pub fn pod(set: &Value, replica: usize) -> Value {
@@ -113,25 +101,25 @@ pub fn pod(set: &Value, replica: usize) -> Value {
     let status =
         json!({ "phase": "Running", "startTime": now(), "conditions": conditions, "containerStatuses": [container] });
     let fields = json!({ "metadata": metadata, "spec": spec, "status": status });
-    object("v1", "Pod", &format!("{}-x7k2{replica}", name(set)), fields)
+    object("Pod", &format!("{}-x7k2{replica}", set.name()), fields)
 }
 
-/// Marks `object` as Argo CD does what it has applied.
+/// Adds the tracking annotation that Argo CD puts on the objects that it applies.
 pub fn tracked(mut object: Value) -> Value {
     let kind = object["kind"].as_str().unwrap();
-    let id = format!("app-{APP}:{}/{kind}:team-{TEAM}/{}", group_version(&object).0, name(&object));
+    let id = format!("app-{APP}:{}/{kind}:team-{TEAM}/{}", group_version(&object).0, object.name());
     object["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"] = id.into();
     object
 }
 
-/// Synced and healthy.
+/// A Synced and Healthy Application that manages the tracked objects among `objects`.
 pub fn application(objects: &[Value]) -> Value {
     let (revision, namespace) = (value(48)[..40].to_owned(), format!("team-{TEAM}"));
     let source = json!({ "repoURL": "https://git.example.com/apps.git", "path": APP, "targetRevision": "main" });
     let destination = json!({ "server": "https://kubernetes.default.svc", "namespace": namespace });
     let entry = |object: &Value| {
         let ((group, version), kind) = (group_version(object), &object["kind"]);
-        json!({ "group": group, "version": version, "kind": kind, "namespace": namespace, "name": name(object), "status": "Synced" })
+        json!({ "group": group, "version": version, "kind": kind, "namespace": namespace, "name": object.name(), "status": "Synced" })
     };
     let is_tracked = |object: &&Value| object["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"].is_string();
     let resources: Value = objects.iter().filter(is_tracked).map(entry).collect();
@@ -153,11 +141,7 @@ pub fn application(objects: &[Value]) -> Value {
     });
     let spec = json!({ "project": "default", "source": source, "destination": destination });
     let fields = json!({ "metadata": { "namespace": "argocd" }, "spec": spec, "status": status });
-    object("argoproj.io/v1alpha1", "Application", &format!("app-{APP}"), fields)
-}
-
-pub fn name(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap()
+    object("Application", &format!("app-{APP}"), fields)
 }
 
 pub fn group_version(object: &Value) -> (&str, &str) {
@@ -171,5 +155,5 @@ fn ready_replicas() -> Value {
 
 fn owned_by(owner: &Value) -> Value {
     let (api_version, kind, uid) = (&owner["apiVersion"], &owner["kind"], &owner["metadata"]["uid"]);
-    json!({ "ownerReferences": [{ "apiVersion": api_version, "kind": kind, "name": name(owner), "uid": uid, "controller": true }] })
+    json!({ "ownerReferences": [{ "apiVersion": api_version, "kind": kind, "name": owner.name(), "uid": uid, "controller": true }] })
 }

@@ -1,4 +1,4 @@
-//! The single measurements. Times are in seconds, and all are taken from outside.
+//! The individual measurements. Times are in seconds, and are measured from outside the operator.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::api::{Api, Patches, until};
-use crate::contender::{self, Contender};
-use crate::estate::{Estate, Service};
 use crate::lab;
+use crate::operator::{self, Operator};
+use crate::test_cluster::{Service, TestCluster};
 
-/// What syncproof lists. The CRDs that it would add are absent here.
+/// The collections that syncproof lists in this cluster. The other CRDs that it supports are not installed.
 pub const COLLECTIONS: [&str; 16] = [
     "/api/v1/secrets?fieldSelector=type!%3Dhelm.sh/release.v1",
     "/api/v1/configmaps",
@@ -34,17 +34,17 @@ pub const COLLECTIONS: [&str; 16] = [
     "/apis/argoproj.io/v1alpha1/appprojects",
 ];
 const REPORTS: &str = "/apis/syncproof.dev/v1alpha1/driftreports";
-/// As many as syncproof sends at once.
+/// The number of patches that syncproof sends at once.
 const PARALLEL_PATCHES: usize = 8;
 const SAMPLE_SPACING: Duration = Duration::from_millis(50);
-const PATIENCE: Duration = Duration::from_secs(600);
+const RESTART_TIMEOUT: Duration = Duration::from_secs(600);
 
-pub struct Lab {
+pub struct Bench {
     pub api: Api,
     pub folder: PathBuf,
-    pub estate: Estate,
+    pub cluster: TestCluster,
     pub program: PathBuf,
-    /// Makes each value new, and gives each sample another workload.
+    /// A counter that selects a different workload for each sample.
     pub turn: usize,
 }
 
@@ -54,18 +54,18 @@ pub fn percentile(samples: &[f64], percent: usize) -> f64 {
     sorted[(sorted.len() * percent).div_ceil(100) - 1]
 }
 
-impl Lab {
-    pub async fn start(&self, flags: &[&str]) -> (Contender, f64) {
-        // The Lease of a killed leader would have to run out first.
+impl Bench {
+    pub async fn start(&self, flags: &[&str]) -> (Operator, f64) {
+        // Delete the killed leader's Lease, so that the new process need not wait for it to expire.
         let lease = "/apis/coordination.k8s.io/v1/namespaces/syncproof/leases/syncproof";
         let _ = self.api.try_send("DELETE", lease, String::new()).await;
-        let (operator, took) = Contender::syncproof(&self.program, &self.folder, flags).await;
+        let (operator, took) = Operator::syncproof(&self.program, &self.folder, flags).await;
         (operator, took.as_secs_f64())
     }
 
-    /// It has no readiness, so this rotates a Secret until it reacts.
-    pub async fn start_reloader(&mut self, program: &Path) -> Contender {
-        let (reloader, service) = (Contender::reloader(program, &self.folder), self.next_service());
+    /// Starts Reloader. Reloader does not report when it is ready, so this rotates a Secret until Reloader reacts.
+    pub async fn start_reloader(&mut self, program: &Path) -> Operator {
+        let (reloader, service) = (Operator::reloader(program, &self.folder), self.next_service());
         let mut patches = self.api.watch_patches().await;
         let reacts = async || {
             self.rotate(&service.secret("credentials")).await;
@@ -76,17 +76,17 @@ impl Lab {
         reloader
     }
 
-    /// Until the API server's caches have caught up with etcd.
+    /// Waits until the API server's caches have caught up with etcd.
     pub async fn wait_for_api_server(&self) {
         for path in COLLECTIONS.iter().chain([&REPORTS]) {
             let path = format!("{}?limit=1&resourceVersion=", path.split('?').next().unwrap());
-            let answers = async || self.api.try_send("GET", &path, String::new()).await.is_ok();
-            until("the API server", Duration::from_millis(250), answers).await;
+            let responds = async || self.api.try_send("GET", &path, String::new()).await.is_ok();
+            until("the API server", Duration::from_millis(250), responds).await;
         }
     }
 
-    /// All kinds at once. `scan` reads no reports.
-    pub async fn bare_lists(&self, with_reports: bool) -> f64 {
+    /// Times the baseline client as it lists all kinds at once. The operator lists the reports too; `scan` does not.
+    pub async fn baseline_lists(&self, with_reports: bool) -> f64 {
         let started = Instant::now();
         let paths = COLLECTIONS.iter().chain(with_reports.then_some(&REPORTS));
         futures::future::try_join_all(paths.map(|path| self.api.list(path, |_| ()))).await.unwrap();
@@ -94,15 +94,15 @@ impl Lab {
     }
 
     pub async fn scan(&self) -> f64 {
-        let mut scan = tokio::process::Command::from(contender::command(&self.program, &self.folder));
+        let mut scan = tokio::process::Command::from(operator::command(&self.program, &self.folder));
         let started = Instant::now();
         let status = scan.args(["scan", "-A"]).stdout(Stdio::null()).status().await.unwrap();
         assert!(matches!(status.code(), Some(0 | 1)), "scan ended with {status}");
         started.elapsed().as_secs_f64()
     }
 
-    /// One patch like a restart's, from the request to its answer.
-    async fn bare_patch(&self, service: &Service) -> f64 {
+    /// Times one patch like the one that restarts a workload, from the request to the response.
+    async fn baseline_patch(&self, service: &Service) -> f64 {
         let marker = json!({ "bench": format!("{:?}", Instant::now()) });
         let patch = json!([{ "op": "add", "path": "/spec/template/metadata/annotations", "value": marker }]);
         let started = Instant::now();
@@ -110,30 +110,30 @@ impl Lab {
         started.elapsed().as_secs_f64()
     }
 
-    pub async fn bare_patches(&mut self, count: usize) -> Vec<f64> {
+    pub async fn baseline_patches(&mut self, count: usize) -> Vec<f64> {
         let mut samples = Vec::new();
         for _ in 0..count {
             let service = self.next_service();
-            samples.push(self.bare_patch(&service).await);
+            samples.push(self.baseline_patch(&service).await);
             sleep(SAMPLE_SPACING).await;
         }
         samples
     }
 
-    pub async fn bare_fan_out(&self) -> f64 {
-        let (crowd, started) = (self.estate.crowd(), Instant::now());
-        let patches = futures::stream::iter(&crowd).map(|service| self.bare_patch(service));
+    pub async fn baseline_fan_out(&self) -> f64 {
+        let (group, started) = (self.cluster.fan_out_group(), Instant::now());
+        let patches = futures::stream::iter(&group).map(|service| self.baseline_patch(service));
         patches.buffer_unordered(PARALLEL_PATCHES).count().await;
         started.elapsed().as_secs_f64()
     }
 
     fn next_service(&mut self) -> Service {
-        let mut services = self.estate.others();
+        let mut services = self.cluster.outside_fan_out_group();
         self.turn += 1;
         services.swap_remove(self.turn % services.len())
     }
 
-    /// Returns when the API server confirmed it.
+    /// Changes the Secret's password. Returns the time at which the API server confirmed the write.
     async fn rotate(&mut self, secret: &str) -> Instant {
         self.turn += 1;
         let patch = json!({ "stringData": { "password": format!("{:?}", Instant::now()) } });
@@ -141,7 +141,7 @@ impl Lab {
         Instant::now()
     }
 
-    /// From the answer to a Secret's write until a watch shows its workload patched.
+    /// Each sample is the time from the response to a Secret write until a watch shows the workload's patch.
     pub async fn latencies(&mut self, count: usize, spacing: Option<Duration>) -> Vec<f64> {
         let (mut patches, mut samples) = (self.api.watch_patches().await, Vec::new());
         for _ in 0..count {
@@ -156,11 +156,11 @@ impl Lab {
     pub async fn fan_out(&mut self) -> f64 {
         let mut patches = self.api.watch_patches().await;
         let written = self.rotate("/api/v1/namespaces/team-000/secrets/shared").await;
-        last_patched(&mut patches, self.estate.crowd()).await.duration_since(written).as_secs_f64()
+        last_patched(&mut patches, self.cluster.fan_out_group()).await.duration_since(written).as_secs_f64()
     }
 
-    /// Restarts the API server, which expires every watch. A Secret changes meanwhile, and since only a new list
-    /// can show that, the restart of its workload proves one.
+    /// Restarts the API server, which expires every watch, and waits until the operator has listed again. A Secret is
+    /// changed while the server is down. Only a new list shows that change, so the workload's restart is the proof.
     pub async fn force_relist(&mut self) {
         let service = self.next_service();
         let generation = async |api: &Api| {
@@ -169,13 +169,13 @@ impl Lab {
         };
         let before = generation(&self.api).await;
         let start_again = lab::stop_api_server(&self.folder);
-        self.estate.rotate_unseen(&service, &format!("{:?}", Instant::now())).await;
+        self.cluster.rotate_in_etcd(&service, &format!("{:?}", Instant::now())).await;
         start_again();
         self.wait_for_api_server().await;
         until("the relist", Duration::from_millis(250), async || generation(&self.api).await > before).await;
     }
 
-    /// The product's writes but those of its Lease, counted by the second in which the API server got them.
+    /// The number of the operator's writes in each second, from the audit log. Writes to the Lease are left out.
     pub fn writes(&self) -> BTreeMap<String, usize> {
         let mut writes = BTreeMap::new();
         let log = std::fs::read_to_string(self.folder.join("audit.log")).unwrap();
@@ -191,13 +191,17 @@ impl Lab {
         self.writes().values().sum()
     }
 
-    /// Until the product has written nothing for three seconds.
-    pub async fn wait_for_silence(&self) {
+    /// Waits until the operator has written nothing for three seconds.
+    pub async fn wait_for_writes_to_end(&self) {
         let mut last = None;
-        until("the writes to end", Duration::from_secs(3), async || last.replace(self.write_count()) == last).await;
+        let is_unchanged = async || {
+            let count = self.write_count();
+            last.replace(count) == Some(count)
+        };
+        until("the writes to end", Duration::from_secs(3), is_unchanged).await;
     }
 
-    /// How many of the reports are Ready, of how many.
+    /// Returns the number of Ready reports and the total number of reports.
     pub async fn ready_reports(&self) -> (usize, usize) {
         let mut counts = (0, 0);
         let count = |page: &[u8]| {
@@ -209,10 +213,10 @@ impl Lab {
     }
 }
 
-/// When the last of `services` was written.
+/// Waits until all `services` have been patched, and returns the time of the last patch.
 async fn last_patched(patches: &mut Patches, mut services: Vec<Service>) -> Instant {
     loop {
-        let patched = timeout(PATIENCE, patches.recv()).await.ok().flatten();
+        let patched = timeout(RESTART_TIMEOUT, patches.recv()).await.ok().flatten();
         let (name, at) = patched.unwrap_or_else(|| panic!("{} was not restarted", services[0].name));
         services.retain(|service| service.name != name);
         if services.is_empty() {

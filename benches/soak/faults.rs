@@ -1,19 +1,21 @@
-//! The faults. Each strikes in the middle of a round's rotations, and is mended before the round is counted.
+//! The faults. Each is injected during a round's rotations, and removed before the round's restarts are counted.
 
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::proxy::{self, Injected, Weather};
+use crate::proxy::{self, Injected, ProxyFaults};
 use crate::support::*;
-use crate::{Soak, fleet, lab};
+use crate::{Soak, lab, workloads};
 
+/// A description, and a function that injects the fault while it rotates a batch of workloads.
 pub type Fault = (&'static str, fn(&mut Soak, &[usize]));
 
-pub const ENDING: [Fault; 2] = [("the leader is killed", kill), ("the leader is told to stop", terminate)];
+/// Faults that end the leader's process.
+pub const FATAL: [Fault; 2] = [("the leader is killed", kill), ("the leader is told to stop", terminate)];
 
-/// Both processes live through these, so that a leak would show.
-pub const SURVIVED: [Fault; 10] = [
-    ("429s, 500s, conflicts and dropped connections", bad_weather),
+/// Faults that both processes survive, so that a memory leak can build up and be seen.
+pub const NON_FATAL: [Fault; 10] = [
+    ("429s, 500s, conflicts and dropped connections", fail_requests),
     ("the leader is frozen", freeze),
     ("watches expire", expire),
     ("the new leader cannot watch Secrets", stale_successor),
@@ -25,19 +27,19 @@ pub const SURVIVED: [Fault; 10] = [
     ("the reports' CRD is removed", remove_reports),
 ];
 
-/// How long a fault lasts that nothing else ends.
-const A_WHILE: Duration = Duration::from_secs(2);
+/// The duration of a fault that has no natural end.
+const FAULT_DURATION: Duration = Duration::from_secs(2);
 
 fn halves(batch: &[usize]) -> (&[usize], &[usize]) {
     batch.split_at(batch.len() / 2)
 }
 
-/// Grants all that the operator needs here, but for one resource.
-pub fn grant(ns: &Namespace, but: &str) {
+/// Grants the operator every resource that it needs in this test, except the resource named `except`.
+pub fn grant(ns: &Namespace, except: &str) {
     let resources = "secrets configmaps pods persistentvolumeclaims events namespaces nodes deployments replicasets \
         statefulsets daemonsets jobs cronjobs leases driftreports driftreports/status applications appprojects rollouts \
         azurekeyvaultsecrets externalsecrets secretproviderclasses secretproviderclasspodstatuses";
-    let resources: Vec<&str> = resources.split(' ').filter(|resource| *resource != but).collect();
+    let resources: Vec<&str> = resources.split(' ').filter(|resource| *resource != except).collect();
     let rules = json!([{ "apiGroups": ["*"], "resources": resources, "verbs": ["*"] }]);
     ns.apply(object("ClusterRole", proxy::USER).with("/rules", rules));
     let binding = object("ClusterRoleBinding", proxy::USER)
@@ -48,13 +50,13 @@ pub fn grant(ns: &Namespace, but: &str) {
 
 fn kill(soak: &mut Soak, batch: &[usize]) {
     let (leader, (before, after)) = (soak.leader(), halves(batch));
-    // Its last restarts are in no report.
-    soak.replicas[leader].proxy.state().weather.broken = Some("/status");
+    // Fail the leader's status writes, so that no report records its last restarts.
+    soak.replicas[leader].proxy.state().faults.broken = Some("/status");
     soak.rotate(before);
-    sleep(A_WHILE / 4);
+    sleep(FAULT_DURATION / 4);
     soak.replicas[leader].operator.kill();
     soak.rotate(after);
-    soak.set_weather(Weather::default());
+    soak.set_proxy_faults(ProxyFaults::default());
     soak.replicas[leader].start_again();
 }
 
@@ -66,24 +68,24 @@ fn terminate(soak: &mut Soak, batch: &[usize]) {
     soak.replicas[leader].start_again();
 }
 
-fn bad_weather(soak: &mut Soak, batch: &[usize]) {
+fn fail_requests(soak: &mut Soak, batch: &[usize]) {
     let (before, after) = halves(batch);
-    soak.set_weather(Weather { faults: 30, ..Weather::default() });
+    soak.set_proxy_faults(ProxyFaults { fault_percent: 30, ..ProxyFaults::default() });
     soak.rotate(before);
     soak.end_watches(Injected::WatchDropped);
-    sleep(A_WHILE);
+    sleep(FAULT_DURATION);
     soak.rotate(after);
-    sleep(A_WHILE * 2);
+    sleep(FAULT_DURATION * 2);
 }
 
-/// It wakes up with decisions that its successor has made already.
+/// The frozen leader resumes with pending actions that its successor has already carried out.
 fn freeze(soak: &mut Soak, batch: &[usize]) {
     let (leader, (before, after)) = (soak.leader(), halves(batch));
     soak.rotate(before);
     soak.replicas[leader].operator.freeze();
     soak.rotate(after);
     soak.wait_to_lead(1 - leader);
-    sleep(A_WHILE / 2);
+    sleep(FAULT_DURATION / 2);
     soak.replicas[leader].operator.thaw();
 }
 
@@ -91,90 +93,99 @@ fn expire(soak: &mut Soak, batch: &[usize]) {
     for part in batch.chunks(batch.len().div_ceil(2)) {
         soak.rotate(part);
         soak.end_watches(Injected::WatchExpired);
-        sleep(A_WHILE / 2);
+        sleep(FAULT_DURATION / 2);
     }
 }
 
-/// The successor's Secrets are older than its reports, which looks like a change back to the old values.
+/// The successor's cached Secrets are older than the reports, which looks like a change back to the old values.
 fn stale_successor(soak: &mut Soak, batch: &[usize]) {
     let leader = soak.leader();
     let successor = soak.replicas[1 - leader].proxy.clone();
-    successor.state().weather.broken = Some("/v1/secrets");
+    successor.state().faults.broken = Some("/v1/secrets");
     successor.end_watches(Injected::WatchDropped);
     soak.rotate(batch);
-    soak.fleet.count();
+    soak.workloads.count_restarts();
     soak.replicas[leader].operator.freeze();
     soak.wait_to_lead(1 - leader);
-    sleep(A_WHILE);
+    sleep(FAULT_DURATION);
     soak.replicas[leader].operator.thaw();
 }
 
 fn restart_api_server(soak: &mut Soak, batch: &[usize]) {
-    let ((before, after), cluster) = (halves(batch), soak.home.cluster.clone());
+    let ((before, after), cluster) = (halves(batch), soak.namespace.cluster.clone());
     soak.rotate(before);
     lab::stop_api_server(cluster.kubeconfig().parent().unwrap())();
-    // Its answer is no JSON, and so always an error.
-    let readiness = || cluster.api.get("/readyz").unwrap_err();
-    eventually("the API server", || Some(readiness()).filter(|answer| answer.code == 200).ok_or("not ready".into()));
+    eventually("the API server", || {
+        // The body of `/readyz` is not JSON, so `get` returns an error even for status 200.
+        let response = cluster.api.get("/readyz").unwrap_err();
+        if response.code == 200 { Ok(()) } else { Err("not ready".into()) }
+    });
     soak.rotate(after);
 }
 
 fn lag(soak: &mut Soak, batch: &[usize]) {
     let resources = ["/deployments", "/driftreports", "/secrets", "/pods"];
     for (resource, part) in resources.into_iter().zip(batch.chunks(batch.len().div_ceil(resources.len()))) {
-        soak.set_weather(Weather { stalled: Some(resource), ..Weather::default() });
+        soak.set_proxy_faults(ProxyFaults { stalled: Some(resource), ..ProxyFaults::default() });
         soak.rotate(part);
-        sleep(A_WHILE);
+        sleep(FAULT_DURATION);
     }
 }
 
 fn without_crd(soak: &mut Soak, name: &str, meanwhile: &[usize]) {
     let id = format!("customresourcedefinition/{name}");
-    soak.home.delete(&id);
+    soak.namespace.delete(&id);
     soak.rotate(meanwhile);
-    soak.home.wait_gone(&id);
-    sleep(A_WHILE);
+    soak.namespace.wait_gone(&id);
+    sleep(FAULT_DURATION);
 }
 
 fn remove_crd(soak: &mut Soak, batch: &[usize]) {
     let (before, after) = halves(batch);
     without_crd(soak, "applications.argoproj.io", before);
-    soak.home.cluster.install_neighbour_crd("application");
+    soak.namespace.cluster.install_neighbour_crd("application");
     soak.rotate(after);
-    let name = format!("app-{}", soak.fleet.tally.rotations);
-    soak.home.apply(application(&name, &soak.home));
-    soak.home.wait_baseline(&format!("application/{name}"));
+    let name = format!("app-{}", soak.workloads.counts.rotations);
+    soak.namespace.apply(application(&name, &soak.namespace));
+    soak.namespace.wait_baseline(&format!("application/{name}"));
 }
 
-/// That loses the baselines, as it is meant to. It must restart nothing, and the next changes must count again.
+/// Removing the reports loses the baselines, by design. The loss must restart nothing, and later changes must restart
+/// workloads again.
 fn remove_reports(soak: &mut Soak, batch: &[usize]) {
     without_crd(soak, "driftreports.syncproof.dev", &[]);
-    soak.home.cluster.install_report_crd();
-    soak.fleet.wait_for_reports();
+    soak.namespace.cluster.install_report_crd();
+    soak.workloads.wait_for_reports();
     soak.rotate(batch);
 }
 
 fn revoke(soak: &mut Soak, batch: &[usize]) {
     let resources = ["secrets", "deployments", "driftreports/status"];
     for (resource, part) in resources.into_iter().zip(batch.chunks(batch.len().div_ceil(resources.len()))) {
-        grant(&soak.home, resource);
-        // An open watch outlasts its permission.
+        grant(&soak.namespace, resource);
+        // Drop the watches, because an open watch keeps working after its permission is revoked.
         soak.end_watches(Injected::WatchDropped);
         soak.rotate(part);
-        sleep(A_WHILE);
+        sleep(FAULT_DURATION);
     }
-    grant(&soak.home, "");
+    grant(&soak.namespace, "");
 }
 
-/// It goes while its workloads restart, and from then on takes no new report.
+/// Deletes a namespace while its workloads restart. The API server rejects new reports in a terminating namespace.
 fn delete_namespace(soak: &mut Soak, batch: &[usize]) {
-    let (doomed, names) = (Namespace::on(&soak.home.cluster), ["one", "two", "three"]);
-    names.iter().for_each(|name| fleet::install(&doomed, name));
-    names.iter().for_each(|name| drop(doomed.wait_baseline(&format!("deployment/{name}"))));
-    names.iter().for_each(|name| drop(doomed.set_key(&format!("secret/{name}"), "password", "last")));
-    let id = format!("namespace/{}", doomed.name);
-    doomed.delete(&id);
-    doomed.delete(&doomed.report_id("deployment/one"));
+    let (ns, names) = (Namespace::on(&soak.namespace.cluster), ["one", "two", "three"]);
+    for name in names {
+        workloads::install(&ns, name);
+    }
+    for name in names {
+        ns.wait_baseline(&format!("deployment/{name}"));
+    }
+    for name in names {
+        ns.set_key(&format!("secret/{name}"), "password", "last");
+    }
+    let id = format!("namespace/{}", ns.name);
+    ns.delete(&id);
+    ns.delete(&ns.report_id("deployment/one"));
     soak.rotate(batch);
-    doomed.wait_gone(&id);
+    ns.wait_gone(&id);
 }

@@ -1,10 +1,10 @@
-//! Two replicas of the operator, each behind a proxy of its own.
+//! Runs a replica of the operator behind its own fault-injecting proxy.
 
 use std::sync::Arc;
 
-use crate::dice::Dice;
 use crate::lab::Process;
 use crate::proxy::Proxy;
+use crate::rng::Rng;
 use crate::support::*;
 
 pub struct Replica {
@@ -14,12 +14,12 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub fn start(cluster: &Arc<Cluster>, runtime: &tokio::runtime::Handle, dice: Dice) -> Self {
-        let proxy = runtime.block_on(Proxy::start(&cluster.product_kubeconfig(), dice));
+    pub fn start(cluster: &Arc<Cluster>, runtime: &tokio::runtime::Handle, rng: Rng) -> Self {
+        let proxy = runtime.block_on(Proxy::start(&cluster.product_kubeconfig(), rng));
         Self { operator: spawn(cluster, &proxy).ready(), proxy, cluster: cluster.clone() }
     }
 
-    /// After it was ended on purpose.
+    /// Starts a new process after a fault has ended the previous one.
     pub fn start_again(&mut self) {
         self.assert_no_crash_in_log();
         self.operator = spawn(&self.cluster, &self.proxy).ready();
@@ -34,7 +34,7 @@ impl Replica {
     }
 
     pub fn assert_no_crash(&self) {
-        assert!(!self.process().arguments().is_empty(), "a replica has ended by itself");
+        assert!(!self.process().arguments().is_empty(), "a replica exited unexpectedly");
         self.assert_no_crash_in_log();
     }
 
@@ -56,7 +56,7 @@ fn spawn(cluster: &Arc<Cluster>, proxy: &Proxy) -> Operator {
     let mut command = syncproof();
     command.arg("run").arg("--kubeconfig").arg(kubeconfig);
     command.args(["--listen=127.0.0.1:0", "--log-format=json", "--operator-namespace=default"]);
-    // No quiet period to speak of, which would hide a decision made on a cache that lags.
+    // Keep the quiet period very short. A longer one would hide decisions that are made on a stale cache.
     command.args(["--quiet-period=100ms", "--restart-backoff=0s", "--lease-duration=4s", "--discovery-interval=2s"]);
     Operator::spawn(cluster, &mut command)
 }

@@ -1,4 +1,4 @@
-//! One function per incident. Each waits for what it narrates, so the demo fails rather than tell a false story.
+//! One function per incident. Each checks the outcome that it describes, so the demo fails if its text becomes untrue.
 
 use crate::show;
 use crate::support::*;
@@ -14,7 +14,7 @@ pub fn poisoned_last_applied(ns: &Namespace) {
     ns.export_and_apply(&id);
     assert!(show::syncproof(ns, &["explain", "app/shop"], 1).stdout.contains("LastAppliedPoisoned"));
 
-    show::say("The next sync would indeed fail. It does the same as:");
+    show::say("The next sync would fail. A sync does the same as this command:");
     show::command("kubectl apply -f manifest-from-git.yaml", &ns.kubectl_apply(&git).exits(1));
 
     show::say("The operator starts with --repair=last-applied.");
@@ -29,14 +29,16 @@ pub fn poisoned_last_applied(ns: &Namespace) {
 }
 
 pub fn hook_secret(ns: &Namespace) {
-    show::heading("2. A chart that invents its own secrets moves from Helm to Argo CD");
+    show::heading("2. A chart that generates its own secrets moves from Helm to Argo CD");
     show::say("The admin password is in a Secret that is a Helm hook. Nobody has pressed Sync again yet.");
     ns.app_with_hook_secret("scanner");
     let _operator = ns.operator();
     ns.wait_finding("application/scanner", "HookSecretRecreated");
     show::findings(ns, &["HookSecretRecreated"]);
 
-    show::say("A forced sync is the usual cure for the next incident. Here it would do the harm, so:");
+    show::say(
+        "A forced sync is the usual fix for incident 3. Here it would replace the password, so syncproof refuses:",
+    );
     show::syncproof(ns, &["sync", "scanner"], 1);
 }
 
@@ -53,11 +55,13 @@ pub fn unproven_release(ns: &Namespace) {
     ]
     .map(|workload| ns.apply_as("argocd-controller", workload.tracked_by("orders", ns)));
     ns.apply(workloads.iter().fold(application("orders", ns), Value::manages));
-    workloads[..2].iter().for_each(|workload| drop(ns.wait_rolled_out(&workload.id())));
+    for workload in &workloads[..2] {
+        ns.wait_rolled_out(&workload.id());
+    }
     ns.pull_moved_tag("deployment/worker");
     show::findings(ns, &["ImageSkew", "ReplicaDigestsDiverge", "SurgeUnschedulable"]);
 
-    show::say("So a pipeline gets no proof:");
+    show::say("So `verify` fails in a pipeline:");
     show::syncproof(ns, &["verify", "orders", "--image=registry.test/orders:2.4", "--timeout=0s"], 1);
 }
 

@@ -10,7 +10,7 @@ use support::{Cluster, Namespace};
 
 type Incident = fn(&Namespace);
 
-/// Each runs in a namespace of that name.
+/// Each incident, with the name of the namespace that it runs in.
 const INCIDENTS: &[(&str, Incident)] = &[
     ("shop", incidents::poisoned_last_applied),
     ("security", incidents::hook_secret),
@@ -22,7 +22,7 @@ fn main() {
     show::heading("A throw-away cluster");
     show::say("Real: etcd, kube-apiserver, kube-controller-manager, kubectl and syncproof.");
     show::say(
-        "Simulated: the status of pods (nothing runs in them), and all that Argo CD and the vaults' controllers would write.",
+        "Simulated: the status of pods (nothing runs in them), and the writes of Argo CD and the secret providers.",
     );
     let cluster = Cluster::private();
 

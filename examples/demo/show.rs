@@ -1,4 +1,4 @@
-//! Narration, and commands with their real output.
+//! Prints the demo's text, and runs commands and prints their output.
 
 use crate::support::{Namespace, Output, Run};
 
@@ -21,7 +21,7 @@ pub fn kubectl(ns: &Namespace, args: &[&str]) {
     command(&format!("kubectl {}", args.join(" ")), &ns.kubectl(args).exits(0));
 }
 
-/// A scan, which must find those faults.
+/// Runs a scan, and checks that it reports all `codes`.
 pub fn findings(ns: &Namespace, codes: &[&str]) {
     let output = syncproof(ns, &["scan"], 1);
     assert!(codes.iter().all(|code| output.stdout.contains(code)), "{codes:?} are not all in:\n{}", output.stdout);

@@ -1,4 +1,4 @@
-# etcd, kube-apiserver and kube-controller-manager. Part of hack/cluster, which sets $dir and $crds.
+# Starts etcd, kube-apiserver and kube-controller-manager. Part of hack/cluster, which sets $dir and $crds.
 # shellcheck shell=bash disable=SC2154
 
 free_ports() { # COUNT
@@ -36,7 +36,7 @@ start_api_server() { # ADDRESS PORT ETCD_PORT ETCD_PEER_PORT [kube-apiserver fla
 
   openssl ecparam -name prime256v1 -genkey -noout -out "$dir/service-account.key"
   add_user admin "$dir/kubeconfig" "https://$address:$port"
-  # The product is a user of its own, so that the audit log can show each write that it sends.
+  # syncproof gets its own user, so that the audit log can show each write that it sends.
   add_user syncproof "$dir/syncproof.kubeconfig" "https://$address:$port"
   cat >"$dir/audit.yaml" <<YAML
 apiVersion: audit.k8s.io/v1
@@ -68,6 +68,6 @@ start_control_plane_on_loopback() {
   read -ra ports < <(free_ports 3)
   start_api_server 127.0.0.1 "${ports[@]}" --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
     --disable-admission-plugins ServiceAccount,TaintNodesByCondition
-  # Nodes without a kubelet send no heartbeat, and must not be declared dead for it.
+  # Nodes without a kubelet send no heartbeat, so the node lifecycle controller would mark them unreachable.
   start_controller_manager --controllers '*,-node-lifecycle-controller'
 }

@@ -1,4 +1,4 @@
-# A real node in private network, mount and host-name namespaces. Part of hack/cluster, which sets $dir.
+# Runs a real node in private network, mount and host-name namespaces. Part of hack/cluster, which sets $dir.
 # shellcheck shell=bash disable=SC2154
 
 NODE_IP=10.244.0.1 API_SERVICE_IP=10.96.0.1
@@ -25,12 +25,12 @@ start_node() {
 
 remove_node() {
   [[ -s $dir/namespace.id ]] || return 0
-  # The kubelet goes first, or it would start the pods again.
+  # Kill the kubelet first, or it would start the pods again.
   if [[ -f $dir/kubelet.pid ]]; then kill -9 "$(<"$dir/kubelet.pid")"; fi
   if [[ -f $dir/containerd.pid ]]; then
     inside sh -c 'ctr -n k8s.io tasks ls -q | xargs -r -n 1 ctr -n k8s.io tasks rm -f'
   fi
-  # containerd's shims detach, so they are known only by the mount namespace that this cluster made.
+  # Find containerd's shims by this cluster's mount namespace, because they detach from their parent.
   local holder process
   holder=/proc/$(<"$dir/namespace.pid")
   [[ $(readlink "$holder/ns/mnt") == "$(<"$dir/namespace.id")" ]] || return 0
@@ -54,7 +54,7 @@ JSON
   rm -r "$layout"
 }
 
-# Covers with a private mount each fixed path and kernel setting that the kubelet and containerd would change.
+# Protects the host: puts a private mount over each path and kernel setting that the kubelet or containerd would change.
 shield_host() {
   local path setting
   for path in /run /var/lib/kubelet /var/lib/cni /var/log; do
@@ -75,8 +75,8 @@ create_network() {
   hostname lab
   ip link set lo up
   ip addr add "$API_SERVICE_IP/32" dev lo # the `kubernetes` Service, without kube-proxy
-  # A bridge without a MAC address of its own takes its lowest port's. That changes as pods come and go, and cuts
-  # the other pods off from the node until their ARP entries expire.
+  # Give the bridge a fixed MAC address. Otherwise it takes the lowest address of its ports, which changes as pods come
+  # and go, and each change cuts the other pods off from the node until their ARP entries expire.
   ip link add cni0 address 02:00:00:00:00:01 type bridge
   ip addr add "$NODE_IP/16" dev cni0
   ip link set cni0 up

@@ -1,6 +1,6 @@
 .PHONY: e2e-argocd
 
-# As `make e2e`, beside the Argo CD whose binary ARGOCD_BIN names.
+# Like `make e2e`, but runs the tests that need a real Argo CD. ARGOCD_BIN is the path of its binary.
 e2e-argocd: export SYNCPROOF_TEST_TIMEOUT ?= 180
 e2e-argocd:
 	@test -x "$(ARGOCD_BIN)" || { echo "Set ARGOCD_BIN to the path of an argocd binary."; exit 1; }

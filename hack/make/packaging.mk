@@ -7,7 +7,7 @@ E2E_IMAGE := $(abspath $(or $(CARGO_TARGET_DIR),target))/image
 image:
 	$(or $(BUILDER),buildah) build --tag $(IMAGE) .
 
-# The Dockerfile's last stage, on files that are built here, so that no base image is needed.
+# Builds only the Dockerfile's last stage, from files that are built on the host, so that no base image is needed.
 e2e-image:
 	hack/rootfs $(E2E_IMAGE)/build/rootfs
 	PATH=$$(hack/tools buildah) && buildah --root $(E2E_IMAGE)/storage --runroot $(E2E_IMAGE)/run --storage-driver vfs \
@@ -22,7 +22,7 @@ e2e: export SYNCPROOF_IMAGE_ARCHIVE := $(E2E_IMAGE)/syncproof.tar
 manifests:
 	hack/alert-rules > deploy/prometheus/rules.yaml
 
-# Advisories need the network and change without a commit, so a workflow of their own checks them.
+# A separate workflow checks security advisories, because they need the network and change without a commit.
 lint-packaging:
 	PATH=$$(hack/tools helm) && helm lint --quiet --strict charts/syncproof --set image.repository=syncproof
 	PATH=$$(hack/tools actionlint) && actionlint .github/workflows/*.yaml

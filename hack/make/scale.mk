@@ -4,14 +4,14 @@
 bench:
 	cargo bench --locked --bench scale --config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/bench"]' -- $(ARGS)
 
-# On the debug build, where an arithmetic overflow is a crash.
+# The soak test uses the debug build, in which an arithmetic overflow panics.
 soak:
 	cargo test --locked --bench soak -- $(ARGS)
 
 soak-short:
 	cargo test --locked --bench soak -- --workloads 24 --rotations 72 $(ARGS)
 
-# `make test` runs the same properties on a few cases of one seed.
+# `make test` runs the same property tests, with a few cases and a fixed seed.
 CASES ?= 20000
 SEED ?= $(shell date +%s)
 fuzz:

@@ -1,4 +1,4 @@
-//! A running syncproof or Reloader.
+//! Starts and stops the operator that is being measured: syncproof or Reloader.
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -9,21 +9,21 @@ use crate::lab::Process;
 
 const ADDRESS: &str = "127.0.0.1:9091";
 
-/// Killed when dropped.
-pub struct Contender {
+/// A running operator. Dropping it kills the process.
+pub struct Operator {
     child: Child,
     pid_file: PathBuf,
 }
 
-/// `program`, with the cluster's identity for the product and nothing else in its environment.
+/// A command that runs `program` as the cluster's `syncproof` user. Its environment holds only `KUBECONFIG`.
 pub fn command(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("KUBECONFIG", folder.join("syncproof.kubeconfig")).stdin(Stdio::null());
     command
 }
 
-impl Contender {
-    /// Also returns how long it took until `/readyz` agreed.
+impl Operator {
+    /// Starts syncproof. Also returns the time until `/readyz` first succeeded.
     pub async fn syncproof(program: &Path, folder: &Path, flags: &[&str]) -> (Self, Duration) {
         let mut command = command(program, folder);
         command.args(["run", "--operator-namespace=syncproof", "--listen", ADDRESS]).args(flags);
@@ -31,7 +31,7 @@ impl Contender {
         let (probe, started) = (Api::plain(&format!("http://{ADDRESS}")), Instant::now());
         let mut operator = Self::spawn(command, folder);
         let is_ready = async || {
-            let log = || std::fs::read_to_string(folder.join("contender.log")).unwrap();
+            let log = || std::fs::read_to_string(folder.join("operator.log")).unwrap();
             assert!(operator.child.try_wait().unwrap().is_none(), "syncproof has ended:\n{}", log());
             probe.try_send("GET", "/readyz", String::new()).await.is_ok()
         };
@@ -39,7 +39,7 @@ impl Contender {
         (operator, started.elapsed())
     }
 
-    /// With its defaults.
+    /// Starts Reloader with its default settings.
     pub fn reloader(program: &Path, folder: &Path) -> Self {
         let interfaces = std::fs::read_to_string("/proc/net/route").unwrap().lines().skip(1).count();
         assert!(interfaces == 0, "Reloader listens on every interface: run this through `make bench`");
@@ -47,10 +47,10 @@ impl Contender {
     }
 
     fn spawn(mut command: Command, folder: &Path) -> Self {
-        let log = std::fs::File::create(folder.join("contender.log")).unwrap();
+        let log = std::fs::File::create(folder.join("operator.log")).unwrap();
         let child = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-        // `hack/cluster` ends it if we cannot.
-        let pid_file = folder.join("contender.pid");
+        // The PID file lets `hack/cluster` kill the operator if the benchmark itself is killed.
+        let pid_file = folder.join("operator.pid");
         std::fs::write(&pid_file, format!("{}\n", child.id())).unwrap();
         Self { child, pid_file }
     }
@@ -59,14 +59,16 @@ impl Contender {
         Process(self.child.id())
     }
 
-    /// In MiB, since it started.
+    /// The peak resident memory since the process started, in MiB.
     pub fn peak_memory(&self) -> f64 {
         self.process().memory("VmHWM")
     }
 }
 
-impl Drop for Contender {
+impl Drop for Operator {
     fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait(), std::fs::remove_file(&self.pid_file));
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        let _ = std::fs::remove_file(&self.pid_file);
     }
 }

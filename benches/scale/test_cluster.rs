@@ -1,33 +1,33 @@
-//! Fills the cluster.
+//! Fills the test cluster with objects, and generates background writes.
 //!
-//! One app's objects are created through the API server, so that they have its defaults and `managedFields`.
+//! One app's objects are created through the API server, so that they have default values and `managedFields`.
 //! Their copies go straight into etcd, which takes seconds where the API server would take many minutes.
 
 use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
 use futures::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 
 use crate::api::{Api, until};
+use crate::builders::json::{JsonExt, base64, now};
 use crate::lab::Process;
-use crate::manifests::{self, APP, SERVICES, TEAM, name, object, tracked};
+use crate::manifests::{self, APP, SERVICES, TEAM, object, tracked};
 
-pub struct Estate {
+pub struct TestCluster {
     api: Api,
     etcd: Api,
-    /// Keys and values of etcd, with the placeholders still in them.
+    /// The etcd keys and values of one app's objects, with the placeholders still in them.
     prototypes: Vec<(String, String)>,
+    /// The same for the Secret `shared`, of which each namespace has one.
     shared: (String, String),
-    /// Apps and namespaces in one block. The first namespace of a block has a quarter of its apps.
+    /// The number of apps and of namespaces in one block. A block's first namespace has a quarter of the block's apps.
     block: (usize, usize),
     pub apps: usize,
 }
 
-/// A Deployment.
+/// Identifies one Deployment and the Secrets that are named after it.
 pub struct Service {
     pub namespace: String,
     pub name: String,
@@ -43,35 +43,35 @@ impl Service {
     }
 }
 
-impl Estate {
+impl TestCluster {
     pub async fn new(api: Api, folder: &Path, scale: f64, secret_bytes: usize) -> Self {
         let arguments = Process::of_cluster(folder, "kube-apiserver").arguments();
         let etcd = Api::plain(arguments.iter().skip_while(|flag| *flag != "--etcd-servers").nth(1).unwrap());
         for namespace in ["argocd", "syncproof", &format!("team-{TEAM}")] {
-            api.send("POST", "/api/v1/namespaces", &object("v1", "Namespace", namespace, json!({}))).await;
+            api.send("POST", "/api/v1/namespaces", &object("Namespace", namespace, json!({}))).await;
         }
         let node = json!({ "status": { "nodeInfo": { "architecture": "amd64" } } });
-        api.send("POST", "/api/v1/nodes", &object("v1", "Node", "node", node)).await;
+        api.send("POST", "/api/v1/nodes", &object("Node", "node", node)).await;
         let project = json!({ "metadata": { "namespace": "argocd" }, "spec": {} });
-        create(&api, object("argoproj.io/v1alpha1", "AppProject", "default", project)).await;
+        create(&api, object("AppProject", "default", project)).await;
 
         let shared = create(&api, manifests::secret("shared", secret_bytes)).await;
         let objects = create_app(&api, secret_bytes).await;
         for object in objects.iter().chain([&shared]) {
-            let path = format!("{}/{}", collection(object), name(object));
+            let path = format!("{}/{}", collection(object), object.name());
             api.send("DELETE", &path, &json!({ "gracePeriodSeconds": 0 })).await;
         }
         let block = (((500.0 * scale) as usize).max(8), ((50.0 * scale) as usize).max(2));
-        let prototypes = objects.into_iter().map(|object| stored(object, APP)).collect();
-        Self { api, etcd, prototypes, shared: stored(shared, TEAM), block, apps: 0 }
+        let prototypes = objects.into_iter().map(|object| etcd_entry(object, APP)).collect();
+        Self { api, etcd, prototypes, shared: etcd_entry(shared, TEAM), block, apps: 0 }
     }
 
-    /// Adds that many times the reference estate.
+    /// Adds `blocks` blocks of apps and namespaces. At `--scale 1`, one block is the reference cluster.
     pub async fn grow(&mut self, blocks: usize) {
         let apps = self.apps..self.apps + blocks * self.block.0;
         for team in self.team(apps.start)..self.team(apps.end) {
             let fill = |text: &str| text.replace(TEAM, &format!("{team:03}"));
-            let namespace = object("v1", "Namespace", &format!("team-{team:03}"), json!({}));
+            let namespace = object("Namespace", &format!("team-{team:03}"), json!({}));
             self.api.send("POST", "/api/v1/namespaces", &namespace).await;
             self.put([(fill(&self.shared.0), fill(&self.shared.1))]).await;
         }
@@ -84,9 +84,9 @@ impl Estate {
         self.apps = apps.end;
     }
 
-    /// 300 Helm release Secrets and 50 ordinary ones of 1 MiB each, at full size.
+    /// Adds Secrets of 1 MiB each: at `--scale 1`, 300 Helm release Secrets and 50 ordinary ones.
     pub async fn add_large_secrets(&self) {
-        let data = BASE64.encode(manifests::value(1024 * 1024));
+        let data = base64(manifests::value(1024 * 1024));
         let count = self.block.0 * 350 / 500;
         let create = async |number: usize| {
             let type_ = if number.is_multiple_of(7) { "Opaque" } else { "helm.sh/release.v1" };
@@ -99,22 +99,23 @@ impl Estate {
 
     async fn put(&self, entries: impl IntoIterator<Item = (String, String)>) {
         let put = |(key, value): (String, String)| {
-            format!(r#"{{"requestPut":{{"key":"{}","value":"{}"}}}}"#, BASE64.encode(key), BASE64.encode(value))
+            format!(r#"{{"requestPut":{{"key":"{}","value":"{}"}}}}"#, base64(key), base64(value))
         };
         let puts: Vec<String> = entries.into_iter().map(put).collect();
         self.etcd.try_send("POST", "/v3/kv/txn", format!(r#"{{"success":[{}]}}"#, puts.join(","))).await.unwrap();
     }
 
-    /// Sets a key of a service's own Secret while there is no API server, so that no watch can show it.
-    pub async fn rotate_unseen(&self, service: &Service, value: &str) {
+    /// Changes a service's password directly in etcd. Call this while the API server is down, so that no watch
+    /// reports the change.
+    pub async fn rotate_in_etcd(&self, service: &Service, value: &str) {
         let suffix = format!("/service-{APP}-a-credentials");
         let (_, prototype) = self.prototypes.iter().find(|(key, _)| key.ends_with(&suffix)).unwrap();
         let mut secret: Value = serde_json::from_str(prototype).unwrap();
         secret["metadata"]["name"] = format!("{}-credentials", service.name).into();
         secret["metadata"]["namespace"] = service.namespace.as_str().into();
-        secret["metadata"]["managedFields"][0]["time"] = manifests::now().into();
-        secret["data"]["password"] = BASE64.encode(value).into();
-        self.put([(format!("/registry/secrets/{}/{}", service.namespace, name(&secret)), secret.to_string())]).await;
+        secret["metadata"]["managedFields"][0]["time"] = now().into();
+        secret["data"]["password"] = base64(value).into();
+        self.put([(format!("/registry/secrets/{}/{}", service.namespace, secret.name()), secret.to_string())]).await;
     }
 
     fn team(&self, app: usize) -> usize {
@@ -130,45 +131,50 @@ impl Estate {
         apps.flat_map(|app| SERVICES.map(|letter| service(app, letter))).collect()
     }
 
-    /// The readers of the Secret `shared` in `team-000`.
-    pub fn crowd(&self) -> Vec<Service> {
+    /// The services in `team-000`, which all read that namespace's Secret `shared`.
+    pub fn fan_out_group(&self) -> Vec<Service> {
         self.services(0..self.block.0 / 4)
     }
 
-    pub fn others(&self) -> Vec<Service> {
+    pub fn outside_fan_out_group(&self) -> Vec<Service> {
         self.services(self.block.0 / 4..self.apps)
     }
 
-    /// Writes what akv2k8s would every 30 s and Argo CD every 3 minutes, evenly spread. It never ends.
+    /// Repeats the status writes of akv2k8s (every 30 s) and Argo CD (every 3 minutes) forever, evenly spread.
     pub fn heartbeats(&self) -> impl Future<Output = ()> + use<> {
         let vault = |Service { namespace, name }: &Service| {
             format!("/apis/spv.no/v2beta1/namespaces/{namespace}/azurekeyvaultsecrets/{name}-vault/status")
         };
         let app = |app| format!("/apis/argoproj.io/v1alpha1/namespaces/argocd/applications/app-{app:05}");
         let vaults = self.services(0..self.apps).iter().map(vault).collect();
-        let status = |field: &'static str| move |_| json!({ "status": { field: manifests::now() } });
+        let status = |field: &'static str| move |_| json!({ "status": { field: now() } });
         let both = futures::future::join(
-            beat(self.api.clone(), vaults, Duration::from_secs(30), status("lastAzureUpdate")),
-            beat(self.api.clone(), (0..self.apps).map(app).collect(), Duration::from_secs(180), status("reconciledAt")),
+            patch_in_cycle(self.api.clone(), vaults, Duration::from_secs(30), status("lastAzureUpdate")),
+            patch_in_cycle(
+                self.api.clone(),
+                (0..self.apps).map(app).collect(),
+                Duration::from_secs(180),
+                status("reconciledAt"),
+            ),
         );
         both.map(drop)
     }
 
-    /// Rewrites ten unused Secrets a second. It never ends.
+    /// Rewrites ten unused Secrets a second, forever.
     pub fn churn(&self) -> impl Future<Output = ()> + use<> {
         let path = |app| format!("/api/v1/namespaces/team-{:03}/secrets/unused-{app:05}-credentials-0", self.team(app));
-        let round = Duration::from_millis(100) * u32::try_from(self.apps).unwrap();
+        let period = Duration::from_millis(100) * u32::try_from(self.apps).unwrap();
         let patch = |turn: usize| json!({ "stringData": { "turn": turn.to_string() } });
-        beat(self.api.clone(), (0..self.apps).map(path).collect(), round, patch)
+        patch_in_cycle(self.api.clone(), (0..self.apps).map(path).collect(), period, patch)
     }
 }
 
-async fn beat(api: Api, paths: Vec<String>, round: Duration, patch: impl Fn(usize) -> Value) {
-    let mut pace = tokio::time::interval(round / u32::try_from(paths.len()).unwrap());
-    pace.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+async fn patch_in_cycle(api: Api, paths: Vec<String>, period: Duration, patch: impl Fn(usize) -> Value) {
+    let mut interval = tokio::time::interval(period / u32::try_from(paths.len()).unwrap());
+    interval.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     for (turn, path) in paths.iter().cycle().enumerate() {
-        pace.tick().await;
-        // The API server is away now and then.
+        interval.tick().await;
+        // Errors are expected, because some measurements restart the API server.
         let _ = api.try_send("PATCH", path, patch(turn).to_string()).await;
     }
 }
@@ -211,7 +217,7 @@ async fn create(api: &Api, manifest: Value) -> Value {
     if manifest["status"].is_null() || manifest["kind"] == "Application" {
         return created;
     }
-    api.send("PATCH", &format!("{path}/{}/status", name(&created)), &json!({ "status": manifest["status"] })).await
+    api.send("PATCH", &format!("{path}/{}/status", created.name()), &json!({ "status": manifest["status"] })).await
 }
 
 fn plural(object: &Value) -> String {
@@ -228,15 +234,15 @@ fn collection(object: &Value) -> String {
     )
 }
 
-/// The key and the value in etcd. The end of each UID gives way to `placeholder`, so that copies get their own.
-fn stored(mut object: Value, placeholder: &str) -> (String, String) {
+/// The object's key and value in etcd. `placeholder` replaces the end of each UID, so that each copy gets its own UIDs.
+fn etcd_entry(mut object: Value, placeholder: &str) -> (String, String) {
     let uid = object["metadata"]["uid"].as_str().unwrap();
     let owner = object["metadata"]["ownerReferences"][0]["uid"].as_str();
     let uids: Vec<String> = owner.into_iter().chain([uid]).map(str::to_owned).collect();
     object["metadata"].as_object_mut().unwrap().remove("resourceVersion");
-    let group = Some(manifests::group_version(&object).0).filter(|group| group.contains('.'));
-    let folder = group.map_or(plural(&object), |group| format!("{group}/{}", plural(&object)));
-    let key = format!("/registry/{folder}/{}/{}", object["metadata"]["namespace"].as_str().unwrap(), name(&object));
+    let (group, _) = manifests::group_version(&object);
+    let folder = if group.contains('.') { format!("{group}/{}", plural(&object)) } else { plural(&object) };
+    let key = format!("/registry/{folder}/{}/{}", object["metadata"]["namespace"].as_str().unwrap(), object.name());
     let renumber =
         |text: String, uid: &String| text.replace(uid, &format!("{}{placeholder}", &uid[..36 - placeholder.len()]));
     (key, uids.iter().fold(object.to_string(), renumber))

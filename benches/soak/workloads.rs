@@ -1,6 +1,6 @@
-//! The workloads, their changes, and the count of what became of them.
+//! Creates the workloads, changes their Secrets, and counts their restarts.
 //!
-//! The count asks nothing of syncproof. A restart is a new generation of a Deployment, whose spec no one else
+//! The counts do not rely on syncproof's reports. A restart is a new generation of a Deployment, whose spec no one else
 //! writes, and a value has arrived when it is in the environment that the simulated kubelet gave each pod.
 
 use std::sync::Arc;
@@ -9,80 +9,89 @@ use std::time::{Duration, Instant};
 use crate::support::*;
 
 const NAMESPACES: usize = 4;
-/// A restart that has not come this long after the last fault counts as missed.
-const PATIENCE: Duration = Duration::from_secs(180);
+/// A restart that has not happened this long after the last fault counts as missed.
+const RESTART_TIMEOUT: Duration = Duration::from_secs(180);
 
-pub struct Fleet {
+pub struct Workloads {
     pub namespaces: Vec<Namespace>,
-    workloads: Vec<Workload>,
+    items: Vec<Workload>,
     turn: usize,
-    pub tally: Tally,
+    pub counts: Counts,
 }
 
 struct Workload {
     name: String,
     value: String,
     generation: i64,
-    /// Since the last count.
+    /// The number of rotations since restarts were last counted.
     rotations: i64,
 }
 
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct Counts {
     pub rotations: usize,
-    pub decoys: usize,
+    pub irrelevant_writes: usize,
     pub restarts: i64,
     pub missed: usize,
     /// Restarts of a workload whose value had not changed.
     pub needless: i64,
-    /// More restarts than changes.
+    /// Restarts of a changed workload beyond one for each change.
     pub double: i64,
 }
 
-/// A Secret and the Deployment that reads one of its keys.
+/// Creates a Secret, and an opted-in Deployment that reads one of its keys.
 pub fn install(ns: &Namespace, name: &str) {
     ns.apply(secret(name, &[("password", "first"), ("unused", "first")]));
     let workload = deployment(name).env_key("PASSWORD", &format!("secret/{name}"), "password").opted_in();
-    // Or the growing history would pass for a leak.
+    // Keep no old ReplicaSets. The operator caches them, so a growing history would look like a memory leak.
     ns.apply(workload.with("/spec/revisionHistoryLimit", 0));
 }
 
-impl Fleet {
+impl Workloads {
     pub fn new(cluster: &Arc<Cluster>, size: usize) -> Self {
         let namespaces: Vec<_> = (0..NAMESPACES).map(|_| Namespace::on(cluster)).collect();
         let workload =
             |number| Workload { name: format!("web-{number}"), value: "first".into(), generation: 1, rotations: 0 };
-        let fleet = Self { namespaces, workloads: (0..size).map(workload).collect(), turn: 0, tally: Tally::default() };
-        fleet.each().for_each(|(ns, workload)| install(ns, &workload.name));
-        fleet.each().for_each(|(ns, workload)| drop(ns.wait_rolled_out(&format!("deployment/{}", workload.name))));
-        fleet
+        let workloads =
+            Self { namespaces, items: (0..size).map(workload).collect(), turn: 0, counts: Counts::default() };
+        for (ns, workload) in workloads.each() {
+            install(ns, &workload.name);
+        }
+        for (ns, workload) in workloads.each() {
+            ns.wait_rolled_out(&format!("deployment/{}", workload.name));
+        }
+        workloads
     }
 
     fn each(&self) -> impl Iterator<Item = (&Namespace, &Workload)> {
-        self.namespaces.iter().cycle().zip(&self.workloads)
+        self.namespaces.iter().cycle().zip(&self.items)
     }
 
     pub fn size(&self) -> usize {
-        self.workloads.len()
+        self.items.len()
     }
 
-    /// Until each workload's report is stored and Ready.
+    /// Waits until each workload's report is stored and Ready.
     pub fn wait_for_reports(&self) {
-        self.each().for_each(|(ns, workload)| drop(ns.wait_ready(&format!("deployment/{}", workload.name))));
+        for (ns, workload) in self.each() {
+            ns.wait_ready(&format!("deployment/{}", workload.name));
+        }
     }
 
     pub fn rotate(&mut self, index: usize) {
-        let workload = &mut self.workloads[index];
-        self.tally.rotations += 1;
-        (workload.value, workload.rotations) = (format!("value-{}", self.tally.rotations), workload.rotations + 1);
+        let workload = &mut self.items[index];
+        self.counts.rotations += 1;
+        workload.value = format!("value-{}", self.counts.rotations);
+        workload.rotations += 1;
         self.namespaces[index % NAMESPACES].set_key(&format!("secret/{}", workload.name), "password", &workload.value);
     }
 
-    /// A write to the workload's Secret that must not restart it.
-    pub fn decoy(&mut self, index: usize) {
-        let (ns, workload) = (&self.namespaces[index % NAMESPACES], &self.workloads[index]);
+    /// Writes to the workload's Secret without changing the value that it reads. This must not restart the workload.
+    pub fn write_irrelevant_change(&mut self, index: usize) {
+        let (ns, workload) = (&self.namespaces[index % NAMESPACES], &self.items[index]);
         let id = format!("secret/{}", workload.name);
-        (self.turn, self.tally.decoys) = (self.turn + 1, self.tally.decoys + 1);
+        self.turn += 1;
+        self.counts.irrelevant_writes += 1;
         match self.turn % 3 {
             0 => ns.set_key(&id, "unused", &self.turn.to_string()),
             1 => ns.annotate(&id, "example.com/touched", self.turn.to_string()),
@@ -94,7 +103,7 @@ impl Fleet {
     }
 
     /// The workloads that were rotated and have a pod without the latest value.
-    pub fn behind(&self) -> Vec<(&Namespace, String)> {
+    pub fn stale(&self) -> Vec<(&Namespace, String)> {
         let changed = self.each().filter(|(_, workload)| workload.rotations > 0);
         let ids = changed.map(|(ns, workload)| (ns, format!("deployment/{}", workload.name), &workload.value));
         ids.filter(|(ns, id, value)| ns.pod_env(id, "PASSWORD") != [value.as_str()])
@@ -103,30 +112,32 @@ impl Fleet {
     }
 
     /// Waits for the values to arrive, and counts the restarts since the last count.
-    pub fn count(&mut self) {
+    pub fn count_restarts(&mut self) {
         let started = Instant::now();
-        while !self.behind().is_empty() && started.elapsed() < PATIENCE {
+        while !self.stale().is_empty() && started.elapsed() < RESTART_TIMEOUT {
             std::thread::sleep((started.elapsed() / 4).clamp(Duration::from_millis(300), Duration::from_secs(3)));
         }
-        let missed = self.behind().into_iter().inspect(|(ns, id)| {
+        let missed = self.stale();
+        for (ns, id) in &missed {
             println!("MISSED: {}/{id}, whose report is {}", ns.name, ns.report(id).unwrap_or_default()["status"]);
             println!("{}\n{:?}", ns.get(&id.replace("deployment", "secret")), ns.pod_env(id, "PASSWORD"));
-        });
-        self.tally.missed += missed.count();
+        }
+        self.counts.missed += missed.len();
 
         let live: Vec<Value> = self.namespaces.iter().flat_map(|ns| ns.list("deployment")).collect();
-        for (ns, workload) in self.namespaces.iter().cycle().zip(&mut self.workloads) {
+        for (ns, workload) in self.namespaces.iter().cycle().zip(&mut self.items) {
             let deployment = live.iter().find(|deployment| deployment.name() == workload.name).unwrap();
             let generation = deployment.number("/metadata/generation");
             let restarts = generation - workload.generation;
             if restarts > workload.rotations {
                 let report = ns.report(&deployment.id()).unwrap_or_default();
                 println!("TOO MANY: {restarts} restarts for {} changes: {}", workload.rotations, report["status"]);
-                let count = if workload.rotations == 0 { &mut self.tally.needless } else { &mut self.tally.double };
+                let count = if workload.rotations == 0 { &mut self.counts.needless } else { &mut self.counts.double };
                 *count += restarts - workload.rotations;
             }
-            self.tally.restarts += restarts;
-            (workload.generation, workload.rotations) = (generation, 0);
+            self.counts.restarts += restarts;
+            workload.generation = generation;
+            workload.rotations = 0;
         }
     }
 }
