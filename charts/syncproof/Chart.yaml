@@ -1,6 +1,6 @@
 apiVersion: v2
 name: syncproof
-description: Follows the chain from Git through Argo CD, vault and Secret to the pod, and names the broken link
+description: Follows the chain from Git through Argo CD, vault and Secret to the pod, and reports the broken link
 type: application
 version: 0.1.0
 appVersion: 0.1.0

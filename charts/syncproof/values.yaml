@@ -1,90 +1,93 @@
 image:
-  # Required: where you pushed the image.
+  # Required: the repository that you pushed the image to.
   repository: ""
-  # The chart's appVersion if empty.
+  # Defaults to the chart's appVersion.
   tag: ""
-  # sha256:..., which wins over the tag.
+  # A digest (sha256:...). If set, the tag is ignored.
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# One replica leads, and the others keep warm caches. Two or more get a disruption budget and are spread.
+# One replica is the leader, and the others stand by with synced caches. Two or more replicas get a
+# PodDisruptionBudget, and are spread over nodes and zones.
 replicas: 1
 
-## What it may do. The roles follow these values.
+## Permissions. The chart builds its roles from these values.
 
 # Write reports and Events, and nothing else: no restart and no repair.
 reportOnly: false
-# Any of last-applied, retry-sync, hard-refresh and run-hooks.
+# The repairs to allow: any of last-applied, retry-sync, hard-refresh and run-hooks. See docs/argocd.md.
 repairs: []
-# Watch only these namespaces, with a Role in each. List Argo CD's too if its Applications are to be checked.
-# Empty: all namespaces, with a ClusterRole.
+# Watch only these namespaces, with a Role in each. To check Applications, list Argo CD's namespace too.
+# If empty, all namespaces are watched, with a ClusterRole.
 namespaces: []
 
 rbac:
   create: true
-  # Allow evicting pods: for the evict strategy, and where a sync would wipe the restart marker.
+  # Allow evicting pods. Needed for the evict strategy, and if a sync would remove the restart annotation.
   evictions: true
-  # Allow creating and deleting Jobs: for Jobs and CronJobs that carry one of Reloader's annotations.
+  # Allow creating and deleting Jobs. Needed for Jobs and CronJobs that have one of Reloader's annotations.
   runJobs: true
-  # Let the built-in view, edit and admin roles read reports. This is a ClusterRole.
+  # Let the built-in view, edit and admin roles read reports. This creates a ClusterRole.
   aggregateToView: false
-  # More rules for every watched namespace.
+  # Additional RBAC rules for every watched namespace.
   extraRules: []
 
 serviceAccount:
   create: true
-  # The release's full name if empty.
+  # Defaults to the release's full name.
   name: ""
   annotations: {}
 
 crds:
-  # The CRD is upgraded with the chart, and stays on uninstall. Turn this off for all releases but one.
+  # Install the CRD, and upgrade it with the chart. It is kept on uninstall. If a cluster has several releases, turn
+  # this off in all but one. If it is off everywhere, apply crds/driftreports.yaml yourself with each upgrade.
   install: true
 
 ## Checks and restarts
 
 argocd:
-  # Only Applications in these namespaces are believed about what they manage.
+  # Namespaces whose Applications are trusted when they list the objects that they manage.
   namespaces: [argocd, argo-cd, openshift-gitops]
-  # More names or server URLs by which Argo CD knows this cluster.
+  # Additional names or server URLs by which Argo CD knows this cluster.
   localCluster: []
-# One severity for a finding code everywhere, such as {ImageSkew: info}.
+# Override the severity of a finding code everywhere, such as {ImageSkew: info}.
 severities: {}
-# How long a workload's sources must be unchanged before it restarts.
+# How long a workload's Secrets and ConfigMaps must be unchanged before it restarts.
 quietPeriod: 5s
-# How many restarts may be under way at once. 0 for no limit.
+# How many restarts may be in progress at once. 0 for no limit.
 maxConcurrentRollouts: 20
 
-## As in Reloader's chart, where they stand under `reloader`
+## Values from Reloader's chart, which has them under `reloader`
 
 # Opt in every workload that does not opt out, except Jobs and CronJobs.
 autoReloadAll: false
-# Restart when a source that was absent appears.
+# Restart when a missing Secret or ConfigMap is created.
 reloadOnCreate: false
-# Restart when a source that the pods can start without is deleted.
+# Restart when a Secret or ConfigMap is deleted, if the pods can start without it.
 reloadOnDelete: false
 # Honour Reloader's annotations on Argo Rollouts.
 isArgoRollouts: false
 # Restart when the Secrets Store CSI driver rotates a mounted file.
 enableCSIIntegration: false
-# default writes syncproof.dev/inputs; annotations and env-vars write Reloader's markers.
+# What a restart writes to the pod template. `default` writes the annotation syncproof.dev/inputs. `annotations` and
+# `env-vars` write Reloader's annotation or environment variable.
 reloadStrategy: default
-# Neither watch these kinds nor have any right to them.
+# Do not watch these kinds, and leave them out of the roles.
 ignoreSecrets: false
 ignoreConfigMaps: false
 ignoreJobs: false
 ignoreCronJobs: false
-# Namespaces to leave alone, as a list or separated by commas.
+# Namespaces to ignore, as a list or a comma-separated string.
 ignoreNamespaces: ""
-# Leave namespaces alone unless their labels match.
+# Ignore namespaces whose labels do not match this selector.
 namespaceSelector: ""
-# Restart only for sources whose labels match.
+# Restart only for Secrets and ConfigMaps whose labels match this selector.
 resourceLabelSelector: ""
-# Other keys for Reloader's annotations: auto, configmap_auto, secret_auto, configmap, secret, search, match, ignore,
-# pausePeriod and pauseTime.
+# Rename Reloader's annotations. The keys are auto, configmap_auto, secret_auto, configmap, secret, search, match,
+# ignore, pausePeriod and pauseTime.
 custom_annotations: {}
-# Restart nothing, and post to this URL whenever a source changes. If the URL is a credential, set
+# Restart nothing, and post to this URL whenever a Secret or ConfigMap changes. If the URL is a credential, set
 # SYNCPROOF_WEBHOOK_URL through envFrom instead.
 webhookUrl: ""
 # Export reloader_reload_executed_total_by_namespace.
@@ -96,9 +99,9 @@ logFormat: text
 
 ## The pod
 
-# More flags of `syncproof run`. They do not change the roles.
+# Additional flags for `syncproof run`. The chart does not adjust the roles for them.
 extraArgs: []
-# As in a container. The place for Reloader's ALERT_* variables.
+# The container's environment. Set Reloader's ALERT_* variables here.
 env: []
 envFrom: []
 extraVolumes: []
@@ -111,7 +114,8 @@ resources:
   limits:
     memory: 256Mi
 
-# These meet the restricted Pod Security profile. The user comes from the image, so OpenShift can choose its own.
+# These meet the restricted Pod Security profile. They set no runAsUser, so the image's user applies, or the user that
+# OpenShift assigns.
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile:
@@ -122,7 +126,7 @@ securityContext:
   capabilities:
     drop: [ALL]
 
-# Merged into the probes of /livez and /readyz. A replica is ready once its caches are full.
+# Merged into the probes of /livez and /readyz. A replica is ready once its caches are synced.
 livenessProbe:
   periodSeconds: 10
   timeoutSeconds: 5
@@ -147,17 +151,17 @@ podDisruptionBudget:
 
 networkPolicy:
   enabled: false
-  # Who may scrape the metrics port, as NetworkPolicy peers. Empty: anyone.
+  # Who may scrape the metrics port, as NetworkPolicy peers. If empty, anyone may.
   metricsFrom: []
-  # The API server's addresses, as peers, and its ports. Empty: any address on those ports.
+  # The API server's addresses, as NetworkPolicy peers. If empty, any address is allowed on apiServerPorts.
   apiServerTo: []
   apiServerPorts: [443, 6443]
-  # More egress rules, such as for the receiver of notifications. DNS is allowed.
+  # Additional egress rules, such as for the receiver of notifications. DNS is always allowed.
   extraEgress: []
 
 nameOverride: ""
 fullnameOverride: ""
-# For every object of the chart.
+# Labels for every object that the chart creates.
 commonLabels: {}
 
 ## Monitoring
@@ -167,9 +171,9 @@ service:
 
 serviceMonitor:
   enabled: false
-  # azmonitoring.coreos.com for Azure's managed Prometheus.
+  # Use azmonitoring.coreos.com for Azure's managed Prometheus.
   apiGroup: monitoring.coreos.com
-  # What your Prometheus selects by, such as {release: kube-prometheus-stack}.
+  # The labels that your Prometheus selects ServiceMonitors by, such as {release: kube-prometheus-stack}.
   labels: {}
   interval: 30s
   relabelings: []
@@ -177,18 +181,18 @@ serviceMonitor:
 
 prometheusRule:
   enabled: false
-  # What your Prometheus selects by.
+  # The labels that your Prometheus selects PrometheusRules by.
   labels: {}
-  # Added to every alert, for routing.
+  # Labels to add to every alert, for routing.
   alertLabels: {}
-  # Where docs/metrics-and-alerts.md can be read. Each alert then has a runbook_url.
+  # The URL of your copy of docs/metrics-and-alerts.md. If set, each alert gets a runbook_url.
   runbookUrl: ""
-  # More objects than this, of one kind and with one reason, make a single alert.
+  # If more than this many objects of one kind have the same reason, they raise one grouped alert.
   groupAbove: 5
-  # Drift counts for this long after it was last scraped, which bridges a change of leader. Keep it above twice the
-  # scrape interval plus the Lease's 15s, and below each `for`.
+  # A problem counts for this long after it was last scraped, so that a change of leader does not interrupt an alert.
+  # Keep it above twice the scrape interval plus the lease duration (15s), and below each alert's `for`.
   lookBack: 2m
-  # `severity` is the alert's label. `findings` is the lowest severity of a finding that counts.
+  # `severity` is the alert's severity label. `findings` is the lowest finding severity that raises the alert.
   alerts:
     SyncproofSyncBlocked: {enabled: true, severity: warning, for: 5m, findings: warning}
     SyncproofSyncUnsafe: {enabled: true, severity: warning, for: 5m, findings: warning}
@@ -201,9 +205,9 @@ prometheusRule:
     SyncproofReportsFailing: {enabled: true, severity: warning, for: 10m}
 
 grafanaDashboard:
-  # A ConfigMap for Grafana's sidecar.
+  # Create a ConfigMap with the dashboard, for Grafana's sidecar.
   enabled: false
-  # The release's if empty.
+  # Defaults to the release's namespace.
   namespace: ""
   labels:
     grafana_dashboard: "1"

@@ -1,4 +1,5 @@
-# A report is owned by its subject, so Argo CD draws it below that object. This gives it a health and a message.
+# Gives each DriftReport a health status and a message in Argo CD. A report is owned by the object that it describes,
+# so Argo CD shows it below that object in the resource tree.
 #
 #   kubectl -n argocd patch configmap argocd-cm --patch-file deploy/argocd/health.yaml
 data:
@@ -22,4 +23,4 @@ data:
         return { status = "Unknown", message = message }
       end
     end
-    return { status = "Progressing", message = "Not judged yet" }
+    return { status = "Progressing", message = "Not checked yet" }

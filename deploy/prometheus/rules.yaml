@@ -95,7 +95,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: a Secret is not what its source or its users need"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: a Secret is missing, is out of date, or has the wrong content"
           description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsecretdrifted
       - alert: SyncproofSyncBlocked
@@ -127,7 +127,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: Git cannot reach the cluster"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: changes in Git cannot be applied to the cluster"
           description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsyncblocked
       - alert: SyncproofSyncUnsafe
@@ -159,7 +159,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: the next sync would do harm"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: the next sync would replace generated values or delete a volume"
           description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsyncunsafe
       - alert: SyncproofDown
@@ -179,8 +179,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "No replica of {{ $labels.job }} leads"
-          description: "Nothing is checked or restarted until a replica holds the Lease. The log says why none does."
+          summary: "No replica of {{ $labels.job }} is the leader"
+          description: "Nothing is checked or restarted until a replica holds the Lease. The log says why no replica holds it."
           runbook: docs/metrics-and-alerts.md#syncproofnoleader
       - alert: SyncproofWatchFailing
         expr: |-
@@ -195,7 +195,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ if $labels.resource }}syncproof cannot watch {{ $labels.resource }}{{ with $labels.scope }} in {{ . }}{{ end }}{{ else }}{{ $value }} watches of syncproof are failing{{ end }}"
-          description: "What depends on them is reported as Unknown, and raises no other alert."
+          description: "Conditions that depend on a failing watch are Unknown, and raise no other alert."
           runbook: docs/metrics-and-alerts.md#syncproofwatchfailing
       - alert: SyncproofReportsFailing
         expr: |-

@@ -1,4 +1,4 @@
-{{/* One rule. Takes root, name, expr, summary and description. */}}
+{{/* Renders one alerting rule. Takes a dict with root, name, expr, summary and description. */}}
 {{- define "syncproof.alert" -}}
 {{- $rules := .root.Values.prometheusRule }}
 {{- $alert := get $rules.alerts .name | default dict }}
@@ -21,10 +21,13 @@
 {{- end }}
 
 {{/*
-One series per object, or one for a crowd of one kind with one reason: in the whole cluster where that reason tends to
-have one cause, and otherwise in a namespace. An object whose own alert had a head start keeps it beside a crowd.
-Neither the reason nor the replica is in the result, so their change does not reset `for`. The look back bridges the
-gap that a change of leader leaves.
+The expression of a drift alert. It returns one series per object. If more than groupAbove objects of one kind have the
+same reason, it returns one series for the group instead. A group covers the whole cluster for the reasons in $shared,
+which tend to have a cluster-wide cause, and one namespace for the other reasons. An object whose own alert began at
+least lookBack before the group keeps that alert.
+
+The result has no label for the reason or the replica, so a change of either does not reset `for`. lookBack covers the
+gap in the metrics during a change of leader.
 */}}
 {{- define "syncproof.driftExpr" -}}
 {{- $series := printf "max by (namespace, kind, name, app, reason) (\n    max_over_time(syncproof_condition{%s%%s}[%s]))" .selector .lookBack }}
@@ -52,25 +55,25 @@ or max by (namespace, kind) (
 )
 {{- end }}
 
-{{/* An outage of the API server fails every watch, but it also ends leadership, and is to page once. */}}
+{{/* Counts only the leader's watches. An API server outage fails every watch, but should raise only SyncproofNoLeader. */}}
 {{- define "syncproof.watchExpr" -}}
 {{- $watches := printf "max by (resource, scope) (syncproof_watch_failing{%s} == 1 and on (instance) syncproof_leader{%s} == 1)" .job .job }}
-{{- $crowd := printf "count(%s) > %d" $watches (int .groupAbove) }}
+{{- $group := printf "count(%s) > %d" $watches (int .groupAbove) }}
 (
   {{ $watches }}
   unless on ()
-  {{ $crowd }}
+  {{ $group }}
 )
-or {{ $crowd }}
+or {{ $group }}
 {{- end }}
 
 {{- define "syncproof.alerts" -}}
 {{- $rules := .Values.prometheusRule }}
 {{- $job := printf "job=%q" (include "syncproof.fullname" .) }}
 {{- $drift := dict
-  "SyncBlocked" "Git cannot reach the cluster"
-  "SyncUnsafe" "the next sync would do harm"
-  "SecretDrifted" "a Secret is not what its source or its users need"
+  "SyncBlocked" "changes in Git cannot be applied to the cluster"
+  "SyncUnsafe" "the next sync would replace generated values or delete a volume"
+  "SecretDrifted" "a Secret is missing, is out of date, or has the wrong content"
   "PodsStale" "pods run with old values"
   "RolloutUnproven" "pods may not run what was synced" }}
 {{- range $type, $meaning := $drift }}
@@ -88,12 +91,12 @@ or {{ $crowd }}
   "description" "No drift alert can fire, and rotated values may not reach the pods.") }}
 {{- include "syncproof.alert" (dict "root" . "name" "SyncproofNoLeader"
   "expr" (printf "max by (job) (syncproof_leader{%s}) == 0" $job)
-  "summary" "No replica of {{ $labels.job }} leads"
-  "description" "Nothing is checked or restarted until a replica holds the Lease. The log says why none does.") }}
+  "summary" "No replica of {{ $labels.job }} is the leader"
+  "description" "Nothing is checked or restarted until a replica holds the Lease. The log says why no replica holds it.") }}
 {{- include "syncproof.alert" (dict "root" . "name" "SyncproofWatchFailing"
   "expr" (include "syncproof.watchExpr" (dict "job" $job "groupAbove" $rules.groupAbove))
   "summary" "{{ if $labels.resource }}syncproof cannot watch {{ $labels.resource }}{{ with $labels.scope }} in {{ . }}{{ end }}{{ else }}{{ $value }} watches of syncproof are failing{{ end }}"
-  "description" "What depends on them is reported as Unknown, and raises no other alert.") }}
+  "description" "Conditions that depend on a failing watch are Unknown, and raise no other alert.") }}
 {{- $writes := printf "sum by (job) (increase(syncproof_writes_total{%s, object=\"report\", result=%%q}[5m])) > 0" $job }}
 {{- include "syncproof.alert" (dict "root" . "name" "SyncproofReportsFailing"
   "expr" (printf "%s\nunless\n%s" (printf $writes "failure") (printf $writes "success"))

@@ -8,7 +8,7 @@
 {{- .Values.fullnameOverride | default $full | trunc 63 | trimSuffix "-" }}
 {{- end }}
 
-{{/* For objects outside the release's namespace, where a release of the same name may have its own. */}}
+{{/* The name for objects outside the release's namespace. It includes the namespace, as two releases can share a name. */}}
 {{- define "syncproof.uniqueName" -}}
 {{ include "syncproof.fullname" . }}:{{ .Release.Namespace }}
 {{- end }}
@@ -30,14 +30,14 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- merge (include "syncproof.selectorLabels" . | fromYaml) (.Values.commonLabels | default dict) $own | toYaml }}
 {{- end }}
 
-{{/* Takes the root and more labels. */}}
+{{/* The common labels plus extra labels. Takes a list of the root context and the extra labels. */}}
 {{- define "syncproof.labelsWith" -}}
 {{ merge (dict) (last . | default dict) (include "syncproof.labels" (first .) | fromYaml) | toYaml }}
 {{- end }}
 
 {{- define "syncproof.image" -}}
 {{- $image := .Values.image }}
-{{- $repository := required "set image.repository to where you pushed the image; see docs/installation.md" $image.repository }}
+{{- $repository := required "set image.repository to the repository that you pushed the image to; see docs/installation.md" $image.repository }}
 {{- if $image.digest }}{{ $repository }}@{{ $image.digest }}
 {{- else }}{{ $repository }}:{{ $image.tag | default .Chart.AppVersion | toJson | trimAll "\"" }}
 {{- end }}

@@ -4,7 +4,7 @@
 {{- $acts := not $values.reportOnly }}
 {{- $sources := compact (list (ternary "" "configmaps" $values.ignoreConfigMaps) (ternary "" "secrets" $values.ignoreSecrets)) }}
 {{- $batch := compact (list (ternary "" "cronjobs" $values.ignoreCronJobs) (ternary "" "jobs" $values.ignoreJobs)) -}}
-# The chain from Git to the pod.
+# Reading the objects on the chain from Git to the pod.
 - apiGroups: [""]
   resources: [{{ concat $sources (list "events" "persistentvolumeclaims" "pods") | join ", " }}]
   verbs: [get, list, watch]
@@ -28,7 +28,7 @@
 - apiGroups: [secrets-store.csi.x-k8s.io]
   resources: [secretproviderclasses, secretproviderclasspodstatuses]
   verbs: [get, list, watch]
-# Reports and Events.
+# Writing reports and Events.
 - apiGroups: [syncproof.dev]
   resources: [driftreports]
   verbs: [get, list, watch, create, delete]
@@ -39,7 +39,7 @@
   resources: [events]
   verbs: [create]
 {{- if and $acts (not $values.webhookUrl) }}
-# Restarts.
+# Restarting workloads.
 - apiGroups: [apps]
   resources: [daemonsets, deployments, statefulsets]
   verbs: [patch]
@@ -58,7 +58,7 @@
 {{- end }}
 {{- end }}
 {{- if has "last-applied" $values.repairs }}
-# The last-applied repair. Not on AppProjects: whoever can patch one can lift all its limits.
+# The last-applied repair. AppProjects are left out, because patching one can remove all of its restrictions.
 - apiGroups: [spv.no]
   resources: [azurekeyvaultsecrets]
   verbs: [patch]
@@ -80,7 +80,7 @@
 {{- end }}
 {{- end }}
 
-{{/* A role and its binding. Takes root, name, rules, and namespace unless it is for the whole cluster. */}}
+{{/* Renders a role and its binding. Takes a dict with root, name, rules and, for a Role, namespace. */}}
 {{- define "syncproof.grant" -}}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 {{- $metadata := pick . "name" "namespace" | merge (dict "labels" (include "syncproof.labels" .root | fromYaml)) }}
@@ -122,7 +122,7 @@ subjects:
 {{- end }}
 
 {{- define "syncproof.stateRules" -}}
-# The key is created by a server-side apply, so that even `create` can be held to its name.
+# The operator creates the key Secret by server-side apply, so that resourceNames can restrict `create` too.
 - apiGroups: [""]
   resources: [secrets]
   resourceNames: [syncproof-key]

@@ -1,11 +1,11 @@
 {{- if and .Values.reportOnly .Values.repairs }}
-{{- fail "reportOnly allows no repair: empty repairs, or turn reportOnly off" }}
+{{- fail "reportOnly cannot be combined with repairs: set repairs to [], or turn reportOnly off" }}
 {{- end }}
 {{- if and .Values.reportOnly .Values.webhookUrl }}
-{{- fail "reportOnly sends no notification: webhookUrl alone already restarts nothing" }}
+{{- fail "reportOnly would stop all posts to webhookUrl: turn reportOnly off. With webhookUrl, nothing is restarted anyway" }}
 {{- end }}
 {{- if and .Values.namespaces (or .Values.ignoreNamespaces .Values.namespaceSelector) }}
-{{- fail "ignoreNamespaces and namespaceSelector have no effect beside namespaces: set only one or the other" }}
+{{- fail "ignoreNamespaces and namespaceSelector have no effect if namespaces is set: remove them, or remove namespaces" }}
 {{- end }}
 apiVersion: apps/v1
 kind: Deployment
@@ -16,7 +16,8 @@ metadata:
     {{- include "syncproof.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
-  # The old leader acts until its successor is ready, unless anti-affinity may leave no node for that one.
+  # The old pod keeps running until the new pod is ready. With required anti-affinity there may be no node for the
+  # new pod, so one old pod may be removed first.
   strategy:
     type: RollingUpdate
     rollingUpdate:

@@ -27,7 +27,7 @@ spec:
       to:
         {{- toYaml . | nindent 8 }}
       {{- end }}
-    # Some clusters give pods the API server by name.
+    # Allow DNS, because some clusters give pods the API server's address as a host name.
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}

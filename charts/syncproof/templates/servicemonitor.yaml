@@ -13,7 +13,7 @@ spec:
   endpoints:
     - port: metrics
       interval: {{ .Values.serviceMonitor.interval }}
-      # Keeps the subject's namespace, which the operator's own would otherwise replace.
+      # Without this, Prometheus would replace each metric's namespace label with the operator's namespace.
       honorLabels: true
       {{- range $field, $value := pick .Values.serviceMonitor "relabelings" "metricRelabelings" }}
       {{- with $value }}
