@@ -1,4 +1,4 @@
-//! `make bench`: measures syncproof, a baseline client and Reloader on a large test cluster. See docs/performance.md.
+//! `make bench`: measures syncproof, a baseline client and Reloader on a large test cluster. See benches/README.md.
 
 mod api;
 #[path = "../../tests/builders/mod.rs"]

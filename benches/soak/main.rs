@@ -1,4 +1,4 @@
-//! `make soak`: rotates Secrets while injecting faults, and counts the restarts. See docs/performance.md.
+//! `make soak`: rotates Secrets while injecting faults, and counts the restarts. See benches/README.md.
 
 #[path = "../../tests/cluster/support/mod.rs"]
 mod support;

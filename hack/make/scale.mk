@@ -1,6 +1,6 @@
 .PHONY: bench soak soak-short fuzz
 
-# `make bench ARGS='memory --scale 0.1'`; see docs/performance.md, or ARGS=--help.
+# `make bench ARGS='memory --scale 0.1'`; see benches/README.md, or ARGS=--help.
 bench:
 	cargo bench --locked --bench scale --config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/bench"]' -- $(ARGS)
 

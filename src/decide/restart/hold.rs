@@ -20,6 +20,7 @@ pub enum HoldReason {
     Backoff,
     WindowClosed,
     WindowInvalid,
+    /// Never published: the phase is `Queued`.
     NoSlot,
     /// The write keeps failing, or a PodDisruptionBudget keeps blocking the eviction.
     WriteRefused,

@@ -128,7 +128,7 @@ mod tests {
         let names =
             ["ca.crt", "CA_CRT", "ca.crt", &long, &format!("{long}2")].map(|key| keys.name("shop", &secret, key));
         assert_eq!((names[0].as_str(), names[2].as_str()), ("shop-tls-ca-crt", "shop-tls-ca-crt"));
-        assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), 4);
+        assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), 4);
         assert!(names.iter().all(|name| *name == slug(name, MAX_VAULT_KEY)), "{names:?}");
     }
 }

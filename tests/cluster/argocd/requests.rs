@@ -44,7 +44,7 @@ fn the_exit_status_of_a_sync_is_its_outcome() {
             ns.syncproof(&["sync", "shop"]).exits(code);
         });
     }
-    assert!(ns.syncproof(&["sync", "shop", "--timeout=1s"]).exits(1).stderr.contains("has not ended in time"));
+    assert!(ns.syncproof(&["sync", "shop", "--timeout=1s"]).exits(1).stderr.contains("did not finish in time"));
     assert!(ns.syncproof(&["refresh", "shop", "--timeout=1s"]).exits(1).stderr.contains("not refreshed"));
     assert!(ns.syncproof(&["sync", "shpo"]).exits(2).stderr.contains("no Application"));
 }

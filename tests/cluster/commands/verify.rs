@@ -42,8 +42,8 @@ fn a_synced_app_with_ready_pods_is_proven() {
     stage(&ns, &[web().replicas(2), stateful_set("db"), daemon_set("agent"), cron_job("prune")]);
     let result = look_once(&ns, &["--image", IMAGE, "--revision", &REVISION[..7]]).ok();
     insta::assert_snapshot!("proven", ns.steady(&result));
-    lacks(&ns, &["--revision", NEW_REVISION], "is at 4f6c1d0, and not at 9b1e22c");
-    lacks(&ns, &["--revision", &REVISION[..2]], "and not at");
+    lacks(&ns, &["--revision", NEW_REVISION], "is at 4f6c1d0, not at 9b1e22c");
+    lacks(&ns, &["--revision", &REVISION[..2]], ", not at");
     lacks(&ns, &["--image", "registry.test/other:1"], "Nothing in the app uses");
     assert!(ns.writes().is_empty(), "{:?}", ns.writes());
 }
@@ -80,7 +80,7 @@ fn a_hard_refresh_is_proof_once_argo_cd_has_answered_it() {
         ns.annotate("application/shop", REFRESH, Value::Null);
         waiting.join().unwrap().ok()
     });
-    assert!(proven.contains("A hard refresh rendered 9b1e22c anew."), "{proven}");
+    assert!(proven.contains("A hard refresh rendered 9b1e22c again."), "{proven}");
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn three_hundred_stale_vault_secrets_are_one_alert_that_hides_no_other() {
     };
     let (crowd, loner) = (r#"kind="AzureKeyVaultSecret""#, vault_secret(300));
     let (summary, description) = (
-        "300 AzureKeyVaultSecret objects at once: a Secret is not what its source or its users need",
+        "300 AzureKeyVaultSecret objects at once: a Secret is missing, is out of date, or has the wrong content",
         "They share a reason, so look for one cause: kubectl get drift -A -o wide",
     );
     (0..300)

@@ -39,7 +39,7 @@ fn mistakes_exit_2_with_their_cause() {
 
     let mine = stage.home.path().join("pinned-secrets.yaml");
     std::fs::write(&mine, "mine").unwrap();
-    assert_refused(stage.pin(&["--output-dir", "."]), "holds something else");
+    assert_refused(stage.pin(&["--output-dir", "."]), "already exists with other content");
     assert_eq!(std::fs::read_to_string(mine).unwrap(), "mine");
 
     stage.ns.patch("application/scanner", json!({"spec": {"destination": {"server": "https://spoke.example.com"}}}));
@@ -53,7 +53,7 @@ fn no_step_deletes_a_volume_or_a_secret_that_others_read() {
     stage.sync(json!({}));
     stage.ns.apply(deployment("backup").env_from("secret/scanner-db"));
     let plan = stage.pin_with_chart(&[]).ok();
-    assert!(plan.contains("Keep Secret/scanner-db until Deployment/backup"), "{plan}");
+    assert!(plan.contains("Keep Secret/scanner-db as long as it is read by Deployment/backup"), "{plan}");
     let delete = format!("delete secret -n {} scanner-htpasswd scanner-tls scanner-token\n", stage.ns.name);
     assert!(plan.contains(&delete), "{plan}");
 

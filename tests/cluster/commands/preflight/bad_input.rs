@@ -32,10 +32,10 @@ fn broken_values_are_named_with_their_line() {
     assert_says(&given(&format!("a: 1\npassword: {VALUE}: b\n")), &["standard input", "line 2", "not valid YAML"]);
     assert_says(&given(&format!("password: *{VALUE}")), &["line 1", "unknown anchor"]);
     assert_says(&given(VALUE), &["must be a map"]);
-    assert_says(&given(&format!("a: {}{}", "[".repeat(100), "]".repeat(100))), &["limit of 64 levels"]);
+    assert_says(&given(&format!("a: {}{}", "[".repeat(600), "]".repeat(600))), &["limit of 512 levels"]);
     assert_says(&given(&"#".repeat(17 << 20)), &["limit of 16 MiB"]);
     let bomb: String = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
-    assert_says(&given(&format!("a0: &a0 x\n{bomb}")), &["from aliases"]);
+    assert_says(&given(&format!("a0: &a0 x\n{bomb}")), &["aliases expand beyond the limit"]);
 }
 
 #[test]
