@@ -343,6 +343,7 @@ mod tests {
         let mut cache = synced();
         cache.set_status("", CacheStatus::Syncing);
         assert!(cache.observe(report(3, status("restored"))));
+        assert_eq!(entry(&mut cache).stored.as_ref().unwrap().version.resource_version, 3);
     }
 
     #[test]
