@@ -5,7 +5,7 @@ use super::support::*;
 const WEB: &str = "Deployment/web";
 
 #[test]
-fn a_malformed_or_misplaced_annotation_is_named() {
+fn a_malformed_or_misplaced_annotation_is_reported_by_name() {
     let web = || deployment("web");
     for (workload, key) in [
         (web().annotation(RESTART, "yes"), RESTART),
@@ -30,7 +30,7 @@ fn a_malformed_or_misplaced_annotation_is_named() {
 }
 
 #[test]
-fn valid_annotations_stay_quiet() {
+fn valid_annotations_are_not_reported() {
     let web = deployment("web")
         .opted_in()
         .annotation("syncproof.dev/quiet-period", "1m30s")
@@ -60,7 +60,7 @@ fn a_bad_entry_or_duration_does_not_stop_the_restart() {
 }
 
 #[test]
-fn an_unknown_opt_in_word_never_restarts() {
+fn an_unknown_opt_in_value_never_restarts() {
     let web = deployment("web").annotation(RESTART, "no").env_from("ConfigMap/app");
     let mut world = World::settled(&["--auto-reload-all"], [config_map("app", &[("k", "a")]), web]);
     world.set("ConfigMap/app", "k", "b");

@@ -1,4 +1,4 @@
-//! The findings that an Application's own status gives.
+//! The findings that are derived from an Application's own status.
 
 use crate::api::ConditionStatus;
 use crate::api::annotations::LAST_APPLIED;
@@ -8,19 +8,20 @@ use super::support::*;
 pub const SHOP: &str = "Application/shop";
 pub const FIRST: &str = "1111111111111111111111111111111111111111";
 pub const SECOND: &str = "2222222222222222222222222222222222222222";
-pub const REFUSAL: &str = "metadata.resourceVersion: Invalid value: 0x0: must be specified for an update";
+pub const RESOURCE_VERSION_ERROR: &str =
+    "metadata.resourceVersion: Invalid value: 0x0: must be specified for an update";
 
-fn source() -> Value {
+fn git_source() -> Value {
     json!({ "repoURL": "https://git.example.com/apps.git", "path": "shop" })
 }
 
-/// Self-healing, and Synced at [`FIRST`] by a full sync.
+/// An Application with self-heal, which is Synced at [`FIRST`] by a full sync.
 pub fn synced(world: &World) -> Value {
-    let result = json!({ "revision": FIRST, "source": source() });
+    let result = json!({ "revision": FIRST, "source": git_source() });
     application("shop", &["/ConfigMap/settings"]).merged(json!({
-        "spec": { "project": "default", "source": source(), "syncPolicy": { "automated": { "selfHeal": true } } },
+        "spec": { "project": "default", "source": git_source(), "syncPolicy": { "automated": { "selfHeal": true } } },
         "status": {
-            "sync": { "status": "Synced", "revision": FIRST, "comparedTo": { "source": source() } },
+            "sync": { "status": "Synced", "revision": FIRST, "comparedTo": { "source": git_source() } },
             "sourceType": "Directory",
             "controllerNamespace": "argocd",
             "reconciledAt": world.time(0),
@@ -46,10 +47,10 @@ pub fn compared(revision: &str) -> Value {
     json!({ "status": { "sync": { "revision": revision } } })
 }
 
-/// The sync has failed on a custom resource of that kind for its `resourceVersion`.
-pub fn refused(group: &str, kind: &str, namespace: &str) -> Value {
+/// A patch for an Application whose sync failed with a `resourceVersion` error on a custom resource of this kind.
+pub fn failed_on_resource_version(group: &str, kind: &str, namespace: &str) -> Value {
     let entry = json!({ "group": group, "version": "v1", "kind": kind, "namespace": namespace, "name": "token" });
-    let result = entry.clone().merged(json!({ "status": "SyncFailed", "message": REFUSAL }));
+    let result = entry.clone().merged(json!({ "status": "SyncFailed", "message": RESOURCE_VERSION_ERROR }));
     failed().merged(json!({ "status": {
         "resources": [entry.merged(json!({ "status": "OutOfSync" }))],
         "operationState": { "syncResult": { "resources": [result] } },
@@ -83,7 +84,7 @@ fn a_failed_sync_is_not_retried_until_the_revision_or_the_source_changes() {
 }
 
 #[test]
-fn argo_cds_own_word_counts_in_either_spelling() {
+fn argo_cds_sync_error_condition_is_recognized_in_both_wordings() {
     for words in ["Failed sync attempt to", "Failed last sync attempt to"] {
         let condition = json!({ "type": "SyncError", "message": format!("{words} {FIRST}: no") });
         let change = failed().merged(compared(SECOND)).merged(json!({ "status": { "conditions": [condition] } }));
@@ -93,7 +94,7 @@ fn argo_cds_own_word_counts_in_either_spelling() {
 
 #[test]
 fn several_sources_are_compared_revision_by_revision() {
-    let sources = json!([source(), source().merged(json!({ "path": "", "ref": "values" }))]);
+    let sources = json!([git_source(), git_source().merged(json!({ "path": "", "ref": "values" }))]);
     let render = |second| json!({ "revision": "", "revisions": [FIRST, second], "source": {}, "sources": sources });
     let app = |second| {
         json!({ "spec": { "sources": sources }, "status": {
@@ -132,7 +133,7 @@ fn endless_retries_are_stuck_and_do_not_rewrite_the_report() {
 }
 
 #[test]
-fn the_wait_for_a_window_does_not_count() {
+fn time_spent_waiting_for_a_sync_window_does_not_count_as_stuck() {
     let mut world = world(&NEVER_POLLS, running("Sync operation blocked by sync window"));
     world.skip(8 * 3600);
     world.patch(SHOP, running("waiting for completion of hook batch/Job/migrate"));
@@ -158,7 +159,7 @@ fn a_refresh_is_overdue_when_the_comparisons_stop() {
 }
 
 #[test]
-fn a_refresh_is_overdue_when_it_is_ignored_or_the_app_was_never_seen() {
+fn a_refresh_is_overdue_when_argo_cd_ignores_the_request_or_never_reconciled_the_app() {
     let mut ignored = world(&NEVER_POLLS, json!({}));
     ignored.skip(86400);
     ignored.put(ignored.get(SHOP).annotation("argocd.argoproj.io/refresh", "hard"));
@@ -167,10 +168,10 @@ fn a_refresh_is_overdue_when_it_is_ignored_or_the_app_was_never_seen() {
     ignored.skip(10);
     assert_eq!(ignored.codes(SHOP), [Code::RefreshOverdue]);
 
-    let mut unseen = world(&[], json!({ "status": null }));
-    unseen.assert_silent();
-    unseen.skip(1800);
-    assert!(unseen.finding(SHOP, Code::RefreshOverdue).message.contains("never"));
+    let mut never_reconciled = world(&[], json!({ "status": null }));
+    never_reconciled.assert_silent();
+    never_reconciled.skip(1800);
+    assert!(never_reconciled.finding(SHOP, Code::RefreshOverdue).message.contains("never"));
 }
 
 #[test]
@@ -191,7 +192,7 @@ fn inline_values_and_repository_passwords_are_not_kept() {
 }
 
 #[test]
-fn a_commit_that_no_sync_deployed_is_a_hint_that_later_commits_do_not_rewrite() {
+fn a_commit_that_no_sync_deployed_is_info_and_later_commits_do_not_rewrite_the_report() {
     let mut world = world(&[], compared(SECOND));
     assert_eq!(world.finding(SHOP, Code::RevisionUnconfirmed).severity, Severity::Info);
     assert_eq!(world.ready(SHOP).0, ConditionStatus::True);
@@ -201,17 +202,17 @@ fn a_commit_that_no_sync_deployed_is_a_hint_that_later_commits_do_not_rewrite() 
 }
 
 #[test]
-fn a_partial_sync_confirms_nothing() {
+fn a_partial_sync_confirms_no_revision() {
     let result = json!({ "status": { "operationState": { "syncResult": { "revision": SECOND } } } });
     let partial = json!({ "status": { "operationState": { "operation": { "sync": { "resources": [{}] } } } } });
     assert_eq!(codes(compared(SECOND).merged(result.clone())), []);
     assert_eq!(codes(compared(SECOND).merged(result).merged(partial.clone())), [Code::RevisionUnconfirmed]);
-    // Without a history nothing can be told.
+    // Without a history, the deployed revision is unknown, so nothing is reported.
     assert_eq!(codes(partial.merged(json!({ "status": { "history": [] } }))), []);
 }
 
 #[test]
-fn a_comparison_that_lags_behind_a_sync_is_no_unconfirmed_revision() {
+fn a_comparison_that_lags_behind_a_sync_is_not_reported() {
     let mut world = world(&[], json!({}));
     world.wait(10);
     let state = json!({ "finishedAt": world.time(0), "syncResult": { "revision": SECOND } });
@@ -221,20 +222,20 @@ fn a_comparison_that_lags_behind_a_sync_is_no_unconfirmed_revision() {
 
 #[test]
 fn a_failed_sync_names_a_poisoned_object_of_any_kind_or_cluster() {
-    let mut world = world(&[], refused("cert-manager.io", "Certificate", "ns"));
+    let mut world = world(&[], failed_on_resource_version("cert-manager.io", "Certificate", "ns"));
     let finding = world.finding(SHOP, Code::LastAppliedPoisoned);
     assert_eq!((finding.severity, finding.object.to_string().as_str()), (Severity::Critical, "Certificate ns/token"));
     assert!(finding.fix.contains("kubectl annotate -n ns Certificate.v1.cert-manager.io/token "), "{}", finding.fix);
 
-    // A watched object speaks for itself, unless it is in another cluster.
-    world.patch(SHOP, refused("spv.no", "AzureKeyVaultSecret", "ns"));
+    // An object of a watched kind gets the finding in its own report, unless it is in another cluster.
+    world.patch(SHOP, failed_on_resource_version("spv.no", "AzureKeyVaultSecret", "ns"));
     assert_eq!(world.codes(SHOP), [Code::SyncNotRetried]);
     world.patch(SHOP, json!({ "spec": { "destination": { "server": "https://spoke.example.com" } } }));
     assert_eq!(world.codes(SHOP), [Code::LastAppliedPoisoned, Code::SyncNotRetried]);
 }
 
 #[test]
-fn an_app_that_looks_like_argo_cds_own_is_unknown_until_its_namespace_is_believed() {
+fn an_app_in_its_controllers_namespace_is_unknown_until_that_namespace_is_trusted() {
     let elsewhere = json!({ "metadata": { "namespace": "gitops" }, "status": { "controllerNamespace": "gitops" } });
     let path = "Application/gitops/shop";
     assert_eq!(world(&[], elsewhere.clone()).ready(path), (ConditionStatus::Unknown, "NamespaceNotBelieved"));
@@ -248,7 +249,7 @@ fn a_sync_with_the_apply_strategy_confirms_no_revision() {
         let mut world = world(&[], json!({}));
         world.skip(60);
         let mut history = world.get(SHOP)["status"]["history"].take();
-        let (now, result) = (world.time(0), json!({ "revision": SECOND, "source": source() }));
+        let (now, result) = (world.time(0), json!({ "revision": SECOND, "source": git_source() }));
         history = history.with_item("", result.clone().merged(json!({ "deployStartedAt": now, "deployedAt": now })));
         let operation = json!({ "sync": { "syncStrategy": { strategy: {} } } });
         let state = json!({ "operation": operation, "startedAt": now, "finishedAt": now, "syncResult": result });

@@ -1,4 +1,4 @@
-//! What counts as a change, and what the report must remember.
+//! What counts as a change, and what the report must store.
 
 use super::support::*;
 use crate::api::ConditionStatus;
@@ -32,7 +32,7 @@ fn one_rotation_is_one_restart_and_ready_comes_back_after_the_old_pods_are_gone(
 }
 
 #[test]
-fn losing_the_key_or_the_report_takes_a_new_baseline() {
+fn losing_the_hmac_key_or_the_report_takes_a_new_baseline_without_a_restart() {
     for lose_key in [true, false] {
         let mut world = shop(&[]);
         world.set("Secret/db", "password", "b");
@@ -52,7 +52,7 @@ fn losing_the_key_or_the_report_takes_a_new_baseline() {
 }
 
 #[test]
-fn a_marker_ahead_of_the_report_is_a_restart_already_made() {
+fn a_restart_is_not_repeated_if_its_marker_is_newer_than_the_report() {
     let mut world = shop(&[]);
     let before = world.reports.clone();
     world.set("Secret/db", "password", "b");
@@ -80,7 +80,7 @@ fn a_value_that_returns_to_a_stale_baseline_still_reaches_the_pods() {
 }
 
 #[test]
-fn pods_that_a_release_replaced_while_we_were_down_are_left_alone() {
+fn pods_replaced_while_the_operator_was_down_are_not_restarted_if_managed_fields_date_the_change() {
     let written_now = |world: &World| json!({ "metadata": { "managedFields": [{ "manager": "helm", "time": world.time(0), "fieldsV1": { "f:stringData": { "f:password": {} } } }] } });
     for (has_managed_fields, expected) in [(true, 0), (false, 1)] {
         let mut world = shop(&[]);
@@ -115,7 +115,7 @@ fn five_thousand_keys_give_a_small_report() {
 }
 
 #[test]
-fn unused_keys_labels_and_an_equal_recreation_change_nothing() {
+fn unused_keys_labels_and_recreating_a_secret_with_the_same_data_restart_nothing() {
     let mut world = shop(&[]);
     world.set("Secret/db", "unused", "b");
     world.patch("Secret/db", json!({ "metadata": { "labels": { "team": "x" } } }));

@@ -1,4 +1,4 @@
-//! SecretProviderClasses, and what the driver's settings let through.
+//! The findings about SecretProviderClasses, and how the CSI driver's flags affect them.
 
 use super::support::*;
 
@@ -43,17 +43,21 @@ fn mounted(web: Value) -> World {
 }
 
 #[test]
-fn a_driver_without_rotation_is_named_and_no_restart_is_tried() {
+fn a_driver_without_rotation_is_reported_and_nothing_is_restarted() {
     let mut world = mounted(web().opted_in().env_from("Secret/db"));
     assert_eq!(world.codes(CLASS), []);
-    for (flag, off) in [
+    for (flag, rotation_off) in [
         ("--enable-secret-rotation", false),
         ("--enable-secret-rotation=false", true),
         ("--enable-secret-rotation=true", false),
         ("--v=2", true),
     ] {
         world.put(driver(flag));
-        assert_eq!([CLASS, WEB].map(|path| world.codes(path) == [Code::RotationUnobservable]), [off; 2], "{flag}");
+        assert_eq!(
+            [CLASS, WEB].map(|path| world.codes(path) == [Code::RotationUnobservable]),
+            [rotation_off; 2],
+            "{flag}"
+        );
     }
     mount(&mut world, ["1", "2"]);
     world.wait(60);
@@ -62,7 +66,7 @@ fn a_driver_without_rotation_is_named_and_no_restart_is_tried() {
 }
 
 #[test]
-fn a_key_added_to_the_class_is_named_when_it_never_arrives() {
+fn a_key_added_to_the_class_is_reported_if_it_never_reaches_the_secret() {
     let mut world = mounted(web());
     world.put(class(&["password", "user"]));
     world.skip(120);
@@ -71,7 +75,7 @@ fn a_key_added_to_the_class_is_named_when_it_never_arrives() {
 }
 
 #[test]
-fn a_synced_secret_is_missed_only_while_a_pod_mounts_the_class() {
+fn a_missing_synced_secret_is_reported_only_while_a_pod_mounts_the_class() {
     let mut world = World::settled(&[], [class(&["password"]), web()]);
     world.skip(3600);
     world.assert_silent();
@@ -86,7 +90,7 @@ fn a_synced_secret_is_missed_only_while_a_pod_mounts_the_class() {
 }
 
 #[test]
-fn a_secret_that_vanishes_and_returns_equal_is_no_change() {
+fn a_secret_recreated_with_the_same_data_restarts_nothing() {
     let mut world = mounted(web().opted_in().env_from("Secret/db"));
     world.delete("Secret/db");
     world.wait(60);
@@ -96,7 +100,7 @@ fn a_secret_that_vanishes_and_returns_equal_is_no_change() {
 }
 
 #[test]
-fn constant_versions_do_not_hide_a_change_of_the_secret() {
+fn a_changed_secret_restarts_even_if_the_mounted_versions_stay_the_same() {
     let mut world = mounted(web().opted_in().env_from("Secret/db"));
     world.set("Secret/db", "password", "b");
     world.wait(60);

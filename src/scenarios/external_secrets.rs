@@ -1,19 +1,19 @@
-//! ExternalSecrets.
+//! The findings about ExternalSecrets.
 
 use super::support::*;
 
 const DB: &str = "ExternalSecret/db";
 
-fn external(name: &str, key: &str, spec: Value) -> Value {
+fn external_secret(name: &str, key: &str, spec: Value) -> Value {
     let spec = json!({ "target": { "name": "db" }, "data": [{ "secretKey": key }] }).merged(spec);
     object("ExternalSecret", name).merged(json!({ "spec": spec }))
 }
 
-fn policy(name: &str) -> Value {
+fn creation_policy(name: &str) -> Value {
     json!({ "target": { "creationPolicy": name } })
 }
 
-fn report(world: &mut World, path: &str, ready: &str, message: &str) {
+fn set_ready(world: &mut World, path: &str, ready: &str, message: &str) {
     let condition =
         json!({ "type": "Ready", "status": ready, "message": message, "lastTransitionTime": world.time(0) });
     world.patch(path, json!({ "status": { "conditions": [condition] } }));
@@ -22,17 +22,17 @@ fn report(world: &mut World, path: &str, ready: &str, message: &str) {
 fn refresh(world: &mut World, path: &str) {
     let version = format!("{}-abc", world.get(path)["metadata"]["generation"]);
     world.patch(path, json!({ "status": { "refreshTime": world.time(0), "syncedResourceVersion": version } }));
-    report(world, path, "True", "secret synced");
+    set_ready(world, path, "True", "secret synced");
 }
 
 fn synced(spec: Value) -> World {
-    let mut world = World::settled(&[], [secret("db", &[("password", "a")]), external("db", "password", spec)]);
+    let mut world = World::settled(&[], [secret("db", &[("password", "a")]), external_secret("db", "password", spec)]);
     refresh(&mut world, DB);
     world
 }
 
 #[test]
-fn a_dead_controller_leaves_ready_true_and_is_found_by_the_interval() {
+fn a_stopped_controller_is_detected_by_the_refresh_interval_although_ready_stays_true() {
     let mut world = synced(json!({}));
     world.skip(3899);
     world.assert_silent();
@@ -59,7 +59,7 @@ fn policies_that_do_not_poll_are_never_overdue() {
 }
 
 #[test]
-fn a_change_that_on_change_never_answers_is_overdue() {
+fn with_on_change_a_spec_change_that_is_never_synced_is_overdue() {
     let mut world = synced(json!({ "refreshPolicy": "OnChange" }));
     world.patch(DB, json!({ "spec": { "secretStoreRef": { "name": "other" } } }));
     world.skip(300);
@@ -67,9 +67,9 @@ fn a_change_that_on_change_never_answers_is_overdue() {
 }
 
 #[test]
-fn a_failure_that_lasts_quotes_the_event() {
+fn a_persistent_failure_is_reported_with_the_event_message() {
     let mut world = synced(json!({}));
-    report(&mut world, DB, "False", "could not get secret data from provider");
+    set_ready(&mut world, DB, "False", "could not get secret data from provider");
     let about = json!({ "kind": "ExternalSecret", "name": "db" });
     let event =
         json!({ "type": "Warning", "reason": "UpdateFailed", "message": "access denied", "involvedObject": about });
@@ -81,22 +81,22 @@ fn a_failure_that_lasts_quotes_the_event() {
 }
 
 #[test]
-fn ready_is_not_taken_at_its_word() {
+fn problems_are_reported_even_if_ready_is_true_or_absent() {
     let mut retained = synced(json!({}));
-    report(&mut retained, DB, "True", "secret retained due to DeletionPolicy=Retain");
+    set_ready(&mut retained, DB, "True", "secret retained due to DeletionPolicy=Retain");
     assert_eq!(retained.codes(DB), [Code::VaultSyncStale]);
 
     let mut skipped = synced(json!({ "data": [{ "secretKey": "password" }, { "secretKey": "user" }] }));
     skipped.skip(120);
     assert!(skipped.finding(DB, Code::SourceMissing).message.contains("key user of Secret/db"));
 
-    let mut unserved = World::settled(&[], [external("db", "password", json!({}))]);
-    unserved.skip(300);
-    assert_eq!(unserved.codes(DB), [Code::VaultSyncStale]);
+    let mut never_reconciled = World::settled(&[], [external_secret("db", "password", json!({}))]);
+    never_reconciled.skip(300);
+    assert_eq!(never_reconciled.codes(DB), [Code::VaultSyncStale]);
 }
 
 #[test]
-fn keys_that_only_feed_a_template_are_not_promised() {
+fn keys_are_not_expected_in_the_secret_with_a_template_or_creation_policy_none() {
     let template = json!({ "template": { "data": { "password": "{{ .raw }}" } } });
     for target in [template, json!({ "creationPolicy": "None", "name": "absent" })] {
         let mut world = synced(json!({ "data": [{ "secretKey": "raw" }], "target": target }));
@@ -106,7 +106,7 @@ fn keys_that_only_feed_a_template_are_not_promised() {
 }
 
 #[test]
-fn defaults_that_an_upgrade_adds_break_nothing() {
+fn defaults_added_by_an_external_secrets_upgrade_cause_no_finding_or_restart() {
     let mut world = synced(json!({}));
     world.put(deployment("web").opted_in().env_from("Secret/db"));
     world.wait(10);
@@ -118,16 +118,16 @@ fn defaults_that_an_upgrade_adds_break_nothing() {
 }
 
 #[test]
-fn an_ownerless_secret_with_copied_marks_is_open_to_pruning() {
-    let mut world = synced(policy("Orphan"));
-    let leftover = json!({ "kind": "Secret", "name": "db", "namespace": NAMESPACE, "status": "OutOfSync", "requiresPruning": true });
-    world.put(application("shop", &[]).merged(json!({ "status": { "resources": [leftover] } })));
+fn an_orphan_secret_that_argo_cd_would_prune_is_contested() {
+    let mut world = synced(creation_policy("Orphan"));
+    let prunable = json!({ "kind": "Secret", "name": "db", "namespace": NAMESPACE, "status": "OutOfSync", "requiresPruning": true });
+    world.put(application("shop", &[]).merged(json!({ "status": { "resources": [prunable] } })));
     assert!(world.finding(DB, Code::SecretContested).fix.contains("spec.target.template.metadata"));
 }
 
 #[test]
 fn merging_into_a_secret_from_git_is_healthy_unless_git_sets_the_same_key() {
-    let mut world = synced(policy("Merge"));
+    let mut world = synced(creation_policy("Merge"));
     world.put(application("shop", &["/Secret/db"]));
     world.set("Secret/db", "user", "app");
     for (field, codes) in [("f:user", vec![]), ("f:password", vec![Code::SecretContested])] {
@@ -140,12 +140,12 @@ fn merging_into_a_secret_from_git_is_healthy_unless_git_sets_the_same_key() {
 }
 
 #[test]
-fn a_shared_target_is_a_fault_only_once_one_refuses_or_erases_the_other() {
+fn a_shared_target_is_contested_only_if_one_writer_blocks_or_erases_the_other() {
     const EXTRA: &str = "ExternalSecret/extra";
     let shared = |first: &str| {
-        let mut world = synced(policy(first));
+        let mut world = synced(creation_policy(first));
         world.set("Secret/db", "user", "app");
-        world.put(external("extra", "user", policy("Merge")));
+        world.put(external_secret("extra", "user", creation_policy("Merge")));
         refresh(&mut world, EXTRA);
         world
     };
@@ -153,7 +153,7 @@ fn a_shared_target_is_a_fault_only_once_one_refuses_or_erases_the_other() {
     assert!(shared("Orphan").finding(EXTRA, Code::SecretContested).message.contains("ExternalSecret/db erases"));
 
     let mut world = shared("Owner");
-    report(&mut world, EXTRA, "False", "target is owned by another ExternalSecret");
+    set_ready(&mut world, EXTRA, "False", "target is owned by another ExternalSecret");
     world.skip(600);
     assert_eq!(world.codes(EXTRA), [Code::SecretContested]);
     assert!(world.findings(EXTRA)[0].message.contains("ns/extra and ExternalSecret/db"));

@@ -29,8 +29,8 @@ fn finished_hook(name: &str, image: &str) -> Value {
 fn tracked(object: Value, app: &str) -> Value {
     let group = object["apiVersion"].as_str().unwrap().split('/').next().unwrap();
     let (kind, name) = (object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap());
-    let mark = format!("{app}:{group}/{kind}:{NAMESPACE}/{name}");
-    object.annotation("argocd.argoproj.io/tracking-id", &mark)
+    let tracking_id = format!("{app}:{group}/{kind}:{NAMESPACE}/{name}");
+    object.annotation("argocd.argoproj.io/tracking-id", &tracking_id)
 }
 
 fn shop() -> Value {
@@ -53,7 +53,8 @@ fn only_latest_and_no_tag_are_mutable_and_neither_alerts() {
     }
 }
 
-/// Two replicas of `image`, each with the image in its own spec, its `imageID` and its node's architecture.
+/// A cluster with two replicas of `image`. Each pod is given as its spec's image, its `imageID` and its node's
+/// architecture.
 fn replicas(image: &str, pods: [(&str, &str, &str); 2]) -> World {
     let mut world = World::settled(&[], [web(image).replicas(2)]);
     for (pod, (image, image_id, architecture)) in world.pods(WEB).into_iter().zip(pods) {
@@ -70,7 +71,7 @@ fn replicas(image: &str, pods: [(&str, &str, &str); 2]) -> World {
 }
 
 #[test]
-fn replicas_of_a_moved_tag_are_found_also_behind_a_webhook() {
+fn replicas_of_a_moved_tag_are_reported_even_if_a_webhook_rewrote_the_image() {
     let (tag, mirrored) = ("r.test/shop:1", "mirror.test/r/shop:1");
     let [a, b] = ['a', 'b'].map(digest);
     let both = |name: &str| [format!("{name}@{a}"), format!("{name}@{b}")];
@@ -88,18 +89,18 @@ fn replicas_of_a_moved_tag_are_found_also_behind_a_webhook() {
 }
 
 #[test]
-fn a_different_image_id_alone_proves_nothing() {
+fn image_ids_that_are_not_comparable_are_not_reported() {
     let tag = "r.test/shop:1";
     let [a, b] = ['a', 'b'].map(|digit| format!("r.test/shop@{}", digest(digit)));
-    let held_under_another_name = format!("r.test/other@{}", digest('b'));
-    replicas(tag, [(tag, &a, "amd64"), (tag, &held_under_another_name, "amd64")]).assert_silent();
+    let other_repository = format!("r.test/other@{}", digest('b'));
+    replicas(tag, [(tag, &a, "amd64"), (tag, &other_repository, "amd64")]).assert_silent();
     replicas(tag, [(tag, &a, "amd64"), (tag, &digest('b'), "amd64")]).assert_silent();
     replicas(tag, [(tag, &a, "amd64"), (tag, &b, "arm64")]).assert_silent();
     replicas(&a, [(&a, &a, "amd64"), (&a, &b, "amd64")]).assert_silent();
 }
 
 #[test]
-fn a_cron_job_that_a_release_leaves_behind_is_found_once_the_sync_has_ended() {
+fn a_cron_job_with_an_older_image_is_reported_once_the_sync_has_ended() {
     let mut world = World::settled(&[], [shop(), web("r.test/shop:1"), cron_job("r.test/shop:1")]);
     world.patch("Application/shop", json!({ "status": { "operationState": { "phase": "Running" } } }));
     world.put(web("r.test/shop:2"));
@@ -121,7 +122,7 @@ fn an_init_container_is_compared_with_its_own_workload() {
 }
 
 #[test]
-fn a_finished_hook_counts_until_a_later_run_supersedes_it() {
+fn a_finished_hook_with_an_older_image_is_reported_until_a_later_run_supersedes_it() {
     let old = "Job/migrate-1a2b-presync-17";
     let mut world = World::settled(&[], [shop(), web("r.test/shop:2"), finished_hook(&old[4..], "r.test/shop:1")]);
     assert!(world.finding(old, Code::ImageSkew).fix.contains("syncproof sync argocd/shop"));
@@ -130,7 +131,7 @@ fn a_finished_hook_counts_until_a_later_run_supersedes_it() {
 }
 
 #[test]
-fn without_the_application_tracking_marks_group_the_workloads() {
+fn without_the_application_workloads_are_grouped_by_tracking_metadata() {
     let by_label = |object: Value, manager: &str| {
         let metadata =
             json!({ "labels": { "app.kubernetes.io/instance": "shop" }, "managedFields": [{ "manager": manager }] });
@@ -151,7 +152,7 @@ fn without_the_application_tracking_marks_group_the_workloads() {
 }
 
 #[test]
-fn sidecars_utilities_and_a_digest_added_at_admission_are_no_skew() {
+fn sidecars_utility_images_and_a_digest_added_at_admission_are_not_reported_as_skew() {
     let sidecar =
         web("r.test/shop:2").pod_spec_item("/containers", json!({ "name": "proxy", "image": "r.test/proxy:2" }));
     let variants =

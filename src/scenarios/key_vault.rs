@@ -1,4 +1,6 @@
-//! AzureKeyVaultSecrets. The hashes are the MD5 of key, value, key, value, computed with Python's hashlib.
+//! The findings about AzureKeyVaultSecrets.
+//!
+//! Each hash is the MD5 of the concatenated keys and values (key, value, key, value), computed with Python's hashlib.
 
 use crate::api::ConditionStatus;
 use crate::config::Settings;
@@ -11,23 +13,25 @@ use super::support::*;
 
 const DB: &str = "AzureKeyVaultSecret/db";
 const AKV2K8S: &str = "azure-keyvault-controller";
-/// Of `passwordotter-42`.
-const OTTER: &str = "bf2001c503507effdefc495c1f33d7bf";
-/// Of `passwordheron-7`.
-const HERON: &str = "eb532a3afb63e24f887785f02863a3d4";
+/// The MD5 of `passwordotter-42`.
+const OTTER_HASH: &str = "bf2001c503507effdefc495c1f33d7bf";
+/// The MD5 of `passwordheron-7`.
+const HERON_HASH: &str = "eb532a3afb63e24f887785f02863a3d4";
+/// The part of a `VaultSyncStale` message that says that the whole controller has stopped.
+const ALL_STOPPED: &str = "all other objects of its kind stopped too";
 
-fn injected(name: &str, vault_object: &str) -> Value {
+fn without_output(name: &str, vault_object: &str) -> Value {
     object("AzureKeyVaultSecret", name).merged(json!({
         "metadata": { "uid": name },
         "spec": { "vault": { "name": "prod", "object": { "name": vault_object, "type": "secret" } } },
     }))
 }
 
-fn source(name: &str, target: &str, key: &str) -> Value {
-    injected(name, name).merged(json!({ "spec": { "output": { "secret": { "name": target, "dataKey": key } } } }))
+fn with_output(name: &str, target: &str, key: &str) -> Value {
+    without_output(name, name).merged(json!({ "spec": { "output": { "secret": { "name": target, "dataKey": key } } } }))
 }
 
-fn owned(output: Value, owners: &[&str]) -> Value {
+fn with_owners(output: Value, owners: &[&str]) -> Value {
     let owner = |name: &&str| json!({ "apiVersion": "spv.no/v2beta1", "kind": "AzureKeyVaultSecret", "name": name, "uid": name });
     output.merged(json!({ "metadata": { "ownerReferences": owners.iter().map(owner).collect::<Value>() } }))
 }
@@ -35,10 +39,10 @@ fn owned(output: Value, owners: &[&str]) -> Value {
 fn write_password(world: &mut World, manager: &str, value: &str) {
     let entry = json!({ "manager": manager, "time": world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } });
     let written = secret("db", &[("password", value)]).merged(json!({ "metadata": { "managedFields": [entry] } }));
-    world.put(owned(written, &["db"]));
+    world.put(with_owners(written, &["db"]));
 }
 
-fn publish(world: &mut World, name: &str, hash: &str) {
+fn set_status_hash(world: &mut World, name: &str, hash: &str) {
     let status = json!({ "status": { "secretHash": hash, "lastAzureUpdate": world.time(0) } });
     world.patch(&format!("AzureKeyVaultSecret/{name}"), status);
 }
@@ -55,19 +59,19 @@ fn poll(world: &mut World, names: &[&str], times: usize) {
 }
 
 fn healthy() -> World {
-    let mut world = World::settled(&[], [source("db", "db", "password"), deployment("web")]);
+    let mut world = World::settled(&[], [with_output("db", "db", "password"), deployment("web")]);
     write_password(&mut world, AKV2K8S, "otter-42");
-    publish(&mut world, "db", OTTER);
+    set_status_hash(&mut world, "db", OTTER_HASH);
     world
 }
 
-fn add_neighbour(world: &mut World) {
-    world.put(source("api", "api", "password"));
-    world.put(owned(secret("api", &[("password", "otter-42")]), &["api"]));
-    publish(world, "api", OTTER);
+fn add_second_key_vault_secret(world: &mut World) {
+    world.put(with_output("api", "api", "password"));
+    world.put(with_owners(secret("api", &[("password", "otter-42")]), &["api"]));
+    set_status_hash(world, "api", OTTER_HASH);
 }
 
-fn warn(world: &mut World, reason: &str, message: &str) {
+fn record_warning_event(world: &mut World, reason: &str, message: &str) {
     let about = json!({ "kind": "AzureKeyVaultSecret", "name": "db" });
     let event = json!({ "type": "Warning", "reason": reason, "message": message, "involvedObject": about });
     world.put(object("Event", reason).merged(event));
@@ -77,24 +81,24 @@ fn warn(world: &mut World, reason: &str, message: &str) {
 fn heartbeats_and_rotations_in_either_order_change_no_report() {
     let mut world = healthy();
     let before = world.reports[&id(DB)].clone();
-    let unchanged = |world: &World| assert_eq!(world.reports[&id(DB)], before);
+    let assert_unchanged = |world: &World| assert_eq!(world.reports[&id(DB)], before);
     poll(&mut world, &["db"], 20);
     write_password(&mut world, AKV2K8S, "heron-7");
     world.wait(2);
-    unchanged(&world);
-    publish(&mut world, "db", HERON);
+    assert_unchanged(&world);
+    set_status_hash(&mut world, "db", HERON_HASH);
     poll(&mut world, &["db"], 20);
-    publish(&mut world, "db", OTTER);
+    set_status_hash(&mut world, "db", OTTER_HASH);
     world.wait(2);
-    unchanged(&world);
+    assert_unchanged(&world);
     write_password(&mut world, AKV2K8S, "otter-42");
     poll(&mut world, &["db"], 20);
-    unchanged(&world);
+    assert_unchanged(&world);
     assert_eq!(world.ready(DB).0, ConditionStatus::True);
 }
 
 #[test]
-fn a_heartbeat_wakes_nothing_but_its_own_object() {
+fn a_heartbeat_requeues_at_most_its_own_object() {
     let mut world = healthy();
     world.put(application("shop", &["spv.no/AzureKeyVaultSecret/db"]));
     world.put(deployment("web").env_from("Secret/db"));
@@ -108,20 +112,28 @@ fn a_heartbeat_wakes_nothing_but_its_own_object() {
         subjects_to_requeue(&ctx, Some(&old), Some(new))
     };
     assert_eq!(requeued(|old| old.last_success = None), [id(DB)].into());
-    assert_eq!(requeued(|old| old.last_success = Some(Default::default())), [].into(), "a routine one wakes nothing");
+    assert_eq!(
+        requeued(|old| old.last_success = Some(Default::default())),
+        [].into(),
+        "a routine heartbeat requeues nothing"
+    );
     assert!(requeued(|old| old.outputs[0].hash = None).contains(&id("Deployment/web")));
 }
 
 #[test]
-fn a_stopped_heartbeat_is_reported_with_the_controllers_words() {
+fn a_stopped_heartbeat_is_reported_with_the_controllers_event_message() {
     let mut world = healthy();
-    add_neighbour(&mut world);
+    add_second_key_vault_secret(&mut world);
     poll(&mut world, &["api"], 10);
     world.assert_silent();
     poll(&mut world, &["api"], 1);
-    warn(&mut world, "ErrAzureVault", "Failed to get secret for 'db' from Azure Key Vault 'prod': StatusCode=403");
+    record_warning_event(
+        &mut world,
+        "ErrAzureVault",
+        "Failed to get secret for 'db' from Azure Key Vault 'prod': StatusCode=403",
+    );
     let finding = world.finding(DB, Code::VaultSyncStale).clone();
-    assert!(finding.evidence[0].ends_with("'prod': StatusCode=403") && !finding.message.contains("all others"));
+    assert!(finding.evidence[0].ends_with("'prod': StatusCode=403") && !finding.message.contains(ALL_STOPPED));
     poll(&mut world, &["api"], 20);
     assert_eq!(world.findings(DB), [finding]);
     poll(&mut world, &["api", "db"], 1);
@@ -129,21 +141,19 @@ fn a_stopped_heartbeat_is_reported_with_the_controllers_words() {
 }
 
 #[test]
-fn when_all_stop_together_the_controller_is_named_until_one_recovers() {
+fn when_all_heartbeats_stop_the_finding_blames_the_controller_until_one_resumes() {
     let mut world = healthy();
-    add_neighbour(&mut world);
+    add_second_key_vault_secret(&mut world);
     world.skip(330);
     let finding = world.finding(DB, Code::VaultSyncStale);
-    assert!(
-        finding.message.contains("all other objects of its kind stopped too") && finding.fix.contains("controller")
-    );
+    assert!(finding.message.contains(ALL_STOPPED) && finding.fix.contains("controller"));
     poll(&mut world, &["api"], 3);
-    assert!(!world.finding(DB, Code::VaultSyncStale).message.contains("all others"));
+    assert!(!world.finding(DB, Code::VaultSyncStale).message.contains(ALL_STOPPED));
 }
 
 #[test]
-fn an_unwritten_status_differs_from_never_having_synced() {
-    let mut world = World::settled(&[], [source("db", "db", "password")]);
+fn a_missing_status_is_reported_differently_from_never_having_synced() {
+    let mut world = World::settled(&[], [with_output("db", "db", "password")]);
     world.assert_silent();
     world.skip(300);
     assert_eq!(world.codes(DB), [Code::VaultSyncStale]);
@@ -153,7 +163,7 @@ fn an_unwritten_status_differs_from_never_having_synced() {
 }
 
 #[test]
-fn an_edit_that_outlasts_the_polls_names_its_writer_and_no_hash() {
+fn an_edit_that_polls_do_not_revert_is_reported_with_its_field_manager_and_without_the_hash() {
     let mut world = healthy();
     write_password(&mut world, "kubectl-edit", "by hand");
     poll(&mut world, &["db"], 1);
@@ -161,17 +171,18 @@ fn an_edit_that_outlasts_the_polls_names_its_writer_and_no_hash() {
     poll(&mut world, &["db"], 2);
     let finding = world.finding(DB, Code::VaultSecretMismatch);
     assert_eq!(finding.evidence[1], "Last written by kubectl-edit.");
-    assert!(!json!(world.reports[&id(DB)]).to_string().contains(OTTER));
+    assert!(!json!(world.reports[&id(DB)]).to_string().contains(OTTER_HASH));
     write_password(&mut world, AKV2K8S, "otter-42");
     world.assert_silent();
 }
 
 #[test]
-fn each_object_answers_for_its_own_keys_of_a_shared_secret() {
-    let shared = owned(secret("db", &[("db-user", "app"), ("db-pass", "pine-7")]), &["user", "pass"]);
-    let mut world = World::settled(&[], [source("user", "db", "db-user"), source("pass", "db", "db-pass"), shared]);
-    publish(&mut world, "user", "fdb2abd9f7672323eb27fc99ee3f6d96");
-    publish(&mut world, "pass", "56e42cf744ca768f124570c4d032f044");
+fn each_object_is_checked_only_against_its_own_keys_of_a_shared_secret() {
+    let shared = with_owners(secret("db", &[("db-user", "app"), ("db-pass", "pine-7")]), &["user", "pass"]);
+    let mut world =
+        World::settled(&[], [with_output("user", "db", "db-user"), with_output("pass", "db", "db-pass"), shared]);
+    set_status_hash(&mut world, "user", "fdb2abd9f7672323eb27fc99ee3f6d96");
+    set_status_hash(&mut world, "pass", "56e42cf744ca768f124570c4d032f044");
     poll(&mut world, &["user", "pass"], 5);
     world.assert_silent();
     world.set("Secret/db", "db-pass", "other");
@@ -181,10 +192,10 @@ fn each_object_answers_for_its_own_keys_of_a_shared_secret() {
 }
 
 #[test]
-fn a_config_map_output_is_judged_like_a_secret() {
+fn a_config_map_output_is_checked_like_a_secret() {
     let output = json!({ "spec": { "output": { "configMap": { "name": "db", "dataKey": "password" } } } });
-    let mut world = World::settled(&[], [owned(config_map("db", &[("password", "otter-42")]), &["db"])]);
-    world.put(injected("db", "db").merged(output).merged(json!({ "status": { "configMapHash": OTTER } })));
+    let mut world = World::settled(&[], [with_owners(config_map("db", &[("password", "otter-42")]), &["db"])]);
+    world.put(without_output("db", "db").merged(output).merged(json!({ "status": { "configMapHash": OTTER_HASH } })));
     poll(&mut world, &["db"], 5);
     world.assert_silent();
     world.set("ConfigMap/db", "password", "other");
@@ -193,25 +204,25 @@ fn a_config_map_output_is_judged_like_a_secret() {
 }
 
 #[test]
-fn a_left_over_key_of_a_document_is_no_mismatch() {
-    let document = source("db", "db", "")
+fn a_leftover_key_of_a_multi_key_value_secret_is_not_a_mismatch() {
+    let document = with_output("db", "db", "")
         .merged(json!({ "spec": { "vault": { "object": { "type": "multi-key-value-secret" } } } }));
-    let keys = owned(secret("db", &[("user", "wiki"), ("Zone", "north"), ("api.key", "blå\n")]), &["db"]);
+    let keys = with_owners(secret("db", &[("user", "wiki"), ("Zone", "north"), ("api.key", "blå\n")]), &["db"]);
     let mut world = World::settled(&[], [document, keys]);
-    publish(&mut world, "db", "9f9a5be6d84e4557737bc2662151f47b");
-    let (writer, target) = (world.store.get::<SecretProvider>(&id(DB)), world.store.get(&id("Secret/db")));
-    assert_eq!(agreement(&writer.unwrap().outputs[0], &target.unwrap()), Agreement::Agrees);
+    set_status_hash(&mut world, "db", "9f9a5be6d84e4557737bc2662151f47b");
+    let (provider, target) = (world.store.get::<SecretProvider>(&id(DB)), world.store.get(&id("Secret/db")));
+    assert_eq!(agreement(&provider.unwrap().outputs[0], &target.unwrap()), Agreement::Agrees);
     world.set("Secret/db", "dropped", "x");
     poll(&mut world, &["db"], 5);
     world.assert_silent();
 }
 
 #[test]
-fn two_objects_on_one_key_name_each_other_and_nothing_else_alerts() {
+fn two_objects_that_write_one_key_are_both_contested_until_one_is_deleted() {
     let mut world = healthy();
-    world.put(source("other", "db", "password"));
-    world.put(owned(world.get("Secret/db"), &["db", "other"]));
-    publish(&mut world, "other", HERON);
+    world.put(with_output("other", "db", "password"));
+    world.put(with_owners(world.get("Secret/db"), &["db", "other"]));
+    set_status_hash(&mut world, "other", HERON_HASH);
     poll(&mut world, &["db", "other"], 5);
     assert!(
         world.finding(DB, Code::SecretContested).message.contains("AzureKeyVaultSecret/other both write key password")
@@ -232,11 +243,15 @@ fn a_secret_that_is_also_in_git_is_contested() {
 }
 
 #[test]
-fn a_lost_owner_reference_names_the_other_manager_and_calls_nothing_stale() {
+fn a_lost_owner_reference_is_reported_as_contested_with_the_other_field_manager_and_not_as_stale() {
     let mut world = healthy();
     let managers = json!([{ "manager": AKV2K8S }, { "manager": "awx-operator" }]);
     world.patch("Secret/db", json!({ "metadata": { "ownerReferences": null, "managedFields": managers } }));
-    warn(&mut world, "ErrResourceExists", "Resource 'db' already exists and is not managed by AzureKeyVaultSecret");
+    record_warning_event(
+        &mut world,
+        "ErrResourceExists",
+        "Resource 'db' already exists and is not managed by AzureKeyVaultSecret",
+    );
     poll(&mut world, &["db"], 3);
     assert_eq!(world.codes(DB), [Code::SecretContested]);
     let finding = &world.findings(DB)[0];
@@ -244,7 +259,7 @@ fn a_lost_owner_reference_names_the_other_manager_and_calls_nothing_stale() {
 }
 
 #[test]
-fn an_output_that_stays_away_is_missing_and_alerts_once() {
+fn an_output_that_stays_missing_is_reported_and_alerts_on_only_one_object() {
     let mut world = healthy();
     world.delete("Secret/db");
     poll(&mut world, &["db"], 3);
@@ -264,17 +279,17 @@ fn an_injected_value_is_unobservable_until_some_object_has_an_output_for_it() {
     world.skip(120);
     assert!(world.finding("Deployment/web", Code::SourceMissing).message.contains("AzureKeyVaultSecret/env"));
 
-    world.put(injected("env", "DB"));
+    world.put(without_output("env", "DB"));
     world.skip(3600);
     world.assert_silent();
     let subjects = ["AzureKeyVaultSecret/env", "Deployment/web"];
     assert_eq!(subjects.map(|path| world.codes(path)), [[Code::RotationUnobservable]; 2]);
-    world.put(source("db", "db", "password"));
+    world.put(with_output("db", "db", "password"));
     assert_eq!(subjects.map(|path| world.codes(path)), [[]; 2]);
 }
 
 #[test]
-fn scaling_does_not_restart_the_wait_for_a_reverted_edit() {
+fn scaling_does_not_reset_the_wait_for_akv2k8s_to_revert_an_edit() {
     let mut world = healthy();
     world.put(deployment("web").opted_in().env_from("Secret/db"));
     world.wait(20);

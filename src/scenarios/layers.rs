@@ -1,15 +1,15 @@
-//! The imports of the source follow the layers of `docs/architecture.md`.
+//! Checks that the imports in `src` follow the layers of `docs/architecture.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use regex_lite::Regex;
 
-/// A folder may import only those before it.
+/// A folder may import only the folders before it in this list.
 const LAYERS: [&str; 12] =
     ["model", "api", "config", "client", "observe", "render", "decide", "analysis", "helm", "act", "operator", "cli"];
 
-/// The code of each module without its tests, by a path such as `decide::restart`.
+/// Adds the code of each module to `all`, without its tests. The key is a path such as `decide::restart`.
 fn modules(folder: &Path, module: &str, all: &mut BTreeMap<String, String>) {
     for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let name = match path.file_stem().unwrap().to_str().unwrap() {
@@ -69,15 +69,16 @@ fn no_folder_imports_a_later_one() {
 
 #[test]
 fn no_files_import_each_other_in_a_cycle() {
-    let mut left = imports();
-    assert!(left["decide::evaluate"].contains("decide::restart"));
-    // Remove the modules that are at either end of the graph, until only cycles are left.
-    while let Some(end) = left.keys().find(|module| {
-        left[*module].iter().all(|other| !left.contains_key(other)) || left.values().all(|them| !them.contains(*module))
+    let mut remaining = imports();
+    assert!(remaining["decide::evaluate"].contains("decide::restart"));
+    // Remove the modules that import nothing or that nothing imports, until only cycles are left.
+    while let Some(end) = remaining.keys().find(|module| {
+        remaining[*module].iter().all(|other| !remaining.contains_key(other))
+            || remaining.values().all(|imported| !imported.contains(*module))
     }) {
-        left.remove(&end.clone());
+        remaining.remove(&end.clone());
     }
-    assert!(left.is_empty(), "these are in a cycle: {:#?}", left.keys());
+    assert!(remaining.is_empty(), "these are in a cycle: {:#?}", remaining.keys());
 }
 
 #[test]

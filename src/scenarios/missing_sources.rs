@@ -1,4 +1,4 @@
-//! `SourceMissing` on workloads, and the hold that goes with it.
+//! `SourceMissing` on workloads, and the restart hold while a required Secret or ConfigMap is missing.
 
 use super::support::*;
 
@@ -16,7 +16,7 @@ fn shop(flags: &[&str], web: Value) -> World {
 }
 
 #[test]
-fn it_fires_after_the_grace_period_even_across_a_restart_of_the_operator() {
+fn a_missing_key_is_reported_after_the_grace_period_even_across_an_operator_restart() {
     let mut world = shop(&[], deployment("web"));
     world.patch("Secret/db", json!({ "data": { "password": null } }));
     world.skip(119);
@@ -29,7 +29,7 @@ fn it_fires_after_the_grace_period_even_across_a_restart_of_the_operator() {
 }
 
 #[test]
-fn optional_and_idle_look_alikes_stay_quiet() {
+fn optional_references_pull_secrets_and_workloads_at_zero_replicas_are_not_reported() {
     let optional = deployment("optional")
         .pod_spec_item("/containers/0/envFrom", json!({ "secretRef": { "name": "absent", "optional": true } }));
     let pull = deployment("pull").pod_spec_item("/imagePullSecrets", json!({ "name": "absent" }));
@@ -39,8 +39,8 @@ fn optional_and_idle_look_alikes_stay_quiet() {
 }
 
 #[test]
-fn a_restart_waits_for_a_missing_source_unless_holds_are_off() {
-    for (holds, while_missing) in [("true", 0), ("false", 1)] {
+fn a_restart_waits_for_a_missing_secret_unless_holds_are_off() {
+    for (holds, restarts_while_missing) in [("true", 0), ("false", 1)] {
         let mut world =
             shop(&["--reload-on-delete=true"], deployment("web").opted_in().annotation("syncproof.dev/holds", holds));
         world.delete("Secret/db");
@@ -48,7 +48,7 @@ fn a_restart_waits_for_a_missing_source_unless_holds_are_off() {
         world.wait(30);
         assert_eq!(
             (world.restarts(WEB), world.codes(WEB).contains(&Code::RestartHeld)),
-            (while_missing, while_missing == 0)
+            (restarts_while_missing, restarts_while_missing == 0)
         );
         world.put(secret("db", &[("password", "a")]));
         world.wait(30);
@@ -57,7 +57,7 @@ fn a_restart_waits_for_a_missing_source_unless_holds_are_off() {
 }
 
 #[test]
-fn a_source_that_arrives_after_its_workload_restarts_nothing() {
+fn a_required_secret_created_after_its_workload_restarts_nothing() {
     let mut world = World::settled(&[], [deployment("web").opted_in().env_from("Secret/db")]);
     world.put(secret("db", &[("password", "a")]));
     world.wait(30);
@@ -65,7 +65,7 @@ fn a_source_that_arrives_after_its_workload_restarts_nothing() {
 }
 
 #[test]
-fn an_optional_source_that_appears_is_a_change_under_our_own_annotation() {
+fn creating_an_optional_secret_restarts_with_the_syncproof_annotation_but_not_with_reloaders() {
     for (key, restarts) in [(RESTART, 1), (AUTO, 0)] {
         let optional = json!({ "secretRef": { "name": "db", "optional": true } });
         let mut world = World::settled(

@@ -1,5 +1,5 @@
-//! Objects in, findings and actions out, with no server and no real time. What depends on how a cluster behaves
-//! is tested in `tests/cluster`.
+//! Tests that put objects into a simulated cluster and check the findings and actions, with no server and no real
+//! time. Behaviour that depends on a real cluster is tested in `tests/cluster`.
 
 pub mod support;
 

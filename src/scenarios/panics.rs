@@ -11,7 +11,7 @@ use crate::model::{Id, Meta};
 
 const WEB: &str = "Deployment/web";
 
-/// Panics where a pending restart looks for holds.
+/// Panics in `failed_restarts`, which a pending restart calls to check for holds.
 struct BrokenReports<'a>(&'a BTreeMap<Id, Status>);
 
 impl Reports for BrokenReports<'_> {
@@ -39,8 +39,8 @@ fn a_panic_makes_the_report_unknown_and_the_change_is_delivered_once_the_checks_
     world.reports.insert(id(WEB), evaluation.status);
     assert_eq!(world.ready(WEB), (ConditionStatus::Unknown, "CheckFailed"));
 
-    let scanned = world.snapshot(true);
-    assert!(scanned.reports[&id(WEB)].unchecked().any(|condition| condition.reason == "CheckFailed"));
+    let snapshot = world.snapshot(true);
+    assert!(snapshot.reports[&id(WEB)].unchecked().any(|condition| condition.reason == "CheckFailed"));
 
     world.restart_operator();
     world.wait(30);

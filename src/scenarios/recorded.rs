@@ -1,4 +1,5 @@
-//! What the real Argo CD wrote in `make e2e-argocd`, as it is and in the shapes of 2.x.
+//! Replays the objects that the real Argo CD wrote in `make e2e-argocd`, both as recorded and as Argo CD 2.x would
+//! have written them.
 
 use std::collections::BTreeSet;
 
@@ -13,25 +14,25 @@ enum Shape {
 }
 
 const SHAPES: [Shape; 2] = [Shape::Recorded, Shape::Version2];
-const OLDER_WORDS: [(&str, &str); 3] = [
+const VERSION_2_REPLACEMENTS: [(&str, &str); 3] = [
     ("Invalid value: 0:", "Invalid value: 0x0:"),
     ("Failed last sync attempt", "Failed sync attempt"),
     ("manager: argocd-controller", "manager: argocd-application-controller"),
 ];
 
 fn tracked_by_label(object: Value) -> Value {
-    let mark = object["metadata"]["annotations"][TRACKING_ID].as_str().and_then(|id| id.split(':').next());
-    let Some(instance) = mark.map(str::to_owned) else { return object };
+    let app_name = object["metadata"]["annotations"][TRACKING_ID].as_str().and_then(|id| id.split(':').next());
+    let Some(instance) = app_name.map(str::to_owned) else { return object };
     object
         .merged(json!({ "metadata": { "annotations": { TRACKING_ID: null }, "labels": { INSTANCE_LABEL: instance } } }))
 }
 
-/// Takes the world to the moment of that recording, and lets it settle.
+/// Sets the clock to the time of the recording, stores its objects, and waits for the reports to settle.
 fn replay(world: &mut World, name: &str, shape: Shape) {
     let mut text =
         std::fs::read_to_string(format!("{}/tests/recorded/{name}.yaml", env!("CARGO_MANIFEST_DIR"))).unwrap();
     if let Shape::Version2 = shape {
-        text = OLDER_WORDS.iter().fold(text, |text, (new, old)| text.replace(new, old));
+        text = VERSION_2_REPLACEMENTS.iter().fold(text, |text, (new, old)| text.replace(new, old));
     }
     let recording: Value = serde_saphyr::from_str(&text).unwrap();
     world.now = recording["at"].as_str().unwrap().parse().unwrap();
@@ -45,8 +46,8 @@ fn world() -> World {
     World::new(&["--argocd-namespaces=ns", "--sync-settle=1s", "--sync-stuck-after=1s", "--quiet-period=0s"])
 }
 
-fn found(world: &World, app: &str) -> BTreeSet<String> {
-    let describe = |it: &Finding| format!("{} {} {}", it.severity, it.code, it.object.name);
+fn finding_summaries(world: &World, app: &str) -> BTreeSet<String> {
+    let describe = |finding: &Finding| format!("{} {} {}", finding.severity, finding.code, finding.object.name);
     world.findings(&format!("Application/ns/{app}")).iter().map(describe).collect()
 }
 
@@ -66,7 +67,7 @@ fn each_state_of_an_app_has_exactly_its_findings() {
     for ((name, expected), shape) in cases.iter().flat_map(|case| SHAPES.map(|shape| (case, shape))) {
         let mut world = world();
         replay(&mut world, name, shape);
-        assert_eq!(Vec::from_iter(found(&world, "shop")), *expected, "{name}, {shape:?}");
+        assert_eq!(Vec::from_iter(finding_summaries(&world, "shop")), *expected, "{name}, {shape:?}");
     }
 }
 
@@ -80,7 +81,7 @@ fn a_render_that_stays_broken_is_overdue() {
 }
 
 #[test]
-fn a_chart_from_helm_is_flagged_before_its_first_sync_and_held_after_it() {
+fn a_chart_installed_by_helm_is_reported_before_its_first_sync_and_its_restarts_are_held_after_it() {
     for shape in SHAPES {
         let mut world = world();
         replay(&mut world, "installed-by-helm", shape);
@@ -90,7 +91,7 @@ fn a_chart_from_helm_is_flagged_before_its_first_sync_and_held_after_it() {
             "warning SecretRegenerated scanner-htpasswd",
             "warning SecretRegenerated scanner-token",
         ];
-        assert_eq!(Vec::from_iter(found(&world, "scanner")), warnings, "{shape:?}");
+        assert_eq!(Vec::from_iter(finding_summaries(&world, "scanner")), warnings, "{shape:?}");
 
         // The pods that were simulated meanwhile must be older than the sync.
         let pods = [world.pods("Deployment/scanner-api"), world.pods("Deployment/scanner-db")].concat();
@@ -101,7 +102,7 @@ fn a_chart_from_helm_is_flagged_before_its_first_sync_and_held_after_it() {
         }
         replay(&mut world, "forced-sync", shape);
         world.wait(60);
-        let after = found(&world, "scanner");
+        let after = finding_summaries(&world, "scanner");
         for expected in [
             "critical CertificateAuthorityReplaced scanner-tls",
             "warning CredentialNewerThanVolume scanner-db",

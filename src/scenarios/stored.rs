@@ -1,6 +1,6 @@
-//! What a release stored must open whole in every later one, and an upgrade must restart nothing.
+//! Every later release must read a release's reports without loss, and an upgrade must restart nothing.
 //!
-//! The files in `tests/stored` hold clusters and their reports as a version of the format wrote them. Never edit one.
+//! The files in `tests/stored` hold clusters and their reports in each version of the format. Never edit these files.
 
 use super::support::*;
 use crate::api::{BaselineEntry, InputId, Timer};
@@ -15,21 +15,26 @@ fn list<'a>(stored: &'a Value, field: &str) -> &'a [Value] {
     stored[field].as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Fails if a field is lost on the way in, or written back in another form.
-fn open(report: &Value) -> StoredReport {
-    let read = parse_report(&Json::parse(&report.to_string()).unwrap()).unwrap();
-    assert_eq!(json!(read.status), report["status"]);
-    read
+/// Parses a stored report. Fails if a field is lost, or is serialized again in another form.
+fn parse_losslessly(report: &Value) -> StoredReport {
+    let parsed = parse_report(&Json::parse(&report.to_string()).unwrap()).unwrap();
+    assert_eq!(json!(parsed.status), report["status"]);
+    parsed
 }
 
-/// An operator that has just started on that cluster, at the moment that it was stored.
+/// An operator that has just started on the stored cluster, with the clock at the time when it was stored.
 fn started_on(stored: &Value) -> World {
     let flags: Vec<&str> = list(stored, "flags").iter().filter_map(Value::as_str).collect();
     let mut world = World::new(&flags);
     world.now = stored["at"].as_str().unwrap().parse().unwrap();
-    (0..1000).for_each(|_| _ = world.next_serial());
+    // Skip the serial numbers that the stored pods and UIDs may use.
+    for _ in 0..1000 {
+        world.next_serial();
+    }
     list(stored, "objects").iter().for_each(|object| world.store(object.clone()));
-    world.reports.extend(list(stored, "reports").iter().map(open).map(|read| (read.subject, read.status.unwrap())));
+    world.reports.extend(
+        list(stored, "reports").iter().map(parse_losslessly).map(|parsed| (parsed.subject, parsed.status.unwrap())),
+    );
     world.restart_operator();
     world
 }
@@ -42,28 +47,28 @@ fn upgraded_from(version: u32) -> World {
 
 /// The names of timers and inputs, and what goes into each digest, are part of the format too.
 #[test]
-fn every_stored_state_is_taken_up_where_it_was() {
+fn every_stored_state_is_resumed_unchanged_and_without_an_action() {
     for (index, line) in read("1-states.jsonl").lines().enumerate() {
         let stored: Value = serde_json::from_str(line).unwrap();
         let world = started_on(&stored);
         assert!(world.actions.is_empty(), "line {}: {:#?}", index + 1, world.actions);
         for report in list(&stored, "reports") {
-            let now = json!(world.reports[&open(report).subject].internal);
-            // New fields may come beside the stored ones.
-            assert_eq!(now.clone().merged(report["status"]["internal"].clone()), now, "line {}", index + 1);
+            let state = json!(world.reports[&parse_losslessly(report).subject].internal);
+            // The state may have new fields in addition to the stored ones.
+            assert_eq!(state.clone().merged(report["status"]["internal"].clone()), state, "line {}", index + 1);
         }
     }
 }
 
-/// `tests/cluster/upgrade.rs` starts the operator on these.
+/// The upgrade test in `tests/cluster` starts the real operator on these reports.
 #[test]
-fn the_reports_from_a_real_cluster_open_whole() {
+fn the_reports_from_a_real_cluster_are_read_without_loss() {
     let stored: Value = serde_json::from_str(&read("1-cluster.json")).unwrap();
-    assert_eq!(list(&stored, "reports").iter().map(open).count(), 14);
+    assert_eq!(list(&stored, "reports").iter().map(parse_losslessly).count(), 14);
 }
 
 #[test]
-fn an_upgrade_restarts_nothing_and_forgets_nothing() {
+fn an_upgrade_restarts_nothing_and_keeps_holds_and_findings() {
     let world = upgraded_from(1);
     assert!(world.actions.is_empty(), "{:#?}", world.actions);
     assert_eq!(world.codes("Deployment/web"), []);
@@ -72,14 +77,14 @@ fn an_upgrade_restarts_nothing_and_forgets_nothing() {
 }
 
 #[test]
-fn the_old_baselines_and_markers_still_count() {
-    for (source, key) in [("Secret/web", "password"), ("ConfigMap/web", "mode"), ("Secret/named", "any")] {
+fn baselines_and_markers_from_before_an_upgrade_still_work() {
+    for (path, key) in [("Secret/web", "password"), ("ConfigMap/web", "mode"), ("Secret/named", "any")] {
         let mut world = upgraded_from(1);
         world.operator_runs = false;
-        world.set(source, key, "after the upgrade");
+        world.set(path, key, "after the upgrade");
         world.restart_operator();
         world.wait(60);
-        assert_eq!(world.restarts("Deployment/web"), 1, "{source}");
+        assert_eq!(world.restarts("Deployment/web"), 1, "{path}");
     }
     let mut world = upgraded_from(1);
     world.put(world.get("Deployment/paused").annotation("syncproof.dev/pause", "false"));

@@ -1,4 +1,5 @@
-//! What users have written against a release must still exist. `tests/cluster/surface.rs` checks the JSON output.
+//! Every released name that users can depend on must still exist. `tests/cluster/commands/surface.rs` checks the JSON
+//! output.
 
 #[path = "../../tests/surface/check.rs"]
 mod check;
@@ -41,7 +42,7 @@ fn schema_paths(schema: &Value) -> BTreeSet<String> {
 }
 
 #[test]
-fn commands_and_flags() {
+fn released_commands_and_flags_still_exist() {
     let mut cli = crate::cli::Cli::command();
     cli.build();
     let commands = || cli.get_subcommands().filter(|command| command.get_name() != "help");
@@ -56,13 +57,15 @@ fn commands_and_flags() {
         let values = flag.get_possible_values().into_iter().filter(|_| flag.get_action().takes_values());
         let prefix = flag.get_long().map(|long| format!("--{long}=")).unwrap_or_default();
         let values = values.map(|value| format!("{prefix}{}", value.get_name()));
-        flags.extend(longs.chain(short).chain(variable).chain(values).map(|it| format!("{} {it}", command.get_name())));
+        flags.extend(
+            longs.chain(short).chain(variable).chain(values).map(|name| format!("{} {name}", command.get_name())),
+        );
     }
     assert_nothing_is_gone("flag", flags);
 }
 
 #[test]
-fn annotation_keys() {
+fn released_annotation_keys_still_exist() {
     let fixed = [
         ours::RESTART,
         ours::RESTART_STRATEGY,
@@ -90,16 +93,16 @@ fn annotation_keys() {
 }
 
 #[test]
-fn finding_codes_and_conditions() {
+fn released_finding_codes_and_conditions_still_exist() {
     assert_nothing_is_gone("code", Code::VARIANTS.iter().map(|code| format!("{code} in {}", code.condition())));
     assert_nothing_is_gone("condition", ConditionType::VARIANTS);
     assert_nothing_is_gone("reason", Reason::VARIANTS.iter().map(|reason| reason.name()));
 }
 
 #[test]
-fn metrics_and_their_labels() {
+fn released_metrics_and_their_labels_still_exist() {
     let mut found = BTreeSet::new();
-    // The others are the Prometheus library's.
+    // The `process_` metrics belong to the Prometheus library.
     for family in crate::operator::metrics::samples().iter().filter(|family| !family.name().starts_with("process_")) {
         let labels = family.get_metric().iter().flat_map(|sample| sample.get_label());
         found.extend(labels.map(|label| format!("{}{{{}}}", family.name(), label.name())));
@@ -109,12 +112,12 @@ fn metrics_and_their_labels() {
 }
 
 #[test]
-fn helm_values() {
+fn released_helm_values_still_exist() {
     assert_nothing_is_gone("helm-value", schema_paths(&chart_file("values.schema.json")));
 }
 
 #[test]
-fn crd_fields() {
+fn released_crd_fields_still_exist() {
     let crd = json!(crate::api::definition());
     let versions = crd["spec"]["versions"].as_array().unwrap().iter();
     let fields = versions.flat_map(|version| {

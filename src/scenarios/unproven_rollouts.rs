@@ -16,7 +16,7 @@ fn patch_pod(world: &mut World, pod: &Value, patch: Value) {
 }
 
 #[test]
-fn new_pods_that_never_get_ready_are_found_at_the_deadline_and_not_before() {
+fn new_pods_that_never_become_ready_are_reported_at_the_deadline_and_not_before() {
     for kind in ["Deployment", "StatefulSet"] {
         let path = format!("{kind}/web");
         let mut world = World::settled(&[], [workload(kind, "web").replicas(2)]);
@@ -24,7 +24,7 @@ fn new_pods_that_never_get_ready_are_found_at_the_deadline_and_not_before() {
         release(&mut world, &path);
         world.skip(590);
         world.assert_silent();
-        assert!(world.reports[&id(&path)].internal.is_empty(), "a rollout in its course needs no timer");
+        assert!(world.reports[&id(&path)].internal.is_empty(), "a rollout in progress needs no timer");
         world.skip(10);
         let finding = world.finding(&path, Code::RolloutIncomplete);
         assert_eq!(finding.severity, Severity::Warning);
@@ -39,24 +39,24 @@ fn new_pods_that_never_get_ready_are_found_at_the_deadline_and_not_before() {
 }
 
 #[test]
-fn a_first_rollout_with_no_ready_pod_is_critical_and_its_words_stay_put() {
+fn a_first_rollout_with_no_ready_pod_is_critical_and_its_finding_is_stable_across_pull_retries() {
     let mut world = World::new(&[]);
     world.pods_start = false;
     world.put(deployment("web"));
     world.wait(5);
     world.skip(600);
-    let texts = ["ErrImagePull", "ImagePullBackOff"].map(|reason| {
+    let findings = ["ErrImagePull", "ImagePullBackOff"].map(|reason| {
         let pod = world.pods(WEB).remove(0);
         let waiting = json!([{ "name": "main", "state": { "waiting": { "reason": reason } } }]);
         patch_pod(&mut world, &pod, json!({ "status": { "containerStatuses": waiting } }));
         world.finding(WEB, Code::RolloutIncomplete).clone()
     });
-    assert_eq!((texts[0].severity, &texts[0]), (Severity::Critical, &texts[1]));
-    assert!(texts[0].evidence[0].contains("its image cannot be pulled"));
+    assert_eq!((findings[0].severity, &findings[0]), (Severity::Critical, &findings[1]));
+    assert!(findings[0].evidence[0].contains("its image cannot be pulled"));
 }
 
 #[test]
-fn a_pod_that_fails_long_after_its_rollout_is_not_one() {
+fn a_pod_that_fails_long_after_its_rollout_is_not_an_incomplete_rollout() {
     let mut world = World::settled(&[], [deployment("web")]);
     let (pod, started) = (world.pods(WEB).remove(0), world.time(-59));
     world.skip(3600);
@@ -96,7 +96,7 @@ fn a_daemon_set_that_was_rolled_back_has_no_old_pods() {
 }
 
 #[test]
-fn what_waits_by_design_stays_quiet_and_an_aborted_canary_does_not() {
+fn a_rollout_that_waits_by_design_is_not_reported_but_an_aborted_canary_is() {
     let canary = rollout("canary");
     let partition = json!({ "spec": { "updateStrategy": { "rollingUpdate": { "partition": 1 } } } });
     let mut world = World::settled(
@@ -116,7 +116,7 @@ fn what_waits_by_design_stays_quiet_and_an_aborted_canary_does_not() {
 }
 
 #[test]
-fn a_known_cause_alerts_alone() {
+fn an_incomplete_rollout_does_not_alert_if_another_finding_gives_its_cause() {
     let mut world = World::settled(
         &[],
         [secret("db", &[("k", "a")]), deployment("web").opted_in().env_from("Secret/db"), deployment("api")],
@@ -135,7 +135,7 @@ fn node(name: &str) -> Value {
     object("Node", name).merged(json!({ "metadata": { "labels": { "kubernetes.io/hostname": name, "pool": "web" } } }))
 }
 
-/// Two replicas that avoid each other, with `term` merged into their anti-affinity term.
+/// A Deployment whose two replicas must run on different nodes. `term` is merged into its anti-affinity term.
 fn spread(term: Value) -> Value {
     let term = json!({ "topologyKey": "kubernetes.io/hostname", "labelSelector": { "matchLabels": { "app": "web" } } })
         .merged(term);
@@ -149,10 +149,10 @@ fn spread(term: Value) -> Value {
 }
 
 #[test]
-fn as_many_replicas_as_usable_nodes_is_found_before_the_rollout() {
-    let pods_may_differ = node("c").merged(json!({ "spec": { "taints": [{ "key": "gpu", "effect": "NoSchedule" }] } }));
+fn as_many_replicas_as_eligible_nodes_is_reported_before_the_rollout() {
+    let tainted = node("c").merged(json!({ "spec": { "taints": [{ "key": "gpu", "effect": "NoSchedule" }] } }));
     let other_pool = node("d").merged(json!({ "metadata": { "labels": { "pool": "batch" } } }));
-    let mut world = World::settled(&[], [node("a"), node("b"), pods_may_differ, other_pool, spread(json!({}))]);
+    let mut world = World::settled(&[], [node("a"), node("b"), tainted, other_pool, spread(json!({}))]);
     let finding = world.finding(WEB, Code::SurgeUnschedulable);
     assert_eq!(finding.severity, Severity::Warning);
     assert!(finding.fix.contains(r#"{"maxSurge":0,"maxUnavailable":1}"#));
@@ -163,7 +163,7 @@ fn as_many_replicas_as_usable_nodes_is_found_before_the_rollout() {
 }
 
 #[test]
-fn look_alikes_of_a_full_cluster_stay_quiet() {
+fn anti_affinity_that_cannot_block_a_rollout_does_not_alert() {
     let strategy = json!({ "spec": { "strategy": { "rollingUpdate": { "maxSurge": 0, "maxUnavailable": 1 } } } });
     for web in [
         spread(json!({})).merged(strategy),
@@ -176,13 +176,13 @@ fn look_alikes_of_a_full_cluster_stay_quiet() {
     ] {
         World::settled(&[], [node("a"), node("b"), web]).assert_silent();
     }
-    let scaled = node("b").merged(json!({ "metadata": { "labels": { "karpenter.sh/nodepool": "default" } } }));
-    let world = World::settled(&[], [node("a"), scaled, spread(json!({}))]);
+    let autoscaled = node("b").merged(json!({ "metadata": { "labels": { "karpenter.sh/nodepool": "default" } } }));
+    let world = World::settled(&[], [node("a"), autoscaled, spread(json!({}))]);
     assert_eq!(world.finding(WEB, Code::SurgeUnschedulable).severity, Severity::Info);
 }
 
 #[test]
-fn a_cloud_pool_may_grow_unless_the_autoscaler_is_known_to_be_absent() {
+fn a_cloud_node_pool_lowers_the_severity_unless_the_autoscaler_is_known_to_be_absent() {
     for (cache_status, severity) in [(CacheStatus::Synced, Severity::Warning), (CacheStatus::Forbidden, Severity::Info)]
     {
         let mut world = World::new(&[]);
@@ -195,7 +195,7 @@ fn a_cloud_pool_may_grow_unless_the_autoscaler_is_known_to_be_absent() {
 }
 
 #[test]
-fn a_pending_surge_pod_is_proof_even_where_nodes_cannot_be_read() {
+fn an_unschedulable_surge_pod_is_reported_even_if_nodes_cannot_be_read() {
     let mut world = World::new(&[]);
     world.store.cache_status.set(Kind::Node, "", CacheStatus::Forbidden);
     world.put(spread(json!({})));
@@ -205,9 +205,10 @@ fn a_pending_surge_pod_is_proof_even_where_nodes_cannot_be_read() {
     world.pods_start = false;
     release(&mut world, WEB);
     let message = "0/2 nodes are available: 2 node(s) didn't match pod anti-affinity rules.";
-    let refusal = json!([{ "type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message }]);
+    let unschedulable =
+        json!([{ "type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message }]);
     let surge = world.pods(WEB).pop().unwrap();
-    patch_pod(&mut world, &surge, json!({ "status": { "conditions": refusal } }));
+    patch_pod(&mut world, &surge, json!({ "status": { "conditions": unschedulable } }));
     world.skip(600);
     assert_eq!(world.finding(WEB, Code::SurgeUnschedulable).severity, Severity::Critical);
     assert_eq!(world.finding(WEB, Code::RolloutIncomplete).severity, Severity::Info);

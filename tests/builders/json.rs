@@ -1,18 +1,18 @@
-//! Reading and writing objects by JSON pointer.
+//! Reads and writes the fields of JSON objects by JSON pointer.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-/// An absent field reads as empty, because that is how Kubernetes leaves out empty fields.
+/// An absent field reads as empty, because Kubernetes omits empty fields.
 pub trait JsonExt {
     fn text(&self, pointer: &str) -> &str;
     fn number(&self, pointer: &str) -> i64;
     fn items(&self, pointer: &str) -> &[Value];
-    /// Sets a field, creating the objects on the way to it.
+    /// Sets a field, creating any missing parent objects.
     fn with(self, pointer: &str, value: impl Into<Value>) -> Value;
-    /// Appends to a list, creating it if need be.
+    /// Appends to a list, creating the list if it is absent.
     fn with_item(self, pointer: &str, item: Value) -> Value;
     /// Applies a JSON merge patch.
     fn merged(self, patch: Value) -> Value;

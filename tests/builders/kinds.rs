@@ -36,7 +36,7 @@ const KINDS: &[(&str, &str, bool)] = &[
     ("StatefulSet", "apps/v1", true),
 ];
 
-/// The row of a kind, whose name may be in lower case.
+/// Returns a kind's row of `KINDS`. The name is matched case-insensitively.
 pub fn lookup(kind: &str) -> (&'static str, &'static str, bool) {
     let found = KINDS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(kind));
     *found.unwrap_or_else(|| panic!("add the kind {kind:?} to KINDS in {}", file!()))

@@ -1,4 +1,4 @@
-//! Objects, and chainable edits of them. [`JsonExt::with`] sets any field that has no builder.
+//! Builders of objects, and chainable methods that edit them. [`JsonExt::with`] sets any field that has no builder.
 
 use md5::{Digest, Md5};
 use serde_json::{Value, json};
@@ -42,7 +42,7 @@ pub fn job(name: &str) -> Value {
     object("Job", name).with("/spec/template", template_that_ends(name))
 }
 
-/// It is scheduled only on 29 February.
+/// A CronJob that is scheduled only on 29 February, so that it does not run during a test.
 pub fn cron_job(name: &str) -> Value {
     let spec = json!({"schedule": "0 0 29 2 *", "jobTemplate": {"spec": {"template": template_that_ends(name)}}});
     object("CronJob", name).with("/spec", spec)
@@ -52,13 +52,13 @@ pub fn pod(name: &str) -> Value {
     object("Pod", name).label("app", name).with("/spec", template(name)["spec"].take())
 }
 
-/// Covers the pods of the workload with the same name.
+/// A PodDisruptionBudget for the pods of the workload with the same name.
 pub fn disruption_budget(name: &str, min_available: i64) -> Value {
     let spec = json!({"minAvailable": min_available, "selector": {"matchLabels": {"app": name}}});
     object("PodDisruptionBudget", name).with("/spec", spec)
 }
 
-/// Writes `key` of the Secret with the same name.
+/// An AzureKeyVaultSecret that writes `key` of the Secret with the same name.
 pub fn azure_key_vault_secret(name: &str, key: &str) -> Value {
     object("AzureKeyVaultSecret", name)
         .with("/spec/vault", json!({"name": "vault", "object": {"name": name, "type": "secret"}}))
@@ -89,7 +89,8 @@ fn template_that_ends(name: &str) -> Value {
     template(name).with("/spec/restartPolicy", "Never").with("/spec/containers/0/command", json!(["true"]))
 }
 
-/// A `source` is `secret/NAME` or `configmap/NAME`, in either case. Edits apply to the first container.
+/// Chainable edits of an object. A `source` is `secret/NAME` or `configmap/NAME`; `Secret` and `ConfigMap` work too.
+/// Container edits apply to the first container.
 pub trait Fixture: Sized {
     fn annotation(self, key: &str, value: &str) -> Value;
     fn template_annotation(self, key: &str, value: &str) -> Value;
@@ -122,7 +123,7 @@ pub trait Fixture: Sized {
         self.pod_spec_item("/containers/0/envFrom", json!({format!("{kind}Ref"): {"name": name}}))
     }
 
-    /// Mounts the whole source.
+    /// Mounts all keys of the Secret or ConfigMap.
     fn volume(self, source: &str) -> Value {
         let (kind, name) = split_source(source);
         let field = if kind == "secret" { "secretName" } else { "name" };

@@ -27,7 +27,7 @@ fn a_rollout_that_waits_for_a_missing_secret_is_listed_under_that_cause() {
 }
 
 #[test]
-fn one_code_on_several_objects_is_one_problem_and_an_apps_copy_is_not_counted() {
+fn one_code_on_several_objects_is_one_problem_and_its_copy_in_the_app_report_is_not_counted() {
     let mut world = shop(web().annotation(RESTART, "report"));
     world.put(deployment("api").annotation(RESTART, "report").env_from(DB));
     world.wait(30);

@@ -38,7 +38,7 @@ fn a_finding_is_shown_on_the_object_that_it_is_about() {
 }
 
 #[test]
-fn a_secret_lists_its_readers_and_what_a_rotation_does_to_each() {
+fn a_secret_lists_its_consumers_and_the_effect_of_a_rotation_on_each() {
     let mut world = shop(web().opted_in());
     world.put(deployment("api").env_from(DB));
     world.put(deployment("files").volume(DB));

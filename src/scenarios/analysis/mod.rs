@@ -1,4 +1,4 @@
-//! The views behind `verify`, `explain` and `scan`.
+//! Tests of the analysis behind `verify`, `explain` and `scan`.
 
 mod causes;
 mod chain;
@@ -10,12 +10,12 @@ use super::support::*;
 const WEB: &str = "Deployment/web";
 const DB: &str = "Secret/db";
 
-/// Two replicas that read the password of [`DB`].
+/// A Deployment with two replicas that read the password of [`DB`].
 fn web() -> Value {
     deployment("web").replicas(2).image("example.test/shop:1.0.1").env_key("PASSWORD", DB, "password")
 }
 
-/// A Synced Application that manages the workload, whose pods are running.
+/// A cluster in which a Synced Application manages the workload, and the workload's pods are running.
 fn shop(workload: Value) -> World {
     let tracked = workload.annotation("argocd.argoproj.io/tracking-id", "shop:apps/Deployment:ns/web");
     let mut world = World::settled(&[], [secret("db", &[("password", "a")]), tracked]);

@@ -175,7 +175,7 @@
   metadata: {name: migrate, namespace: ns, creationTimestamp: *then, annotations: {reloader.stakater.com/auto: "true"}}
   spec: {parallelism: 1, template: *small}
   status: {completionTime: *then, conditions: [{type: Complete, status: "True", lastTransitionTime: *then}]}
-# Nothing links these two to the rest, so one mangled object cannot stop every restart.
+# The next two objects are not linked to the others, so one mangled object cannot stop every restart.
 - {apiVersion: v1, kind: Secret, metadata: {name: apart, namespace: other}, stringData: {password: hunter2}}
 - apiVersion: apps/v1
   kind: Deployment

@@ -1,4 +1,4 @@
-//! Mangled input for every parser of our own. `make test` runs a few cases of one seed, and `make fuzz` many.
+//! Feeds malformed input to syncproof's own parsers. `make test` runs a few cases of one seed, and `make fuzz` many.
 
 mod mangle;
 mod objects;
@@ -9,8 +9,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 pub use mangle::{mangled_json, mangled_text, splice, splices};
 
-/// Fails, with the smallest input that it can find, if `property` panics. It gets the usual number of cases divided
-/// by its `cost`.
+/// Runs `property` on generated inputs. If it panics, the test fails with the smallest such input that was found. The
+/// number of cases is `SYNCPROOF_FUZZ_CASES` divided by `cost`.
 #[track_caller]
 pub fn check<S: Strategy>(cost: u32, inputs: S, property: impl Fn(S::Value)) {
     let number = |name: &str| std::env::var(name).ok().map(|text| text.parse::<u32>().expect(name));

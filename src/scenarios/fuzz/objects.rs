@@ -1,4 +1,4 @@
-//! Whole objects and stored reports, through the parser and every check.
+//! Runs mangled objects and stored reports through the parser and every check.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use crate::observe::parse::parser::Parser;
 use crate::observe::parse::report::parse_report;
 use crate::scenarios::support::*;
 
-/// Every value in `cluster.yaml` begins with this.
+/// The secret value that `cluster.yaml` uses. No report may contain it.
 const VALUE: &str = "hunter2";
 
 fn cluster() -> Vec<Value> {
@@ -45,7 +45,7 @@ impl Operator {
         for kind in Kind::VARIANTS {
             operator.store.cache_status.set(*kind, "", CacheStatus::Synced);
         }
-        objects.iter().for_each(|object| operator.see(object));
+        objects.iter().for_each(|object| operator.observe_object(object));
         operator
     }
 
@@ -53,7 +53,7 @@ impl Operator {
         Context { store: &self.store, reports: &self.reports, settings: &self.settings, now: self.now }
     }
 
-    fn see(&mut self, object: &Value) {
+    fn observe_object(&mut self, object: &Value) {
         if let Some(object) = self.parser.parse_any(&Json::parse(&object.to_string()).unwrap()) {
             assert_parsed(&object);
             subjects_to_requeue(&self.ctx(), self.store.object(&object.meta.id), Some(&object));
@@ -63,18 +63,21 @@ impl Operator {
 
     fn rotate(&mut self, objects: &[Value]) {
         for secret in objects.iter().filter(|object| object["kind"] == "Secret") {
-            self.see(&secret.clone().merged(json!({ "stringData": { "password": format!("{VALUE}-new") } })));
+            self.observe_object(
+                &secret.clone().merged(json!({ "stringData": { "password": format!("{VALUE}-new") } })),
+            );
         }
     }
 
-    /// Judges everything that many minutes later, as if each action had worked.
+    /// Advances the clock and evaluates every subject. Each action is treated as successful.
     fn evaluate_after(&mut self, minutes: i64) {
         self.now += SignedDuration::from_mins(minutes);
-        let subjects: Vec<Id> = self.store.namespaces().flat_map(|space| subjects_in(&self.store, space)).collect();
+        let subjects: Vec<Id> =
+            self.store.namespaces().flat_map(|namespace| subjects_in(&self.store, namespace)).collect();
         for subject in subjects {
             let mut evaluation = evaluate(&self.ctx(), self.store.object(&subject).unwrap(), &|| true);
             assert!(!evaluation.panicked, "{subject}");
-            assert!(evaluation.requeue_at.is_none_or(|at| at > self.now), "{subject} would be judged in a loop");
+            assert!(evaluation.requeue_at.is_none_or(|at| at > self.now), "{subject} would be requeued in a loop");
             if let Some(action) = evaluation.action {
                 evaluation.status.internal = action.state_on_success;
             }
@@ -88,21 +91,21 @@ fn the_sample_cluster_is_readable_and_has_every_kind() {
     let operator = Operator::new(&cluster());
     for kind in Kind::VARIANTS {
         let objects: Vec<_> =
-            operator.store.namespaces().flat_map(|space| operator.store.objects(*kind, space)).collect();
+            operator.store.namespaces().flat_map(|namespace| operator.store.objects(*kind, namespace)).collect();
         assert!(!objects.is_empty(), "cluster.yaml has no {kind}");
         assert!(objects.iter().all(|object| !matches!(object.facts, Facts::Unreadable(_))), "{kind}");
     }
 }
 
 #[test]
-fn a_mangled_object_stops_nothing_and_leaks_nothing() {
+fn a_mangled_object_causes_no_panic_blocks_no_other_restart_and_leaks_no_value() {
     let objects = cluster();
-    check(3, (proptest::arbitrary::any::<Index>(), mangled_json()), |(which, edits)| {
+    check(3, (proptest::arbitrary::any::<Index>(), mangled_json()), |(index, edits)| {
         let mut objects = objects.clone();
-        let victim = which.get_mut(&mut objects);
-        edits.apply(victim);
-        // An edit can copy a value to where it is no secret.
-        let holds_values = victim.to_string().contains(VALUE);
+        let mangled = index.get_mut(&mut objects);
+        edits.apply(mangled);
+        // An edit can copy a secret value into a field that reports may quote.
+        let holds_values = mangled.to_string().contains(VALUE);
         let mut operator = Operator::new(&objects);
         operator.evaluate_after(0);
         operator.rotate(&objects);
@@ -118,17 +121,17 @@ fn a_mangled_object_stops_nothing_and_leaks_nothing() {
 }
 
 #[test]
-fn a_mangled_report_stops_nothing() {
-    let (objects, mut earlier) = (cluster(), Vec::new());
+fn a_subject_with_a_mangled_report_is_still_evaluated() {
+    let (objects, mut reports) = (cluster(), Vec::new());
     let mut operator = Operator::new(&objects);
     operator.evaluate_after(0);
     operator.rotate(&objects);
     for minutes in [0, 6, 30] {
         operator.evaluate_after(minutes);
-        earlier.extend(operator.reports.clone().into_iter().filter(|(_, status)| !status.internal.is_empty()));
+        reports.extend(operator.reports.clone().into_iter().filter(|(_, status)| !status.internal.is_empty()));
     }
-    check(3, (proptest::arbitrary::any::<Index>(), mangled_json()), |(which, edits)| {
-        let (subject, status) = which.get(&earlier);
+    check(3, (proptest::arbitrary::any::<Index>(), mangled_json()), |(index, edits)| {
+        let (subject, status) = index.get(&reports);
         let mut status = json!({ "internal": status.internal, "findings": status.findings.first().as_slice() });
         edits.apply(&mut status);
         let (kind, endpoint) = (subject.kind.name(), subject.kind.endpoint());

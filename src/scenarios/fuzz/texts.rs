@@ -1,4 +1,4 @@
-//! The small languages: annotations, last-applied and tracking ids.
+//! Fuzzes the small text formats: annotation values, label selectors, last-applied and tracking ids.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -15,8 +15,8 @@ use crate::scenarios::support::*;
 #[test]
 fn a_duration_is_an_error_or_at_most_a_year() {
     check(1, mangled_text(&["1h30m", "1.5s", "-3ms", "8760h", ".5us", "0"]), |text| {
-        let within = SignedDuration::ZERO..=SignedDuration::from_hours(24 * 365);
-        assert!(parse_duration(&text).ok().is_none_or(|duration| within.contains(&duration)));
+        let allowed = SignedDuration::ZERO..=SignedDuration::from_hours(24 * 365);
+        assert!(parse_duration(&text).ok().is_none_or(|duration| allowed.contains(&duration)));
     });
 }
 
@@ -39,7 +39,7 @@ fn a_marker_reads_back_as_it_was_written() {
 }
 
 #[test]
-fn a_selector_that_is_refused_says_why() {
+fn an_invalid_selector_gives_an_error_message() {
     check(1, mangled_text(&["a=b,c!=d", "tier in (web, db),!legacy", "x notin (y),z==*"]), |text| match text
         .parse::<LabelSelector>(
     ) {

@@ -1,4 +1,4 @@
-//! What Helm, Argo CD and people write to Secrets and to the Application `shop`, step by step.
+//! Simulates the writes that Helm, Argo CD and people make to Secrets and to the Application `shop`.
 
 use crate::analysis::snapshot::evaluate_all;
 use crate::api::Finding;
@@ -9,11 +9,11 @@ use crate::decide::context::Context;
 use crate::scenarios::support::*;
 
 pub const APP: &str = "Application/shop";
-/// Longer than `--sync-settle`.
+/// A number of seconds that is longer than `--sync-settle`.
 pub const SETTLE: i64 = 20;
 pub const ARGOCD: &str = "argocd-controller";
 
-/// Which of the two watches is ahead.
+/// Which watch delivers a sync's changes first: the Secret's or the Application's.
 #[derive(Clone, Copy, Debug)]
 pub enum Order {
     SecretFirst,
@@ -26,7 +26,7 @@ pub fn hook(object: Value) -> Value {
     object.annotation("helm.sh/hook", "pre-install,pre-upgrade")
 }
 
-pub fn password(value: &str) -> Value {
+pub fn db_secret(value: &str) -> Value {
     secret("db", &[("password", value), ("user", "shop")])
 }
 
@@ -34,22 +34,22 @@ pub fn claim(name: &str) -> Value {
     object("PersistentVolumeClaim", name).merged(json!({ "status": { "phase": "Bound" } }))
 }
 
-/// `api`, which uses the password of `db`.
+/// The Deployment `api`, which uses the password in the Secret `db`.
 pub fn client() -> Value {
     deployment("api").env_key("password", "Secret/db", "password")
 }
 
-/// `postgres`, which uses it too, and its claim.
+/// The Deployment `postgres`, which uses the password in the Secret `db`, and its PersistentVolumeClaim.
 pub fn database() -> [Value; 2] {
     let volume = json!({ "persistentVolumeClaim": { "claimName": "data" } });
     [deployment("postgres").env_key("password", "Secret/db", "password").mounting("data", volume), claim("data")]
 }
 
-fn source() -> Value {
+fn git_source() -> Value {
     json!({ "repoURL": "https://git.example.com/apps.git", "path": "shop", "targetRevision": "main" })
 }
 
-fn entry(secret: &Value) -> Value {
+fn resource_entry(secret: &Value) -> Value {
     json!({ "version": "v1", "kind": secret["kind"], "namespace": NAMESPACE, "name": secret["metadata"]["name"] })
 }
 
@@ -62,16 +62,16 @@ fn path(object: &Value) -> String {
 }
 
 impl World {
-    /// These workloads, and an app that has rendered a chart and never synced it.
+    /// A cluster with these objects, and an app that has rendered a chart and never synced it.
     pub fn with_chart(flags: &[&str], objects: impl IntoIterator<Item = Value>) -> Self {
         let app = application("shop", &[])
-            .merged(json!({ "spec": { "source": source() }, "status": { "sourceType": "Helm" } }));
+            .merged(json!({ "spec": { "source": git_source() }, "status": { "sourceType": "Helm" } }));
         let mut world = World::new(flags);
         objects.into_iter().chain([app]).for_each(|object| world.store(object));
         world
     }
 
-    /// The same after a first sync of `secrets`, at revision `a`, a day ago.
+    /// Like [`World::with_chart`], one day after a first sync of `secrets` at revision `a`.
     pub fn synced(flags: &[&str], secrets: &[Value], objects: impl IntoIterator<Item = Value>) -> Self {
         let mut world = World::with_chart(flags, objects);
         world.sync("a", secrets, Order::SecretFirst);
@@ -80,31 +80,31 @@ impl World {
         world
     }
 
-    /// Writes a Secret as an update by `manager`, who comes to own the keys that change.
+    /// Writes a Secret as an update by the field manager `manager`, which becomes the owner of the changed keys.
     pub fn write(&mut self, manager: &str, mut secret: Value) {
         let old = self.objects.get(&id(&path(&secret))).cloned().unwrap_or_default();
         let values = secret["data"].as_object().cloned().unwrap_or_default();
         let changed: Vec<_> = values.keys().filter(|key| old["data"][key] != values[*key]).collect();
-        let mut writers = old["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
-        let is_new = writers.iter().all(|writer| writer["manager"] != manager);
+        let mut managers = old["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
+        let is_new = managers.iter().all(|entry| entry["manager"] != manager);
         if is_new {
-            writers.push(json!({ "manager": manager, "operation": "Update", "fieldsV1": { "f:data": {} } }));
+            managers.push(json!({ "manager": manager, "operation": "Update", "fieldsV1": { "f:data": {} } }));
         }
-        for writer in &mut writers {
-            let ours = writer["manager"] == manager;
-            if ours && (is_new || !changed.is_empty()) {
-                writer["time"] = self.time(0).into();
+        for entry in &mut managers {
+            let is_writer = entry["manager"] == manager;
+            if is_writer && (is_new || !changed.is_empty()) {
+                entry["time"] = self.time(0).into();
             }
-            let owned = writer["fieldsV1"]["f:data"].as_object_mut().unwrap();
+            let owned_fields = entry["fieldsV1"]["f:data"].as_object_mut().unwrap();
             for field in changed.iter().map(|key| format!("f:{key}")) {
-                if ours {
-                    owned.insert(field, json!({}))
+                if is_writer {
+                    owned_fields.insert(field, json!({}))
                 } else {
-                    owned.remove(&field)
+                    owned_fields.remove(&field)
                 };
             }
         }
-        secret["metadata"]["managedFields"] = writers.into();
+        secret["metadata"]["managedFields"] = managers.into();
         self.put(secret);
     }
 
@@ -124,8 +124,8 @@ impl World {
         };
         let status = |differs: bool| if differs { "OutOfSync" } else { "Synced" };
         let listed = |secret: &Value| match is_hook(secret) {
-            true => entry(secret).merged(json!({ "hook": true, "requiresPruning": true })),
-            false => entry(secret).merged(json!({ "status": status(differs(secret)) })),
+            true => resource_entry(secret).merged(json!({ "hook": true, "requiresPruning": true })),
+            false => resource_entry(secret).merged(json!({ "status": status(differs(secret)) })),
         };
         let compared = json!({ "source": self.get(APP)["spec"]["source"] });
         json!({
@@ -143,14 +143,15 @@ impl World {
         self.operation(revision, render, order, true);
     }
 
-    /// The watch that is behind shows nothing of the sync for three seconds.
+    /// Simulates a sync operation. The slower watch delivers its changes three seconds after the other.
     fn operation(&mut self, revision: &str, render: &[Value], order: Order, partial: bool) {
         let applied: Vec<_> = render.iter().filter(|secret| !(partial && is_hook(secret))).collect();
         let (app, now) = (self.get(APP), self.time(0));
         let result = |secret: &&Value| {
-            entry(secret).merged(json!({ "status": "Synced", "hookType": is_hook(secret).then_some("PreSync") }))
+            resource_entry(secret)
+                .merged(json!({ "status": "Synced", "hookType": is_hook(secret).then_some("PreSync") }))
         };
-        let scope = partial.then(|| applied.iter().copied().map(entry).collect::<Vec<_>>());
+        let scope = partial.then(|| applied.iter().copied().map(resource_entry).collect::<Vec<_>>());
         let deployed = json!({ "revision": revision, "source": app["spec"]["source"] });
         let state = json!({
             "operation": { "sync": { "revision": revision, "resources": scope } },
@@ -160,24 +161,26 @@ impl World {
             "syncResult": deployed.clone().merged(json!({ "resources": applied.iter().map(result).collect::<Vec<_>>() })),
         });
         let mut history = app["status"]["history"].as_array().cloned().unwrap_or_default();
-        history.extend((!partial).then(|| deployed.merged(json!({ "deployStartedAt": now, "deployedAt": now }))));
+        if !partial {
+            history.push(deployed.merged(json!({ "deployStartedAt": now, "deployedAt": now })));
+        }
         let status =
             self.comparison(revision, render, true).merged(json!({ "operationState": state, "history": history }));
         let app = app.merged(json!({ "status": { "operationState": null } })).merged(json!({ "status": status }));
 
-        let written = self.now;
+        let written_at = self.now;
         if let Order::AppFirst = order {
             self.put(app.clone());
             self.wait(3);
         }
-        let seen = std::mem::replace(&mut self.now, written);
+        let observed_at = std::mem::replace(&mut self.now, written_at);
         for secret in applied {
             if is_hook(secret) {
                 self.delete(&path(secret));
             }
             self.write(ARGOCD, secret.clone());
         }
-        self.now = seen;
+        self.now = observed_at;
         if let Order::SecretFirst = order {
             self.wait(3);
             self.put(app);
@@ -185,20 +188,22 @@ impl World {
         self.wait(SETTLE);
     }
 
-    /// The containers of a workload start again, and work or keep crashing.
-    pub fn start_again(&mut self, workload: &str, works: bool) {
+    /// Restarts a workload's containers. They become ready if `works` is set, and crash-loop otherwise.
+    pub fn restart_containers(&mut self, workload: &str, works: bool) {
         for pod in self.pods(workload) {
             self.start_containers(pod, works);
         }
-        for pod in self.pods(workload).into_iter().filter(|_| !works) {
-            let status = json!({
-                "name": "main",
-                "restartCount": 1,
-                "state": { "waiting": { "reason": "CrashLoopBackOff" } },
-                "lastState": { "terminated": { "startedAt": self.time(0) } },
-            });
-            self.wait(1);
-            self.put(pod.merged(json!({ "status": { "containerStatuses": [status] } })));
+        if !works {
+            for pod in self.pods(workload) {
+                let status = json!({
+                    "name": "main",
+                    "restartCount": 1,
+                    "state": { "waiting": { "reason": "CrashLoopBackOff" } },
+                    "lastState": { "terminated": { "startedAt": self.time(0) } },
+                });
+                self.wait(1);
+                self.put(pod.merged(json!({ "status": { "containerStatuses": [status] } })));
+            }
         }
         self.reconcile_due();
     }
@@ -207,14 +212,14 @@ impl World {
         self.codes(path).contains(&code)
     }
 
-    /// What a single look finds about the app, with no memory.
-    pub fn scanned(&self) -> Vec<Finding> {
+    /// The findings that a one-shot command reports for the app, without the operator's internal state.
+    pub fn scan_findings(&self) -> Vec<Finding> {
         let mut settings = Settings::from_flags([]).unwrap();
         settings.one_shot = true;
         evaluate_all(&self.store, &Default::default(), &settings, self.now).remove(&id(APP)).unwrap().findings
     }
 
-    /// Why the app must not be synced, and the way out.
+    /// The reason why the interlock blocks a sync of the app, followed by the fix.
     pub fn interlock(&self) -> Option<String> {
         self.interlock_of(APP)
     }

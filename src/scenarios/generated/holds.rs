@@ -1,9 +1,9 @@
-//! No restart spreads a value that Argo CD has regenerated.
+//! A restart is held if it would give pods a value that an Argo CD sync has regenerated.
 
 use super::argocd::*;
 use crate::scenarios::support::*;
 
-const AT_ONCE: &[&str] = &["--quiet-period=0s"];
+const NO_QUIET_PERIOD: &[&str] = &["--quiet-period=0s"];
 const API: &str = "Deployment/api";
 
 fn consumers() -> Vec<Value> {
@@ -21,27 +21,27 @@ fn assert_held(world: &mut World) {
 }
 
 #[test]
-fn a_generated_key_is_held_until_the_old_value_returns() {
+fn a_restart_for_a_regenerated_key_is_held_until_the_original_value_is_restored() {
     for order in ORDERS {
-        let mut world = World::synced(AT_ONCE, &[password("1")], [client().opted_in()]);
-        world.self_heal("a", &[password("2")], order);
+        let mut world = World::synced(NO_QUIET_PERIOD, &[db_secret("1")], [client().opted_in()]);
+        world.self_heal("a", &[db_secret("2")], order);
         assert_held(&mut world);
-        world.sync("b", &[password("3")], order);
+        world.sync("b", &[db_secret("3")], order);
         assert_held(&mut world);
 
         world.edit("Secret/db", "password", "1");
         world.wait(SETTLE);
         assert_eq!((world.codes(API), world.restarts(API)), (vec![], 0));
-        world.self_heal("b", &[password("3")], order);
+        world.self_heal("b", &[db_secret("3")], order);
         assert_held(&mut world);
     }
 }
 
 #[test]
-fn a_hook_beside_an_older_volume_holds_all_its_consumers() {
+fn a_changed_hook_secret_holds_all_its_consumers_if_one_has_an_older_volume() {
     for order in ORDERS {
-        let mut world = World::synced(AT_ONCE, &[hook(password("1"))], consumers());
-        world.sync("b", &[hook(password("2"))], order);
+        let mut world = World::synced(NO_QUIET_PERIOD, &[hook(db_secret("1"))], consumers());
+        world.sync("b", &[hook(db_secret("2"))], order);
         assert_held(&mut world);
         assert!(world.finding(API, Code::RestartHeld).message.contains("PersistentVolumeClaim/data"));
         assert!(world.has("Deployment/postgres", Code::RestartHeld));
@@ -49,34 +49,34 @@ fn a_hook_beside_an_older_volume_holds_all_its_consumers() {
 }
 
 #[test]
-fn the_first_sync_after_helm_is_held_also_if_nobody_watched_it() {
+fn the_first_sync_after_a_helm_install_holds_restarts_even_if_the_operator_was_down() {
     for watched in [true, false] {
-        let mut world = World::with_chart(AT_ONCE, [client().opted_in()]);
-        world.write("helm", password("1"));
+        let mut world = World::with_chart(NO_QUIET_PERIOD, [client().opted_in()]);
+        world.write("helm", db_secret("1"));
         world.wait(SETTLE);
         world.operator_runs = watched;
-        world.compare("a", &[password("2")]);
-        world.sync("a", &[password("2")], Order::SecretFirst);
+        world.compare("a", &[db_secret("2")]);
+        world.sync("a", &[db_secret("2")], Order::SecretFirst);
         assert_held(&mut world);
     }
 }
 
 #[test]
-fn a_sync_while_the_operator_was_down_is_held() {
-    let mut world = World::synced(AT_ONCE, &[password("1")], [client().opted_in()]);
+fn a_regeneration_while_the_operator_was_down_holds_restarts() {
+    let mut world = World::synced(NO_QUIET_PERIOD, &[db_secret("1")], [client().opted_in()]);
     world.operator_runs = false;
-    world.self_heal("a", &[password("2")], Order::SecretFirst);
+    world.self_heal("a", &[db_secret("2")], Order::SecretFirst);
     assert_held(&mut world);
 }
 
 #[test]
-fn it_holds_where_the_app_is_in_another_cluster() {
+fn restarts_are_held_when_the_app_is_in_another_cluster() {
     let remote = |installer: &str, shape: fn(Value) -> Value| {
-        let mut world = World::new(AT_ONCE);
+        let mut world = World::new(NO_QUIET_PERIOD);
         consumers().into_iter().for_each(|object| world.store(object));
-        world.write(installer, shape(password("1")));
+        world.write(installer, shape(db_secret("1")));
         world.wait(SETTLE);
-        world.write(ARGOCD, shape(password("2")));
+        world.write(ARGOCD, shape(db_secret("2")));
         world.wait(SETTLE);
         world
     };
@@ -86,34 +86,37 @@ fn it_holds_where_the_app_is_in_another_cluster() {
 }
 
 #[test]
-fn ordinary_changes_restart() {
+fn ordinary_changes_are_not_held() {
     for order in ORDERS {
-        let mut in_git = World::synced(AT_ONCE, &[password("1")], consumers());
-        in_git.sync("b", &[password("2")], order);
+        let mut in_git = World::synced(NO_QUIET_PERIOD, &[db_secret("1")], consumers());
+        in_git.sync("b", &[db_secret("2")], order);
         assert_eq!(in_git.restarts(API), 1);
 
-        let mut no_volume = World::synced(AT_ONCE, &[hook(password("1"))], [client().opted_in()]);
-        no_volume.sync("b", &[hook(password("2"))], order);
+        let mut no_volume = World::synced(NO_QUIET_PERIOD, &[hook(db_secret("1"))], [client().opted_in()]);
+        no_volume.sync("b", &[hook(db_secret("2"))], order);
         assert_eq!(no_volume.restarts(API), 1);
     }
-    let mut by_hand = World::synced(AT_ONCE, &[hook(password("1"))], consumers());
-    by_hand.edit("Secret/db", "password", "2");
-    assert_eq!(by_hand.restarts(API), 1);
+    let mut edited_manually = World::synced(NO_QUIET_PERIOD, &[hook(db_secret("1"))], consumers());
+    edited_manually.edit("Secret/db", "password", "2");
+    assert_eq!(edited_manually.restarts(API), 1);
 }
 
 #[test]
-fn a_key_from_git_beside_a_generated_one_restarts_its_users() {
-    let mut world =
-        World::synced(AT_ONCE, &[password("1")], [deployment("api").env_key("user", "Secret/db", "user").opted_in()]);
-    world.self_heal("a", &[password("2")], Order::SecretFirst);
-    world.sync("b", &[password("3").key("user", "other")], Order::SecretFirst);
+fn a_key_from_git_restarts_its_consumers_although_another_key_is_generated() {
+    let mut world = World::synced(
+        NO_QUIET_PERIOD,
+        &[db_secret("1")],
+        [deployment("api").env_key("user", "Secret/db", "user").opted_in()],
+    );
+    world.self_heal("a", &[db_secret("2")], Order::SecretFirst);
+    world.sync("b", &[db_secret("3").key("user", "other")], Order::SecretFirst);
     assert_eq!(world.restarts(API), 1);
 }
 
 #[test]
-fn a_write_that_no_sync_explains_waits_only_a_moment() {
-    let mut world = World::synced(AT_ONCE, &[password("1")], [client().opted_in()]);
-    world.write(ARGOCD, password("2"));
+fn an_argo_cd_write_without_a_matching_sync_is_held_only_for_the_settle_time() {
+    let mut world = World::synced(NO_QUIET_PERIOD, &[db_secret("1")], [client().opted_in()]);
+    world.write(ARGOCD, db_secret("2"));
     assert_eq!(world.finding(API, Code::RestartHeld).severity, Severity::Info);
     world.wait(SETTLE);
     assert_eq!(world.restarts(API), 1);
@@ -121,19 +124,19 @@ fn a_write_that_no_sync_explains_waits_only_a_moment() {
 
 #[test]
 fn pods_that_got_the_new_value_are_restarted_once_the_original_is_pinned() {
-    let mut world = World::synced(AT_ONCE, &[hook(password("1"))], consumers());
-    world.sync("b", &[hook(password("2"))], Order::SecretFirst);
-    world.start_again(API, true);
+    let mut world = World::synced(NO_QUIET_PERIOD, &[hook(db_secret("1"))], consumers());
+    world.sync("b", &[hook(db_secret("2"))], Order::SecretFirst);
+    world.restart_containers(API, true);
     world.wait(SETTLE);
-    world.sync("c", &[hook(password("1"))], Order::SecretFirst);
+    world.sync("c", &[hook(db_secret("1"))], Order::SecretFirst);
     assert_eq!((world.restarts(API), world.restarts("Deployment/postgres")), (1, 0));
 }
 
 #[test]
-fn muting_does_not_lift_it_and_the_annotation_does() {
+fn the_holds_annotation_ends_the_hold_but_muting_does_not() {
     let muted = client().opted_in().annotation("syncproof.dev/mute", "RestartHeld");
-    let mut world = World::synced(&["--severity=SecretRegenerated=info"], &[password("1")], [muted]);
-    world.self_heal("a", &[password("2")], Order::SecretFirst);
+    let mut world = World::synced(&["--severity=SecretRegenerated=info"], &[db_secret("1")], [muted]);
+    world.self_heal("a", &[db_secret("2")], Order::SecretFirst);
     assert_eq!(world.restarts(API), 0);
     world.put(world.get(API).annotation("syncproof.dev/holds", "false"));
     world.wait(SETTLE);

@@ -3,7 +3,7 @@
 use super::argocd::*;
 use crate::scenarios::support::*;
 
-fn fires(annotations: &[(&str, &str)]) -> bool {
+fn is_reported(annotations: &[(&str, &str)]) -> bool {
     let hook = annotations.iter().fold(secret("db", &[("k", "v")]), |hook, (key, value)| hook.annotation(key, value));
     let world =
         World::settled(&[], [hook, deployment("web").env_from("Secret/db"), application("shop", &["/Secret/db"])]);
@@ -11,25 +11,25 @@ fn fires(annotations: &[(&str, &str)]) -> bool {
 }
 
 #[test]
-fn it_fires_where_a_sync_deletes_the_secret() {
+fn a_hook_secret_is_reported_only_if_a_sync_deletes_it() {
     const INSTALL: (&str, &str) = ("helm.sh/hook", "pre-install, pre-upgrade");
-    assert!(fires(&[INSTALL]));
-    assert!(fires(&[INSTALL, ("helm.sh/hook-delete-policy", "never")]));
-    assert!(fires(&[INSTALL, ("helm.sh/resource-policy", "keep")]));
-    assert!(fires(&[
+    assert!(is_reported(&[INSTALL]));
+    assert!(is_reported(&[INSTALL, ("helm.sh/hook-delete-policy", "never")]));
+    assert!(is_reported(&[INSTALL, ("helm.sh/resource-policy", "keep")]));
+    assert!(is_reported(&[
         ("argocd.argoproj.io/hook", "PostSync"),
         ("argocd.argoproj.io/hook-delete-policy", "HookFailed,BeforeHookCreation")
     ]));
 
-    assert!(!fires(&[]));
-    assert!(!fires(&[("helm.sh/hook", "test")]));
-    assert!(!fires(&[INSTALL, ("helm.sh/hook-delete-policy", "hook-failed")]));
-    assert!(!fires(&[INSTALL, ("argocd.argoproj.io/hook", "Skip")]));
+    assert!(!is_reported(&[]));
+    assert!(!is_reported(&[("helm.sh/hook", "test")]));
+    assert!(!is_reported(&[INSTALL, ("helm.sh/hook-delete-policy", "hook-failed")]));
+    assert!(!is_reported(&[INSTALL, ("argocd.argoproj.io/hook", "Skip")]));
 }
 
 #[test]
-fn it_says_what_is_at_stake_and_why_each_shortcut_fails() {
-    let world = World::synced(&[], &[hook(password("1"))], database().into_iter().chain([client()]));
+fn the_finding_names_the_affected_workloads_and_why_each_workaround_fails() {
+    let world = World::synced(&[], &[hook(db_secret("1"))], database().into_iter().chain([client()]));
     let finding = world.finding(APP, Code::HookSecretRecreated);
     let evidence = finding.evidence.join("\n");
     for words in [
@@ -45,18 +45,18 @@ fn it_says_what_is_at_stake_and_why_each_shortcut_fails() {
 }
 
 #[test]
-fn a_stable_render_lowers_it_to_info() {
-    let mut world = World::synced(&[], &[hook(password("1"))], [client()]);
+fn render_stable_lowers_the_severity_to_info() {
+    let mut world = World::synced(&[], &[hook(db_secret("1"))], [client()]);
     world.put(world.get(APP).annotation("syncproof.dev/render-stable", "true"));
     assert_eq!(world.finding(APP, Code::HookSecretRecreated).severity, Severity::Info);
 }
 
 #[test]
-fn a_hook_claim_fires_only_if_it_is_bound_and_used_beyond_the_sync() {
+fn a_hook_pvc_is_reported_only_if_it_is_bound_and_a_long_running_workload_uses_it() {
     let [postgres, data] = database();
-    let found = |claim: Value, user: Value| {
+    let found = |claim: Value, consumer: Value| {
         let app = application("shop", &["/PersistentVolumeClaim/data"]);
-        let world = World::settled(&[], [claim, user, app, password("1")]);
+        let world = World::settled(&[], [claim, consumer, app, db_secret("1")]);
         world.findings(APP).iter().find(|finding| finding.code == Code::HookVolumeRecreated).cloned()
     };
     let finding = found(hook(data.clone()), postgres.clone()).unwrap();
@@ -75,22 +75,22 @@ fn a_hook_claim_fires_only_if_it_is_bound_and_used_beyond_the_sync() {
 }
 
 #[test]
-fn a_hook_claim_that_a_stateful_set_adopts_fires() {
-    for (name, fires) in [("data-db-0", true), ("data-db-x", false), ("data-other-0", false)] {
+fn a_hook_pvc_that_a_stateful_set_adopts_is_reported() {
+    for (name, reported) in [("data-db-0", true), ("data-db-x", false), ("data-other-0", false)] {
         let app = application("shop", &[&format!("/PersistentVolumeClaim/{name}")]);
         let mut world = World::settled(&[], [hook(claim(name)), app]);
         let templates = json!({ "spec": { "volumeClaimTemplates": [{ "metadata": { "name": "data" } }] } });
         world.put(stateful_set("db").merged(templates));
-        assert_eq!(world.has(APP, Code::HookVolumeRecreated), fires, "{name}");
+        assert_eq!(world.has(APP, Code::HookVolumeRecreated), reported, "{name}");
     }
 }
 
 #[test]
-fn the_label_names_an_app_in_another_cluster_only_on_what_argo_cd_wrote() {
-    for (manager, fires) in [(ARGOCD, true), ("helm", false)] {
+fn the_instance_label_implies_an_app_in_another_cluster_only_if_argo_cd_wrote_the_secret() {
+    for (manager, reported) in [(ARGOCD, true), ("helm", false)] {
         let mut world = World::settled(&[], [client()]);
         let label = json!({ "metadata": { "labels": { "app.kubernetes.io/instance": "far" } } });
-        world.write(manager, hook(password("1")).merged(label));
-        assert_eq!(world.has("Secret/db", Code::HookSecretRecreated), fires);
+        world.write(manager, hook(db_secret("1")).merged(label));
+        assert_eq!(world.has("Secret/db", Code::HookSecretRecreated), reported);
     }
 }

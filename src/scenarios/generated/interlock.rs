@@ -4,87 +4,87 @@ use super::argocd::*;
 use crate::model::{CacheStatus, Kind};
 use crate::scenarios::support::*;
 
-fn why(world: &World) -> String {
+fn interlock_message(world: &World) -> String {
     world.interlock().unwrap_or_default()
 }
 
-fn render_stable_hint(world: &mut World) {
+fn annotate_render_stable(world: &mut World) {
     world.put(world.get(APP).annotation("syncproof.dev/render-stable", "true"));
 }
 
 #[test]
-fn a_chart_with_secrets_is_locked_until_someone_vouches_for_it() {
-    let mut world = World::synced(&[], &[password("1")], [client()]);
-    assert!(why(&world).contains("syncproof.dev/render-stable=true"));
-    render_stable_hint(&mut world);
+fn a_chart_with_secrets_is_blocked_until_it_is_annotated_render_stable() {
+    let mut world = World::synced(&[], &[db_secret("1")], [client()]);
+    assert!(interlock_message(&world).contains("syncproof.dev/render-stable=true"));
+    annotate_render_stable(&mut world);
     assert_eq!(world.interlock(), None);
 }
 
 #[test]
-fn a_chart_without_secrets_and_plain_manifests_are_free() {
+fn a_chart_without_secrets_and_plain_manifests_are_not_blocked() {
     assert_eq!(World::synced(&[], &[], []).interlock(), None);
-    let mut world = World::synced(&[], &[password("1")], [client()]);
+    let mut world = World::synced(&[], &[db_secret("1")], [client()]);
     world.patch(APP, json!({ "status": { "sourceType": "Directory" } }));
     assert_eq!(world.interlock(), None);
 }
 
 #[test]
-fn regeneration_locks_whatever_is_muted_lowered_or_vouched_for() {
-    let mut world = World::synced(&["--severity=SecretRegenerated=info"], &[password("1")], [client()]);
+fn regeneration_blocks_despite_muting_a_lower_severity_and_render_stable() {
+    let mut world = World::synced(&["--severity=SecretRegenerated=info"], &[db_secret("1")], [client()]);
     world.put(world.get(APP).annotation("syncproof.dev/mute", "SecretRegenerated"));
-    render_stable_hint(&mut world);
-    world.compare("a", &[password("2")]);
-    assert!(why(&world).contains("SecretRegenerated"));
-    world.self_heal("a", &[password("2")], Order::SecretFirst);
-    assert!(why(&world).contains("SecretRegenerated"));
+    annotate_render_stable(&mut world);
+    world.compare("a", &[db_secret("2")]);
+    assert!(interlock_message(&world).contains("SecretRegenerated"));
+    world.self_heal("a", &[db_secret("2")], Order::SecretFirst);
+    assert!(interlock_message(&world).contains("SecretRegenerated"));
 }
 
 #[test]
-fn a_used_hook_secret_locks_also_while_it_is_deleted() {
-    let mut world = World::synced(&["--severity=HookSecretRecreated=info"], &[hook(password("1"))], [client()]);
-    assert!(why(&world).contains("HookSecretRecreated"));
+fn a_hook_secret_in_use_blocks_even_while_it_is_deleted() {
+    let mut world = World::synced(&["--severity=HookSecretRecreated=info"], &[hook(db_secret("1"))], [client()]);
+    assert!(interlock_message(&world).contains("HookSecretRecreated"));
     world.delete("Secret/db");
-    assert!(why(&world).contains("HookSecretRecreated"));
-    render_stable_hint(&mut world);
+    assert!(interlock_message(&world).contains("HookSecretRecreated"));
+    annotate_render_stable(&mut world);
     assert_eq!(world.interlock(), None);
 }
 
 #[test]
-fn a_hook_claim_locks_even_a_stable_render() {
+fn a_hook_pvc_blocks_despite_render_stable() {
     let [postgres, data] = database();
-    let mut world = World::synced(&[], &[hook(data)], [postgres, password("1")]);
-    render_stable_hint(&mut world);
-    assert!(why(&world).contains("HookVolumeRecreated"));
+    let mut world = World::synced(&[], &[hook(data)], [postgres, db_secret("1")]);
+    annotate_render_stable(&mut world);
+    assert!(interlock_message(&world).contains("HookVolumeRecreated"));
 }
 
 #[test]
-fn what_cannot_be_checked_is_locked() {
+fn an_app_that_cannot_be_checked_is_blocked() {
     let marked_stable = || {
-        let mut world = World::synced(&[], &[password("1")], []);
-        render_stable_hint(&mut world);
+        let mut world = World::synced(&[], &[db_secret("1")], []);
+        annotate_render_stable(&mut world);
         world
     };
     for kind in [Kind::Secret, Kind::StatefulSet] {
         let mut world = marked_stable();
         world.store.cache_status.set(kind, "", CacheStatus::Forbidden);
-        assert!(why(&world).contains("could not be read"), "{kind}");
+        assert!(interlock_message(&world).contains("could not be read"), "{kind}");
     }
     let mut remote = marked_stable();
     remote.patch(APP, json!({ "spec": { "destination": { "server": "https://edge.example.com" } } }));
-    assert!(why(&remote).contains("another cluster"));
-    assert!(why(&World::with_chart(&[], [])).contains("not listed"));
+    assert!(interlock_message(&remote).contains("another cluster"));
+    assert!(interlock_message(&World::with_chart(&[], [])).contains("not listed"));
 }
 
 #[test]
-fn a_forged_app_learns_nothing_and_holds_nothing() {
+fn an_app_in_an_untrusted_namespace_reveals_nothing_about_secrets_and_holds_no_restart() {
     const FORGED: &str = "Application/tenant/shop";
-    let mut world = World::synced(&["--quiet-period=0s"], &[password("1")], [client().opted_in()]);
-    world.compare("a", &[password("2")]);
+    let mut world = World::synced(&["--quiet-period=0s"], &[db_secret("1")], [client().opted_in()]);
+    world.compare("a", &[db_secret("2")]);
     let forged = world.get(APP).merged(json!({ "metadata": { "namespace": "tenant", "uid": null } }));
-    world.compare("a", &[password("1")]);
+    world.compare("a", &[db_secret("1")]);
     world.put(forged);
     world.wait(SETTLE);
-    world.sync("b", &[password("2")], Order::SecretFirst);
+    world.sync("b", &[db_secret("2")], Order::SecretFirst);
     assert_eq!((world.restarts("Deployment/api"), world.codes(FORGED)), (1, vec![]));
     assert!(world.reports[&id(FORGED)].internal.secrets.is_empty());
 
@@ -94,13 +94,13 @@ fn a_forged_app_learns_nothing_and_holds_nothing() {
 }
 
 #[test]
-fn a_failed_render_that_lists_everything_for_pruning_stays_locked() {
-    let mut world = World::synced(&[], &[password("1")], [client()]);
+fn an_app_stays_blocked_when_a_failed_render_lists_everything_for_pruning() {
+    let mut world = World::synced(&[], &[db_secret("1")], [client()]);
     let pruned = world.get(APP)["status"]["resources"][0].clone().merged(json!({ "requiresPruning": true }));
     world.patch(APP, json!({ "status": { "resources": [pruned] } }));
     assert_eq!(world.interlock(), None);
     world.patch(APP, json!({ "status": { "sync": { "status": "Unknown" } } }));
-    assert!(why(&world).contains("Secret/db"));
+    assert!(interlock_message(&world).contains("Secret/db"));
     world.patch(APP, json!({ "status": { "resources": [] } }));
-    assert!(why(&world).contains("has not listed"));
+    assert!(interlock_message(&world).contains("has not listed"));
 }

@@ -1,4 +1,4 @@
-//! Charts that invent their own secrets. `make e2e-argocd` holds the same against the real Argo CD.
+//! Charts that generate their own secrets. `make e2e-argocd` tests the same rules against the real Argo CD.
 
 mod argocd;
 mod certificates;

@@ -1,4 +1,4 @@
-//! Delays and holds that the user asks for, and their ways out.
+//! Delays and holds that the user asks for, and how each one ends.
 
 use super::*;
 use crate::api::ConditionStatus;
@@ -23,7 +23,7 @@ fn a_change_at_noon_waits_for_the_window_across_a_restart_of_the_operator() {
 }
 
 #[test]
-fn a_window_that_cannot_be_read_holds_the_restart_and_says_so() {
+fn an_invalid_window_holds_the_restart_and_is_reported() {
     let mut world = shop(&[], web().annotation("syncproof.dev/restart-window", "nightly"));
     world.set(DB, "password", "b");
     world.wait(30);
@@ -46,11 +46,11 @@ fn a_pause_on_the_workload_or_its_namespace_holds_until_it_is_removed() {
 }
 
 #[test]
-fn a_manual_restart_settles_a_hold() {
+fn a_manual_restart_clears_a_held_restart() {
     let mut world = shop(&[], web().annotation(PAUSE, "true"));
     world.set(DB, "password", "b");
     world.wait(30);
-    roll_by_hand(&mut world, WEB);
+    roll_out_manually(&mut world, WEB);
     world.wait(30);
     world.patch(WEB, json!({ "metadata": { "annotations": { PAUSE: null } } }));
     world.wait(30);
@@ -58,7 +58,7 @@ fn a_manual_restart_settles_a_hold() {
 }
 
 #[test]
-fn a_pause_period_is_a_durable_delay_from_the_first_change() {
+fn a_pause_period_counts_from_the_first_change_and_survives_an_operator_restart() {
     let mut world = shop(&[], web().annotation(PAUSE_PERIOD, "1m"));
     world.set(DB, "password", "b");
     world.wait(30);
@@ -71,7 +71,7 @@ fn a_pause_period_is_a_durable_delay_from_the_first_change() {
 }
 
 #[test]
-fn what_reloader_left_paused_is_resumed_when_its_period_ends() {
+fn a_deployment_that_reloader_paused_is_resumed_when_its_pause_period_ends() {
     let mut world = shop(&[], web().annotation(PAUSE_PERIOD, "1m"));
     world.set(DB, "password", "b");
     let paused = world.get(WEB).annotation(PAUSED_AT, &world.time(0)).merged(json!({ "spec": { "paused": true } }));
@@ -98,10 +98,10 @@ fn a_running_sync_holds_for_five_minutes_unless_it_waits_for_a_window() {
 }
 
 #[test]
-fn a_pause_by_hand_and_our_own_brakes_outlast_reloaders_note() {
-    let by_hand = json!([{ "manager": "kubectl-rollout", "fieldsV1": { "f:spec": { "f:paused": {} } } }]);
+fn reloaders_paused_at_does_not_resume_a_manual_pause_a_syncproof_pause_or_report_mode() {
+    let manual_pause = json!([{ "manager": "kubectl-rollout", "fieldsV1": { "f:spec": { "f:paused": {} } } }]);
     for metadata in [
-        json!({ "managedFields": by_hand }),
+        json!({ "managedFields": manual_pause }),
         json!({ "annotations": { PAUSE: "true" } }),
         json!({ "annotations": { "syncproof.dev/restart": "report" } }),
     ] {
@@ -112,7 +112,7 @@ fn a_pause_by_hand_and_our_own_brakes_outlast_reloaders_note() {
 }
 
 #[test]
-fn a_namespace_that_cannot_be_read_may_be_paused() {
+fn restarts_wait_while_namespaces_are_unavailable_but_not_if_they_are_forbidden() {
     let mut world = shop(&[], web());
     world.store.cache_status.set(Kind::Namespace, "", CacheStatus::Unavailable);
     world.set(DB, "password", "b");
@@ -126,7 +126,7 @@ fn a_namespace_that_cannot_be_read_may_be_paused() {
 }
 
 #[test]
-fn scaling_does_not_start_the_wait_for_a_sync_anew() {
+fn scaling_does_not_reset_the_wait_for_a_sync() {
     let mut world = shop(&[], web());
     let running = json!({ "status": { "operationState": { "phase": "Running", "startedAt": world.time(0) } } });
     world.put(application("shop", &["apps/Deployment/web"]).merged(running));

@@ -1,9 +1,9 @@
-//! Changes merge, and a restart that is not needed is not made.
+//! Changes that come close together give one restart, and unnecessary restarts are skipped.
 
 use super::*;
 
 #[test]
-fn two_sources_two_seconds_apart_give_one_restart() {
+fn two_changes_two_seconds_apart_give_one_restart() {
     let mut world = shop(&[], web());
     world.set("ConfigMap/app", "k", "b");
     world.wait(2);
@@ -15,7 +15,7 @@ fn two_sources_two_seconds_apart_give_one_restart() {
 }
 
 #[test]
-fn an_undone_change_restarts_only_if_a_container_started_meanwhile() {
+fn a_reverted_change_restarts_only_if_a_container_started_meanwhile() {
     for container_restarts in [false, true] {
         let mut world = shop(&[], web());
         world.set(DB, "password", "b");
@@ -36,7 +36,7 @@ fn a_release_that_changes_config_and_image_rolls_once_in_either_order() {
         // Twenty replicas take longer to roll than the quiet period lasts.
         let mut world = shop(&[], web().replicas(20));
         for is_config in [config_first, !config_first] {
-            if is_config { world.set(DB, "password", "b") } else { roll_by_hand(&mut world, WEB) }
+            if is_config { world.set(DB, "password", "b") } else { roll_out_manually(&mut world, WEB) }
         }
         world.wait(90);
         world.assert_silent();
@@ -47,7 +47,7 @@ fn a_release_that_changes_config_and_image_rolls_once_in_either_order() {
 #[test]
 fn a_release_whose_first_pod_missed_the_change_is_restarted() {
     let mut world = shop(&[], web());
-    roll_by_hand(&mut world, WEB);
+    roll_out_manually(&mut world, WEB);
     world.wait(1);
     world.set(DB, "password", "b");
     world.wait(60);
@@ -59,7 +59,7 @@ fn a_rollout_that_never_ends_is_not_waited_for_forever() {
     let mut world = shop(&[], web());
     world.pods_start = false;
     world.set(DB, "password", "b");
-    roll_by_hand(&mut world, WEB);
+    roll_out_manually(&mut world, WEB);
     world.wait(10);
     world.skip(290);
     assert_eq!(world.restarts(WEB), 0);
@@ -91,14 +91,14 @@ fn nothing_restarts_at_zero_replicas_nor_on_scaling_up_afterwards() {
 }
 
 #[test]
-fn a_dry_run_beside_another_restarter_hands_over_without_a_gap() {
+fn a_change_that_no_other_restarter_delivered_during_a_dry_run_is_delivered_after_it() {
     let mut world = shop(&["--dry-run"], web());
     world.set(DB, "password", "b");
-    roll_by_hand(&mut world, WEB);
+    roll_out_manually(&mut world, WEB);
     world.wait(60);
     world.assert_silent();
 
-    // The other restarter is gone, and we are still dry.
+    // The other restarter is gone, and the operator still runs with `--dry-run`.
     world.set(DB, "password", "c");
     world.wait(60);
     assert!(world.finding(WEB, Code::PodsRunOldConfig).message.contains("--dry-run"));
@@ -115,13 +115,13 @@ fn report_mode_reports_until_someone_restarts() {
     world.set(DB, "password", "b");
     world.wait(30);
     assert!(world.finding(WEB, Code::PodsRunOldConfig).message.contains("key password of Secret/db"));
-    roll_by_hand(&mut world, WEB);
+    roll_out_manually(&mut world, WEB);
     world.wait(30);
     world.assert_silent();
 }
 
 #[test]
-fn false_means_never_whatever_else_is_set() {
+fn restart_false_overrides_every_other_opt_in() {
     let mut world = shop(&["--auto-reload-all"], web().annotation(RESTART, "false").annotation(AUTO, "true"));
     world.set(DB, "password", "b");
     world.wait(30);
@@ -129,17 +129,17 @@ fn false_means_never_whatever_else_is_set() {
 }
 
 #[test]
-fn without_a_baseline_old_config_is_only_probable() {
+fn without_a_baseline_old_config_is_reported_as_probable() {
     let written = |world: &World| json!({ "metadata": { "managedFields": [{ "manager": "helm", "time": world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } }] } });
     let mounted = deployment("web").mounting("db", json!({ "secret": { "secretName": "db" } }));
     let other_key = deployment("web").env_key("unused", "Secret/db", "unused");
-    for (workload, fires) in
+    for (workload, reported) in
         [(deployment("web").env_key("password", "Secret/db", "password"), true), (mounted, false), (other_key, false)]
     {
         let mut world = shop(&[], workload);
         world.patch(DB, written(&world));
         let finding = world.findings(WEB).iter().find(|finding| finding.code == Code::PodsRunOldConfig);
-        assert_eq!(finding.is_some_and(|finding| finding.message.contains("probably")), fires);
+        assert_eq!(finding.is_some_and(|finding| finding.message.contains("probably")), reported);
         world.assert_silent();
     }
 }
@@ -162,12 +162,12 @@ fn a_cron_job_that_someone_has_run_since_the_change_is_not_run_again() {
 }
 
 #[test]
-fn a_pod_that_read_an_undone_value_is_replaced_even_if_our_clock_is_behind() {
+fn a_pod_that_read_a_reverted_value_is_replaced_even_if_the_operators_clock_is_behind() {
     let mut world = shop(&[], web());
     world.skew = jiff::SignedDuration::from_secs(-30);
     world.set(DB, "password", "b");
-    let victim = world.pods(WEB).remove(0);
-    world.remove_pod(&victim);
+    let deleted = world.pods(WEB).remove(0);
+    world.remove_pod(&deleted);
     world.wait(1);
     assert!(passwords(&world, WEB).contains(&"b".to_owned()));
     world.set(DB, "password", "a");
@@ -176,7 +176,7 @@ fn a_pod_that_read_an_undone_value_is_replaced_even_if_our_clock_is_behind() {
 }
 
 #[test]
-fn pods_that_outlive_a_moment_at_zero_replicas_still_get_the_change() {
+fn pods_that_survive_a_brief_scale_to_zero_still_get_the_change() {
     let mut world = shop(&[], web());
     world.set(DB, "password", "b");
     for replicas in [0, 2] {

@@ -1,4 +1,4 @@
-//! The restart rules.
+//! Tests of the restart rules, and the workload and helpers that they share.
 
 mod holds;
 mod merging;
@@ -15,7 +15,7 @@ use super::support::*;
 const WEB: &str = "Deployment/web";
 const DB: &str = "Secret/db";
 
-/// Two replicas that read the password of [`DB`] and all of `ConfigMap/app`.
+/// An opted-in Deployment with two replicas that read the password of [`DB`] and all of `ConfigMap/app`.
 fn web() -> Value {
     deployment("web").opted_in().replicas(2).env_key("password", "Secret/db", "password").env_from("ConfigMap/app")
 }
@@ -32,8 +32,8 @@ fn passwords(world: &World, workload: &str) -> Vec<String> {
     world.pods(workload).iter().map(|pod| pod["saw"][DB].text("/password").to_owned()).collect()
 }
 
-/// What `kubectl rollout restart` or a release does.
-fn roll_by_hand(world: &mut World, workload: &str) {
+/// Changes the pod template, as `kubectl rollout restart` or a release does.
+fn roll_out_manually(world: &mut World, workload: &str) {
     let serial = world.next_serial().to_string();
     world.put(world.get(workload).template_annotation("example.test/release", &serial));
 }

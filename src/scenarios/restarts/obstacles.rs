@@ -1,4 +1,4 @@
-//! Workloads that a marker does not restart, and eviction in its place.
+//! Workloads that a marker does not restart, and eviction as the alternative.
 
 use super::*;
 
@@ -27,7 +27,7 @@ fn on_delete_a_partition_and_a_pause_are_reported_and_not_patched() {
 }
 
 #[test]
-fn a_bare_pod_that_opts_in_is_told_that_it_has_no_effect() {
+fn a_bare_pod_that_opts_in_is_reported_as_not_restartable() {
     let pod = || object("Pod", "guide");
     assert_eq!(World::settled(&[], [pod().annotation(AUTO, "true")]).codes("Pod/guide"), [Code::NotRestartable]);
     World::settled(&["--auto-reload-all"], [pod()]).assert_silent();
@@ -54,7 +54,7 @@ fn eviction_takes_one_pod_at_a_time_and_waits_for_its_replacement() {
 }
 
 #[test]
-fn eviction_stops_when_a_required_source_goes_missing() {
+fn eviction_stops_when_a_required_config_map_goes_missing() {
     let mut world = shop(&[], web().annotation(STRATEGY, "evict").replicas(3));
     world.set(DB, "password", "b");
     world.wait(5);
@@ -64,7 +64,7 @@ fn eviction_stops_when_a_required_source_goes_missing() {
 }
 
 #[test]
-fn where_a_sync_would_wipe_the_marker_it_evicts_or_reports() {
+fn a_workload_whose_marker_a_sync_would_remove_is_evicted_or_reported() {
     let tracked =
         |workload: Value| workload.annotation("argocd.argoproj.io/tracking-id", "shop:apps/Deployment:ns/web");
     let replaced = || tracked(web()).annotation("argocd.argoproj.io/sync-options", "Replace=true");
@@ -112,7 +112,7 @@ fn a_marker_that_keeps_being_removed_is_retried_twice_and_then_evicted_on_reques
 }
 
 #[test]
-fn a_marker_removed_by_a_release_or_after_the_rollout_is_no_revert() {
+fn a_marker_removed_by_a_release_or_after_the_rollout_is_not_reported_as_reverted() {
     for after in [6, 30] {
         let mut world = shop(&[], web());
         world.set(DB, "password", "b");
@@ -133,7 +133,7 @@ fn a_marker_that_admission_strips_ends_in_a_finding() {
 }
 
 #[test]
-fn a_later_change_to_the_environment_does_not_excuse_pods_from_an_earlier_one_to_files() {
+fn a_restart_for_changed_files_does_not_become_env_only_after_a_later_env_change() {
     let files = web().mounting("v", json!({ "secret": { "secretName": "db" } }));
     let mut world = shop(&[], files.annotation("syncproof.dev/restart-strategy", "evict"));
     world.pods_start = false;

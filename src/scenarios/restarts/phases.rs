@@ -1,10 +1,10 @@
-//! `status.restart`: each phase, and what leads into and out of it.
+//! `status.restart`: the phases, and the transitions between them.
 
 use super::*;
 use crate::client::error::ApiError;
 use crate::model::{CacheStatus, Kind};
 
-/// The phases that the workload goes through in that time, without repeats.
+/// The phases that the workload goes through in the next `seconds`, without consecutive repeats.
 fn phases(world: &mut World, workload: &str, seconds: i64) -> Vec<String> {
     let mut phases = vec![world.phase(workload)];
     for _ in 0..seconds {
@@ -26,7 +26,7 @@ fn a_rotation_is_debounced_and_then_rolled_out_by_the_workloads_method() {
 }
 
 #[test]
-fn a_change_that_is_undone_goes_back_to_in_sync() {
+fn a_reverted_change_goes_back_to_in_sync() {
     let mut world = shop(&[], web());
     world.set(DB, "password", "b");
     world.set(DB, "password", "a");
@@ -34,7 +34,7 @@ fn a_change_that_is_undone_goes_back_to_in_sync() {
 }
 
 #[test]
-fn what_keeps_a_restart_from_starting_is_the_reason() {
+fn the_reason_says_why_a_restart_is_held_or_skipped() {
     let paused = json!({ "spec": { "paused": true } });
     for (flags, workload, expected) in [
         (&[][..], web().annotation("syncproof.dev/pause", "true"), "Held/Paused"),
@@ -59,12 +59,12 @@ fn a_release_that_is_under_way_delivers_the_change() {
     let mut world = shop(&[], web().replicas(8));
     world.set(DB, "password", "b");
     world.skip(3);
-    roll_by_hand(&mut world, WEB);
+    roll_out_manually(&mut world, WEB);
     assert_eq!(phases(&mut world, WEB, 60), ["Debouncing", "WaitingForRollout", "InSync"]);
 }
 
 #[test]
-fn a_restart_waits_for_a_free_slot() {
+fn a_restart_is_queued_while_max_concurrent_rollouts_is_reached() {
     let mut world = shop(&["--max-concurrent-rollouts=1"], web());
     world.put(deployment("api").opted_in().env_from(DB));
     world.wait(30);
@@ -92,7 +92,7 @@ fn a_marker_that_keeps_being_removed_ends_in_reverted() {
 }
 
 #[test]
-fn since_moves_only_with_the_phase_and_survives_a_restart_of_the_operator() {
+fn since_changes_only_with_the_phase_and_survives_an_operator_restart() {
     let mut world = shop(&[], web().annotation("syncproof.dev/pause", "true"));
     world.set(DB, "password", "b");
     let held_at = world.time(5);

@@ -1,7 +1,7 @@
-//! Whatever happens, in whatever order: in the end no pod is stale, and no restart was made without a change.
+//! A property test: after any sequence of steps, no pod ends up stale, and no restart was made without a change.
 //!
-//! One history is left out because nothing could tell it from quiet: a change, a container start and the change's
-//! undoing, all while the operator is down. `SYNCPROOF_PROPERTY_CASES` runs more cases.
+//! One sequence is left out because the operator cannot detect it: a value changes, a container starts and the value
+//! is reverted, all while the operator is down. `SYNCPROOF_PROPERTY_CASES` sets the number of cases.
 
 use std::collections::BTreeMap;
 
@@ -17,17 +17,17 @@ use crate::model::Id;
 #[derive(Clone, Copy, Debug)]
 enum Step {
     Change,
-    /// Back to one of the earlier values.
+    /// Sets the password back to one of its earlier values.
     Revert(usize),
     ChangeUnusedKey,
-    RecreateSource,
+    RecreateSecret,
     Wait(i64),
     KillPod(usize),
     RestartContainer(usize),
     Scale(u32),
     Release,
     TogglePause,
-    /// The operator dies with all that it has not stored, which is up to a second's work.
+    /// The operator crashes and loses the state that it has not stored, which is up to a second's work.
     Crash {
         stays_down: bool,
     },
@@ -39,7 +39,7 @@ fn step() -> impl Strategy<Value = Step> {
         3 => Just(Step::Change),
         2 => (0..8usize).prop_map(Step::Revert),
         1 => Just(Step::ChangeUnusedKey),
-        1 => Just(Step::RecreateSource),
+        1 => Just(Step::RecreateSecret),
         6 => (1..9i64).prop_map(Step::Wait),
         2 => (0..4usize).prop_map(Step::KillPod),
         1 => (0..4usize).prop_map(Step::RestartContainer),
@@ -57,8 +57,9 @@ struct Run {
     values: Vec<String>,
     changes: usize,
     with_managed_fields: bool,
-    /// A change that no operator saw and nothing dates. Undoing one is beyond any operator: see docs/restarts.md.
-    undated: bool,
+    /// Whether the password changed while the operator was down, without a time in `managedFields`. The operator cannot
+    /// handle a revert of such a change: see the known gap in docs/restarts.md.
+    has_undated_change: bool,
 }
 
 impl Run {
@@ -70,7 +71,7 @@ impl Run {
         self.world
             .patch(DB, json!({ "metadata": { "managedFields": fields }, "data": { "password": base64(&value) } }));
         self.values.push(value);
-        self.undated |= !self.world.operator_runs && !self.with_managed_fields;
+        self.has_undated_change |= !self.world.operator_runs && !self.with_managed_fields;
     }
 
     fn wait(&mut self, seconds: i64) {
@@ -78,40 +79,46 @@ impl Run {
             self.stored = self.world.reports.clone();
             let before = self.world.actions.len();
             self.world.wait(1);
-            self.store_intents(before);
+            self.persist_if_required(before);
         }
     }
 
-    /// A write without a marker is made only after its report has been stored.
-    fn store_intents(&mut self, earlier_actions: usize) {
+    /// Stores the reports if a new action has `persist_before_write`, as the operator does before such a write.
+    fn persist_if_required(&mut self, earlier_actions: usize) {
         if self.world.actions[earlier_actions..].iter().any(|(_, action)| action.persist_before_write) {
             self.stored = self.world.reports.clone();
         }
     }
 
-    fn take(&mut self, step: Step) {
+    fn apply(&mut self, step: Step) {
         let (pods, before) = (self.world.pods(WEB), self.world.actions.len());
         let pod = |index: usize| pods.get(index % pods.len().max(1)).cloned();
         match step {
-            Step::Revert(index) if self.world.operator_runs && !self.undated => {
+            Step::Revert(index) if self.world.operator_runs && !self.has_undated_change => {
                 self.wait(1);
                 self.write(self.values[index % self.values.len()].clone());
             }
             Step::Change | Step::Revert(_) => self.write(format!("value-{}", self.values.len())),
             Step::ChangeUnusedKey => self.world.set(DB, "unused", &self.world.time(0)),
-            Step::RecreateSource => {
-                let source =
+            Step::RecreateSecret => {
+                let recreated =
                     self.world.get(DB).merged(json!({ "metadata": { "uid": null, "creationTimestamp": null } }));
                 self.world.delete(DB);
-                self.world.put(source);
+                self.world.put(recreated);
             }
             Step::Wait(seconds) => self.wait(seconds),
-            Step::KillPod(index) => pod(index).iter().for_each(|pod| self.world.remove_pod(pod)),
+            Step::KillPod(index) => {
+                if let Some(pod) = pod(index) {
+                    self.world.remove_pod(&pod);
+                }
+            }
             Step::RestartContainer(index) => {
-                pod(index).into_iter().for_each(|pod| self.world.start_containers(pod, true))
+                if let Some(pod) = pod(index) {
+                    self.world.start_containers(pod, true);
+                }
             }
             Step::Scale(replicas) => self.world.put(self.world.get(WEB).replicas(replicas.into())),
-            Step::Release => roll_by_hand(&mut self.world, WEB),
+            Step::Release => roll_out_manually(&mut self.world, WEB),
             Step::TogglePause => {
                 let paused = self.world.get(WEB)["metadata"]["annotations"]["syncproof.dev/pause"] == "true";
                 self.world.put(self.world.get(WEB).annotation("syncproof.dev/pause", &(!paused).to_string()));
@@ -126,12 +133,12 @@ impl Run {
             Step::SetClock(seconds) => self.world.skew = SignedDuration::from_secs(seconds),
         }
         self.world.reconcile_due();
-        self.store_intents(before);
+        self.persist_if_required(before);
     }
 
     fn restarts(&self) -> usize {
-        let event = self.world.actions.iter().filter_map(|(_, action)| action.event.as_ref());
-        event.filter(|event| matches!(event.kind, EventKind::Restart { .. })).count()
+        let events = self.world.actions.iter().filter_map(|(_, action)| action.event.as_ref());
+        events.filter(|event| matches!(event.kind, EventKind::Restart { .. })).count()
     }
 }
 
@@ -155,9 +162,9 @@ proptest! {
         world.put(secret("db", &[("password", "a")]));
         world.put(deployment("web").opted_in().replicas(2.into()).env_key("password", "Secret/db", "password").annotation("syncproof.dev/restart-strategy", strategy));
         world.wait(3);
-        let mut run = Run { stored: world.reports.clone(), world, values: vec!["a".into()], changes: 0, with_managed_fields, undated: false };
+        let mut run = Run { stored: world.reports.clone(), world, values: vec!["a".into()], changes: 0, with_managed_fields, has_undated_change: false };
         for step in steps {
-            run.take(step);
+            run.apply(step);
             prop_assert!(run.restarts() <= run.changes, "{} restarts for {} changes", run.restarts(), run.changes);
         }
 

@@ -1,10 +1,10 @@
-//! Every way in which a pod refers to a source, and which keys each one reads.
+//! Every way in which a pod refers to a Secret or ConfigMap, and which keys each kind of reference reads.
 
 use super::*;
 use crate::model::{CacheStatus, Kind};
 
-/// Whether a change to `password`, and then one to `unused`, restarts it.
-fn reacts(workload: Value) -> [bool; 2] {
+/// Whether a change to the key `password` restarts the workload, and whether a change to the key `unused` does.
+fn restarts_by_key(workload: Value) -> [bool; 2] {
     ["password", "unused"].map(|key| {
         let mut world = shop(&["--quiet-period=0s"], workload.clone().opted_in());
         world.set(DB, key, "b");
@@ -13,7 +13,7 @@ fn reacts(workload: Value) -> [bool; 2] {
 }
 
 #[test]
-fn only_the_keys_that_reach_a_container_count() {
+fn only_keys_that_reach_a_container_trigger_a_restart() {
     let web = || deployment("web");
     let items = json!([{ "key": "password", "path": "pw" }]);
     let whole = json!({ "name": "v", "secret": { "secretName": "db" } });
@@ -52,12 +52,12 @@ fn only_the_keys_that_reach_a_container_count() {
         ("unmounted", web().pod_spec_item("/volumes", whole.clone()), [false, false]),
         ("pull secret", web().pod_spec_item("/imagePullSecrets", json!({ "name": "db" })), [false, false]),
     ] {
-        assert_eq!(reacts(workload), expected, "{name}");
+        assert_eq!(restarts_by_key(workload), expected, "{name}");
     }
 }
 
 #[test]
-fn a_recreated_source_is_compared_by_content() {
+fn a_recreated_secret_is_compared_by_content() {
     for (value, restarts) in [("a", 0), ("b", 1)] {
         let mut world = shop(&["--reload-on-create=true", "--reload-on-delete=true"], web());
         world.delete(DB);
@@ -69,7 +69,7 @@ fn a_recreated_source_is_compared_by_content() {
 }
 
 #[test]
-fn a_pattern_tells_a_created_source_from_a_newly_listed_one() {
+fn a_new_secret_that_matches_a_pattern_restarts_but_a_new_pattern_does_not() {
     const LIST: &str = "secret.reloader.stakater.com/reload";
     let mut world = shop(&["--reload-on-create=true"], deployment("web").annotation(LIST, "tls-.*"));
     world.put(world.get(WEB).annotation(LIST, "tls-.*,d."));
@@ -82,7 +82,7 @@ fn a_pattern_tells_a_created_source_from_a_newly_listed_one() {
 }
 
 #[test]
-fn adding_match_restarts_only_together_with_new_data() {
+fn adding_the_match_annotation_restarts_only_together_with_new_data() {
     for (value, restarts) in [("a", 0), ("b", 1)] {
         let mut world =
             shop(&[], deployment("web").env_from("Secret/db").annotation("reloader.stakater.com/search", "true"));
@@ -93,7 +93,7 @@ fn adding_match_restarts_only_together_with_new_data() {
 }
 
 #[test]
-fn a_kind_that_cannot_be_read_is_no_change_and_stops_no_other() {
+fn an_unreadable_kind_causes_no_restart_and_does_not_block_restarts_for_other_kinds() {
     let mut world = shop(&["--reload-on-delete=true"], web());
     world.store.cache_status.set(Kind::ConfigMap, "", CacheStatus::Forbidden);
     world.restart_operator();
@@ -108,7 +108,7 @@ fn a_kind_that_cannot_be_read_is_no_change_and_stops_no_other() {
 }
 
 #[test]
-fn a_source_that_arrives_late_restarts_only_pods_that_ran_without_something() {
+fn a_secret_created_late_restarts_only_pods_that_started_without_one_of_its_keys() {
     let optional = |key: &str| json!({ "name": "O", "valueFrom": { "secretKeyRef": { "name": "late", "key": key, "optional": true } } });
     let volume =
         deployment("web").pod_spec_item("/volumes", json!({ "name": "v", "secret": { "secretName": "late" } }));
@@ -126,7 +126,7 @@ fn a_source_that_arrives_late_restarts_only_pods_that_ran_without_something() {
 }
 
 #[test]
-fn a_pending_change_survives_a_named_list_coming_or_going() {
+fn a_pending_change_survives_adding_or_removing_a_reload_list() {
     const LIST: &str = "secret.reloader.stakater.com/reload";
     for (before, after) in [("", "db"), ("db", "")] {
         for (value, restarts) in [("b", 1), ("a", 0)] {
@@ -141,7 +141,7 @@ fn a_pending_change_survives_a_named_list_coming_or_going() {
 }
 
 #[test]
-fn deleting_an_ignored_source_restarts_nothing() {
+fn deleting_an_ignored_secret_restarts_nothing() {
     for (ignored, restarts) in [("true", 0), ("false", 1)] {
         let named = deployment("web").annotation("secret.reloader.stakater.com/reload", "db");
         let mut world = shop(&["--reload-on-delete"], named);

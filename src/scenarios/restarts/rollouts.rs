@@ -1,4 +1,4 @@
-//! Argo Rollouts.
+//! Restarts of Argo Rollouts.
 
 use super::*;
 
@@ -14,7 +14,7 @@ fn both_strategies_replace_the_pods_once() {
         let mut world = shop(&[], rollout().annotation("reloader.stakater.com/rollout-strategy", strategy));
         world.set(DB, "password", "b");
         world.wait(5);
-        // As after a crash between the write and its record.
+        // Simulate a crash after the write, but before the report recorded it.
         world
             .reports
             .get_mut(&id(ROLLOUT))
@@ -38,10 +38,10 @@ fn both_strategies_replace_the_pods_once() {
 
 #[test]
 fn a_workload_ref_is_followed_to_its_deployment() {
-    let borrowing = rollout()
+    let with_workload_ref = rollout()
         .merged(json!({ "spec": { "template": null, "workloadRef": { "kind": "Deployment", "name": "web" } } }));
     let mut world = shop(&[], web().replicas(0));
-    world.put(borrowing);
+    world.put(with_workload_ref);
     world.wait(30);
     world.set(DB, "password", "b");
     world.wait(30);
@@ -71,7 +71,7 @@ fn stable_pods_behind_a_waiting_canary_are_reported_as_stale_and_not_as_stuck() 
 }
 
 #[test]
-fn reloaders_annotation_counts_only_with_its_flag() {
+fn reloaders_annotation_restarts_a_rollout_only_with_the_argo_rollouts_flag() {
     for (flags, restarts) in [(&[][..], 0), (&["--is-Argo-Rollouts=true"], 1)] {
         let mut world =
             shop(flags, rollout().merged(json!({ "metadata": { "annotations": { RESTART: null, AUTO: "true" } } })));

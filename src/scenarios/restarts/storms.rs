@@ -1,4 +1,4 @@
-//! Sources that flap, and changes that break what they reach.
+//! Secrets that change rapidly, and changes that break the workloads that receive them.
 
 use super::*;
 
@@ -13,7 +13,10 @@ fn five_rewrites_a_second_for_a_minute_give_few_rollouts_and_the_last_value() {
         }
         world.wait(40);
         assert!((1..=4).contains(&world.restarts(WEB)), "{}", world.restarts(WEB));
-        assert!(passwords(&world, WEB).contains(&"300".to_owned()), "also onto a stuck rollout");
+        assert!(
+            passwords(&world, WEB).contains(&"300".to_owned()),
+            "the last value is delivered even if the rollout is stuck"
+        );
     }
 }
 
@@ -32,7 +35,7 @@ fn a_fourth_restart_in_ten_minutes_backs_off_and_is_still_delivered() {
     }
 }
 
-/// Three consumers have failed on a change for which `web` has only now become due.
+/// Three workloads have failed to restart after a change, and the quiet period of `web` for that change has just ended.
 fn after_three_failures() -> World {
     let mut world = shop(&[], web().annotation("syncproof.dev/quiet-period", "15m"));
     for name in ["a", "b", "c"] {
@@ -49,18 +52,18 @@ fn after_three_failures() -> World {
 }
 
 #[test]
-fn a_change_that_has_failed_three_times_goes_no_further_until_the_source_changes() {
+fn a_change_that_broke_three_workloads_is_held_until_the_secret_changes_again() {
     let mut world = after_three_failures();
     assert!(world.finding(WEB, Code::RestartHeld).message.contains("Deployment/a, Deployment/b and Deployment/c"));
     assert_eq!(world.restarts(WEB), 0);
     world.pods_start = true;
-    world.set(DB, "password", "mended");
+    world.set(DB, "password", "fixed");
     world.wait(30);
-    assert_eq!(passwords(&world, WEB), ["mended"; 2]);
+    assert_eq!(passwords(&world, WEB), ["fixed"; 2]);
 }
 
 #[test]
-fn or_until_one_of_them_recovers() {
+fn a_change_that_broke_three_workloads_is_held_until_one_of_them_recovers() {
     let mut world = after_three_failures();
     world.start_containers(world.pods("Deployment/a").pop().unwrap(), true);
     world.wait(15);

@@ -1,4 +1,4 @@
-//! One rotation in a vault is one restart, whichever controller brings it.
+//! One rotation in a vault gives one restart, whichever secret provider delivers it.
 
 use md5::{Digest, Md5};
 
@@ -11,7 +11,7 @@ fn key_vault_secret(name: &str, object_name: &str) -> Value {
         .merged(json!({ "spec": { "vault": { "name": "kv", "object": { "name": object_name, "type": "secret" } } } }))
 }
 
-/// What akv2k8s does at a poll: the Secret first, then the status.
+/// Simulates an akv2k8s poll, which writes the Secret first and then the status.
 fn poll(world: &mut World, key: &str, value: &str) {
     let owner = json!({ "apiVersion": "spv.no/v2beta1", "kind": "AzureKeyVaultSecret", "name": key });
     world.patch(DB, json!({ "metadata": { "ownerReferences": [owner] }, "data": { key: base64(value) } }));
@@ -23,7 +23,7 @@ fn poll(world: &mut World, key: &str, value: &str) {
 }
 
 #[test]
-fn a_user_name_and_its_password_arrive_together() {
+fn two_keys_rotated_in_separate_polls_give_one_restart() {
     let mut world = shop(&[], deployment("web").opted_in().env_from("Secret/db"));
     ["password", "unused"].iter().for_each(|key| poll(&mut world, key, "a"));
     poll(&mut world, "password", "b");
@@ -34,23 +34,23 @@ fn a_user_name_and_its_password_arrive_together() {
 }
 
 #[test]
-fn an_edit_that_akv2k8s_puts_back_restarts_nothing_and_one_that_stays_restarts_after_two_polls() {
-    for put_back in [true, false] {
+fn a_manual_edit_restarts_only_if_akv2k8s_has_not_reverted_it_after_two_polls() {
+    for reverted in [true, false] {
         let mut world = shop(&[], web());
         poll(&mut world, "password", "a");
         world.set(DB, "password", "edited");
         world.wait(29);
         assert_eq!((world.restarts(WEB), world.codes(WEB)), (0, vec![Code::RestartHeld]));
-        if put_back {
+        if reverted {
             poll(&mut world, "password", "a");
         }
         world.wait(40);
-        assert_eq!(world.restarts(WEB), usize::from(!put_back));
+        assert_eq!(world.restarts(WEB), usize::from(!reverted));
     }
 }
 
 #[test]
-fn an_injected_value_follows_another_object_for_the_same_vault_secret() {
+fn an_injected_value_restarts_when_another_object_for_the_same_vault_secret_rotates() {
     for (vault_object, restarts) in [("PASSWORD", 1), ("other", 0)] {
         let injected = deployment("web")
             .opted_in()
@@ -77,7 +77,7 @@ fn report_version(world: &mut World, pod: &Value, version: &str) {
     })));
 }
 
-/// Lets time pass, with each new pod mounting `version`.
+/// Advances the clock. Each new pod reports that it has mounted `version`.
 fn mount_for(world: &mut World, seconds: u32, version: &str) {
     for _ in 0..seconds {
         world.wait(1);
@@ -114,15 +114,15 @@ fn six_replicas_reporting_one_rotation_of_a_file_give_one_restart_and_only_with_
 }
 
 #[test]
-fn pods_that_are_created_with_newer_versions_are_no_rotation() {
+fn new_pods_that_mount_newer_versions_cause_no_restart() {
     let mut world = with_class(CSI_ON, deployment("web"));
-    roll_by_hand(&mut world, WEB);
+    roll_out_manually(&mut world, WEB);
     mount_for(&mut world, 60, "2");
     assert_eq!(world.restarts(WEB), 0);
     let pod = world.pods(WEB).remove(0);
     report_version(&mut world, &pod, "1");
     mount_for(&mut world, 60, "1");
-    assert_eq!(world.restarts(WEB), 1, "going back to the first version is one");
+    assert_eq!(world.restarts(WEB), 1, "going back to the first version is a rotation");
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn a_synced_secret_that_goes_back_and_forth_until_all_pods_agree_gives_one_resta
 }
 
 #[test]
-fn an_old_pod_that_rotates_during_the_rollout_causes_no_second_one() {
+fn an_old_pod_that_rotates_during_the_rollout_causes_no_second_restart() {
     let mut world = with_class(CSI_ON, deployment("web").env_key("password", "Secret/db", "password"));
     // The pods of another workload rotated first, and wrote the Secret.
     world.set(DB, "password", "b");

@@ -1,8 +1,8 @@
-//! An Application whose status holds only its resources. Scenarios add the status that they are about.
+//! Builds an Application whose status holds only its resources. Each scenario adds the status fields that it tests.
 
 use super::{JsonExt, NAMESPACE, Value, json, object};
 
-/// In the namespace `argocd`, and deploying to `ns`. Each resource is its `group/Kind/name`.
+/// An Application in the namespace `argocd` that deploys to `ns`. Each resource is given as `group/Kind/name`.
 pub fn application(name: &str, resources: &[&str]) -> Value {
     let resource = |path: &&str| {
         let [group, kind, name] = path.split('/').collect::<Vec<_>>()[..] else {

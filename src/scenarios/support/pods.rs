@@ -1,4 +1,4 @@
-//! Stands in for the workload controllers and the kubelet: a rolling update, one pod a second.
+//! Simulates the workload controllers and the kubelet. A rolling update creates or deletes one pod each second.
 
 use serde_json::{Value, json};
 
@@ -22,7 +22,8 @@ fn decoded(object: &Value) -> Value {
 }
 
 impl World {
-    /// Oldest first. Each pod's `saw` field holds the data of every source as it was when its containers started.
+    /// The workload's pods, oldest first. Each pod's `saw` field holds the data of every Secret and ConfigMap as it was
+    /// when the pod's containers started.
     pub fn pods(&self, workload: &str) -> Vec<Value> {
         self.pods_of(&id(workload))
     }
@@ -36,13 +37,13 @@ impl World {
     pub fn start_containers(&mut self, pod: Value, ready: bool) {
         let status = |container: &Value| json!({ "name": container["name"], "state": { "running": { "startedAt": self.time(0) } } });
         let statuses: Vec<Value> = pod["spec"]["containers"].as_array().unwrap().iter().map(status).collect();
-        let sources = self.objects.iter().filter(|(id, _)| id.kind.is_config_object());
+        let config_objects = self.objects.iter().filter(|(id, _)| id.kind.is_config_object());
         let mut pod = pod.merged(json!({ "status": {
             "phase": "Running",
             "conditions": [{ "type": "Ready", "status": if ready { "True" } else { "False" } }],
             "containerStatuses": statuses,
         } }));
-        pod["saw"] = sources.map(|(id, source)| (id.local().to_string(), decoded(source))).collect();
+        pod["saw"] = config_objects.map(|(id, object)| (id.local().to_string(), decoded(object))).collect();
         self.store(pod);
     }
 
@@ -63,23 +64,23 @@ impl World {
     fn step(&mut self, id: &Id) {
         let workload = self.objects[id].clone();
         let spec = &workload["spec"];
-        let holder = spec["workloadRef"]["name"]
+        let template_owner = spec["workloadRef"]["name"]
             .as_str()
             .and_then(|name| self.objects.get(&Id::new(Kind::Deployment, &id.namespace, name)));
-        let holder = holder.unwrap_or(&workload).clone();
-        let template = &holder["spec"]["template"];
+        let template_owner = template_owner.unwrap_or(&workload).clone();
+        let template = &template_owner["spec"]["template"];
         let revision = Digest::of_public([template.to_string(), spec["restartAt"].to_string()]).short();
         let wanted = spec["replicas"].as_u64().unwrap_or(1) as usize;
-        let rolls = spec["paused"] != true && spec["updateStrategy"]["type"] != "OnDelete";
+        let replaces_old_pods = spec["paused"] != true && spec["updateStrategy"]["type"] != "OnDelete";
 
         let pods = self.pods_of(id);
         let (current, old): (Vec<&Value>, Vec<&Value>) =
             pods.iter().partition(|pod| pod["revision"] == revision.as_str());
         let healthy = current.iter().all(|pod| is_ready(pod));
         if pods.len() > wanted && (healthy || old.is_empty() || pods.len() > wanted + 1) {
-            let victim = old.iter().min_by_key(|pod| is_ready(pod)).unwrap_or(&&pods[pods.len() - 1]).to_owned();
-            self.remove_pod(victim);
-        } else if template.is_object() && (pods.len() < wanted || (rolls && healthy && !old.is_empty())) {
+            let surplus = old.iter().min_by_key(|pod| is_ready(pod)).unwrap_or(&&pods[pods.len() - 1]).to_owned();
+            self.remove_pod(surplus);
+        } else if template.is_object() && (pods.len() < wanted || (replaces_old_pods && healthy && !old.is_empty())) {
             self.create_pod(id, template, &revision);
         }
 
@@ -88,7 +89,7 @@ impl World {
         self.store(workload.clone().annotation("deployment.kubernetes.io/revision", &revision).merged(
             json!({ "status": {
             "observedGeneration": workload["metadata"]["generation"],
-            "workloadObservedGeneration": holder["metadata"]["generation"],
+            "workloadObservedGeneration": template_owner["metadata"]["generation"],
             "replicas": pods.len(),
             "updatedReplicas": count(&|pod| pod["revision"] == revision.as_str()),
             "readyReplicas": count(&is_ready),
@@ -110,8 +111,8 @@ impl World {
             owner = self.objects[&Id::new(Kind::ReplicaSet, &id.namespace, &name)].clone();
         }
         let name = format!("{}-{:06}", id.name, self.next_serial());
-        let marks = json!({ "of": id.to_string(), "revision": revision, "metadata": { "labels": { "controller-revision-hash": revision } } });
-        let pod = template.clone().merged(object("Pod", &name)).merged(owned_by(&owner)).merged(marks);
+        let extra_fields = json!({ "of": id.to_string(), "revision": revision, "metadata": { "labels": { "controller-revision-hash": revision } } });
+        let pod = template.clone().merged(object("Pod", &name)).merged(owned_by(&owner)).merged(extra_fields);
         self.start_containers(pod, self.pods_start);
     }
 }

@@ -1,7 +1,7 @@
 //! A cluster of JSON objects, reconciled by the operator's own reconcile step on a clock that the test advances.
 //!
-//! As in the operator, a subject is reconciled only when a change or its own timer requeues it. So a missing link
-//! between objects fails a test here.
+//! As in the operator, a subject is reconciled only when a change or its own timer requeues it. So a test fails if a
+//! change to one object does not requeue a subject that depends on it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -40,17 +40,17 @@ pub struct World {
     /// Every successful action so far, with its subject.
     pub actions: Vec<(Id, Action)>,
     pub failed_writes: usize,
-    /// While false, nothing is judged.
+    /// While false, nothing is reconciled.
     pub operator_runs: bool,
     /// Whether each tick lets the workloads' controllers take a step.
     pub controllers_run: bool,
-    /// Whether the pods that they create become ready.
+    /// Whether new pods become ready.
     pub pods_start: bool,
-    /// Whether an admission webhook takes our marker out of each patch.
+    /// Whether an admission webhook removes the restart marker from each patch.
     pub strips_markers: bool,
     /// The error with which the API server answers every write.
     pub write_error: Option<ApiError>,
-    /// The operator's clock less the cluster's.
+    /// How far the operator's clock is ahead of the cluster's.
     pub skew: SignedDuration,
     settings: Arc<Settings>,
     parser: Parser,
@@ -60,7 +60,8 @@ pub struct World {
     serial: u32,
 }
 
-/// `Kind/name`, in `argocd` for an Application or AppProject and otherwise in [`NAMESPACE`]; or `Kind/namespace/name`.
+/// Parses `Kind/namespace/name` or `Kind/name`. The default namespace is `argocd` for an Application or AppProject, and
+/// [`NAMESPACE`] for other namespaced kinds.
 pub fn id(path: &str) -> Id {
     let parts: Vec<&str> = path.split('/').collect();
     let kind: Kind = parts[0].parse().unwrap();
@@ -73,15 +74,15 @@ pub fn id(path: &str) -> Id {
     Id::new(kind, namespace, parts[parts.len() - 1])
 }
 
-/// The contexts are there so that every scenario checks that its printed commands repeat them.
+/// Sets both kubeconfig contexts, so that every scenario checks that the commands in its findings include them.
 fn settings(flags: &[&str]) -> Arc<Settings> {
     let clusters =
         ClusterFlags { kubeconfig: None, context: Some("hub".into()), destination_context: Some("spoke".into()) };
     Arc::new(Settings { clusters, ..Settings::from_flags(flags.iter().copied()).unwrap() })
 }
 
-/// A command that was written as plain text fails this.
-fn assert_names_its_context(finding: &Finding) {
+/// Fails if a command in the finding's fix has no `--context`, as happens when it was not built with `Command`.
+fn assert_commands_have_context(finding: &Finding) {
     if finding.fix != finding.code.entry().fix {
         for command in finding.fix.split('`').skip(1).step_by(2).filter(|span| is_command(span)) {
             assert!(command.contains(" --context "), "{finding:#?}");
@@ -89,7 +90,7 @@ fn assert_names_its_context(finding: &Finding) {
     }
 }
 
-/// The parser catches its own panics.
+/// Fails if the parser panicked on the object. The parser catches its own panics, so a test would not notice otherwise.
 pub fn assert_parsed(object: &Object) {
     assert_ne!(object.facts, Facts::Unreadable(Box::new(PARSER_PANICKED.into())), "{}", object.meta.id);
 }
@@ -110,7 +111,7 @@ impl ReportStore for BTreeMap<Id, Status> {
 }
 
 impl World {
-    /// With these flags of `syncproof run`, and every kind watched.
+    /// An empty cluster, and an operator with these flags of `syncproof run` whose caches are synced.
     pub fn new(flags: &[&str]) -> Self {
         let settings = settings(flags);
         let parser = Parser::new(HmacKey::new(&[7; 32]), settings.clone());
@@ -140,7 +141,7 @@ impl World {
         }
     }
 
-    /// These objects, with their pods running and a minute gone by.
+    /// A cluster one minute after these objects were created, so that their pods are running.
     pub fn settled(flags: &[&str], objects: impl IntoIterator<Item = Value>) -> Self {
         let mut world = Self::new(flags);
         objects.into_iter().for_each(|object| world.store(object));
@@ -148,7 +149,7 @@ impl World {
         world
     }
 
-    /// The cluster's time that many seconds from now, as objects hold it.
+    /// The cluster's time `seconds` from now, formatted as a Kubernetes timestamp.
     pub fn time(&self, seconds: i64) -> String {
         text::time(self.now + SignedDuration::from_secs(seconds))
     }
@@ -158,7 +159,7 @@ impl World {
         self.serial
     }
 
-    /// Creates or replaces an object as the API server would, without judging yet.
+    /// Creates or replaces an object as the API server would, without reconciling yet.
     pub fn store(&mut self, mut object: Value) {
         let kind: Kind = object["kind"].as_str().unwrap().parse().unwrap();
         if let Some(Value::Object(entries)) = object.as_object_mut().unwrap().remove("stringData") {
@@ -166,33 +167,36 @@ impl World {
         }
         let default = id(&format!("{kind}/{}", object["metadata"]["name"].as_str().unwrap()));
         let id = Id::new(kind, object["metadata"]["namespace"].as_str().unwrap_or(&default.namespace), &default.name);
-        // A stored object comes back with its generation.
-        let before = object["metadata"]["generation"].as_i64().unwrap_or(1) - 1;
+        // An object from a fixture file keeps its generation. One is subtracted here, because creating it adds one.
+        let previous_generation = object["metadata"]["generation"].as_i64().unwrap_or(1) - 1;
         let uid = format!("uid-{}", self.next_serial());
-        let fresh = json!({ "uid": uid, "creationTimestamp": self.time(0), "generation": before });
+        let new_metadata = json!({ "uid": uid, "creationTimestamp": self.time(0), "generation": previous_generation });
         let old = self.objects.get(&id);
-        let known = old.map_or(&fresh, |old| &old["metadata"]);
+        let metadata = old.map_or(&new_metadata, |old| &old["metadata"]);
         let generation =
-            known["generation"].as_i64().unwrap() + i64::from(old.is_none_or(|old| old["spec"] != object["spec"]));
+            metadata["generation"].as_i64().unwrap() + i64::from(old.is_none_or(|old| old["spec"] != object["spec"]));
         for field in ["uid", "creationTimestamp"] {
             if object["metadata"][field].is_null() {
-                object["metadata"][field] = known[field].clone();
+                object["metadata"][field] = metadata[field].clone();
             }
         }
         let object = object.merged(json!({ "metadata": { "namespace": id.namespace, "generation": generation } }));
         let parsed = self.parser.parse_any(&Json::parse(&object.to_string()).unwrap());
         self.objects.insert(id.clone(), object);
-        let Some(parsed) = parsed.filter(|_| !self.settings.selection.ignores(kind)) else { return };
+        if self.settings.selection.ignores(kind) {
+            return;
+        }
+        let Some(parsed) = parsed else { return };
         assert_parsed(&parsed);
         let uid = parsed.meta.uid.clone();
         match self.store.put(parsed) {
             Put::Unchanged => {}
-            Put::Added => self.touch(&id, None),
+            Put::Added => self.enqueue_affected(&id, None),
             Put::Replaced(old) => {
                 if old.meta.uid != uid {
                     self.reports.remove(&id);
                 }
-                self.touch(&id, Some(&old));
+                self.enqueue_affected(&id, Some(&old));
             }
         }
     }
@@ -220,7 +224,7 @@ impl World {
         self.objects.remove(id);
         self.reports.remove(id);
         let old = self.store.remove(id);
-        self.touch(id, old.as_deref());
+        self.enqueue_affected(id, old.as_deref());
     }
 
     pub fn delete(&mut self, path: &str) {
@@ -228,7 +232,7 @@ impl World {
         self.reconcile_due();
     }
 
-    /// What a command would see now. It reads the reports if `with_reports` is set.
+    /// The snapshot that a one-shot command would take now, with the reports if `with_reports` is set.
     pub fn snapshot(&self, with_reports: bool) -> EvaluatedSnapshot {
         let mut store = self.parser.empty_store();
         for (kind, scope, status) in self.store.cache_status.iter() {
@@ -253,11 +257,11 @@ impl World {
         Context { store: &self.store, reports: &self.reports, settings: &self.settings, now: self.now + self.skew }
     }
 
-    fn touch(&mut self, id: &Id, old: Option<&Object>) {
+    fn enqueue_affected(&mut self, id: &Id, old: Option<&Object>) {
         self.due.extend(subjects_to_requeue(&self.ctx(), old, self.store.object(id)));
     }
 
-    /// Lets time pass, a second at a time.
+    /// Advances the clock one second at a time.
     pub fn wait(&mut self, seconds: i64) {
         for _ in 0..seconds {
             self.reconcile_due();
@@ -269,13 +273,13 @@ impl World {
         }
     }
 
-    /// Lets a long time pass at once.
+    /// Advances the clock in one jump. The workload controllers take only one step.
     pub fn skip(&mut self, seconds: i64) {
         self.now += SignedDuration::from_secs(seconds - 1);
         self.wait(1);
     }
 
-    /// A new operator process, which knows only what is in `self.reports` as that was stored.
+    /// Simulates a new operator process, whose only state is the serialized form of `self.reports`.
     pub fn restart_operator(&mut self) {
         for status in self.reports.values_mut() {
             *status = serde_json::from_value(json!(status)).unwrap();
@@ -287,7 +291,7 @@ impl World {
         self.reconcile_due();
     }
 
-    /// As [`World::restart_operator`], with other flags or another key.
+    /// Like [`World::restart_operator`], with other flags or another HMAC key. The first operator's `key` is 7.
     pub fn redeploy_operator(&mut self, flags: &[&str], key: u8) {
         self.settings = settings(flags);
         self.parser = Parser::new(HmacKey::new(&[key; 32]), self.settings.clone());
@@ -302,13 +306,17 @@ impl World {
         }
         let now = self.now + self.skew;
         self.due.extend(self.requeues.extract_if(.., |_, at| *at <= now).map(|(id, _)| id));
-        // As in the operator, an app repeats its objects' findings only after a moment.
+        // Affected apps are reconciled last. The operator also waits before it copies findings into an app's report.
         let mut apps = BTreeSet::new();
         for _ in 0..10_000 + 5 * self.objects.len() {
             let Some(subject) = self.due.pop_first().or_else(|| apps.pop_first()) else { return };
             let reconciled = self.reconciler.reconcile(&self.store, &mut self.reports, &subject, now);
             assert!(!reconciled.panicked, "checking {subject} panicked");
-            self.reports.get(&subject).into_iter().flat_map(Status::own_findings).for_each(assert_names_its_context);
+            self.reports
+                .get(&subject)
+                .into_iter()
+                .flat_map(Status::own_findings)
+                .for_each(assert_commands_have_context);
             self.requeues.extend(reconciled.requeue_at.map(|at| (subject.clone(), at)));
             for affected in reconciled.affected {
                 if affected.kind == Kind::Application { &mut apps } else { &mut self.due }.insert(affected);
@@ -327,7 +335,7 @@ impl World {
         panic!("the reconciles never settle");
     }
 
-    /// The effect that the write has on what is judged. The requests themselves are tested on a real server.
+    /// Applies the write's effect to the objects. The API requests themselves are tested on a real server.
     fn perform(&mut self, action: &Action) {
         let target = self.objects[&action.target.id].clone();
         assert_eq!(target["metadata"]["generation"], action.target.generation, "decided on a stale object");
@@ -382,7 +390,7 @@ impl World {
         format!("{}/{}", restart.phase, restart.reason).trim_end_matches('/').to_owned()
     }
 
-    /// No warning anywhere, and no write so far.
+    /// Asserts that no report has a finding that alerts, and that the operator has made no write.
     #[track_caller]
     pub fn assert_silent(&self) {
         let alerts: Vec<&Finding> =
