@@ -1,4 +1,4 @@
-//! Black-box tests: the built binary against a real control plane, a module per topic.
+//! Black-box tests that run the built binary against a real control plane. Each topic has a module.
 
 mod support;
 

@@ -1,4 +1,4 @@
-//! The other tests mean something only if the real controllers accept the simulated pods.
+//! Tests the pod simulator. The other tests rely on the real controllers accepting its pods.
 
 use crate::support::*;
 
@@ -33,13 +33,13 @@ fn a_pod_waits_for_its_secret() {
 #[test]
 fn pods_fail_on_request_and_recover() {
     let ns = Namespace::new();
-    for (name, fate, pointer, expected) in [
+    for (name, behaviour, pointer, expected) in [
         ("unready", Pods::Unready, "/status/phase", "Running"),
         ("crashing", Pods::CrashLooping, "/status/containerStatuses/0/state/waiting/reason", "CrashLoopBackOff"),
-        ("homeless", Pods::Unschedulable, "/status/conditions/0/reason", "Unschedulable"),
+        ("unschedulable", Pods::Unschedulable, "/status/conditions/0/reason", "Unschedulable"),
     ] {
         let id = format!("pod/{name}");
-        ns.simulate(&id, fate);
+        ns.simulate(&id, behaviour);
         ns.apply(pod(name));
         assert!(!ns.wait_for(&id, expected, |pod| pod.text(pointer) == expected).is_ready());
         ns.simulate(&id, Pods::Healthy);
@@ -66,7 +66,7 @@ fn eviction_honours_a_disruption_budget() {
     let ns = Namespace::new();
     ns.deploy(deployment("web").replicas(2));
     let budget = ns.apply(disruption_budget("web", 1)).id();
-    ns.wait_for(&budget, "to allow one", |budget| budget.number("/status/disruptionsAllowed") == 1);
+    ns.wait_for(&budget, "to allow one disruption", |budget| budget.number("/status/disruptionsAllowed") == 1);
     ns.simulate(WEB, Pods::Unready);
 
     let evict = |pod: &Value| {

@@ -6,7 +6,7 @@ const CODE: &str = "HookSecretRecreated";
 const APP: &str = "application/scanner";
 
 #[track_caller]
-fn assert_quiet(ns: &Namespace) {
+fn assert_not_reported(ns: &Namespace) {
     let _operator = ns.operator();
     ns.wait_baseline(APP);
     ns.barrier();
@@ -14,7 +14,7 @@ fn assert_quiet(ns: &Namespace) {
 }
 
 #[test]
-fn it_fires_while_a_long_lived_workload_uses_the_secret() {
+fn a_hook_secret_is_reported_while_a_long_lived_workload_uses_it() {
     let ns = Namespace::new();
     ns.app_with_hook_secret("scanner");
     let _operator = ns.operator();
@@ -29,7 +29,7 @@ fn it_fires_while_a_long_lived_workload_uses_the_secret() {
 }
 
 #[test]
-fn it_fires_for_argo_cds_own_hook_annotation() {
+fn a_secret_with_argo_cds_own_hook_annotation_is_reported() {
     let ns = Namespace::new();
     let hook = db_secret().annotation("argocd.argoproj.io/hook", "PreSync").tracked_by("scanner", &ns);
     ns.apply(&hook);
@@ -40,29 +40,29 @@ fn it_fires_for_argo_cds_own_hook_annotation() {
 }
 
 #[test]
-fn it_is_quiet_when_only_a_hook_job_uses_the_secret() {
+fn a_hook_secret_that_only_a_hook_job_uses_is_not_reported() {
     let ns = Namespace::new();
     let hook = ns.apply(db_secret().helm_hook().tracked_by("scanner", &ns));
     let migration = ns.apply(job("migrate").env_from(DB).helm_hook().tracked_by("scanner", &ns));
     ns.apply(application("scanner", &ns).runs_hook(&hook).runs_hook(&migration));
-    assert_quiet(&ns);
+    assert_not_reported(&ns);
 }
 
 #[test]
-fn it_is_quiet_when_helm_and_not_argo_cd_manages_the_secret() {
+fn a_hook_secret_that_helm_manages_without_argo_cd_is_not_reported() {
     let ns = Namespace::new();
     ns.apply_as("helm", db_secret().helm_hook().label("app.kubernetes.io/managed-by", "Helm"));
     ns.deploy(web());
     ns.apply(application("scanner", &ns));
-    assert_quiet(&ns);
+    assert_not_reported(&ns);
 }
 
 #[test]
-fn it_is_quiet_for_an_ordinary_secret_and_for_a_hook_that_argo_cd_never_applies() {
+fn an_ordinary_secret_and_a_hook_that_argo_cd_never_applies_are_not_reported() {
     let ns = Namespace::new();
     let ordinary = ns.apply(db_secret().tracked_by("scanner", &ns));
     let for_helm_test = ns.apply(secret("probe", &[("key", "value")]).annotation("helm.sh/hook", "test"));
     let consumer = ns.deploy(web().env_from(&for_helm_test.id()).tracked_by("scanner", &ns));
     ns.apply(application("scanner", &ns).manages(&ordinary).manages(&consumer));
-    assert_quiet(&ns);
+    assert_not_reported(&ns);
 }

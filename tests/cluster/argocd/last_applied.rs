@@ -6,7 +6,7 @@ const CODE: &str = "LastAppliedPoisoned";
 const TOKEN: &str = "azurekeyvaultsecret/token";
 const SHOP: &str = "application/shop";
 
-/// Returns the manifest in Git.
+/// Creates [`TOKEN`] and its Application, and returns the token's Git manifest.
 fn stage(ns: &Namespace) -> Value {
     let git = ns.vault_secret_from_git("token", "shop");
     ns.apply(application("shop", ns).manages(&git));
@@ -15,12 +15,12 @@ fn stage(ns: &Namespace) -> Value {
 
 #[track_caller]
 fn assert_git_is_refused(ns: &Namespace, git: &Value) {
-    let refusal = ns.kubectl_apply(git).exits(1).stderr;
-    assert!(refusal.contains("must be specified for an update"), "{refusal}");
+    let stderr = ns.kubectl_apply(git).exits(1).stderr;
+    assert!(stderr.contains("must be specified for an update"), "{stderr}");
 }
 
 #[test]
-fn it_is_found_before_any_sync_fails_and_left_alone_without_the_flag() {
+fn a_poisoned_annotation_is_found_before_any_sync_fails_and_not_repaired_without_the_flag() {
     let ns = Namespace::new();
     let git = stage(&ns);
     let _operator = ns.operator();
@@ -44,7 +44,7 @@ fn it_is_found_before_any_sync_fails_and_left_alone_without_the_flag() {
 }
 
 #[test]
-fn it_is_critical_once_a_sync_has_failed_on_it() {
+fn the_finding_is_critical_once_a_sync_has_failed_on_the_object() {
     let ns = Namespace::new();
     let git = stage(&ns);
     ns.export_and_apply(TOKEN);
@@ -80,7 +80,7 @@ fn the_repair_lets_git_apply_again_and_loses_nothing() {
 }
 
 #[test]
-fn it_clears_with_an_event_when_someone_removes_the_annotation() {
+fn the_finding_clears_with_an_event_when_someone_removes_the_annotation() {
     let ns = Namespace::new();
     stage(&ns);
     ns.export_and_apply(TOKEN);
@@ -93,22 +93,22 @@ fn it_clears_with_an_event_when_someone_removes_the_annotation() {
     ns.wait_cleared(SHOP, CODE);
     eventually("an Event for the clearing", || {
         let events = ns.events(TOKEN, CODE);
-        events.iter().any(|event| event["type"] == "Normal").then_some(()).ok_or(format!("{events:#?}"))
+        if events.iter().any(|event| event["type"] == "Normal") { Ok(()) } else { Err(format!("{events:#?}")) }
     });
 }
 
 #[test]
-fn look_alikes_are_neither_reported_nor_repaired() {
+fn similar_but_harmless_objects_are_neither_reported_nor_repaired() {
     let ns = Namespace::new();
     let clean = ns.vault_secret_from_git("token", "shop");
-    let mentions_it = azure_key_vault_secret("mention", "resourceVersion").annotation("resourceVersion", "7");
-    ns.kubectl_apply(&mentions_it).ok();
+    let mentions_version = azure_key_vault_secret("mention", "resourceVersion").annotation("resourceVersion", "7");
+    ns.kubectl_apply(&mentions_version).ok();
     ns.kubectl_apply(db_secret()).ok();
     ns.export_and_apply(DB);
     // akv2k8s copies all annotations of its object to the Secret that it writes.
     let copied = clean.clone().with("/metadata/resourceVersion", "7").to_string();
     ns.annotate("secret/token", LAST_APPLIED, copied);
-    ns.apply(application("shop", &ns).manages(&clean).manages(&mentions_it).manages(&db_secret()));
+    ns.apply(application("shop", &ns).manages(&clean).manages(&mentions_version).manages(&db_secret()));
 
     let _operator = ns.operator_with(&["--repair=last-applied"]);
     for subject in [TOKEN, SHOP, "azurekeyvaultsecret/mention"] {

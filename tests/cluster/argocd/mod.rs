@@ -1,4 +1,4 @@
-//! Findings and repairs that involve an Application. The tests play the part of Argo CD.
+//! Findings and repairs that involve an Application. The tests simulate Argo CD, except those in `real`.
 
 mod hook_secrets;
 mod last_applied;

@@ -1,11 +1,11 @@
-//! What `refresh`, `sync` and the repairs of an Application send. The tests play Argo CD's part.
+//! The requests that `refresh`, `sync` and the repairs write to an Application. The tests simulate Argo CD.
 
 use crate::support::*;
 
 const SHOP: &str = "application/shop";
 const REFRESH: &str = "/metadata/annotations/argocd.argoproj.io~1refresh";
 
-/// Its last operation was a self-heal.
+/// An Application whose last operation was a self-heal.
 fn shop(ns: &Namespace) -> Value {
     let policy = json!({"automated": {"prune": true}, "syncOptions": ["ServerSideApply=true"], "retry": {"limit": 2}});
     application("shop", ns)
@@ -29,7 +29,7 @@ fn a_sync_is_one_patch_that_keeps_the_options_pins_the_revision_and_clears_the_o
     assert!(app["status"]["operationState"].is_null());
     ns.wait_event(SHOP, "SyncRequested");
 
-    // Argo CD would lose a second one.
+    // A second sync is refused while the first is in progress, because Argo CD would lose it.
     assert!(ns.syncproof(&["sync", "shop", "--allow-unsafe"]).exits(1).stderr.contains("in progress"));
     assert_eq!(app_writes(&ns), 1);
 }
@@ -50,13 +50,13 @@ fn the_exit_status_of_a_sync_is_its_outcome() {
 }
 
 #[test]
-fn both_commands_refuse_an_unsafe_app_until_a_person_insists() {
+fn refresh_and_sync_refuse_an_unsafe_app_without_allow_unsafe() {
     let ns = Namespace::new();
     ns.app_with_hook_secret("shop");
     ns.annotate(SHOP, "syncproof.dev/mute", "HookSecretRecreated");
     for verb in ["refresh", "sync"] {
-        let refusal = ns.syncproof(&[verb, "shop"]).exits(1).stderr;
-        assert!(refusal.contains("Secret/shop-admin") && refusal.contains("--allow-unsafe"), "{refusal}");
+        let stderr = ns.syncproof(&[verb, "shop"]).exits(1).stderr;
+        assert!(stderr.contains("Secret/shop-admin") && stderr.contains("--allow-unsafe"), "{stderr}");
     }
     assert_eq!(app_writes(&ns), 0);
 
@@ -66,7 +66,7 @@ fn both_commands_refuse_an_unsafe_app_until_a_person_insists() {
 }
 
 #[test]
-fn the_operator_retries_once_and_a_new_operator_knows_that() {
+fn a_failed_sync_is_retried_once_even_across_operator_restarts() {
     let ns = Namespace::new();
     let settings = config_map("settings", &[]);
     ns.apply(shop(&ns).failed_on(&settings, "refused").annotation("syncproof.dev/repair", "retry-sync"));
@@ -76,7 +76,7 @@ fn the_operator_retries_once_and_a_new_operator_knows_that() {
     assert!(ns.wait_event(SHOP, "Repaired").text("/message").contains("retry-sync"));
     first.kill();
 
-    // Someone else's failed sync has since replaced our marker.
+    // Someone else's failed sync replaces the operation that had syncproof's marker.
     let state = json!({"operation": {"info": null}, "message": "another end"});
     ns.patch(SHOP, json!({"status": {"operationState": state}}));
     let _second = ns.operator_with(&["--repair=retry-sync"]);
@@ -88,7 +88,7 @@ fn the_operator_retries_once_and_a_new_operator_knows_that() {
 }
 
 #[test]
-fn a_tenants_forged_status_reveals_and_holds_nothing_of_anothers() {
+fn a_tenants_forged_status_reveals_nothing_and_holds_no_restart_of_another_tenant() {
     let (tenant, victim) = (Namespace::new(), Namespace::new());
     victim.app_with_hook_secret("shop");
     let token = victim.vault_secret_from_git("token", "shop");
@@ -97,7 +97,7 @@ fn a_tenants_forged_status_reveals_and_holds_nothing_of_anothers() {
     let _operator = victim.operate(web().opted_in(), &[&watched, "--repair=retry-sync,hard-refresh,run-hooks"]);
     victim.wait_finding(&token.id(), "LastAppliedPoisoned");
 
-    // Both claim a sync in progress over there: one of what exists, and one of what does not.
+    // Both apps claim a running sync in the victim's namespace. One lists objects that exist, and the other does not.
     for (name, suffix) in [("forged", ""), ("control", "-absent")] {
         let named = |kind: &str, name: &str| object(kind, &format!("{name}{suffix}"));
         let app = application(name, &victim)

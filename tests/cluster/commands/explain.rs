@@ -1,9 +1,9 @@
-//! `syncproof explain`.
+//! Tests of `syncproof explain`.
 
 use crate::support::*;
 
-/// No controller polls here, and a slow machine must not make that a finding.
-const PATIENT: &str = "--vault-poll-period=1h";
+/// No akv2k8s polls in these tests, so a long period keeps a slow machine from causing `VaultSyncStale`.
+const LONG_POLL: &str = "--vault-poll-period=1h";
 
 fn stage_shop(ns: &Namespace) -> (Value, Value) {
     let git = ns.vault_secret_from_git("token", "shop");
@@ -16,20 +16,20 @@ fn stage_shop(ns: &Namespace) -> (Value, Value) {
 fn the_tree_runs_from_git_to_the_pods_and_marks_the_broken_link() {
     let ns = Namespace::new();
     let (git, workload) = stage_shop(&ns);
-    let healthy = ns.syncproof(&["explain", "app/shop", PATIENT]).ok();
+    let healthy = ns.syncproof(&["explain", "app/shop", LONG_POLL]).ok();
     insta::assert_snapshot!("healthy_app", ns.steady(&healthy));
 
     ns.export_and_apply(&git.id());
     ns.apply(application("shop", &ns).failed_on(&git, POISONED_SYNC).manages(&workload));
-    let broken = ns.syncproof(&["explain", "app/shop", PATIENT]).exits(1).stdout;
+    let broken = ns.syncproof(&["explain", "app/shop", LONG_POLL]).exits(1).stdout;
     insta::assert_snapshot!("poisoned_app", ns.steady(&broken));
 
     let pod = ns.pods(WEB)[0].id();
     for link in [&["akvs/token"][..], &["deploy", "web"], &["deployments.apps/web"], &[&pod]] {
-        assert_eq!(ns.syncproof(&[&["explain", PATIENT], link].concat()).exits(1).stdout, broken, "{link:?}");
+        assert_eq!(ns.syncproof(&[&["explain", LONG_POLL], link].concat()).exits(1).stdout, broken, "{link:?}");
     }
     let mut offline = syncproof();
-    offline.args(["explain", "app/shop", PATIENT, "-f", "-", "--argocd-namespaces", &ns.name]);
+    offline.args(["explain", "app/shop", LONG_POLL, "-f", "-", "--argocd-namespaces", &ns.name]);
     let offline = offline.run_with_input(ns.dump("yaml").as_bytes()).exits(1).stdout;
     assert!(offline.starts_with(broken.trim_end()), "{offline}");
     assert!(ns.writes().is_empty(), "{:?}", ns.writes());
@@ -66,7 +66,7 @@ fn json_has_the_same_chain_and_exit_code_and_no_value() {
 }
 
 #[test]
-fn an_absent_source_is_a_link_too() {
+fn a_missing_secret_is_shown_in_the_chain() {
     let ns = Namespace::new();
     ns.deploy(deployment("web").volume(DB));
     let tree = ns.syncproof(&["explain", DB, "--missing-grace=0s"]).exits(1).stdout;
@@ -74,7 +74,7 @@ fn an_absent_source_is_a_link_too() {
 }
 
 #[test]
-fn an_unknown_name_gets_the_near_ones() {
+fn an_unknown_name_gets_suggestions() {
     let ns = Namespace::new();
     ns.apply(db_secret());
     ns.apply(application("storefront", &ns));
@@ -100,7 +100,7 @@ fn a_code_needs_no_cluster() {
 }
 
 #[test]
-fn kubectl_runs_it_as_a_plugin() {
+fn kubectl_runs_syncproof_as_a_plugin() {
     let ns = Namespace::new();
     ns.apply(db_secret());
     let folder = ns.cluster.scratch();

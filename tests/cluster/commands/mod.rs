@@ -1,4 +1,4 @@
-//! The commands other than `run`.
+//! Tests of the commands other than `run`.
 
 mod connecting;
 mod explain;

@@ -1,8 +1,8 @@
-//! `syncproof repair`.
+//! Tests of `syncproof repair`.
 
 use crate::support::*;
 
-/// Its preferred version is not the stored one, and lacks `spec.size`.
+/// A CRD whose preferred version is not the storage version, and lacks `spec.size`.
 fn widget_crd(kind: &str, scope: &str) -> Value {
     let version = |name: &str, stored: bool, fields: Value| {
         let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});

@@ -1,9 +1,9 @@
-//! `syncproof scan` on a live cluster.
+//! Tests of `syncproof scan` on a live cluster.
 
 use crate::support::*;
 
-/// No controller polls here, and a slow machine must not make that a finding.
-const PATIENT: &str = "--vault-poll-period=1h";
+/// No akv2k8s polls in these tests, so a long period keeps a slow machine from causing `VaultSyncStale`.
+const LONG_POLL: &str = "--vault-poll-period=1h";
 
 fn stage_two_incidents(ns: &Namespace) {
     let git = ns.vault_secret_from_git("token", "shop");
@@ -100,11 +100,15 @@ fn the_table_and_markdown_show_cause_evidence_and_fix() {
     ns.export_and_apply(&git.id());
     ns.apply(application("shop", &ns).failed_on(&git, POISONED_SYNC));
     ns.app_with_hook_secret("scanner");
-    insta::assert_snapshot!("table", ns.steady(&ns.syncproof(&["scan", PATIENT]).exits(1).stdout));
-    insta::assert_snapshot!("markdown", ns.steady(&ns.syncproof(&["scan", PATIENT, "-o", "markdown"]).exits(1).stdout));
+    insta::assert_snapshot!("table", ns.steady(&ns.syncproof(&["scan", LONG_POLL]).exits(1).stdout));
+    insta::assert_snapshot!(
+        "markdown",
+        ns.steady(&ns.syncproof(&["scan", LONG_POLL, "-o", "markdown"]).exits(1).stdout)
+    );
 
-    let yaml: Value = serde_saphyr::from_str(&ns.syncproof(&["scan", PATIENT, "-o", "yaml"]).exits(1).stdout).unwrap();
-    let json = ns.syncproof(&["scan", PATIENT, "-o", "json"]).exits(1).json();
+    let yaml: Value =
+        serde_saphyr::from_str(&ns.syncproof(&["scan", LONG_POLL, "-o", "yaml"]).exits(1).stdout).unwrap();
+    let json = ns.syncproof(&["scan", LONG_POLL, "-o", "json"]).exits(1).json();
     assert_eq!(ns.steady(&yaml.to_string()), ns.steady(&json.to_string()));
 }
 
@@ -133,7 +137,7 @@ fn a_dump_and_its_cluster_agree() {
     ns.apply(db_secret());
     ns.deploy(web().image("registry.test/busybox:latest").annotation("syncproof.dev/restart", "yes"));
     ns.deploy(deployment("orphan").volume("secret/absent"));
-    let flags = ["scan", PATIENT, "--missing-grace=0s", "-o", "json"];
+    let flags = ["scan", LONG_POLL, "--missing-grace=0s", "-o", "json"];
     let findings = |output: Output| {
         let list = output.exits(1).json();
         let reports =
@@ -152,7 +156,7 @@ fn a_dump_and_its_cluster_agree() {
 }
 
 #[test]
-fn narrow_rights_give_what_can_be_seen_and_name_the_rest() {
+fn limited_permissions_check_the_readable_kinds_and_name_the_rest() {
     let ns = Namespace::new();
     ns.apply(db_secret());
     ns.deploy(web());
@@ -164,7 +168,7 @@ fn narrow_rights_give_what_can_be_seen_and_name_the_rest() {
 }
 
 #[test]
-fn what_only_the_operator_saw_comes_from_its_report() {
+fn a_finding_that_needs_history_comes_from_the_operators_report() {
     let ns = Namespace::new();
     let _operator = ns.operate(web().annotation("syncproof.dev/restart", "report"), &[]);
     ns.set_key(DB, "password", "second");
@@ -180,9 +184,9 @@ fn a_namespace_comes_with_the_apps_that_deploy_to_it() {
     ns.export_and_apply(&git.id());
     home.apply(application("shop", &ns).failed_on(&git, POISONED_SYNC));
     home.apply(application("other", &home));
-    let believe = format!("--argocd-namespaces={}", home.name);
+    let trust = format!("--argocd-namespaces={}", home.name);
     for from in [&home, &ns] {
-        let list = from.syncproof(&["scan", &believe, "-o", "json"]).exits(1).json();
+        let list = from.syncproof(&["scan", &trust, "-o", "json"]).exits(1).json();
         let names: Vec<_> = list.items("/items").iter().map(JsonExt::name).collect();
         assert!(names.contains(&"application-shop") && names.contains(&"azurekeyvaultsecret-token"), "{names:?}");
         assert_eq!(names.contains(&"application-other"), from.name == home.name);
@@ -190,7 +194,7 @@ fn a_namespace_comes_with_the_apps_that_deploy_to_it() {
 }
 
 #[test]
-fn a_kind_that_the_server_fails_to_list_is_no_clean_result() {
+fn a_kind_that_the_server_fails_to_list_is_an_error() {
     let ns = Namespace::on(&Cluster::bare());
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let version = |name: &str| json!({"name": name, "served": true, "storage": name == "v0", "schema": schema});

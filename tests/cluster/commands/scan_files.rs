@@ -33,7 +33,7 @@ fn a_kind_that_is_absent_is_unchecked_and_not_missing() {
 }
 
 #[test]
-fn time_is_that_of_the_dump() {
+fn the_current_time_is_the_latest_time_in_the_dump() {
     let just_created = [web(), secret("other", &[])];
     assert!(scan(&list(just_created.clone()), &[]).exits(0).stdout.contains("as of 2024-01-01T00:00:00Z"));
     let lease = object("Lease", "node").with("/spec/renewTime", LATER);
@@ -41,7 +41,7 @@ fn time_is_that_of_the_dump() {
 }
 
 #[test]
-fn a_folder_is_read_to_the_bottom_and_each_broken_file_is_named() {
+fn a_folder_is_read_recursively_and_each_broken_file_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
     scan_path(folder.path()).exits(2);
@@ -68,7 +68,7 @@ fn a_folder_is_read_to_the_bottom_and_each_broken_file_is_named() {
 }
 
 #[test]
-fn nothing_or_too_much_is_never_a_clean_result() {
+fn empty_missing_or_oversized_input_is_an_error() {
     for dump in ["", "No resources found in shop namespace.\n", "NAME READY\nweb 1/1\n"] {
         assert!(scan(dump, &[]).exits(2).stdout.is_empty());
     }
@@ -88,7 +88,7 @@ fn a_malformed_object_fails_the_scan_and_hides_no_other() {
 }
 
 #[test]
-fn text_from_the_cluster_cannot_steer_the_terminal() {
+fn control_characters_from_the_cluster_never_reach_the_terminal() {
     let name = "web\u{1b}[2J\u{9b}\u{7}\u{202e}\r";
     let objects = [web().with("/metadata/name", name), secret("other", &[])].map(|object| saved(object).to_string());
     let formats = ["table", "wide", "json", "yaml", "markdown"].map(|format| vec!["scan", "-o", format]);
@@ -106,7 +106,7 @@ fn text_from_the_cluster_cannot_steer_the_terminal() {
 }
 
 #[test]
-fn colour_needs_a_terminal_and_no_no_color() {
+fn colour_is_used_only_on_a_terminal_without_no_color() {
     let on_terminal = |variables: &[(&str, &str)]| {
         let line = format!("'{}' explain SourceMissing", syncproof().get_program().to_str().unwrap());
         let mut script = Command::new("script");
@@ -119,7 +119,7 @@ fn colour_needs_a_terminal_and_no_no_color() {
 }
 
 #[test]
-fn a_closed_pipe_is_no_failure() {
+fn a_closed_pipe_is_not_a_failure() {
     for args in [&["completions", "zsh"][..], &["explain"], &["--help"], &["crd"]] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);

@@ -12,7 +12,7 @@ use crate::support::*;
 /// Each field with its type, and each finding code.
 fn fields(value: &Value, path: &str) -> BTreeSet<String> {
     match value {
-        // These are the chart's own.
+        // The fields below this path are the chart's Helm values, not syncproof's output format.
         _ if path == ".fix.values" => [path.to_owned()].into(),
         Value::Object(all) => all.iter().flat_map(|(name, inner)| fields(inner, &format!("{path}.{name}"))).collect(),
         Value::Array(items) => items.iter().flat_map(|item| fields(item, &format!("{path}[]"))).collect(),

@@ -1,4 +1,4 @@
-//! `syncproof verify`.
+//! Tests of `syncproof verify`.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -22,13 +22,13 @@ fn stage(ns: &Namespace, workloads: &[Value]) -> Value {
     app
 }
 
-fn look_once(ns: &Namespace, args: &[&str]) -> Output {
+fn verify_once(ns: &Namespace, args: &[&str]) -> Output {
     ns.syncproof(&[&["verify", "shop", "--timeout=0s"], args].concat())
 }
 
 #[track_caller]
-fn lacks(ns: &Namespace, args: &[&str], words: &str) {
-    let result = look_once(ns, args).exits(1).stdout;
+fn assert_unproven(ns: &Namespace, args: &[&str], words: &str) {
+    let result = verify_once(ns, args).exits(1).stdout;
     assert!(result.lines().any(|line| line.starts_with('✗') && line.contains(words)), "no {words:?} in:\n{result}");
 }
 
@@ -40,33 +40,33 @@ fn set_image(ns: &Namespace, id: &str) {
 fn a_synced_app_with_ready_pods_is_proven() {
     let ns = Namespace::new();
     stage(&ns, &[web().replicas(2), stateful_set("db"), daemon_set("agent"), cron_job("prune")]);
-    let result = look_once(&ns, &["--image", IMAGE, "--revision", &REVISION[..7]]).ok();
+    let result = verify_once(&ns, &["--image", IMAGE, "--revision", &REVISION[..7]]).ok();
     insta::assert_snapshot!("proven", ns.steady(&result));
-    lacks(&ns, &["--revision", NEW_REVISION], "is at 4f6c1d0, not at 9b1e22c");
-    lacks(&ns, &["--revision", &REVISION[..2]], ", not at");
-    lacks(&ns, &["--image", "registry.test/other:1"], "Nothing in the app uses");
+    assert_unproven(&ns, &["--revision", NEW_REVISION], "is at 4f6c1d0, not at 9b1e22c");
+    assert_unproven(&ns, &["--revision", &REVISION[..2]], ", not at");
+    assert_unproven(&ns, &["--image", "registry.test/other:1"], "Nothing in the app uses");
     assert!(ns.writes().is_empty(), "{:?}", ns.writes());
 }
 
 #[test]
-fn synced_at_a_revision_with_a_stale_render_is_no_proof() {
+fn synced_at_a_revision_with_a_stale_render_is_unproven() {
     let ns = Namespace::new();
     let app = stage(&ns, &[web()]);
     ns.apply(app.with("/status/sync/revision", NEW_REVISION));
-    lacks(&ns, &["--revision", NEW_REVISION], "No full sync has deployed 9b1e22c");
+    assert_unproven(&ns, &["--revision", NEW_REVISION], "No full sync has deployed 9b1e22c");
     for moving in ["latest", "main"] {
-        lacks(&ns, &["--image", &format!("registry.test/busybox:{moving}")], "No full sync has deployed");
+        assert_unproven(&ns, &["--image", &format!("registry.test/busybox:{moving}")], "No full sync has deployed");
     }
     let expected = ["--revision", NEW_REVISION, "--image", NEW_IMAGE];
-    insta::assert_snapshot!("stale_render", ns.steady(&look_once(&ns, &expected).exits(1).stdout));
+    insta::assert_snapshot!("stale_render", ns.steady(&verify_once(&ns, &expected).exits(1).stdout));
 
     set_image(&ns, WEB);
     ns.wait_rolled_out(WEB);
-    look_once(&ns, &expected).ok();
+    verify_once(&ns, &expected).ok();
 }
 
 #[test]
-fn a_hard_refresh_is_proof_once_argo_cd_has_answered_it() {
+fn a_hard_refresh_is_proof_once_argo_cd_has_completed_it() {
     const REFRESH: &str = "argocd.argoproj.io/refresh";
     let ns = Namespace::new();
     ns.apply(stage(&ns, &[web()]).with("/status/sync/revision", NEW_REVISION));
@@ -84,15 +84,15 @@ fn a_hard_refresh_is_proof_once_argo_cd_has_answered_it() {
 }
 
 #[test]
-fn its_hard_refresh_obeys_the_interlock() {
+fn a_hard_refresh_obeys_the_interlock() {
     let ns = Namespace::new();
     ns.app_with_hook_secret("shop");
-    assert!(look_once(&ns, &["--hard-refresh"]).exits(1).stderr.contains("HookSecretRecreated"));
+    assert!(verify_once(&ns, &["--hard-refresh"]).exits(1).stderr.contains("HookSecretRecreated"));
     assert_eq!(ns.writes(), [""; 0]);
 }
 
 #[test]
-fn it_says_what_it_waits_for_until_the_old_pods_are_gone() {
+fn verify_prints_what_it_waits_for_until_the_old_pods_are_gone() {
     let ns = Namespace::new();
     stage(&ns, &[web()]);
     ns.simulate(WEB, Pods::Unready);
@@ -119,53 +119,53 @@ fn a_paused_deployment_has_not_rolled_out() {
     ns.patch(WEB, json!({"spec": {"paused": true}}));
     set_image(&ns, WEB);
     ns.wait_for(WEB, "to be observed", |it| it["status"]["observedGeneration"] == it["metadata"]["generation"]);
-    lacks(&ns, &[], "is paused");
+    assert_unproven(&ns, &[], "is paused");
 }
 
 #[test]
-fn a_cron_job_that_lags_is_no_proof_with_or_without_an_image() {
+fn an_outdated_cron_job_is_unproven_with_or_without_an_image() {
     let ns = Namespace::new();
     stage(&ns, &[web().image("registry.test/shop:2"), cron_job("prune").image("registry.test/shop:1")]);
-    lacks(&ns, &[], "prune uses registry.test/shop:1");
-    lacks(&ns, &["--image", "registry.test/shop:2"], "CronJob/prune has registry.test/shop:1");
+    assert_unproven(&ns, &[], "prune uses registry.test/shop:1");
+    assert_unproven(&ns, &["--image", "registry.test/shop:2"], "CronJob/prune has registry.test/shop:1");
 }
 
 #[test]
-fn a_failed_job_is_no_proof() {
+fn an_app_with_a_failed_job_is_unproven() {
     let ns = Namespace::new();
     stage(&ns, &[web(), job("migrate").with("/spec/parallelism", 0).with("/spec/activeDeadlineSeconds", 1)]);
     ns.wait_for("job/migrate", "to fail", |job| job.condition("Failed").0 == "True");
-    lacks(&ns, &[], "Job/migrate has failed");
+    assert_unproven(&ns, &[], "Job/migrate has failed");
 }
 
 #[test]
-fn a_pod_that_is_older_than_its_secret_is_no_proof() {
+fn a_pod_that_is_older_than_its_secret_is_unproven() {
     let ns = Namespace::new();
     stage(&ns, &[web()]);
     let started = ns.pods(WEB)[0].text("/status/containerStatuses/0/state/running/startedAt").to_owned();
     eventually("the pod to be clearly older", || if seconds_ago(3) >= started { Ok(()) } else { Err(now()) });
     ns.set_key(DB, "password", "second");
-    lacks(&ns, &[], "probably runs old configuration");
-    look_once(&ns, &["--ignore-config"]).ok();
+    assert_unproven(&ns, &[], "probably runs old configuration");
+    verify_once(&ns, &["--ignore-config"]).ok();
 }
 
 #[test]
-fn a_restart_that_the_operator_holds_is_no_proof() {
+fn a_workload_with_a_held_restart_is_unproven() {
     let ns = Namespace::new();
     stage(&ns, &[web().opted_in().annotation("syncproof.dev/pause", "true")]);
     let _operator = ns.operator();
     ns.wait_baseline(WEB);
-    look_once(&ns, &[]).ok();
+    verify_once(&ns, &[]).ok();
     ns.set_key(DB, "password", "second");
     ns.wait_finding(WEB, "RestartHeld");
-    lacks(&ns, &[], "web");
+    assert_unproven(&ns, &[], "web");
     ns.annotate(WEB, "syncproof.dev/pause", Value::Null);
     ns.syncproof(&["verify", "shop", "--timeout=90s"]).ok();
     assert_eq!(ns.pod_env(WEB, "PASSWORD"), ["second"]);
 }
 
 #[test]
-fn an_app_that_has_not_settled_or_has_no_pods_is_no_proof() {
+fn an_app_that_has_not_settled_or_has_no_pods_is_unproven() {
     let ns = Namespace::new();
     let app = stage(&ns, &[web()]);
     for (unsettled, words) in [
@@ -177,12 +177,12 @@ fn an_app_that_has_not_settled_or_has_no_pods_is_no_proof() {
         (application("shop", &ns), "lists no workload"),
     ] {
         ns.apply(unsettled);
-        lacks(&ns, &[], words);
+        assert_unproven(&ns, &[], words);
     }
 }
 
 #[test]
-fn it_cannot_run_without_the_app_or_the_right_to_see_pods() {
+fn verify_cannot_run_without_the_app_or_permission_to_list_pods() {
     let ns = Namespace::new();
     stage(&ns, &[web()]);
     assert!(ns.syncproof(&["verify", "shopp"]).exits(2).stderr.contains("Did you mean"));

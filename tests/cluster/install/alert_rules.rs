@@ -1,4 +1,4 @@
-//! `promtool test rules` on the plain rule file. A sample is a minute.
+//! Runs `promtool test rules` on the plain rule file. Samples are one minute apart.
 
 use std::process::Command;
 
@@ -30,7 +30,7 @@ impl Case {
         case.series("syncproof_leader", "a", "", "1x60").series("syncproof_leader", "b", "", "0x60")
     }
 
-    /// Exactly these fire at that minute, each given as its name without `Syncproof`, and its own labels.
+    /// Expects exactly `alerts` to fire at `minute`. Each is a name without the `Syncproof` prefix, and its labels.
     fn fires(self, minute: u32, alerts: &[(&str, &str)]) -> Self {
         let sample = |(name, labels): &(&str, &str)| json!({"labels": format!(r#"{{alertname="Syncproof{name}", {labels}}}"#), "value": 1});
         let expr = r#"sum without (alertstate, severity) (ALERTS{alertstate="firing"})"#;
@@ -39,8 +39,8 @@ impl Case {
         Self(self.0.with_item("/promql_expr_test", test))
     }
 
-    /// The one firing alert of that name has these labels and this text.
-    fn says(self, minute: u32, name: &str, labels: Value, summary: &str, description: &str) -> Self {
+    /// Expects exactly one alert called `name` to fire at `minute`, with the given labels and texts.
+    fn has_text(self, minute: u32, name: &str, labels: Value, summary: &str, description: &str) -> Self {
         let runbook = format!("docs/metrics-and-alerts.md#syncproof{}", name.to_lowercase());
         let annotations = json!({"summary": summary, "description": description, "runbook": runbook});
         let alert = json!({"exp_labels": labels.with("/severity", "warning"), "exp_annotations": annotations});
@@ -100,15 +100,15 @@ fn the_text_names_the_object() {
         "For the cause and the fix: syncproof explain Deployment/web -n shop",
     );
     let case = Case::healthy().condition("a", WEB_IN_SHOP, ["PodsStale", "RestartHeld", "warning"], "1x20");
-    case.says(15, "PodsStale", labels, summary, description).check();
+    case.has_text(15, "PodsStale", labels, summary, description).check();
 }
 
 #[test]
-fn another_reason_severity_or_leader_neither_resets_the_wait_nor_alerts_twice() {
+fn a_change_of_reason_severity_or_leader_neither_resets_the_wait_nor_alerts_twice() {
     Case::healthy()
         .condition("a", WEB_IN_SHOP, ["PodsStale", "RestartHeld", "warning"], "1x4 stale")
         .condition("a", WEB_IN_SHOP, ["PodsStale", "RestartStuck", "critical"], "_x5 1x4 stale _x4 1x5")
-        // Nobody exports it in minute 10, and from minute 15 both do.
+        // Neither replica exports the series in minute 10, and from minute 15 both do.
         .condition("b", WEB_IN_SHOP, ["PodsStale", "RestartStuck", "critical"], "_x11 1x20")
         .fires(15, &[("PodsStale", WEB_IN_SHOP)])
         .fires(18, &[("PodsStale", WEB_IN_SHOP)])
@@ -123,17 +123,17 @@ fn three_hundred_stale_vault_secrets_are_one_alert_that_hides_no_other() {
         let values = format!("{}1x15 stale", "_ ".repeat(n as usize % 3));
         case.condition("a", &vault_secret(n), ["SecretDrifted", "VaultSyncStale", "critical"], &values)
     };
-    let (crowd, loner) = (r#"kind="AzureKeyVaultSecret""#, vault_secret(300));
+    let (group, single) = (r#"kind="AzureKeyVaultSecret""#, vault_secret(300));
     let (summary, description) = (
         "300 AzureKeyVaultSecret objects at once: a Secret is missing, is out of date, or has the wrong content",
         "They share a reason, so look for one cause: kubectl get drift -A -o wide",
     );
     (0..300)
         .fold(Case::healthy(), stale)
-        .condition("a", &loner, ["SecretDrifted", "VaultSecretMismatch", "warning"], "_x6 1x30")
-        .says(8, "SecretDrifted", json!({"kind": "AzureKeyVaultSecret"}), summary, description)
-        .fires(12, &[("SecretDrifted", crowd), ("SecretDrifted", &loner)])
-        .fires(25, &[("SecretDrifted", &loner)])
+        .condition("a", &single, ["SecretDrifted", "VaultSecretMismatch", "warning"], "_x6 1x30")
+        .has_text(8, "SecretDrifted", json!({"kind": "AzureKeyVaultSecret"}), summary, description)
+        .fires(12, &[("SecretDrifted", group), ("SecretDrifted", &single)])
+        .fires(25, &[("SecretDrifted", &single)])
         .check();
 }
 
@@ -145,7 +145,7 @@ fn held(case: Case, namespace: &str, names: std::ops::Range<u32>, values: &str) 
 }
 
 #[test]
-fn a_crowd_neither_resolves_nor_delays_the_alert_of_an_earlier_object() {
+fn a_grouped_alert_neither_resolves_nor_delays_the_alert_of_an_earlier_object() {
     let first = ("PodsStale", r#"namespace="shop", kind="Deployment", name="d0""#);
     held(held(Case::healthy(), "shop", 0..1, "1x50"), "shop", 1..7, "_x10 1x40")
         .fires(15, &[first])
@@ -154,12 +154,12 @@ fn a_crowd_neither_resolves_nor_delays_the_alert_of_an_earlier_object() {
 }
 
 #[test]
-fn a_crowd_in_one_namespace_hides_nothing_in_another() {
-    let crowd = ("PodsStale", r#"namespace="dev", kind="Deployment""#);
+fn a_grouped_alert_in_one_namespace_hides_nothing_in_another() {
+    let group = ("PodsStale", r#"namespace="dev", kind="Deployment""#);
     let case = held(held(Case::healthy(), "dev", 0..1, "1x50"), "dev", 1..7, "_ 1x50");
     held(case, "prod", 0..1, "_x20 1x30")
-        .fires(30, &[crowd])
-        .fires(35, &[crowd, ("PodsStale", r#"namespace="prod", kind="Deployment", name="d0""#)])
+        .fires(30, &[group])
+        .fires(35, &[group, ("PodsStale", r#"namespace="prod", kind="Deployment", name="d0""#)])
         .check();
 }
 
@@ -170,7 +170,7 @@ fn down_needs_every_replica_to_be_down_or_gone() {
 }
 
 #[test]
-fn an_api_server_outage_is_only_no_leader() {
+fn an_api_server_outage_fires_only_no_leader() {
     Case::default()
         .series("up", "a", "", "1x30")
         .series("syncproof_leader", "a", "", "1x4 0x19 1x9")
@@ -199,7 +199,7 @@ fn a_failing_watch_alerts_once_and_so_do_many() {
 }
 
 #[test]
-fn reports_fail_only_if_none_is_stored() {
+fn reports_failing_fires_only_if_no_report_write_succeeds() {
     Case::healthy()
         .series("syncproof_writes_total", "a", r#"object="report", result="failure""#, "0+2x50")
         .series("syncproof_writes_total", "a", r#"object="report", result="success""#, "0+1x19 20x19 21+1x10")

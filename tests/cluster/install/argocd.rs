@@ -1,4 +1,4 @@
-//! What is shipped for Argo CD.
+//! The health check and the example Application in `deploy/argocd`.
 
 use super::{helm, in_repository, read_yaml, tool};
 use crate::support::*;
@@ -14,7 +14,7 @@ fn lua(value: &Value) -> String {
     }
 }
 
-/// Runs the script as Argo CD does by default: with `obj`, and without the string library.
+/// Runs the health check script as Argo CD does by default: with `obj`, and without the string library.
 fn health(report: &Value) -> String {
     let patch = read_yaml("deploy/argocd/health.yaml");
     let script = patch.text("/data/resource.customizations.health.syncproof.dev_DriftReport");

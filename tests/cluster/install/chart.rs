@@ -9,7 +9,7 @@ fn everything() -> Value {
 }
 
 #[test]
-fn it_refuses_a_kubernetes_older_than_the_docs_name() {
+fn the_chart_refuses_a_kubernetes_older_than_the_documented_minimum() {
     let render_for = |version: &str| {
         let mut helm = super::tool("helm");
         helm.args(["template", "--set=image.repository=syncproof", "--kube-version", version]);
@@ -28,7 +28,7 @@ fn the_image_builds_without_buildkit() {
 }
 
 #[test]
-fn it_renders_the_same_bytes_every_time() {
+fn the_chart_renders_the_same_bytes_every_time() {
     assert_eq!(template(&everything()).ok(), template(&everything()).ok());
     let unstable = regex_lite::Regex::new(r"\b(lookup|rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w*|Capabilities|Revision)\b");
     let (actions, unstable) = (regex_lite::Regex::new(r"(?s)\{\{.*?\}\}").unwrap(), unstable.unwrap());
@@ -51,8 +51,8 @@ fn bad_values_are_refused_by_name() {
         (json!({"namespaces": ["shop"], "ignoreNamespaces": "shop"}), "ignoreNamespaces"),
         (json!({"severities": {"Nope": "info"}}), "Nope"),
     ] {
-        let refusal = template(&values).exits(1).stderr;
-        assert!(refusal.contains(named), "{refusal}");
+        let stderr = template(&values).exits(1).stderr;
+        assert!(stderr.contains(named), "{stderr}");
     }
 }
 
@@ -93,7 +93,7 @@ fn the_binary_accepts_every_flag_that_values_can_give() {
     ] {
         assert!(flags.contains(&flag), "{flag} is not in {flags:#?}");
     }
-    // It gets as far as reading the kubeconfig.
+    // Failing on the kubeconfig shows that all flags were accepted.
     let failure = syncproof().arg("run").args(&flags).arg("--kubeconfig=absent.yaml").run().exits(2).stderr;
     assert!(failure.contains("absent.yaml"), "{failure}");
 }
@@ -133,7 +133,7 @@ fn the_crd_comes_with_the_chart_is_upgraded_with_it_and_outlives_it() {
         &format!("namespace/{}", ns.name),
         json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
     );
-    // All that needs no other CRD, so that the API server judges each field.
+    // Enable everything that needs no other CRD, so that the API server validates each field.
     let values = everything().with("/serviceMonitor/enabled", false).with("/prometheusRule/enabled", false);
     let notes = helm::install(&ns, &values, &[]);
     assert!(notes.contains("kubectl get drift -A"), "{notes}");

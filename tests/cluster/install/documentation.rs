@@ -1,4 +1,4 @@
-//! The reference pages keep up with the flags, values, metrics and alerts.
+//! The reference pages in `docs` match the flags, the Helm values and the alerts.
 
 use std::collections::BTreeSet;
 

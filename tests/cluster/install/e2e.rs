@@ -16,7 +16,7 @@ fn push_image() {
 
 #[test]
 #[ignore = "needs real pods: make e2e"]
-fn the_chart_delivers_a_rotation_and_its_own_life_cycle_restarts_nothing() {
+fn the_chart_delivers_a_rotation_and_installing_or_upgrading_it_restarts_nothing() {
     push_image();
     let cluster = Cluster::with_real_pods();
     let (home, ns) = (Namespace::named(&cluster, "syncproof"), Namespace::on(&cluster));
@@ -29,7 +29,9 @@ fn the_chart_delivers_a_rotation_and_its_own_life_cycle_restarts_nothing() {
     let install = |values: &Value| helm::install(&home, values, &["--take-ownership", "--wait"]);
     let uninstall = || {
         helm::uninstall(&home);
-        eventually("its pods to be gone", || home.list("pod").is_empty().then_some(()).ok_or("some run".into()));
+        eventually("the operator's pods to be gone", || {
+            if home.list("pod").is_empty() { Ok(()) } else { Err("some remain".into()) }
+        });
     };
     let assert_untouched = |pod: &Value| {
         ns.barrier();
@@ -54,14 +56,14 @@ fn the_chart_delivers_a_rotation_and_its_own_life_cycle_restarts_nothing() {
     assert_untouched(&pod);
     assert_eq!((home.get(KEY).uid(), ns.report(WEB).unwrap().uid()), (key.uid(), report.uid()));
 
-    // What changes while it is uninstalled is delivered afterwards.
+    // A change made while the chart is uninstalled is delivered after the next install.
     uninstall();
     ns.set_key(DB, "password", "third");
     install(&values);
     ns.wait_restarted(WEB, 2);
     assert_eq!(ns.pod_env(WEB, "PASSWORD"), ["third"]);
 
-    // As when its namespace was deleted too.
+    // Delete the key and the Lease, as if the operator's namespace had been deleted too.
     let pod = ns.pods(WEB).remove(0);
     uninstall();
     home.delete(KEY);

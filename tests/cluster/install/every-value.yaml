@@ -1,4 +1,4 @@
-# Turns on all that can be on at once.
+# Enables every option that can be combined with the others.
 replicas: 2
 repairs: [last-applied]
 rbac:

@@ -1,4 +1,4 @@
-//! Rendering and installing the chart with real Helm.
+//! Renders and installs the chart with the real Helm.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The chart, its roles and its alerts.
+//! Tests of the Helm chart, its roles and its alerts.
 
 mod alert_rules;
 mod argocd;

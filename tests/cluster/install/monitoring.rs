@@ -15,7 +15,7 @@ struct Prometheus {
 }
 
 impl Prometheus {
-    /// Scrapes as the ServiceMonitor says, with the target labels that the Prometheus Operator adds.
+    /// Starts Prometheus with the ServiceMonitor's settings and the target labels that the Prometheus Operator adds.
     fn start(cluster: &Cluster, replicas: &[Operator]) -> Self {
         let mut values =
             json!({"serviceMonitor": {"enabled": true}, "prometheusRule": {"enabled": true, "lookBack": "5s"}});
@@ -51,7 +51,7 @@ impl Prometheus {
         if output.code == 0 { Ok(output.json()) } else { Err(output.stderr) }
     }
 
-    /// Waits until exactly these fire, each as `alert namespace/kind/name` without what it lacks.
+    /// Waits until exactly the `expected` alerts fire. Each is `alert namespace/kind/name`, with absent labels omitted.
     #[track_caller]
     fn wait_firing(&self, expected: &[String]) {
         let describe = |alert: &Value| {
@@ -80,7 +80,10 @@ impl Prometheus {
         for query in queries {
             let query =
                 query.replace("$job", "syncproof").replace("$namespace", ".*").replace("$__rate_interval", "10m");
-            eventually(&query, || self.query(&query)?.items("").first().map(drop).ok_or("no data".into()));
+            eventually(
+                &query,
+                || if self.query(&query)?.items("").is_empty() { Err("no data".into()) } else { Ok(()) },
+            );
         }
     }
 }
@@ -115,8 +118,8 @@ fn staged_incidents_fire_their_alerts_and_resolve_after_the_fix() {
     let poll_the_vault = |at: &str| {
         for name in (0..8).map(|n| format!("vault-{n}")) {
             let status = polled_status(&name, "key", "value").with("/lastAzureUpdate", at);
-            let source = ns.apply(azure_key_vault_secret(&name, "key").with("/status", status));
-            ns.apply(secret(&name, &[("key", "value")]).owned_by(&source));
+            let vault_secret = ns.apply(azure_key_vault_secret(&name, "key").with("/status", status));
+            ns.apply(secret(&name, &[("key", "value")]).owned_by(&vault_secret));
         }
     };
     poll_the_vault(&seconds_ago(86_400));

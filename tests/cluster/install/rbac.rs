@@ -1,4 +1,4 @@
-//! Each set of roles, tried with a real token of the chart's ServiceAccount.
+//! Tests each set of roles that the chart can render, with a real token of its ServiceAccount.
 
 use super::helm::{self, Release};
 use crate::support::*;
@@ -31,7 +31,7 @@ const NEVER: [&str; 17] = [
 ];
 
 impl Release<'_> {
-    /// The requests have no body, so one that is allowed fails for another reason and changes nothing.
+    /// Whether RBAC allows `request`. It has no body, so an allowed write fails for another reason and changes nothing.
     fn may(&self, ns: &Namespace, request: &str) -> bool {
         let (method, content_type, id) = match request.split_once(' ').unwrap() {
             ("APPLY", id) => ("PATCH", "application/apply-patch+yaml", id),
@@ -47,9 +47,9 @@ impl Release<'_> {
     fn assert_may_only(&self, ns: &Namespace, allowed: &[&[&str]]) {
         let all = [&READS[..], &REPORTS, &RESTARTS, &OPTIONAL, &CLEANING, &SYNCING, &CLUSTER_WIDE, &NEVER].concat();
         let allowed = allowed.concat();
-        eventually("the token to have exactly its rights", || {
+        eventually("the token to have exactly the expected permissions", || {
             let wrong: Vec<_> = all.iter().filter(|it| self.may(ns, it) != allowed.contains(it)).collect();
-            wrong.is_empty().then_some(()).ok_or(format!("wrongly allowed or refused: {wrong:?}"))
+            if wrong.is_empty() { Ok(()) } else { Err(format!("wrongly allowed or refused: {wrong:?}")) }
         });
     }
 }
@@ -65,9 +65,9 @@ fn assert_nothing_was_refused(operator: &Operator) {
 }
 
 #[test]
-fn by_default_it_restarts_anywhere_and_repairs_nothing() {
+fn the_default_roles_allow_restarts_anywhere_and_no_repairs() {
     let (home, ns) = (Namespace::new(), Namespace::new());
-    // It watches the whole shared cluster, but must leave the other tests alone.
+    // This operator watches the whole shared cluster, so a selector keeps it out of the other tests' namespaces.
     let release =
         Release::install(&home, json!({"namespaceSelector": format!("kubernetes.io/metadata.name={}", ns.name)}));
     for ns in [&home, &ns] {
@@ -122,7 +122,7 @@ fn report_only_reports_and_cannot_touch_a_workload() {
 }
 
 #[test]
-fn each_value_gives_or_takes_only_its_own_rights() {
+fn each_value_adds_or_removes_only_its_own_permissions() {
     let ns = Namespace::new();
     let values = only(&ns).with("/rbac", json!({"evictions": false, "runJobs": false}));
     Release::install(&ns, values.clone().with("/ignoreSecrets", true))
@@ -148,7 +148,9 @@ fn a_forbidden_kind_or_namespace_is_unknown_while_the_rest_works() {
     let role = ns.get(&release.role());
     let rules = role["rules"].to_string().replace(r#""configmaps","#, "");
     ns.patch(&release.role(), json!({"rules": serde_json::from_str::<Value>(&rules).unwrap()}));
-    eventually("the Role to shrink", || (!release.may(&ns, "GET configmap")).then_some(()).ok_or("it may".into()));
+    eventually("the Role to shrink", || {
+        if release.may(&ns, "GET configmap") { Err("still allowed".into()) } else { Ok(()) }
+    });
 
     ns.apply(config_map("settings", &[("colour", "red")]));
     ns.deploy(deployment("web").env_from("configmap/settings").opted_in());
@@ -169,7 +171,7 @@ fn a_forbidden_kind_or_namespace_is_unknown_while_the_rest_works() {
 #[test]
 fn the_view_role_reads_reports_only_if_asked_to() {
     let (home, ns) = (Namespace::new(), Namespace::new());
-    // Its own namespace is not watched, so there the token has only what this binding gives.
+    // The release does not watch its own namespace, so there the token can read reports only through this binding.
     let release = Release::install(&home, only(&ns));
     home.kubectl(&[
         "create",
@@ -179,13 +181,13 @@ fn the_view_role_reads_reports_only_if_asked_to() {
         &format!("--serviceaccount={}:syncproof", home.name),
     ])
     .ok();
-    let wait_until_it_may = |release: &Release, request| {
-        eventually(request, || release.may(&home, request).then_some(()).ok_or("forbidden".into()));
+    let wait_until_allowed = |release: &Release, request| {
+        eventually(request, || if release.may(&home, request) { Ok(()) } else { Err("forbidden".into()) });
     };
-    wait_until_it_may(&release, "GET pod");
+    wait_until_allowed(&release, "GET pod");
     assert!(!release.may(&home, "GET driftreport"));
 
     let release = Release::install(&home, only(&ns).with("/rbac/aggregateToView", true));
-    wait_until_it_may(&release, "GET driftreport");
+    wait_until_allowed(&release, "GET driftreport");
     assert!(REPORTS.iter().all(|request| !release.may(&home, request)));
 }

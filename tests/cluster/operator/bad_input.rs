@@ -1,9 +1,9 @@
-//! One bad object never stops the rest.
+//! A malformed object never stops the operator from handling the other objects.
 
 use crate::support::*;
 
 #[track_caller]
-fn assert_web_is_served(ns: &Namespace) {
+fn assert_web_still_restarts(ns: &Namespace) {
     ns.wait_ready(WEB);
     ns.set_key(DB, "password", "second");
     ns.wait_restarted(WEB, 1);
@@ -20,12 +20,12 @@ fn a_malformed_annotation_affects_only_its_own_report() {
         let id = ns.deploy(workload.env_from(DB)).id();
         assert!(ns.wait_finding(&id, "AnnotationInvalid").to_string().contains("syncproof.dev/"));
     }
-    assert_web_is_served(&ns);
+    assert_web_still_restarts(&ns);
     assert_eq!(ns.restarts("deployment/bad-switch"), 0);
 }
 
 #[test]
-fn a_last_applied_annotation_that_is_no_object_is_left_alone() {
+fn a_malformed_last_applied_annotation_is_not_changed() {
     let ns = Namespace::new();
     let garbage = ["{\"metadata\": {\"resourceVersion\"", "[]", "null", "", "{\"metadata\": 7}", &"[".repeat(10_000)];
     let staged: Vec<_> = (garbage.iter().enumerate())
@@ -34,7 +34,7 @@ fn a_last_applied_annotation_that_is_no_object_is_left_alone() {
         .collect();
     let _operator = ns.operate(web().opted_in(), &["--repair=last-applied"]);
 
-    assert_web_is_served(&ns);
+    assert_web_still_restarts(&ns);
     for object in staged {
         ns.wait_baseline(&object.id());
         assert_eq!(ns.get(&object.id()), object);
@@ -43,7 +43,7 @@ fn a_last_applied_annotation_that_is_no_object_is_left_alone() {
 
 #[test]
 fn an_object_of_the_wrong_shape_affects_only_its_own_report() {
-    // The real CRDs would refuse these objects; the small ones take anything, as an older or edited CRD may.
+    // The upstream CRDs would reject these objects. The test CRDs accept anything, as an older or edited CRD may.
     let cluster = Cluster::bare();
     cluster.install_report_crd();
     cluster.install_crd(include_bytes!("../../crds/application.yaml"));
@@ -56,7 +56,7 @@ fn an_object_of_the_wrong_shape_affects_only_its_own_report() {
     let watched = ns.apply(azure_key_vault_secret("watched", "key").with("/spec/output", json!([1]))).id();
 
     ns.wait_finding("application/scanner", "HookSecretRecreated");
-    assert_web_is_served(&ns);
+    assert_web_still_restarts(&ns);
     for id in [listed, watched] {
         assert!(!ns.wait_baseline(&id).is_ready(), "{id} could not be read, so it is not known to be healthy");
     }

@@ -1,4 +1,4 @@
-//! Probes, metrics and logs.
+//! The operator's probes, metrics and logs.
 
 use crate::support::*;
 

@@ -1,4 +1,4 @@
-//! All that looks like a fault and is none, in one namespace.
+//! Situations that resemble problems but are healthy raise no warning, and a forged Application status has no effect.
 
 use crate::support::*;
 
@@ -42,7 +42,7 @@ fn stage(ns: &Namespace) {
     ns.poll_key_vault("api", "first");
     ns.refresh_external("external", "first", 0);
 
-    // Commits to other folders move its revision, and no sync follows.
+    // Commits to other folders change this app's revision, and no sync follows.
     let monorepo = synced(
         ns,
         "monorepo",
@@ -50,7 +50,7 @@ fn stage(ns: &Namespace) {
     );
     ns.apply(monorepo.with("/status/sync/revision", LATER_REVISION));
 
-    // Its CronJob is already at the next version.
+    // This app is in the middle of a sync: its CronJob has the next version, and its Deployment does not.
     let halfway =
         [deployment("billing").image("registry.test/billing:1"), cron_job("invoices").image("registry.test/billing:2")];
     let syncing = synced(ns, "syncing", &halfway)
@@ -69,10 +69,10 @@ fn stage(ns: &Namespace) {
 }
 
 #[test]
-fn it_raises_no_warning_and_causes_no_write_once_settled() {
+fn a_healthy_namespace_raises_no_warning_and_causes_no_write_once_settled() {
     let ns = Namespace::new();
     stage(&ns);
-    // With little patience for what is missing or stuck, a false alarm shows within the test.
+    // Short thresholds make a false alarm appear while the test runs.
     let _operator = ns.operator_with(&["--missing-grace=20s", "--stuck-after=20s"]);
     APPS.iter().for_each(|app| drop(ns.wait_baseline(&format!("application/{app}"))));
     ns.barrier();
@@ -103,7 +103,7 @@ fn it_raises_no_warning_and_causes_no_write_once_settled() {
 }
 
 #[test]
-fn an_app_with_forged_status_reveals_and_holds_nothing_of_another_namespace() {
+fn a_forged_app_status_reveals_nothing_and_holds_no_restart_in_another_namespace() {
     let (victim, tenant) = (Namespace::new(), Namespace::new());
     victim.apply(db_secret());
     let web = victim.deploy(web().opted_in().image("registry.test/private:latest"));

@@ -1,4 +1,4 @@
-//! Two replicas, one Lease.
+//! Leader election between several replicas.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -7,7 +7,7 @@ use crate::support::*;
 
 const LEASE: &str = "lease/syncproof";
 const SHORT: &str = "--lease-duration=6s";
-/// Longer than any wait of a test, so that only a release can end it.
+/// Longer than any wait in a test, so that leadership changes only if the leader releases the Lease.
 const LONG: &str = "--lease-duration=1h";
 
 #[track_caller]
@@ -15,7 +15,7 @@ fn wait_leads(operator: &Operator, leads: bool) {
     operator.wait_metric("syncproof_leader", &[], Some(u8::from(leads).into()));
 }
 
-/// A replica whose writes are those of `ns.writes()`.
+/// Starts a replica whose writes appear in `ns.writes()`.
 fn audited(ns: &Namespace, flags: &[&str]) -> Operator {
     ns.operator_with(&[&["--leader-elect=true"], flags].concat())
 }
@@ -79,23 +79,23 @@ fn a_rotation_during_a_kill_gives_one_restart_whenever_the_leader_dies() {
 #[test]
 fn a_frozen_leader_that_wakes_up_and_even_leads_again_restarts_nothing() {
     let ns = stage();
-    // The restart is long overdue when it wakes up.
-    let sleeper = audited(&ns, &[SHORT, "--quiet-period=4s"]);
+    // The restart is long overdue by the time that this replica is thawed.
+    let frozen = audited(&ns, &[SHORT, "--quiet-period=4s"]);
     ns.wait_ready(WEB);
     let mut successor = unaudited(&ns, &[LONG]);
     ns.set_key(DB, "password", "second");
     ns.wait_report(WEB, "to be restarting", |report| !report.is_ready() || ns.restarts(WEB) == 1);
-    sleeper.freeze();
+    frozen.freeze();
     wait_leads(&successor, true);
     ns.wait_restarted(WEB, 1);
 
     let before = ns.writes();
-    sleeper.thaw();
-    sleeper.wait_log("no longer leading");
+    frozen.thaw();
+    frozen.wait_log("no longer leading");
     ns.barrier();
-    let but_the_lease =
+    let without_leases =
         |writes: Vec<String>| writes.into_iter().filter(|it| !it.contains(" leases")).collect::<Vec<_>>();
-    assert_eq!(but_the_lease(ns.writes()), but_the_lease(before));
+    assert_eq!(without_leases(ns.writes()), without_leases(before));
 
     successor.terminate();
     ns.barrier();
@@ -111,17 +111,17 @@ fn a_leader_that_cannot_renew_stops_before_its_lease_ends_and_catches_up_later()
     let role = ns.get("role/syncproof-state");
     ns.patch(&role.id(), json!({"rules": [role["rules"][0]]}));
 
-    eventually("it to stop leading", || {
+    eventually("the operator to stop leading", || {
         let asked = Timestamp::now();
         let leads = operator.metric("syncproof_leader", &[]) == Some(1.0);
         let renewed: Timestamp = ns.get(LEASE).text("/spec/renewTime").parse().unwrap();
         assert!(!leads || asked < renewed + SignedDuration::from_secs(5), "it led until its Lease nearly ended");
-        (!leads && operator.logs().contains("forbidden")).then_some(()).ok_or("it leads".into())
+        if !leads && operator.logs().contains("forbidden") { Ok(()) } else { Err("it leads".into()) }
     });
     ns.set_key(DB, "password", "second");
-    // A replica for another namespace passes the time that this one would need to act.
+    // A barrier with another operator takes as long as this operator would need to restart the workload.
     let elsewhere = Namespace::new();
-    let _clock = elsewhere.operator();
+    let _other_operator = elsewhere.operator();
     elsewhere.barrier();
     assert_eq!(ns.restarts(WEB), 0);
 
@@ -153,7 +153,7 @@ fn replicas_that_start_together_agree_on_one_key_and_one_leader() {
         let leads = |replica: &Operator| replica.metric("syncproof_leader", &[]) == Some(1.0);
         let leader = eventually("a leader", || replicas.iter().position(leads).ok_or("none".into()));
         assert_eq!(replicas.iter().filter(|replica| leads(replica)).count(), 1);
-        // Under another key the successor would take the changed value as its baseline.
+        // If the next leader had another digest key, it would take the changed value as its baseline and not restart.
         replicas.iter().for_each(Operator::freeze);
         ns.set_key(DB, "password", &count.to_string());
         replicas.remove(leader).kill();

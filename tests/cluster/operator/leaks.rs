@@ -1,4 +1,4 @@
-//! Secret values leave no trace.
+//! No Secret value appears in a log, report, Event, metric or command output.
 
 use md5::Md5;
 use sha2::{Digest, Sha256, Sha512};
@@ -12,7 +12,7 @@ const ROTATED: &str = "marker-after-rotation-91f3";
 const IN_VAULT: &str = "marker-in-vault-6a70";
 const KEY: &str = "password";
 
-/// The value as it is, encoded, and as the start of the unkeyed hashes that someone could guess it from.
+/// The forms in which a value could leak: plain, encoded, or as a prefix of an unkeyed hash, which allows guessing it.
 fn traces(value: &str) -> Vec<String> {
     let mut traces = vec![value.to_owned(), hex(value.as_bytes())];
     traces.push(format!("{:?}", value.as_bytes()).trim_matches(['[', ']']).to_owned());
@@ -42,15 +42,15 @@ fn no_value_reaches_a_log_report_event_metric_or_output() {
     ns.apply(secret("vault", &[(KEY, IN_VAULT)]).owned_by(&vault));
     ns.export_and_apply(&vault.id());
 
-    let sources = ["secret/data", "secret/string-data", "secret/applied", "secret/vault"];
-    let reader = |name| sources.iter().fold(deployment(name), |workload, source| workload.env_from(source));
+    let secrets = ["secret/data", "secret/string-data", "secret/applied", "secret/vault"];
+    let reader = |name| secrets.iter().fold(deployment(name), |workload, id| workload.env_from(id));
     let workload = ns.deploy(reader("web").opted_in().tracked_by("shop", &ns));
     ns.deploy(reader("watcher").annotation("syncproof.dev/restart", "report"));
     // A failed apply quotes its patch, values included, and Argo CD keeps that message.
     let quoted = format!("error when patching {{\"stringData\":{{\"{KEY}\":\"{IN_STRING_DATA}\"}}}}: {POISONED_SYNC}");
     let app = application("shop", &ns).runs_hook(&ns.get("secret/data")).manages(&workload).failed_on(&vault, &quoted);
     ns.apply(app);
-    for object in sources.into_iter().chain([vault.id().as_str(), "application/shop"]) {
+    for object in secrets.into_iter().chain([vault.id().as_str(), "application/shop"]) {
         assert!(find_trace(&ns.get(object).to_string()).is_some(), "the search overlooks the marker in {object}");
     }
 
@@ -65,13 +65,13 @@ fn no_value_reaches_a_log_report_event_metric_or_output() {
     ns.wait_finding("deployment/watcher", "PodsRunOldConfig");
     ns.barrier();
 
-    let mut surfaces = vec![("the log", operator.logs()), ("the metrics", operator.metrics())];
-    surfaces.extend(["driftreport", "event", "deployment"].map(|kind| (kind, ns.get(kind).to_string())));
+    let mut outputs = vec![("the log", operator.logs()), ("the metrics", operator.metrics())];
+    outputs.extend(["driftreport", "event", "deployment"].map(|kind| (kind, ns.get(kind).to_string())));
     for format in ["table", "json"] {
         let output = ns.syncproof(&["scan", "-o", format]).exits(1);
-        surfaces.push((format, output.stdout + &output.stderr));
+        outputs.push((format, output.stdout + &output.stderr));
     }
-    for (surface, text) in surfaces {
-        assert_eq!(find_trace(&text), None, "in {surface}");
+    for (place, text) in outputs {
+        assert_eq!(find_trace(&text), None, "in {place}");
     }
 }

@@ -1,4 +1,4 @@
-//! The DriftReport itself.
+//! When a DriftReport is written, and what it contains.
 
 use crate::support::*;
 

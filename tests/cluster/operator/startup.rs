@@ -1,4 +1,4 @@
-//! Starting where something is missing.
+//! Starting without a reachable cluster, a kubeconfig, a context or the CRDs.
 
 use crate::support::*;
 
@@ -13,7 +13,7 @@ pub fn assert_one_message(output: Output, mentions: &[&str]) {
 }
 
 #[test]
-fn an_unreachable_cluster_gives_one_message_with_the_remedy() {
+fn an_unreachable_cluster_gives_one_message_with_the_fix() {
     let (_socket, address) = closed_port();
     let address = address.to_string();
     let config = tempfile::NamedTempFile::new().unwrap();
@@ -49,9 +49,9 @@ fn an_unknown_context_is_named() {
 fn only_the_report_crd_is_required_and_the_others_are_picked_up_when_they_appear() {
     let cluster = Cluster::bare();
     let ns = Namespace::on(&cluster);
-    let refusal = ns.operator_command(&["!--log-format"]).run();
-    let install = refusal.stderr.split('`').nth(1).unwrap_or_default().to_owned();
-    assert_one_message(refusal, &["DriftReport", "syncproof crd"]);
+    let failure = ns.operator_command(&["!--log-format"]).run();
+    let install = failure.stderr.split('`').nth(1).unwrap_or_default().to_owned();
+    assert_one_message(failure, &["DriftReport", "syncproof crd"]);
 
     ns.paste(&install);
     cluster.wait_for_crds();

@@ -1,4 +1,4 @@
-//! The operator starts on all that an earlier release left in a cluster when it was killed.
+//! The operator starts on the objects and reports that an earlier release left in a cluster when it was killed.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +7,10 @@ use regex_lite::{Captures, Regex};
 
 use crate::support::*;
 
-/// The Deployments that had no restart open.
+/// The Deployments that had no unfinished restart.
 const AT_REST: [&str; 5] = ["untouched", "restarted", "variable", "mounting", "injected"];
 
-/// The file with all its times moved, so that it was written just now.
+/// Reads a file of `tests/stored`, and shifts all its timestamps as if it had just been written.
 fn stored(file: &str) -> Value {
     let text = std::fs::read_to_string(in_repository("tests/stored").join(file)).unwrap();
     let written: Timestamp = serde_json::from_str::<Value>(&text).unwrap().text("/at").parse().unwrap();
@@ -28,11 +28,11 @@ fn uids(objects: &[Value]) -> BTreeSet<String> {
 }
 
 #[test]
-fn each_restart_that_version_1_left_open_ends_once_and_nothing_else_restarts() {
+fn each_restart_that_version_1_left_unfinished_completes_once_and_nothing_else_restarts() {
     let stored = stored("1-cluster.json");
     let ns = Namespace::named(&Cluster::shared(), "upgrade");
     ns.simulate("", Pods::Unready);
-    // The controllers must know the pods before they see the owners, or they would create more.
+    // Restore the pods first. Controllers that saw the owners before the pods would create more pods.
     let pods = stored.items("/objects").iter().filter(|object| object["kind"] == "Pod");
     let orphans: Vec<_> = pods.map(|pod| pod.clone().with("/metadata/ownerReferences", Value::Null)).collect();
     ns.cluster.restore(&orphans);
@@ -48,7 +48,7 @@ fn each_restart_that_version_1_left_open_ends_once_and_nothing_else_restarts() {
     }
     ns.wait_restarts("deployment/pending", 1);
 
-    // What held the running restarts up ends: new pods become ready, Argo Rollouts does its part, and a finalizer goes.
+    // Unblock the running restarts: new pods become ready, Argo Rollouts replaces its pod, and a finalizer is removed.
     ns.simulate("", Pods::Healthy);
     ns.delete(&ns.pods("timed")[0].id());
     ns.patch("rollout/timed/status", json!({"status": {"observedGeneration": "2", "restartedAt": restart_at}}));
@@ -73,7 +73,7 @@ fn each_restart_that_version_1_left_open_ends_once_and_nothing_else_restarts() {
         assert!(ns.pod_env(id, "PASSWORD").iter().all(|value| value == "second"), "{id}");
     }
     let is_action = |write: &String| !write.contains(" driftreports") && !write.contains(" events");
-    // The name of a new Job holds a digest of the time.
+    // The name of a new Job contains a digest of the time.
     let digest = Regex::new("-[0-9a-f]{8}$").unwrap();
     let writes = ns.writes().into_iter().filter(is_action);
     let mut actions: Vec<_> = writes.map(|write| digest.replace(&write, "-*").into_owned()).collect();

@@ -1,11 +1,11 @@
-//! The findings on secret sources, with the API server's own schemas, Events and `managedFields`.
+//! Findings about secret providers, tested with the API server's real schemas, Events and `managedFields`.
 
 use crate::support::*;
 
 const API: &str = "azurekeyvaultsecret/api";
 
 #[test]
-fn a_stopped_heartbeat_quotes_the_event_and_its_fix_finds_it() {
+fn an_overdue_poll_quotes_the_warning_event_and_the_fix_command_shows_it() {
     let ns = Namespace::new();
     ns.vault_secret_from_git("api", "shop");
     let _operator = ns.operator();
@@ -26,7 +26,7 @@ fn a_stopped_heartbeat_quotes_the_event_and_its_fix_finds_it() {
 }
 
 #[test]
-fn an_edited_value_names_its_writer_and_the_report_holds_no_hash() {
+fn an_edited_value_names_its_writer_and_the_report_contains_no_hash() {
     let ns = Namespace::new();
     ns.vault_secret_from_git("api", "shop");
     let _operator = ns.operator_with(&["--vault-poll-period=1s"]);

@@ -1,4 +1,4 @@
-//! What each of Reloader's annotations selects.
+//! Which changes each of Reloader's annotations restarts a workload for.
 
 use super::table::Change::*;
 use super::table::*;
@@ -14,7 +14,7 @@ fn reads_both(workload: Value) -> Value {
 }
 
 #[test]
-fn a_named_source_restarts_every_kind() {
+fn a_named_secret_or_config_map_restarts_every_kind() {
     let named = |workload: Value| workload.annotation(SECRETS, SELF).annotation(CONFIGS, SELF);
     Table::default()
         .restarts("deployment-secret", named(app()), Data(ITS_SECRET))
@@ -75,7 +75,7 @@ fn auto_follows_every_kind_of_reference() {
 }
 
 #[test]
-fn typed_auto_search_exclusions_and_the_template_narrow_it_down() {
+fn typed_auto_search_exclusion_and_template_annotations_select_the_changes() {
     let with = |key: &str, value: &str| reads_both(app().annotation(key, value));
     let excluding = |kind: &str| {
         reads_both(auto()).annotation(&format!("{kind}.exclude.reloader.stakater.com/reload"), &format!("x,{SELF}"))
@@ -97,14 +97,14 @@ fn typed_auto_search_exclusions_and_the_template_narrow_it_down() {
         .ignores("excluded-secret", excluding("secrets"), Data(ITS_SECRET))
         .restarts("not-excluded", excluding("secrets"), Data(ITS_CONFIG))
         .restarts("search-and-match", with(SEARCH, "true"), Data(ITS_CONFIG))
-        .where_sources_have("annotations", MATCH, "true")
+        .where_config_has("annotations", MATCH, "true")
         .ignores("search-alone", with(SEARCH, "true"), Data(ITS_CONFIG))
         .ignores("match-alone", reads_both(app()), Data(ITS_CONFIG))
-        .where_sources_have("annotations", MATCH, "true")
+        .where_config_has("annotations", MATCH, "true")
         .ignores("ignored-secret", reads_both(auto()).annotation(SECRETS, SELF), Data(ITS_SECRET))
-        .where_sources_have("annotations", IGNORE, "true")
+        .where_config_has("annotations", IGNORE, "true")
         .ignores("ignored-config", reads_both(auto()), Data(ITS_CONFIG))
-        .where_sources_have("annotations", IGNORE, "true")
+        .where_config_has("annotations", IGNORE, "true")
         .run(&["--enable-csi-integration"]);
 }
 

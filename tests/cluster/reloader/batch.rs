@@ -1,4 +1,4 @@
-//! CronJobs and Jobs.
+//! Running CronJobs and Jobs again after a change.
 
 use super::*;
 use crate::support::*;
@@ -59,12 +59,14 @@ fn wait_recreated(ns: &Namespace, old: &Value) -> Value {
     let new = ns.wait_for(JOB, "to be re-created and to finish", |job| {
         job.uid() != old.uid() && job["status"]["succeeded"] == 1
     });
-    eventually("the stand-in to go", || if ns.list("job").len() == 1 { Ok(()) } else { Err("it is there".into()) });
+    eventually("the backup Job to be deleted", || {
+        if ns.list("job").len() == 1 { Ok(()) } else { Err("it is there".into()) }
+    });
     new
 }
 
 #[test]
-fn a_job_is_recreated_whole_once_for_each_change() {
+fn a_job_is_recreated_with_all_its_fields_once_for_each_change() {
     let ns = Namespace::new();
     ns.apply(db_secret());
     ns.apply(config_map("app", &[("k", "1")]));
@@ -75,11 +77,11 @@ fn a_job_is_recreated_whole_once_for_each_change() {
         .env_key("PASSWORD", DB, "password");
     let mut job = ns.apply(manifest.with("/spec/backoffLimit", 3));
     let _operator = ns.operator();
-    for (source, key) in [(DB, "password"), ("configmap/app", "k")] {
+    for (config, key) in [(DB, "password"), ("configmap/app", "k")] {
         ns.wait_report(JOB, "to be about this Job", |report| {
             report["spec"]["subject"]["uid"] == job.uid() && report["status"].is_object()
         });
-        ns.set_key(source, key, "second");
+        ns.set_key(config, key, "second");
         job = wait_recreated(&ns, &job);
     }
     ns.barrier();
@@ -92,7 +94,7 @@ fn a_job_is_recreated_whole_once_for_each_change() {
 fn a_crash_between_deleting_a_job_and_creating_it_does_not_lose_it() {
     let ns = Namespace::new();
     ns.apply(db_secret());
-    // The finalizer stretches the moment between the two.
+    // The finalizer keeps the operator waiting between the delete and the create.
     let old = ns.apply(
         job("migrate").annotation(AUTO, "true").env_from(DB).with("/metadata/finalizers", json!(["example.test/hold"])),
     );

@@ -1,4 +1,4 @@
-//! Files that the Secrets Store CSI driver mounts. The driver's writes are replayed.
+//! Restarts for files that the Secrets Store CSI driver mounts. The tests simulate the driver's writes.
 
 use super::table::on_template;
 use super::*;
@@ -17,7 +17,7 @@ pub fn provider_class() -> Value {
     object("SecretProviderClass", "vault").with("/spec/provider", "azure")
 }
 
-/// What the driver writes when it has mounted, or rotated, the files of one pod.
+/// Writes the status that the driver writes when it has mounted or rotated the files of one pod.
 pub fn report_mount(ns: &Namespace, pod: &Value, version: &str) -> Value {
     let status = json!({"podName": pod.name(), "secretProviderClassName": "vault", "mounted": true, "objects": [{"id": "secret/db", "version": version}]});
     let name = format!("{}-{}-vault", pod.name(), ns.name);
@@ -29,7 +29,10 @@ pub fn report_mount(ns: &Namespace, pod: &Value, version: &str) -> Value {
 
 /// Reports `version` for each pod of a workload.
 fn mount(ns: &Namespace, id: &str, version: &str) {
-    let pods = eventually("a pod", || Some(ns.pods(id)).filter(|pods| !pods.is_empty()).ok_or("none".into()));
+    let pods = eventually("a pod", || {
+        let pods = ns.pods(id);
+        if pods.is_empty() { Err("none".into()) } else { Ok(pods) }
+    });
     pods.iter().for_each(|pod| drop(report_mount(ns, pod, version)));
 }
 
@@ -44,13 +47,13 @@ fn each_rotation_restarts_once_however_many_pods_report_it() {
         on_template(app("named-on-template"), CLASSES, "vault"),
         mounting(deployment("init"), "/initContainers").annotation(CLASS_AUTO, "true"),
     ];
-    let spared = [
+    let not_restarted = [
         app("excluded")
             .annotation(AUTO, "true")
             .annotation("secretproviderclasses.exclude.reloader.stakater.com/reload", "vault"),
         app("secrets-only").annotation(SECRET_AUTO, "true"),
     ];
-    let all: Vec<String> = restarted.iter().chain(&spared).map(|workload| ns.deploy(workload).id()).collect();
+    let all: Vec<String> = restarted.iter().chain(&not_restarted).map(|workload| ns.deploy(workload).id()).collect();
     all.iter().for_each(|id| mount(&ns, id, "1"));
     let _operator = ns.operator_with(&["--enable-csi-integration=true", "--reload-strategy=env-vars"]);
 

@@ -1,4 +1,4 @@
-//! With real pods. Run by `make e2e`.
+//! Evictions and CSI rotations with real pods. Run by `make e2e`.
 
 use super::csi::{provider_class, report_mount};
 use super::*;
@@ -21,9 +21,9 @@ fn eviction_waits_for_the_disruption_budget_and_leaves_the_spec_alone() {
         let serving =
             ns.pods(WEB).iter().filter(|pod| pod.is_ready() && pod["metadata"]["deletionTimestamp"].is_null()).count();
         assert!(serving >= 1, "both pods were down at once");
-        Some(()).filter(|()| ns.report(WEB).is_some_and(|report| report.is_ready())).ok_or("it is not".into())
+        if ns.report(WEB).is_some_and(|report| report.is_ready()) { Ok(()) } else { Err("it is not Ready".into()) }
     });
-    // A pod whose containers have ended counts as gone a moment before its object is.
+    // The operator counts a pod as gone once its containers have ended, shortly before the Pod object is deleted.
     ns.wait_rolled_out(WEB);
     assert_eq!((ns.pod_env(WEB, "PASSWORD"), ns.restarts(WEB)), (vec!["second".to_owned(); 2], 0));
 }
@@ -54,7 +54,7 @@ fn a_key_vault_rotation_through_the_csi_driver_reaches_the_environment_with_one_
     report_mount(&ns, &old[0], "2");
     sync("second");
     ns.barrier();
-    // The other pod's periodic reconcile writes its files, which have not rotated yet.
+    // The driver's periodic reconcile of the other pod writes the Secret from files that have not rotated yet.
     sync("first");
     ns.barrier();
     assert_eq!((ns.restarts(WEB), ns.pod_env(WEB, "PASSWORD")), (0, vec!["first".to_owned(); 2]));

@@ -30,7 +30,7 @@ fn auto_reload_all_and_reloading_on_create_and_delete() {
 }
 
 #[test]
-fn ignoring_one_kind_of_source_keeps_the_other_and_its_creations() {
+fn ignoring_secrets_or_config_maps_keeps_changes_and_creations_of_the_other_kind() {
     for (flag, kept, ignored) in [
         ("--resources-to-ignore=secrets", ITS_CONFIG, ITS_SECRET),
         ("--resources-to-ignore=configMaps", ITS_SECRET, ITS_CONFIG),
@@ -47,11 +47,11 @@ fn ignoring_one_kind_of_source_keeps_the_other_and_its_creations() {
 fn a_resource_label_selector_and_renamed_annotations() {
     Table::default()
         .restarts("labelled", reads_both().annotation("acme.test/auto", "true"), Data(ITS_CONFIG))
-        .where_sources_have("labels", "reload", "yes")
+        .where_config_has("labels", "reload", "yes")
         .restarts("renamed-list", app().annotation("acme.test/secrets", SELF), Data(ITS_SECRET))
-        .where_sources_have("labels", "reload", "also")
+        .where_config_has("labels", "reload", "also")
         .ignores("old-key", reads_both().annotation(AUTO, "true"), Data(ITS_CONFIG))
-        .where_sources_have("labels", "reload", "yes")
+        .where_config_has("labels", "reload", "yes")
         .ignores("unlabelled", reads_both().annotation("acme.test/auto", "true"), Data(ITS_CONFIG))
         .run(&[
             "--resource-label-selector=reload in (yes,also)",
@@ -63,7 +63,7 @@ fn a_resource_label_selector_and_renamed_annotations() {
 }
 
 #[test]
-fn its_probe_events_and_metrics_are_served_and_idle_flags_are_logged() {
+fn reloaders_probe_events_and_metrics_work_and_flags_without_effect_are_logged() {
     let ns = Namespace::new();
     ns.apply(db_secret());
     ns.deploy(web().annotation(AUTO, "true"));
@@ -101,7 +101,7 @@ fn a_refused_restart_is_reported_blocks_no_other_and_is_made_once_allowed() {
         json!({"policyName": ns.name, "validationActions": ["Deny"], "matchResources": here}),
     ))
     .ok();
-    eventually("the policy to bite", || {
+    eventually("the policy to take effect", || {
         match ns.cluster.api.merge(&format!("{}?dryRun=All", ns.path(WEB)), &json!({"spec": {"replicas": 2}})) {
             Ok(_) => Err("the write was allowed".into()),
             Err(_) => Ok(()),

@@ -1,4 +1,4 @@
-//! Reloader's two markers, and Argo Rollouts.
+//! Reloader's two restart markers (an annotation and an environment variable), and restarts of Argo Rollouts.
 
 use super::table::rollout;
 use super::*;
@@ -7,19 +7,19 @@ use crate::support::*;
 const LAST_RELOADED_FROM: &str = "/spec/template/metadata/annotations/reloader.stakater.com~1last-reloaded-from";
 
 #[test]
-fn the_annotations_strategy_writes_reloaders_note_anew_for_each_change() {
+fn the_annotations_strategy_rewrites_reloaders_annotation_for_each_change() {
     let ns = Namespace::new();
     let mut operator = ns.operate(web().annotation(AUTO, "true"), &["--reload-strategy=annotations"]);
     let mut hashes = Vec::new();
     for (count, password) in [(1, "second"), (2, "third")] {
         ns.set_key(DB, "password", password);
         ns.wait_restarted(WEB, count);
-        let note: Value = serde_json::from_str(ns.get(WEB).text(LAST_RELOADED_FROM)).unwrap();
+        let marker: Value = serde_json::from_str(ns.get(WEB).text(LAST_RELOADED_FROM)).unwrap();
         assert_eq!(
-            [&note["type"], &note["name"], &note["namespace"], &note["containerRefs"][0]],
+            [&marker["type"], &marker["name"], &marker["namespace"], &marker["containerRefs"][0]],
             ["SECRET", "db", &ns.name, "main"]
         );
-        hashes.push(note["hash"].clone());
+        hashes.push(marker["hash"].clone());
     }
     assert_ne!(hashes[0], hashes[1]);
 
@@ -32,7 +32,7 @@ fn the_annotations_strategy_writes_reloaders_note_anew_for_each_change() {
 }
 
 #[test]
-fn the_env_vars_strategy_takes_over_reloaders_variable_in_the_container_that_reads_the_source() {
+fn the_env_vars_strategy_takes_over_reloaders_variable_in_the_container_that_reads_the_value() {
     let ns = Namespace::new();
     ns.apply(config_map("app.settings", &[("k", "1")]));
     let left_by_reloader = json!({"name": "STAKATER_DB_SECRET", "value": "da39a3ee5e6b4b0d3255bfef95601890afd80709"});
@@ -62,12 +62,12 @@ fn a_rollout_gets_the_marker_or_restart_at_and_keeps_its_other_fields() {
     ns.apply(db_secret());
     let canary = json!({"canary": {"canaryMetadata": {"labels": {"role": "canary"}}}});
     let base = |name: &str| rollout(name).annotation(AUTO, "true").env_from(DB).with("/spec/strategy", canary.clone());
-    let mut borrowing = base("borrowing")
+    let mut referencing = base("referencing")
         .with("/spec/workloadRef", json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}));
-    borrowing["spec"].as_object_mut().unwrap().remove("template");
+    referencing["spec"].as_object_mut().unwrap().remove("template");
     ns.apply(web().replicas(0));
     let before =
-        [base("marked"), base("timed").annotation("reloader.stakater.com/rollout-strategy", "restart"), borrowing]
+        [base("marked"), base("timed").annotation("reloader.stakater.com/rollout-strategy", "restart"), referencing]
             .map(|rollout| ns.apply(rollout));
     let _operator = ns.operator_with(&["--is-Argo-Rollouts", "true"]);
     before.iter().for_each(|rollout| drop(ns.wait_baseline(&rollout.id())));
@@ -82,7 +82,7 @@ fn a_rollout_gets_the_marker_or_restart_at_and_keeps_its_other_fields() {
         assert_eq!(after["metadata"]["generation"], 2);
     }
     assert_eq!(
-        (ns.get("rollout/borrowing").number("/metadata/generation"), ns.get(WEB).number("/metadata/generation")),
+        (ns.get("rollout/referencing").number("/metadata/generation"), ns.get(WEB).number("/metadata/generation")),
         (1, 2)
     );
 }

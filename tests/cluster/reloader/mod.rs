@@ -1,4 +1,4 @@
-//! In place of Reloader: its annotations, flags, markers and notifications, and what goes beyond them.
+//! syncproof as a replacement for Reloader: its annotations, flags, markers and notifications.
 
 mod annotations;
 mod batch;

@@ -1,9 +1,9 @@
-//! Which namespaces are served.
+//! Which namespaces the operator acts on.
 
 use super::*;
 use crate::support::*;
 
-/// Rotates the Secret of each namespace, the served ones last, and checks who was restarted.
+/// Rotates the Secret in each namespace, `served` last, and asserts that only the workloads in `served` restart.
 fn assert_serves(served: &[&Namespace], others: &[&Namespace], value: &str) {
     let before: Vec<i64> = served.iter().chain(others).map(|ns| ns.restarts(WEB)).collect();
     served.iter().for_each(|ns| drop(ns.wait_ready(WEB)));
@@ -22,7 +22,7 @@ fn tenant(cluster: &std::sync::Arc<Cluster>) -> Namespace {
 }
 
 #[test]
-fn watching_globally_goes_by_the_selector_and_the_ignore_list() {
+fn watching_all_namespaces_obeys_the_selector_and_the_ignore_list() {
     let cluster = Cluster::shared();
     let [home, selected, ignored, unlabelled] = [(); 4].map(|()| tenant(&cluster));
     let select = |ns: &Namespace| {
@@ -38,11 +38,11 @@ fn watching_globally_goes_by_the_selector_and_the_ignore_list() {
 
     select(&unlabelled);
     assert_serves(&[&unlabelled], &[&ignored], "third");
-    assert_eq!(unlabelled.restarts(WEB), 1, "entering the selection is first sight");
+    assert_eq!(unlabelled.restarts(WEB), 1, "starting to match the selector must not restart");
 }
 
 #[test]
-fn a_list_of_namespaces_beats_the_variable_that_names_one() {
+fn the_namespaces_flag_overrides_the_kubernetes_namespace_variable() {
     let cluster = Cluster::shared();
     let [own, first, second] = [(); 3].map(|()| tenant(&cluster));
     let start = |flag: &str| {

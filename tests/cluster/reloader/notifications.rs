@@ -15,7 +15,7 @@ struct Receiver {
 }
 
 impl Receiver {
-    /// Answers with these statuses in turn, and then never again. A 429 asks for three seconds.
+    /// Responds with `statuses` in turn, and leaves later requests unanswered. A 429 has `Retry-After: 3`.
     fn answering(statuses: &'static [u16]) -> Self {
         let calls = Arc::<Mutex<Vec<_>>>::default();
         let (seen, unanswered) = (calls.clone(), Mutex::new(Vec::new()));
@@ -31,11 +31,11 @@ impl Receiver {
         Self { url: format!("http://{address}/{TOKEN}"), calls }
     }
 
-    /// Returns the bodies.
+    /// Waits for at least `count` requests, and returns their bodies.
     fn wait_for(&self, count: usize) -> Vec<String> {
         eventually("the receiver to be called", || {
             let bodies: Vec<_> = self.calls.lock().unwrap().iter().map(|(body, _)| body.clone()).collect();
-            Some(bodies).filter(|bodies| bodies.len() >= count).ok_or("too few calls".into())
+            if bodies.len() >= count { Ok(bodies) } else { Err("too few calls".into()) }
         })
     }
 }
@@ -61,7 +61,7 @@ fn shop() -> Namespace {
 }
 
 #[test]
-fn each_sink_gets_its_own_form_and_a_passing_failure_is_retried() {
+fn each_sink_gets_its_own_format_and_a_temporary_failure_is_retried() {
     let ns = shop();
     let text = format!(
         "prod : syncproof restarted *Deployment* *web* in namespace *{}* after a change to *SECRET* *db*.",
@@ -90,7 +90,7 @@ fn each_sink_gets_its_own_form_and_a_passing_failure_is_retried() {
 }
 
 #[test]
-fn messages_go_one_a_second_and_all_wait_when_the_receiver_says_so() {
+fn messages_are_sent_one_a_second_and_all_obey_retry_after() {
     let ns = shop();
     let others = ["api", "worker"].map(|name| ns.deploy(deployment(name).env_from(DB).annotation(AUTO, "true")).id());
     let receiver = Receiver::answering(&[200, 429, 200, 200]);
@@ -113,14 +113,14 @@ fn a_dead_receiver_delays_no_restart_is_given_up_on_and_its_url_is_never_logged(
     let operator = alerting(&ns, &receiver.url, "slack");
     ns.set_key(DB, "password", "second");
     receiver.wait_for(1);
-    // A pod that is created after the next change would make its restart needless.
+    // Finish the rollout first: a pod created after the next change would make the second restart unnecessary.
     ns.wait_rolled_out(WEB);
     ns.set_key(DB, "password", "third");
     ns.wait_restarts(WEB, 2);
     assert_eq!(
         operator.metric("syncproof_notifications_total", &[("result", "failure")]),
         Some(0.0),
-        "the first is still being tried"
+        "the first notification is still being retried"
     );
 
     operator.wait_metric("syncproof_notifications_total", &[("result", "failure")], Some(2.0));

@@ -1,8 +1,8 @@
-//! Many workloads under one operator, each with sources of its own and one change.
+//! A table of test cases that share one operator. Each case has a workload, a Secret, a ConfigMap and one change.
 
 use crate::support::*;
 
-/// In a case's workload, `SELF` stands for the case's name, which its Secret and its ConfigMap bear too.
+/// In a case's workload, `SELF` is replaced by the case's name. The case's Secret and ConfigMap have that name too.
 pub const SELF: &str = "this-case";
 pub const ITS_SECRET: &str = "secret/this-case";
 pub const ITS_CONFIG: &str = "configmap/this-case";
@@ -18,7 +18,7 @@ pub enum Change {
 struct Case {
     name: &'static str,
     workload: Value,
-    source_metadata: Value,
+    config_metadata: Value,
     change: Change,
     restarts: bool,
 }
@@ -30,7 +30,7 @@ pub fn app() -> Value {
     deployment(SELF)
 }
 
-/// No controller runs for it, so only its spec tells of a restart.
+/// An Argo Rollout. No Rollouts controller runs in the tests, so a restart shows only in the spec.
 pub fn rollout(name: &str) -> Value {
     object("Rollout", name).with("/spec", deployment(name)["spec"].take())
 }
@@ -50,23 +50,23 @@ impl Table {
 
     fn case(mut self, name: &'static str, workload: Value, change: Change, restarts: bool) -> Self {
         let workload = serde_json::from_str(&workload.to_string().replace(SELF, name)).unwrap();
-        self.0.push(Case { name, workload, source_metadata: json!({}), change, restarts });
+        self.0.push(Case { name, workload, config_metadata: json!({}), change, restarts });
         self
     }
 
-    /// Gives the sources of the last case one of `labels` or `annotations`.
-    pub fn where_sources_have(mut self, map: &str, key: &str, value: &str) -> Self {
-        self.0.last_mut().unwrap().source_metadata = json!({map: {key: value}});
+    /// Gives the Secret and ConfigMap of the last case a label or an annotation. `map` is `labels` or `annotations`.
+    pub fn where_config_has(mut self, map: &str, key: &str, value: &str) -> Self {
+        self.0.last_mut().unwrap().config_metadata = json!({map: {key: value}});
         self
     }
 
     /// The first case must restart on a change of data: a second change to it shows that the operator has caught up.
     pub fn run(self, flags: &[&str]) {
         let ns = Namespace::new();
-        let source = |case: &Case, id: &str| {
-            let source =
+        let config = |case: &Case, id: &str| {
+            let config =
                 if id == ITS_SECRET { secret(case.name, &[("k", "1")]) } else { config_map(case.name, &[("k", "1")]) };
-            source.with("/metadata", case.source_metadata.clone().with("/name", case.name))
+            config.with("/metadata", case.config_metadata.clone().with("/name", case.name))
         };
         let mut before = Vec::new();
         for case in &self.0 {
@@ -74,14 +74,14 @@ impl Table {
                 .into_iter()
                 .filter(|id| !matches!(case.change, Change::Create(late) if late == *id))
             {
-                ns.apply(source(case, id));
+                ns.apply(config(case, id));
             }
             before.push(ns.apply(&case.workload));
         }
-        // A pod that is created after the change would rightly make the restart needless.
+        // Finish the rollouts first: a pod created after the change would make the restart unnecessary.
         let has_controller = |workload: &&Value| !["Rollout", "CronJob"].contains(&workload.text("/kind"));
         before.iter().filter(has_controller).for_each(|workload| drop(ns.wait_rolled_out(&workload.id())));
-        // Without a controller, a Rollout would keep its slot.
+        // Turn the concurrency limit off: without a controller, a Rollout never finishes and would keep its slot.
         let _operator = ns.operator_with(&[flags, &["--max-concurrent-rollouts=0"]].concat());
         self.0.iter().filter(|case| case.restarts).for_each(|case| drop(ns.wait_baseline(&case.workload.id())));
 
@@ -90,7 +90,7 @@ impl Table {
             Change::Label(id) => {
                 drop(ns.patch(&id.replace(SELF, case.name), json!({"metadata": {"labels": {"x": "y"}}})))
             }
-            Change::Create(id) => drop(ns.apply(source(case, id))),
+            Change::Create(id) => drop(ns.apply(config(case, id))),
             Change::Delete(id) => ns.delete(&id.replace(SELF, case.name)),
         };
         let wait_restart =

@@ -1,9 +1,9 @@
-//! Downtime and crashes change no outcome.
+//! Downtime and crashes of the operator neither lose nor repeat a restart.
 
 use crate::support::*;
 
 #[test]
-fn a_change_during_downtime_restarts_exactly_its_users_once() {
+fn a_change_during_downtime_restarts_only_its_consumers_once() {
     let ns = Namespace::new();
     ns.apply(db_secret());
     ns.apply(secret("cache", &[("password", "first")]));
@@ -73,7 +73,7 @@ fn a_crash_after_the_patch_does_not_repeat_it() {
 }
 
 #[test]
-fn a_further_change_after_such_a_crash_is_still_delivered() {
+fn a_change_made_after_a_crash_after_the_patch_is_still_delivered() {
     let ns = Namespace::new();
     crash_after_the_patch(&ns);
     ns.set_key(DB, "password", "third");

@@ -1,4 +1,4 @@
-//! With a real kubelet and containerd. Run by `make e2e`.
+//! Restarts on a real kubelet and containerd. Run by `make e2e`.
 
 use crate::support::*;
 
@@ -6,7 +6,7 @@ use crate::support::*;
 #[ignore = "needs real pods: make e2e"]
 fn a_rotation_reaches_the_container_and_is_proven_only_once_the_old_pod_is_gone() {
     let ns = Namespace::on(&Cluster::with_real_pods());
-    // The container outlives its SIGTERM until the test lets it go.
+    // The container ignores SIGTERM, and runs until the test creates /released.
     let lingering = web()
         .opted_in()
         .pod_spec("/terminationGracePeriodSeconds", 600)
@@ -17,13 +17,13 @@ fn a_rotation_reaches_the_container_and_is_proven_only_once_the_old_pod_is_gone(
     let old_pod = ns.pods(WEB).remove(0);
 
     ns.set_key(DB, "password", "second");
-    ns.wait_for(&old_pod.id(), "to be told to stop", |pod| pod["metadata"]["deletionTimestamp"].is_string());
+    ns.wait_for(&old_pod.id(), "to be terminating", |pod| pod["metadata"]["deletionTimestamp"].is_string());
     ns.barrier();
     let report = ns.report(WEB).unwrap();
     assert_eq!(report.condition("Ready"), ("Unknown", "Restarting"));
     assert!(report.warnings().is_empty(), "{report:#}");
 
-    // The container may end before kubectl hears that the command succeeded.
+    // Ignore the exit status: the container may end before kubectl gets the command's result.
     ns.kubectl(&["exec", old_pod.name(), "--", "touch", "/released"]);
     ns.wait_ready(WEB);
     assert!(ns.find(&old_pod.id()).is_none_or(|pod| pod.text("/status/phase") == "Succeeded"));
@@ -32,7 +32,7 @@ fn a_rotation_reaches_the_container_and_is_proven_only_once_the_old_pod_is_gone(
     assert_eq!(ns.revisions(WEB).len(), 2);
 }
 
-/// Here, because this cluster's network namespace keeps the default port off the machine.
+/// This is an e2e test because those run in their own network namespace, so the default port is not opened on the host.
 #[test]
 #[ignore = "needs real pods: make e2e"]
 fn by_default_the_probes_answer_on_both_ip_families() {

@@ -1,4 +1,4 @@
-//! What keeps restarts from doing harm.
+//! The limits on restarts: flapping, concurrency, pauses, dry runs, reverted markers and `OnDelete`.
 
 use crate::support::*;
 
@@ -14,7 +14,7 @@ fn a_flapping_secret_is_named_with_its_writers_and_its_last_value_arrives() {
     }
     assert!(ns.wait_finding(DB, "SecretFlapping").text("/message").contains("issuer-a and issuer-b"));
     eventually("the last value", || {
-        Some(()).filter(|()| ns.pod_env(WEB, "PASSWORD") == ["30"]).ok_or("an older one".into())
+        if ns.pod_env(WEB, "PASSWORD") == ["30"] { Ok(()) } else { Err("an older value".into()) }
     });
     assert!(ns.restarts(WEB) <= 4 && ns.report("secret/unused").is_none());
 }
@@ -72,7 +72,7 @@ fn a_pause_on_the_namespace_holds_until_it_is_removed() {
 }
 
 #[test]
-fn a_dry_run_writes_only_reports_and_hands_its_pending_restart_on() {
+fn a_dry_run_writes_only_reports_and_a_normal_run_then_makes_its_pending_restart() {
     let ns = Namespace::new();
     let mut operator = ns.operate(web().opted_in(), &["--dry-run"]);
     ns.set_key(DB, "password", "second");
@@ -112,8 +112,8 @@ fn an_on_delete_stateful_set_is_reported_and_then_evicted_on_request() {
     ns.set_key(DB, "password", "second");
     ns.wait_finding(id, "PodsRunOldConfig");
 
-    let fix = ns.wait_finding(id, "NotRestartable");
-    let command: Vec<&str> = fix.text("/fix").split('`').nth(1).unwrap().split(' ').skip(1).collect();
+    let finding = ns.wait_finding(id, "NotRestartable");
+    let command: Vec<&str> = finding.text("/fix").split('`').nth(1).unwrap().split(' ').skip(1).collect();
     ns.kubectl(&command).ok();
     ns.wait_ready(id);
     assert_eq!((ns.pod_env(id, "PASSWORD"), ns.restarts(id)), (vec!["second".to_owned(); 2], 0));

@@ -1,4 +1,4 @@
-//! Restarting workloads, and following a change into their pods.
+//! Tests of restarting workloads, and of checking that a change has reached their pods.
 
 mod downtime;
 mod e2e;

@@ -1,8 +1,8 @@
-//! What must not restart anything.
+//! Situations that must not cause a restart. Each test is named after its situation.
 
 use crate::support::*;
 
-/// Also shows that the workload was being watched all along.
+/// Asserts that nothing has restarted, then makes a real change to show that the workload was being watched.
 #[track_caller]
 fn assert_restarts_only_for_a_real_change(ns: &Namespace) {
     ns.barrier();
@@ -13,7 +13,7 @@ fn assert_restarts_only_for_a_real_change(ns: &Namespace) {
 }
 
 #[test]
-fn first_sight() {
+fn seeing_a_workload_for_the_first_time() {
     let ns = Namespace::new();
     let _operator = ns.operate(web().opted_in(), &[]);
     let late = ns.deploy(deployment("late").env_from(DB).opted_in()).id();
@@ -93,9 +93,10 @@ fn losing_the_key() {
 fn a_workload_that_has_not_opted_in_or_has_opted_out() {
     let ns = Namespace::new();
     let _operator = ns.operate(web().opted_in(), &[]);
-    let silent = deployment("silent").env_from(DB);
-    let refusing = deployment("refusing").env_from(DB).annotation("reloader.stakater.com/auto", "true");
-    let ids = [silent, refusing.annotation("syncproof.dev/restart", "false")].map(|workload| ns.deploy(workload).id());
+    let unannotated = deployment("unannotated").env_from(DB);
+    let opted_out = deployment("opted-out").env_from(DB).annotation("reloader.stakater.com/auto", "true");
+    let ids =
+        [unannotated, opted_out.annotation("syncproof.dev/restart", "false")].map(|workload| ns.deploy(workload).id());
     ns.barrier();
 
     ns.set_key(DB, "password", "second");
@@ -117,7 +118,7 @@ fn a_workload_scaled_to_zero() {
 }
 
 #[test]
-fn the_key_secret_of_the_first_release_gives_the_key_that_its_reports_name() {
+fn a_key_secret_from_the_first_release_keeps_its_key_id() {
     let ns = Namespace::new();
     ns.apply(object("Secret", "syncproof-key").with("/data/key", base64([7; 32])).with("/immutable", true));
     let _operator = ns.operate(web().opted_in(), &[]);

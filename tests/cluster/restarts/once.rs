@@ -1,4 +1,4 @@
-//! One change, one restart.
+//! Each change restarts a workload exactly once.
 
 use crate::support::*;
 
@@ -57,13 +57,13 @@ fn stateful_sets_and_daemon_sets_restart() {
 fn every_way_of_reading_a_secret_or_config_map_counts() {
     let ns = Namespace::new();
     let mut ids = Vec::new();
-    for source in [secret("shared", &[("key", "first")]), config_map("shared", &[("key", "first")])] {
-        let source = ns.apply(source).id();
-        let named = |way: &str| deployment(&format!("{}-{way}", source.replace('/', "-"))).opted_in();
+    for config in [secret("shared", &[("key", "first")]), config_map("shared", &[("key", "first")])] {
+        let config = ns.apply(config).id();
+        let named = |way: &str| deployment(&format!("{}-{way}", config.replace('/', "-"))).opted_in();
         for workload in [
-            named("key").env_key("VALUE", &source, "key"),
-            named("all").env_from(&source),
-            named("file").volume(&source),
+            named("key").env_key("VALUE", &config, "key"),
+            named("all").env_from(&config),
+            named("file").volume(&config),
         ] {
             ids.push(ns.deploy(workload).id());
         }
@@ -118,7 +118,7 @@ fn the_quiet_period_merges_two_changes() {
 }
 
 #[test]
-fn changes_that_never_stop_put_a_restart_off_only_until_the_longest_wait() {
+fn continuous_changes_delay_a_restart_only_until_max_wait() {
     let ns = Namespace::new();
     let _operator = ns.operate(web().opted_in(), &["--quiet-period=5s", "--max-wait=6s"]);
     let mut changes = 0;

@@ -1,4 +1,4 @@
-//! Following a change into the pods.
+//! The operator tracks a restart until all pods run the new value, and reports pods that do not.
 
 use crate::support::*;
 
@@ -10,7 +10,7 @@ fn a_restart_is_proven_only_once_the_old_pod_is_gone() {
     ns.simulate(WEB, Pods::SlowToStop);
 
     ns.set_key(DB, "password", "second");
-    ns.wait_for(&old_pod, "to be told to stop", |pod| pod["metadata"]["deletionTimestamp"].is_string());
+    ns.wait_for(&old_pod, "to be terminating", |pod| pod["metadata"]["deletionTimestamp"].is_string());
     ns.barrier();
     let report = ns.report(WEB).unwrap();
     assert_eq!(report.condition("Ready"), ("Unknown", "Restarting"));
@@ -90,11 +90,11 @@ fn report_only_is_quiet_about_an_unused_key() {
 }
 
 #[test]
-fn a_stranger_with_the_same_labels_is_not_an_old_pod() {
+fn an_unrelated_pod_with_the_same_labels_is_not_an_old_pod() {
     let ns = Namespace::new();
     ns.apply(db_secret());
-    let stranger = ns.apply(pod("stranger").label("app", "web").env_from(DB)).id();
-    ns.wait_for(&stranger, "to be ready", Value::is_ready);
+    let unrelated = ns.apply(pod("unrelated").label("app", "web").env_from(DB)).id();
+    ns.wait_for(&unrelated, "to be ready", Value::is_ready);
     ns.apply(web().opted_in());
     ns.wait_for(WEB, "to be available", |web| web.number("/status/readyReplicas") == 1);
     let _operator = ns.operator();

@@ -32,7 +32,7 @@ static RUNTIME: LazyLock<Handle> = LazyLock::new(|| {
 
 #[derive(Debug)]
 pub struct ApiError {
-    /// The HTTP status, or 0 if there was no answer.
+    /// The HTTP status, or 0 if there was no response.
     pub code: u16,
     pub message: String,
 }
@@ -72,18 +72,18 @@ impl Api {
         let request = http::Request::builder().method(method).uri(path).header("content-type", content_type);
         let request = request.header("user-agent", "test").body(Body::from(body)).unwrap();
         let failure = |code, cause: &str| ApiError { code, message: format!("{method} {path}: {cause}") };
-        let answer = RUNTIME.block_on(async {
+        let response = RUNTIME.block_on(async {
             let (head, body) = self.0.send(request).await?.into_parts();
             Ok::<_, kube::Error>((head.status, body.collect().await?.to_bytes()))
         });
-        let (status, bytes) = answer.map_err(|error| failure(0, &error.to_string()))?;
+        let (status, bytes) = response.map_err(|error| failure(0, &error.to_string()))?;
         match serde_json::from_slice(&bytes) {
             Ok(value) if status.is_success() => Ok(value),
             _ => Err(failure(status.as_u16(), &String::from_utf8_lossy(&bytes))),
         }
     }
 
-    /// Passes on watch events, starting with what exists, until the task is aborted.
+    /// Calls `on_event` for each watch event, starting with the existing objects, until the task is aborted.
     pub(super) fn watch(&self, path: &str, on_event: impl Fn(Value) + Send + Sync + 'static) -> JoinHandle<()> {
         let (client, path) = (self.0.clone(), format!("{path}?watch=true&resourceVersion=0"));
         RUNTIME.spawn(async move {

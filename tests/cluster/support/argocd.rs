@@ -1,4 +1,4 @@
-//! Applications with the status that Argo CD 3 would write, and its marks on other objects.
+//! Builds Applications with the status that Argo CD 3 would write, and the annotations of the objects they manage.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::{Fixture, JsonExt, Namespace, now, object, seconds_ago};
 
 pub const REVISION: &str = "4f6c1d0b9a7e5c3d2b1a0f9e8d7c6b5a49382716";
 
-/// Synced and healthy at [`REVISION`]. It lives in `destination` unless applied elsewhere.
+/// An Application that deploys to `destination`, and is Synced and Healthy at [`REVISION`].
 pub fn application(name: &str, destination: &Namespace) -> Value {
     let source = json!({"repoURL": "https://git.example.com/apps.git", "path": name, "targetRevision": "main"});
     let target = json!({"server": "https://kubernetes.default.svc", "namespace": destination.name});
@@ -33,7 +33,7 @@ pub fn application(name: &str, destination: &Namespace) -> Value {
 }
 
 impl Namespace {
-    /// Waits for an operation on the app, and ends it in that phase. Returns the operation.
+    /// Waits for an operation on the app, and ends it with `phase`. Returns the operation.
     pub fn finish_sync(&self, app: &str, phase: &str) -> Value {
         let mut live = self.wait_for(app, "to have an operation", |app| app["operation"].is_object());
         let operation = live["operation"].take();
@@ -49,11 +49,11 @@ pub trait ArgoCd {
     fn manages(self, object: &Value) -> Value;
     /// Lists an object as a PreSync hook that has run.
     fn runs_hook(self, object: &Value) -> Value;
-    /// The last sync, and its retries, failed on this object.
+    /// Records that the last sync and its retries failed on `object`.
     fn failed_on(self, object: &Value, message: &str) -> Value;
-    /// On a managed object: the tracking annotation.
+    /// Adds the tracking annotation to a managed object.
     fn tracked_by(self, app: &str, namespace: &Namespace) -> Value;
-    /// On a managed object: a Helm hook with no delete policy, which each full sync deletes and creates again.
+    /// Makes a managed object a Helm hook with no delete policy, which each full sync deletes and creates again.
     fn helm_hook(self) -> Value;
 }
 

@@ -1,4 +1,4 @@
-//! What the tests of the commands share: snapshots, dumps and users with few rights.
+//! Helpers for the command tests: stable output for snapshots, dumps, and users with limited permissions.
 
 use std::path::{Path, PathBuf};
 
@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// All that `scan` reads of a namespace.
+/// The resources that `scan` reads in a namespace.
 const DUMPED: &str = "secrets,configmaps,azurekeyvaultsecrets.v2beta1.spv.no,externalsecrets,secretproviderclasses,\
     secretproviderclasspodstatuses,persistentvolumeclaims,deployments,statefulsets,daemonsets,rollouts,cronjobs,jobs,\
     replicasets,pods,events,appprojects,applications,driftreports,services";
 
 impl Namespace {
-    /// Output with stand-ins of equal width for what differs between runs.
+    /// Replaces the namespace name, timestamps and pod name suffixes, which differ between runs, with placeholders.
     pub fn steady(&self, output: &str) -> String {
         let replace = |text: String, pattern: &str, with: &str| {
             Regex::new(pattern).unwrap().replace_all(&text, with).into_owned()
@@ -23,17 +23,17 @@ impl Namespace {
         replace(text, r"Pod/([a-z]+)-[a-z0-9]+-[a-z0-9]{5}", "Pod/$1-xxxxx")
     }
 
-    /// What kubectl saves of this namespace, as `yaml` or `json`.
+    /// Dumps this namespace with `kubectl get`. `format` is `yaml` or `json`.
     pub fn dump(&self, format: &str) -> String {
         self.kubectl(&["get", DUMPED, "--show-managed-fields", "-o", format]).ok()
     }
 
-    /// Runs a command with exactly these arguments, and this namespace.
+    /// Runs a syncproof command with `kubeconfig`, and adds only `-n` to `args`.
     pub fn syncproof_as(&self, kubeconfig: &Path, args: &[&str]) -> Output {
         syncproof().args(args).env("KUBECONFIG", kubeconfig).args(["-n", &self.name]).run()
     }
 
-    /// A kubeconfig in `folder` for a user who may only get and list those resources, and only here.
+    /// Writes a kubeconfig into `folder` for a user who may only get and list `resources` in this namespace.
     pub fn reader_of(&self, resources: &[&str], folder: &Path) -> PathBuf {
         let user = format!("reader-{}", self.name);
         let rule = json!({"apiGroups": ["*"], "resources": resources, "verbs": ["get", "list"]});
@@ -42,8 +42,8 @@ impl Namespace {
             .with("/roleRef", json!({"kind": "Role", "name": user, "apiGroup": "rbac.authorization.k8s.io"}));
         self.apply(binding.with_item("/subjects", json!({"kind": "User", "name": user})));
         eventually("the Role to take effect", || {
-            let answer = self.kubectl(&["auth", "can-i", "list", resources[0], "--as", &user]);
-            if answer.code == 0 { Ok(()) } else { Err(answer.stdout) }
+            let output = self.kubectl(&["auth", "can-i", "list", resources[0], "--as", &user]);
+            if output.code == 0 { Ok(()) } else { Err(output.stdout) }
         });
         let path = folder.join(&user);
         std::fs::write(&path, self.cluster.config().with("/users/0/user/as", user).to_string()).unwrap();
@@ -57,7 +57,7 @@ impl Cluster {
     }
 }
 
-/// A kubeconfig in `folder` with a context for each cluster. The first is the current one.
+/// Writes a kubeconfig into `folder` with a context for each cluster. The first is the current context.
 pub fn kubeconfig_of(clusters: &[(&str, &Cluster)], folder: &Path) -> PathBuf {
     let mut all = json!({"apiVersion": "v1", "kind": "Config", "current-context": clusters[0].0});
     for (name, cluster) in clusters {

@@ -1,4 +1,4 @@
-//! Throw-away clusters, started through `hack/cluster`.
+//! Temporary clusters, started through `hack/cluster`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
@@ -13,7 +13,7 @@ use super::command::{Run, in_repository, isolated, syncproof};
 use super::kubelet::Kubelet;
 use super::{JsonExt, eventually};
 
-const NEIGHBOURS: [&str; 7] = [
+const THIRD_PARTY_KINDS: [&str; 7] = [
     "application",
     "appproject",
     "azurekeyvaultsecret",
@@ -23,7 +23,8 @@ const NEIGHBOURS: [&str; 7] = [
     "secretproviderclasspodstatus",
 ];
 
-/// The CRD of a neighbour, by its kind in lower case: the real one if `SYNCPROOF_UPSTREAM_CRDS` is set.
+/// The CRD file of another project's kind, which is given in lower case. This is the upstream CRD if
+/// `SYNCPROOF_UPSTREAM_CRDS` is set, and otherwise the small one in `tests/crds`.
 pub fn neighbour_crd(kind: &str) -> PathBuf {
     let upstream = std::env::var_os("SYNCPROOF_UPSTREAM_CRDS").filter(|folder| !folder.is_empty());
     upstream.map_or_else(|| in_repository("tests/crds"), PathBuf::from).join(format!("{kind}.yaml"))
@@ -32,26 +33,26 @@ pub fn neighbour_crd(kind: &str) -> PathBuf {
 pub struct Cluster {
     pub api: Api,
     folder: PathBuf,
-    /// Absent where pods are real.
+    /// The simulated kubelet. `None` if the cluster runs real pods.
     pub(super) kubelet: Option<Kubelet>,
     /// `hack/cluster serve`, which removes the cluster when its input closes, however this process ends.
     server: Option<Mutex<Child>>,
 }
 
 impl Cluster {
-    /// The cluster of this process, with all CRDs and simulated pods.
+    /// The cluster that all tests in this process share, with all CRDs and simulated pods.
     pub fn shared() -> Arc<Self> {
         static SHARED: OnceLock<Option<Arc<Cluster>>> = OnceLock::new();
         let started = SHARED.get_or_init(|| std::panic::catch_unwind(Self::private).ok());
         started.clone().expect("the shared cluster did not start; the first failure says why")
     }
 
-    /// Like the shared one, for a test that changes or reads the whole cluster. It costs several seconds of CPU.
+    /// A new cluster like the shared one, for a test that changes or reads all of it. Costs several seconds of CPU.
     pub fn private() -> Arc<Self> {
-        let own = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
-        std::fs::write(&own, syncproof().arg("crd").run().ok()).unwrap();
-        let mut crds = NEIGHBOURS.map(neighbour_crd).to_vec();
-        crds.push(own.path().to_owned());
+        let report_crd = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
+        std::fs::write(&report_crd, syncproof().arg("crd").run().ok()).unwrap();
+        let mut crds = THIRD_PARTY_KINDS.map(neighbour_crd).to_vec();
+        crds.push(report_crd.path().to_owned());
         Self::start(&crds)
     }
 
@@ -66,7 +67,7 @@ impl Cluster {
         let connect = || {
             let folder = PathBuf::from(std::env::var_os("SYNCPROOF_CLUSTER").expect("run this test with `make e2e`"));
             let cluster = Self { api: Api::connect(&folder.join("kubeconfig")), folder, kubelet: None, server: None };
-            NEIGHBOURS.iter().for_each(|kind| cluster.install_neighbour_crd(kind));
+            THIRD_PARTY_KINDS.iter().for_each(|kind| cluster.install_neighbour_crd(kind));
             cluster.install_report_crd();
             Arc::new(cluster)
         };
@@ -76,7 +77,7 @@ impl Cluster {
     fn start(crds: &[PathBuf]) -> Arc<Self> {
         let mut command = Command::new(in_repository("hack/cluster"));
         command.arg("serve").args(crds.iter().flat_map(|crd| [Path::new("--crds"), crd]));
-        // A process group of its own lets it clean up after a signal to ours.
+        // The server gets its own process group, so that it survives a signal to the tests' group and can clean up.
         let mut server = command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
@@ -116,7 +117,7 @@ impl Cluster {
         self.folder.join("kubeconfig")
     }
 
-    /// The product's kubeconfig: as mighty, but its writes are recorded.
+    /// The kubeconfig for syncproof. It has the administrator's permissions, but its writes go to the audit log.
     pub fn product_kubeconfig(&self) -> PathBuf {
         self.folder.join("syncproof.kubeconfig")
     }
@@ -129,28 +130,28 @@ impl Cluster {
         command
     }
 
-    /// The audit records of every write sent with the product's kubeconfig, refused and no-op ones included.
+    /// The audit records of all writes sent with [`Self::product_kubeconfig`], including rejected and no-op writes.
     pub fn audit_log(&self) -> Vec<Value> {
         let log = std::fs::read_to_string(self.folder.join("audit.log")).unwrap();
         // The last line may be half written.
         log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
-    /// A folder that is removed with the cluster at the latest.
+    /// A temporary folder inside the cluster's folder, so that it is removed even if the test is killed.
     pub fn scratch(&self) -> tempfile::TempDir {
         tempfile::tempdir_in(&self.folder).unwrap()
     }
 
-    /// Has a process killed with the cluster, should this one die before it can do so itself.
+    /// Registers a process to be killed when the cluster is removed, in case the test dies before it can kill it.
     pub fn adopt(&self, pid: u32) {
-        self.tell_server(&format!("+{pid}\n"));
+        self.send_to_server(&format!("+{pid}\n"));
     }
 
     pub fn release(&self, pid: u32) {
-        self.tell_server(&format!("-{pid}\n"));
+        self.send_to_server(&format!("-{pid}\n"));
     }
 
-    fn tell_server(&self, line: &str) {
+    fn send_to_server(&self, line: &str) {
         if let Some(server) = &self.server {
             let _ = server.lock().unwrap().stdin.as_mut().unwrap().write_all(line.as_bytes());
         }
@@ -161,7 +162,7 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         self.kubelet = None;
         if let Some(server) = self.server.take() {
-            // Waiting closes its input first.
+            // `wait` first closes the server's input, which makes the server remove the cluster.
             let _ = server.into_inner().unwrap().wait();
         }
     }

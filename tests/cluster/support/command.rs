@@ -1,4 +1,4 @@
-//! Running the product and other programs to their end.
+//! Runs syncproof and other programs to completion, and captures their output.
 
 use std::ffi::OsStr;
 use std::io::Write;
@@ -7,9 +7,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-/// The built binary, cut off from the caller's cluster, proxy and settings.
+/// The built binary, isolated from the caller's cluster, proxy and settings.
 pub fn syncproof() -> Command {
-    // Cargo names the binary for tests only; an example finds it one folder above itself.
+    // Cargo does not set this variable for examples. An example finds the binary in its own parent folder.
     let binary = option_env!("CARGO_BIN_EXE_syncproof")
         .map_or_else(|| std::env::current_exe().unwrap().parent().unwrap().with_file_name("syncproof"), PathBuf::from);
     isolated(&binary)
@@ -24,7 +24,7 @@ pub(super) fn isolated(program: &Path) -> Command {
     command
 }
 
-/// `program`, with no other variables than those that were set for `other`.
+/// A command for `program` that has only the environment variables that were set on `other`.
 pub fn in_environment_of(other: &Command, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(other.get_envs().filter_map(|(name, value)| Some((name, value?))));
@@ -44,7 +44,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// Standard output of a run that must have succeeded.
+    /// Asserts that the run succeeded, and returns its standard output.
     #[track_caller]
     pub fn ok(self) -> String {
         self.exits(0).stdout

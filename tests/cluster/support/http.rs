@@ -1,4 +1,4 @@
-//! HTTP servers on loopback, for what the product talks to beside the cluster or in front of it.
+//! HTTP servers on loopback, which act as webhook receivers, identity providers and proxies.
 
 use std::io::{BufRead, BufReader, Read};
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -28,12 +28,12 @@ impl Request {
 
 /// The bytes of a response that closes the connection.
 pub fn response(status: u16, headers: &[&str], body: &[u8]) -> Vec<u8> {
-    let mut answer = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n", body.len());
-    answer.extend(headers.iter().chain(&[""]).map(|line| format!("{line}\r\n")));
-    [answer.as_bytes(), body].concat()
+    let mut head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n", body.len());
+    head.extend(headers.iter().chain(&[""]).map(|line| format!("{line}\r\n")));
+    [head.as_bytes(), body].concat()
 }
 
-/// Hands each connection to `handle`, in a thread of its own.
+/// Listens on a free port, and calls `handle` for each connection in a new thread.
 pub fn serve(handle: impl Fn(TcpStream) + Send + Sync + 'static) -> SocketAddr {
     let (listener, handle) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(handle));
     let address = listener.local_addr().unwrap();
@@ -46,7 +46,7 @@ pub fn serve(handle: impl Fn(TcpStream) + Send + Sync + 'static) -> SocketAddr {
     address
 }
 
-/// Bound but not listening: while the socket lives, the port refuses connections and nobody else can take it.
+/// Binds a port without listening. While the socket exists, the port refuses connections and nobody else can take it.
 pub fn closed_port() -> (tokio::net::TcpSocket, SocketAddr) {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();

@@ -1,4 +1,4 @@
-//! Stands in for the scheduler and the kubelet, so that the real controllers can roll workloads out.
+//! Simulates the scheduler and the kubelet, so that the real controllers can roll workloads out.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -15,17 +15,17 @@ use super::{JsonExt, pod_status};
 const NODES: [&str; 2] = ["node-a", "node-b"];
 const RETRY: Duration = Duration::from_millis(250);
 
-/// What becomes of pods that are not ready yet, or are being deleted. Ready pods stay ready.
+/// How the simulator treats pods that are not ready yet, or are being deleted. Ready pods stay ready.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Pods {
-    /// They become ready, a Job's pods succeed, and deleted ones go at once.
+    /// Pods become ready, a Job's pods succeed, and deleted pods are removed at once.
     #[default]
     Healthy,
-    /// They run without becoming ready. A Job's pods keep running.
+    /// Pods run without becoming ready. A Job's pods keep running.
     Unready,
     CrashLooping,
     Unschedulable,
-    /// Healthy, but deleted pods stay in Terminating.
+    /// Like `Healthy`, but deleted pods stay in Terminating.
     SlowToStop,
 }
 
@@ -33,9 +33,9 @@ pub(super) type Environment = BTreeMap<String, String>;
 
 #[derive(Default)]
 struct State {
-    /// By namespace, then by `app` label, where the empty label stands for all pods.
+    /// By namespace, then by `app` label, where the empty label matches all pods.
     rules: HashMap<String, HashMap<String, Pods>>,
-    /// What each pod's containers read when they started, by its UID.
+    /// The environment that each pod's containers got when they started, by pod UID.
     environments: HashMap<String, Environment>,
 }
 
@@ -61,7 +61,7 @@ impl Kubelet {
         self.state.lock().unwrap().rules.entry(namespace.into()).or_default().insert(app.into(), pods);
     }
 
-    /// Leaves the namespace's pods as they are from now on.
+    /// Stops simulating the namespace's pods.
     pub fn forget(&self, namespace: &str) {
         self.state.lock().unwrap().rules.remove(namespace);
     }
@@ -119,7 +119,7 @@ impl Worker {
         rules.get(pod.text("/metadata/labels/app")).or(rules.get("")).copied()
     }
 
-    /// Takes a pod one step further. The watch event of that step brings the next.
+    /// Moves a pod one step through its life cycle. The watch event for that step triggers the next step.
     fn advance(&self, pod: &Value) -> Result<Progress, ApiError> {
         let Some(rule) = self.rule(pod) else { return Ok(Progress::Done) };
         let url = path(pod.text("/metadata/namespace"), &pod.id());
@@ -177,14 +177,14 @@ impl Worker {
                 [("secret", "secretRef", "secretKeyRef"), ("configmap", "configMapRef", "configMapKeyRef")]
             {
                 for from in container.items("/envFrom").iter().filter(|from| from[whole].is_object()) {
-                    let values = self.read_source(pod, kind, &from[whole])?;
+                    let values = self.read_values(pod, kind, &from[whole])?;
                     environment
                         .extend(values.into_iter().map(|(key, value)| (from.text("/prefix").to_owned() + &key, value)));
                 }
                 for variable in container.items("/env").iter().filter(|it| it["valueFrom"][single].is_object()) {
                     let reference = &variable["valueFrom"][single];
                     let key = reference.text("/key");
-                    if let Some(value) = self.read_source(pod, kind, reference)?.remove(key) {
+                    if let Some(value) = self.read_values(pod, kind, reference)?.remove(key) {
                         environment.insert(variable.text("/name").into(), value);
                     } else if reference["optional"] != true {
                         return Err(ApiError { code: 404, message: format!("couldn't find key {key} in {kind}") });
@@ -195,19 +195,19 @@ impl Worker {
         Ok(environment)
     }
 
-    fn read_source(&self, pod: &Value, kind: &str, reference: &Value) -> Result<Environment, ApiError> {
+    fn read_values(&self, pod: &Value, kind: &str, reference: &Value) -> Result<Environment, ApiError> {
         let name = reference.text("/name");
-        let source = match self.api.get(&path(pod.text("/metadata/namespace"), &format!("{kind}/{name}"))) {
+        let object = match self.api.get(&path(pod.text("/metadata/namespace"), &format!("{kind}/{name}"))) {
             Err(error) if error.code == 404 && reference["optional"] == true => Value::Null,
             Err(error) => return Err(ApiError { message: format!("{kind} {name:?} not found"), ..error }),
-            Ok(source) => source,
+            Ok(object) => object,
         };
         let decode = |value: &Value| if kind == "secret" { from_base64(value.text("")) } else { value.text("").into() };
-        Ok(source["data"].as_object().into_iter().flatten().map(|(key, value)| (key.clone(), decode(value))).collect())
+        Ok(object["data"].as_object().into_iter().flatten().map(|(key, value)| (key.clone(), decode(value))).collect())
     }
 }
 
-/// A DaemonSet's pod names its node in its affinity.
+/// A DaemonSet's pod names its node in its affinity. Other pods are spread by name.
 fn node_for(pod: &Value) -> &str {
     let terms = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
     match pod.text(&format!("{terms}/0/matchFields/0/values/0")) {

@@ -23,7 +23,7 @@ impl Namespace {
 
     pub fn on(cluster: &Arc<Cluster>) -> Self {
         static CREATED: AtomicUsize = AtomicUsize::new(0);
-        // Of one width, so that no name is a prefix of another and tables line up alike.
+        // All names have the same width, so that none is a prefix of another and table columns do not vary.
         Self::named(cluster, &format!("test-{:04}", CREATED.fetch_add(1, Ordering::Relaxed)))
     }
 
@@ -42,7 +42,7 @@ impl Namespace {
         path(&self.name, id)
     }
 
-    /// Applies an object on the server side, with its status if it has one.
+    /// Applies an object with server-side apply, including its status if it has one.
     #[track_caller]
     pub fn apply(&self, object: impl Borrow<Value>) -> Value {
         self.apply_as("test", object)
@@ -60,7 +60,7 @@ impl Namespace {
         if object["status"].is_null() || object["kind"] == "Application" {
             return applied;
         }
-        // Not found means that the kind has no status subresource, and the status is in place already.
+        // A 404 means that the kind has no status subresource, so the first apply already set the status.
         must(optional(apply(&format!("{url}/status")))).unwrap_or(applied)
     }
 
@@ -82,7 +82,7 @@ impl Namespace {
         self.patch(id, json!({"data": {key: value}}))
     }
 
-    /// Sets an annotation, or removes it given `Value::Null`.
+    /// Sets an annotation. `Value::Null` removes it.
     #[track_caller]
     pub fn annotate(&self, id: &str, key: &str, value: impl Into<Value>) -> Value {
         self.patch(id, json!({"metadata": {"annotations": {key: value.into()}}}))
@@ -111,11 +111,11 @@ impl Namespace {
         list.items("/items").iter().map(typed).collect()
     }
 
-    /// Waits until the object exists and satisfies `holds`, and returns it.
+    /// Waits until the object exists and satisfies `predicate`, and returns it.
     #[track_caller]
-    pub fn wait_for(&self, id: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+    pub fn wait_for(&self, id: &str, what: &str, predicate: impl Fn(&Value) -> bool) -> Value {
         eventually(&format!("{id} {what}"), || match self.find(id) {
-            Some(object) if holds(&object) => Ok(object),
+            Some(object) if predicate(&object) => Ok(object),
             Some(object) => Err(format!("{:#}", object.with("/metadata/managedFields", Value::Null))),
             None => Err("it does not exist".into()),
         })
@@ -126,12 +126,12 @@ impl Namespace {
         eventually(&format!("{id} to be gone"), || self.find(id).map_or(Ok(()), |object| Err(format!("{object:#}"))));
     }
 
-    /// Runs the real kubectl here.
+    /// Runs the real kubectl in this namespace.
     pub fn kubectl(&self, args: &[&str]) -> Output {
         self.cluster.program("kubectl").args(["-n", &self.name]).args(args).run()
     }
 
-    /// A client-side `kubectl apply`, which keeps the last-applied annotation as Argo CD's default sync does.
+    /// A client-side `kubectl apply`, which maintains the last-applied annotation as Argo CD's default sync does.
     pub fn kubectl_apply(&self, manifest: impl ToString) -> Output {
         let mut kubectl = self.cluster.program("kubectl");
         // Validation would download the whole OpenAPI document first.
@@ -139,7 +139,7 @@ impl Namespace {
         kubectl.run_with_input(manifest.to_string().as_bytes())
     }
 
-    /// Runs a command of the product here, believing the Applications of this namespace.
+    /// Runs a syncproof command. Unless `args` say otherwise, it reads this namespace and trusts its Applications.
     pub fn syncproof(&self, args: &[&str]) -> Output {
         self.syncproof_command(args).run()
     }
@@ -156,21 +156,21 @@ impl Namespace {
         command
     }
 
-    /// Every write that the product has sent here, as `patch deployments/web` or `patch driftreports/x/status`.
-    /// Those that belong to a barrier are left out.
+    /// Every write that syncproof has sent to this namespace, such as `patch deployments/web` or
+    /// `patch driftreports/x/status`. Writes for a barrier's objects are left out.
     pub fn writes(&self) -> Vec<String> {
         let describe = |record: &Value| {
             let parts = ["/objectRef/resource", "/objectRef/name", "/objectRef/subresource"].map(|at| record.text(at));
             format!("{} {}", record.text("/verb"), parts.join("/").trim_end_matches('/'))
         };
         let log = self.cluster.audit_log();
-        let here = log.iter().filter(|record| record.text("/objectRef/namespace") == self.name);
-        here.map(describe).filter(|write| !write.contains(super::operator::BARRIER)).collect()
+        let in_namespace = log.iter().filter(|record| record.text("/objectRef/namespace") == self.name);
+        in_namespace.map(describe).filter(|write| !write.contains(super::operator::BARRIER)).collect()
     }
 }
 
 impl Drop for Namespace {
-    // The namespace itself stays: deleting it costs more than most tests, and the cluster is thrown away.
+    // The namespace is not deleted: that takes longer than most tests, and the cluster is temporary anyway.
     fn drop(&mut self) {
         if let Some(kubelet) = &self.cluster.kubelet {
             kubelet.forget(&self.name);

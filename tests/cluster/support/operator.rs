@@ -1,4 +1,4 @@
-//! A `syncproof run` process.
+//! Starts and controls a `syncproof run` process, and reads its log and metrics.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -15,7 +15,7 @@ use super::{Cluster, Fixture, JsonExt, Namespace, Run, deployment, eventually, s
 /// The names of a barrier's objects start with this.
 pub(super) const BARRIER: &str = "barrier-";
 
-/// Killed when dropped. If the test has failed by then, the end of its log is printed.
+/// A running operator, which is killed when dropped. If the test has failed, the end of the operator's log is printed.
 pub struct Operator {
     child: Child,
     cluster: Arc<Cluster>,
@@ -35,7 +35,7 @@ impl Namespace {
         Operator::spawn(&self.cluster, &mut self.operator_command(flags)).ready()
     }
 
-    /// The command alone, for a test that adds environment variables or expects no readiness.
+    /// The unstarted command, for a test that adds environment variables or does not expect the operator to be ready.
     pub fn operator_command(&self, flags: &[&str]) -> Command {
         let defaults = [
             format!("--kubeconfig={}", self.cluster.product_kubeconfig().display()),
@@ -56,21 +56,21 @@ impl Namespace {
         command
     }
 
-    /// Returns once the operator has dealt with all that happened here before, so that a test can assert that it
-    /// did nothing. Takes a new workload through baseline, rotation and restart, so it needs restarts to be on.
+    /// Waits until the operator has processed all earlier changes in this namespace, so that a test can assert that
+    /// nothing happened. It takes a new workload through baseline, rotation and restart, so restarts must be enabled.
     #[track_caller]
     pub fn barrier(&self) {
         static PASSED: AtomicUsize = AtomicUsize::new(0);
         let name = format!("{BARRIER}{}", PASSED.fetch_add(1, Ordering::Relaxed));
-        let (source, workload) = (format!("secret/{name}"), format!("deployment/{name}"));
+        let (secret_id, workload) = (format!("secret/{name}"), format!("deployment/{name}"));
         self.apply(secret(&name, &[("turn", "1")]));
-        self.deploy(deployment(&name).env_from(&source).opted_in());
+        self.deploy(deployment(&name).env_from(&secret_id).opted_in());
         self.wait_baseline(&workload);
-        self.set_key(&source, "turn", "2");
+        self.set_key(&secret_id, "turn", "2");
         self.wait_restarts(&workload, 1);
         self.wait_rolled_out(&workload);
         self.wait_event(&workload, "Restarted");
-        // Reports are written behind, and this one was Ready before the restart too.
+        // Check the restart's sequence number too: reports are written with a delay, and this one was Ready before.
         let is_proven = |report: &Value| report.is_ready() && report["status"]["internal"]["workload"]["sequence"] == 1;
         self.wait_report(&workload, "to have followed the restart", is_proven);
     }
@@ -94,7 +94,7 @@ impl Operator {
             let address = self.logged_address().ok_or("it is not listening")?;
             match http_get(&address, "/readyz").map_err(|error| error.to_string())? {
                 (200, _) => Ok(()),
-                answer => Err(format!("{answer:?}")),
+                response => Err(format!("{response:?}")),
             }
         });
         self
@@ -125,7 +125,7 @@ impl Operator {
         eventually("the operator to listen", || self.logged_address().ok_or("no address in its log".into()))
     }
 
-    /// The status and body of an answer from its HTTP server.
+    /// The status and body of a response from the operator's HTTP server.
     #[track_caller]
     pub fn http(&self, path: &str) -> (u16, String) {
         http_get(&self.address(), path).unwrap()
@@ -145,7 +145,8 @@ impl Operator {
             let has = |(key, value): &(&str, &str)| {
                 ['{', ','].iter().any(|before| series.contains(&format!("{before}{key}=\"{value}\"")))
             };
-            ((series.is_empty() || series.starts_with('{')) && labels.iter().all(has)).then(|| value.parse().ok())?
+            let has_name = series.is_empty() || series.starts_with('{');
+            if has_name && labels.iter().all(has) { value.parse().ok() } else { None }
         };
         self.metrics().lines().filter_map(value).reduce(|sum: f64, value| sum + value)
     }
@@ -212,8 +213,8 @@ fn http_get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
     let mut stream = TcpStream::connect(address)?;
     stream.set_read_timeout(Some(std::time::Duration::from_secs(60)))?;
     stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer)?;
-    let (head, body) = answer.split_once("\r\n\r\n").unwrap_or_default();
+    let mut response = String::new();
+    stream.read_to_string(&mut response)?;
+    let (head, body) = response.split_once("\r\n\r\n").unwrap_or_default();
     Ok((head.split(' ').nth(1).and_then(|code| code.parse().ok()).unwrap_or_default(), body.into()))
 }

@@ -1,4 +1,4 @@
-//! Statuses in the shape that a kubelet with containerd writes.
+//! Builds nodes and pod statuses in the shape that a kubelet with containerd writes.
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -30,7 +30,7 @@ pub fn config_error(pod: &Value, message: &str) -> Value {
 }
 
 pub fn running(pod: &Value, ready: bool) -> Value {
-    // Becoming ready does not start a container again.
+    // Keep the start time: becoming ready does not restart a container.
     let since = pod.pointer("/status/containerStatuses/0/state/running/startedAt").cloned();
     let state = json!({"running": {"startedAt": since.unwrap_or_else(|| now().into())}});
     status(pod, "Running", ready, &json!({"state": state, "started": true}))
@@ -46,7 +46,7 @@ pub fn succeeded(pod: &Value) -> Value {
     status(pod, "Succeeded", false, &json!({"state": terminated(0)}))
 }
 
-/// What tells the statuses above apart, leaving out their times.
+/// The fields that distinguish the statuses above, without their timestamps.
 pub fn summary(status: &Value) -> (&str, &str, bool, usize) {
     let ready = status["containerStatuses"][0]["ready"] == true;
     let reason = status.text("/containerStatuses/0/state/waiting/reason");
@@ -59,7 +59,7 @@ fn terminated(exit_code: i32) -> Value {
 }
 
 fn status(pod: &Value, phase: &str, ready: bool, fields: &Value) -> Value {
-    let condition = |kind, holds| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now()});
+    let condition = |kind, is_true| json!({"type": kind, "status": if is_true { "True" } else { "False" }, "lastTransitionTime": now()});
     let finished = json!({"state": terminated(0)});
     let init = pod.items("/spec/initContainers").iter().map(|container| {
         let keeps_running = container["restartPolicy"] == "Always" || phase == "Pending";
@@ -92,7 +92,7 @@ fn container_status(pod: &Value, container: &Value, ready: bool, fields: &Value)
     status
 }
 
-/// The repository with the pinned digest, or with one that depends only on the tag.
+/// The image's repository with its pinned digest, or else with a digest of the image reference.
 fn image_id(image: &str) -> String {
     let (name, digest) = image.split_once("@sha256:").map_or((image, sha256(image)), |(name, pin)| (name, pin.into()));
     let repository = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(left, _)| left);

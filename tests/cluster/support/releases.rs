@@ -1,8 +1,8 @@
-//! Ways in which pods differ from what was synced.
+//! Sets up workloads whose pods differ from what Argo CD synced.
 
 use super::*;
 
-/// Two replicas that must not share a node, which is one for each simulated node.
+/// A Deployment with two replicas that must not share a node, so they fill both simulated nodes.
 pub fn spread_deployment(name: &str) -> Value {
     let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": name}}});
     deployment(name)
@@ -11,7 +11,7 @@ pub fn spread_deployment(name: &str) -> Value {
 }
 
 impl Namespace {
-    /// One pod of the workload reports another digest, as after a pull of a tag that has moved.
+    /// Makes one pod of the workload report another image digest, as if it had pulled a tag that has moved.
     #[track_caller]
     pub fn pull_moved_tag(&self, workload: &str) {
         let pod = self.pods(workload).remove(0);

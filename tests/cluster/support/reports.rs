@@ -1,4 +1,4 @@
-//! Reports and Events, found by the `kind/name` of their subject.
+//! Reads and waits for reports and Events, which are looked up by the `kind/name` of their subject.
 
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ impl Namespace {
         self.find(&self.report_id(subject))
     }
 
-    /// All reports but those of barriers.
+    /// All reports, except those of barrier workloads.
     pub fn reports(&self) -> Vec<Value> {
         self.list("driftreport").into_iter().filter(|it| !it.name().contains(super::operator::BARRIER)).collect()
     }
@@ -43,11 +43,11 @@ impl Namespace {
     }
 
     #[track_caller]
-    pub fn wait_report(&self, subject: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
-        self.wait_for(&self.report_id(subject), what, |report| report["status"].is_object() && holds(report))
+    pub fn wait_report(&self, subject: &str, what: &str, predicate: impl Fn(&Value) -> bool) -> Value {
+        self.wait_for(&self.report_id(subject), what, |report| report["status"].is_object() && predicate(report))
     }
 
-    /// Waits until the subject has been judged. From then on a workload's baseline is durable.
+    /// Waits until the subject's report has a status. For a workload, this means that its baseline is stored.
     #[track_caller]
     pub fn wait_baseline(&self, subject: &str) -> Value {
         self.wait_report(subject, "to have a status", |_| true)

@@ -1,4 +1,4 @@
-//! Brings back saved objects as a restore of etcd does. The API server would give them new UIDs and creation times.
+//! Writes saved objects straight into etcd, because the API server would give them new UIDs and creation times.
 
 use std::process::Command;
 
@@ -6,11 +6,11 @@ use super::api::path;
 use super::*;
 
 impl Cluster {
-    /// All at once, so that no controller finds an owner or a dependent missing.
+    /// Writes all objects in one transaction, so that no controller finds an owner or a dependent missing.
     pub fn restore<'a>(&self, objects: impl IntoIterator<Item = &'a Value>) {
         let put = |object: &Value| {
             let group = object.text("/apiVersion").split_once('/').map_or("", |(group, _)| group);
-            // Only custom resources are filed under their group.
+            // Only the keys of custom resources include the API group.
             let folder = if group.contains('.') { format!("/registry/{group}") } else { "/registry".into() };
             let (collection, namespace) = (path("", object.text("/kind")), object.text("/metadata/namespace"));
             let key = format!("{folder}/{}/{namespace}/{}", collection.rsplit('/').next().unwrap(), object.name());

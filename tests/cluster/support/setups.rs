@@ -1,4 +1,4 @@
-//! Situations that several topics, and the demo, start from.
+//! Starting situations that several test modules and the demo share.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use super::*;
 
 pub const DB: &str = "secret/db";
 pub const WEB: &str = "deployment/web";
-/// How a sync fails on an object whose last-applied annotation holds a resourceVersion.
+/// The error of a sync that fails on an object whose last-applied annotation holds a resourceVersion.
 pub const POISONED_SYNC: &str = "metadata.resourceVersion: Invalid value: 0x0: must be specified for an update";
 
 /// [`DB`], with the keys `password` (`first`) and `unused`.
@@ -20,7 +20,7 @@ pub fn web() -> Value {
 }
 
 impl Namespace {
-    /// Stages [`DB`] and a workload, and starts an operator that has recorded the workload's baseline.
+    /// Creates [`DB`] and a workload, starts an operator, and waits until it has stored the workload's baseline.
     #[track_caller]
     pub fn operate(&self, workload: Value, flags: &[&str]) -> Operator {
         self.apply(db_secret());
@@ -45,7 +45,7 @@ impl Namespace {
         self.kubectl_apply(self.kubectl(&["get", id, "-o", "yaml"]).ok()).ok();
     }
 
-    /// An AzureKeyVaultSecret applied from Git and kept fresh by akv2k8s. Returns the Git manifest.
+    /// Applies an AzureKeyVaultSecret as if from Git, and simulates a poll by akv2k8s. Returns the Git manifest.
     #[track_caller]
     pub fn vault_secret_from_git(&self, name: &str, app: &str) -> Value {
         let manifest = azure_key_vault_secret(name, "token").tracked_by(app, self);
@@ -57,7 +57,7 @@ impl Namespace {
         manifest
     }
 
-    /// Application `app`, whose hook Secret `<app>-admin` is read by its Deployment `app`.
+    /// Creates Application `<app>`, with a hook Secret `<app>-admin` and a Deployment `<app>` that reads it.
     #[track_caller]
     pub fn app_with_hook_secret(&self, app: &str) {
         let hook = secret(&format!("{app}-admin"), &[("password", "generated")]).helm_hook().tracked_by(app, self);

@@ -1,11 +1,11 @@
-//! Pasting printed commands into a shell.
+//! Runs the commands that syncproof prints in a shell, as a user who pastes them would.
 
 use std::path::Path;
 use std::process::Command;
 
 use super::*;
 
-/// The command in a finding's fix that starts with those words.
+/// The first backquoted command in the finding's fix that begins with `start`.
 #[track_caller]
 pub fn command_in<'a>(finding: &'a Value, start: &str) -> &'a str {
     let mut quoted = finding.text("/fix").split('`').skip(1).step_by(2);
@@ -15,8 +15,8 @@ pub fn command_in<'a>(finding: &'a Value, start: &str) -> &'a str {
 impl Cluster {
     /// A shell with kubectl and syncproof that runs `line` as this cluster's administrator.
     pub fn shell(&self, line: &str) -> Command {
-        let (mut shell, ours) = (in_environment_of(&self.program("kubectl"), "sh"), syncproof());
-        shell.args(["-c", &format!("PATH=$0:$PATH; {line}")]).arg(Path::new(ours.get_program()).parent().unwrap());
+        let (mut shell, product) = (in_environment_of(&self.program("kubectl"), "sh"), syncproof());
+        shell.args(["-c", &format!("PATH=$0:$PATH; {line}")]).arg(Path::new(product.get_program()).parent().unwrap());
         shell
     }
 }

@@ -1,16 +1,16 @@
-//! What akv2k8s, External Secrets and the Secrets Store CSI driver would write.
+//! Simulates the writes of akv2k8s, External Secrets and the Secrets Store CSI driver.
 
 use super::*;
 
 pub const AKV2K8S: &str = "azure-keyvault-controller";
 
-/// Writes the key `password` of the Secret with the same name.
+/// An ExternalSecret that writes the key `password` of the Secret with the same name.
 pub fn external_secret(name: &str) -> Value {
     let data = json!([{"secretKey": "password", "remoteRef": {"key": name}}]);
     object("ExternalSecret", name).with("/spec", json!({"secretStoreRef": {"name": "vault"}, "data": data}))
 }
 
-/// Syncs those keys of the Secret with the same name.
+/// A SecretProviderClass that syncs `keys` into the Secret with the same name.
 pub fn provider_class(name: &str, keys: &[&str]) -> Value {
     let data: Value = keys.iter().map(|key| json!({"objectName": key, "key": key})).collect();
     let synced = json!([{"secretName": name, "type": "Opaque", "data": data}]);
@@ -23,7 +23,7 @@ pub fn mounting_class(workload: Value, class: &str) -> Value {
 }
 
 impl Namespace {
-    /// A poll of akv2k8s that finds `value` for the key `token`: the Secret is written first, and then the status.
+    /// Simulates an akv2k8s poll that finds `value` for the key `token`. It writes the Secret first, then the status.
     #[track_caller]
     pub fn poll_key_vault(&self, name: &str, value: &str) {
         let id = format!("azurekeyvaultsecret/{name}");
@@ -31,7 +31,7 @@ impl Namespace {
         self.patch_as(AKV2K8S, &format!("{id}/status"), json!({"status": polled_status(name, "token", value)}));
     }
 
-    /// A refresh of an [`external_secret`] that found `value` that many seconds ago.
+    /// Simulates a refresh of an [`external_secret`] that found `value`, `age` seconds ago.
     #[track_caller]
     pub fn refresh_external(&self, name: &str, value: &str, age: i64) {
         let id = format!("externalsecret/{name}");
@@ -41,7 +41,7 @@ impl Namespace {
         self.patch_as("external-secrets", &format!("{id}/status"), json!({"status": status}));
     }
 
-    /// The driver reports that each pod of a workload has mounted that version.
+    /// Simulates the CSI driver reporting that each pod of the workload has mounted `version`.
     #[track_caller]
     pub fn report_mounts(&self, workload: &str, class: &str, version: &str) {
         for pod in self.pods(workload) {

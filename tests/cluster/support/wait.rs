@@ -1,8 +1,8 @@
-//! Waiting for a condition, never for a time.
+//! Polls for a condition, so that no test has to sleep for a fixed time.
 
 use std::time::{Duration, Instant};
 
-/// Polls until `probe` gives `Ok`. Its `Err` describes what it saw, and the last one is shown on a timeout.
+/// Polls until `probe` returns `Ok`. An `Err` describes what the probe saw, and a timeout prints the last error.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
     let seconds = std::env::var("SYNCPROOF_TEST_TIMEOUT")
@@ -16,7 +16,7 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -
             }
             Err(_) => {}
         }
-        // Long waits poll more slowly, to leave the CPU to what they are waiting for.
+        // Long waits poll more slowly, to leave the CPU to the processes under test.
         std::thread::sleep((started.elapsed() / 5).clamp(Duration::from_millis(40), Duration::from_millis(400)));
     }
 }

@@ -1,4 +1,4 @@
-//! What a namespace's workloads and pods are doing.
+//! Deploys workloads, and reads or waits for the state of their pods.
 
 use std::borrow::Borrow;
 
@@ -13,12 +13,12 @@ impl Namespace {
         self.wait_rolled_out(&self.apply(workload).id())
     }
 
-    /// Decides the fate of a workload's new pods. The empty id stands for the whole namespace.
+    /// Sets how the simulated kubelet treats a workload's pods. An empty `id` means the whole namespace.
     pub fn simulate(&self, id: &str, pods: Pods) {
         self.cluster.kubelet.as_ref().expect("this cluster's pods are real").set(&self.name, app_label(id), pods);
     }
 
-    /// The pods of a workload from the builders, terminating ones included.
+    /// The workload's pods, including terminating ones. They are found by the `app` label that the builders set.
     pub fn pods(&self, id: &str) -> Vec<Value> {
         self.list("pod").into_iter().filter(|pod| pod.text("/metadata/labels/app") == app_label(id)).collect()
     }
@@ -64,7 +64,7 @@ impl Namespace {
         assert_eq!(seen, count, "{id} was restarted too often");
     }
 
-    /// Waits until all pods are of the current template and ready, and the old ones are gone.
+    /// Waits until all pods have the current template and are ready, and the old pods are gone.
     #[track_caller]
     pub fn wait_rolled_out(&self, id: &str) -> Value {
         self.wait_for(id, "to be rolled out", |workload| {

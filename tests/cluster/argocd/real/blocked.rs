@@ -8,15 +8,15 @@ const POISONED: &str = "LastAppliedPoisoned";
 const TOKEN: &str = "azurekeyvaultsecret/token";
 const REPAIRS: &str = "--repair=last-applied,retry-sync";
 
-/// Self-healing, opted in to the retry, and with Argo CD's five retries made quick.
-fn impatient(app: Value) -> Value {
+/// Turns on self-heal, opts the app in to the `retry-sync` repair, and shortens Argo CD's five retries.
+fn with_quick_retries(app: Value) -> Value {
     let retry = json!({"limit": 5, "backoff": {"duration": "1s", "factor": 1}});
     self_healing(app).with("/spec/syncPolicy/retry", retry).annotation("syncproof.dev/repair", "retry-sync")
 }
 
 /// Deploys [`TOKEN`], and returns the Secret that akv2k8s would write for it.
 fn deploy_token(ns: &Namespace, app: &App, edit: impl FnOnce(Value) -> Value) -> Value {
-    app.manifest(&azure_key_vault_secret("token", "token")).create(|app| edit(impatient(app)));
+    app.manifest(&azure_key_vault_secret("token", "token")).create(|app| edit(with_quick_retries(app)));
     app.wait_phase("Succeeded");
     let status = json!({"status": polled_status("token", "token", "value")});
     let live = ns.patch_as("azure-keyvault-controller", &format!("{TOKEN}/status"), status);
@@ -51,7 +51,7 @@ fn cleaning_alone_makes_the_app_synced_where_nothing_else_differs() {
 
 #[test]
 #[ignore = "needs Argo CD: make e2e-argocd"]
-fn an_ignore_rule_cures_nothing_and_the_repairs_deliver_the_blocked_commit() {
+fn an_ignore_rule_fixes_nothing_and_the_repairs_deliver_the_blocked_commit() {
     let ns = namespace();
     let app = App::new(&ns, "shop");
     let fields = ["/metadata/resourceVersion", "/metadata/uid", "/metadata/generation", "/status"];
@@ -81,7 +81,7 @@ fn an_ignore_rule_cures_nothing_and_the_repairs_deliver_the_blocked_commit() {
 
 #[test]
 #[ignore = "needs Argo CD: make e2e-argocd"]
-fn a_kind_that_is_not_watched_is_cured_by_the_pasted_fix_and_by_the_repairs() {
+fn an_unwatched_kind_is_cleaned_by_the_pasted_fix_and_by_the_repairs() {
     let ns = namespace();
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let crd = object("CustomResourceDefinition", "widgets.example.com").with(
@@ -94,7 +94,7 @@ fn a_kind_that_is_not_watched_is_cured_by_the_pasted_fix_and_by_the_repairs() {
     ns.cluster.install_crd(crd.to_string().as_bytes());
     let app = App::new(&ns, "shop");
     let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "one"}});
-    app.manifest(&widget).create(impatient);
+    app.manifest(&widget).create(with_quick_retries);
     app.wait_phase("Succeeded");
     app.wait_synced();
     ns.export_and_apply("widget/one");
@@ -125,10 +125,10 @@ fn a_hook_claim_that_never_binds_is_named_and_the_pasted_command_ends_the_sync()
 
     let _operator = operator(&ns, &["--sync-stuck-after=5s"]);
     app.wait("to wait", |app| app.text("/status/operationState/message").starts_with("waiting for completion"));
-    let names_it = |report: &Value| {
+    let names_the_claim = |report: &Value| {
         report.finding("SyncStuck").is_some_and(|it| it.text("/message").contains("PersistentVolumeClaim/data"))
     };
-    let report = ns.wait_report(&app.id, "to name the claim", names_it);
+    let report = ns.wait_report(&app.id, "to name the claim", names_the_claim);
     record(&ns, "stuck", &[&app.id]);
     assert!(ns.syncproof(&["sync", "shop"]).exits(1).stderr.contains("another operation is in progress"));
 
@@ -139,17 +139,17 @@ fn a_hook_claim_that_never_binds_is_named_and_the_pasted_command_ends_the_sync()
 
 #[test]
 #[ignore = "needs Argo CD: make e2e-argocd"]
-fn we_refuse_where_argo_cd_would_wait_for_a_window() {
+fn sync_is_refused_if_argo_cd_would_wait_for_a_window() {
     let ns = namespace();
-    let home = Namespace::named(&ns.cluster, "argocd");
+    let argocd_ns = Namespace::named(&ns.cluster, "argocd");
     let window = json!({"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["{shop,cart}"]});
-    let spec = home.get("appproject/default")["spec"].take().with("/syncWindows", json!([window]));
-    home.apply(object("AppProject", "frozen").with("/spec", spec));
+    let spec = argocd_ns.get("appproject/default")["spec"].take().with("/syncWindows", json!([window]));
+    argocd_ns.apply(object("AppProject", "frozen").with("/spec", spec));
     let app = App::new(&ns, "shop");
     app.manifest(&config_map("settings", &[])).create(|app| app.with("/spec/project", "frozen"));
 
-    let refusal = ns.syncproof(&["sync", "shop", "--argocd-namespaces=argocd"]).exits(1).stderr;
-    assert!(refusal.contains("a sync window of AppProject argocd/frozen denies it"), "{refusal}");
+    let stderr = ns.syncproof(&["sync", "shop", "--argocd-namespaces=argocd"]).exits(1).stderr;
+    assert!(stderr.contains("a sync window of AppProject argocd/frozen denies it"), "{stderr}");
     app.start_sync();
     app.wait("to be held", |app| app.text("/status/operationState/message").contains("blocked by sync window"));
     record(&ns, "window", &[&app.id]);

@@ -1,4 +1,4 @@
-//! A chart that invents its own secrets moves from Helm to Argo CD.
+//! A chart that generates its own secrets moves from Helm to Argo CD.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ const OBJECTS: [&str; 8] = [
     WORKLOADS[1],
 ];
 
-/// Installs the chart with Helm, beside a volume, and returns the values that it was given.
+/// Creates a PersistentVolume, installs the chart with Helm, and returns the Helm values that were used.
 fn install(stage: &Stage) -> Value {
     let (ns, volume) = (&stage.ns, stage.home.path().join("volume"));
     let spec = json!({
@@ -50,7 +50,7 @@ fn wait_flagged(ns: &Namespace, app: &App, code: &str, secrets: &[&str]) -> Valu
 
 #[test]
 #[ignore = "needs Argo CD: make e2e-argocd"]
-fn it_is_flagged_before_the_sync_and_after_a_forced_one_nothing_is_restarted_until_it_is_pinned() {
+fn the_app_is_flagged_before_a_sync_and_a_forced_sync_restarts_nothing_until_the_values_are_pinned() {
     let stage = Stage::in_namespace(namespace(), SCANNER.as_ref());
     let (ns, values) = (&stage.ns, install(&stage));
     let (originals, first_pods) = (stage.values(), pods(ns));
@@ -63,8 +63,8 @@ fn it_is_flagged_before_the_sync_and_after_a_forced_one_nothing_is_restarted_unt
     wait_flagged(ns, &app, "SecretRegenerated", &["scanner-htpasswd", "scanner-token"]);
     record(ns, "installed-by-helm", &OBJECTS);
     for command in ["sync", "refresh"] {
-        let refusal = ns.syncproof(&[command, "scanner"]).exits(1).stderr;
-        assert!(refusal.contains("SecretRegenerated") && refusal.contains("syncproof pin"), "{refusal}");
+        let stderr = ns.syncproof(&[command, "scanner"]).exits(1).stderr;
+        assert!(stderr.contains("SecretRegenerated") && stderr.contains("syncproof pin"), "{stderr}");
     }
     assert!(app.get()["status"]["operationState"].is_null());
     assert!(stage.values() == originals);
@@ -76,13 +76,13 @@ fn it_is_flagged_before_the_sync_and_after_a_forced_one_nothing_is_restarted_unt
     assert_eq!(report.finding("CredentialNewerThanVolume").unwrap()["severity"], "warning");
     for workload in WORKLOADS {
         let is_held = |report: &Value| report.warnings().contains(&"RestartHeld");
-        ns.wait_report(workload, "to be held for good", is_held);
+        ns.wait_report(workload, "to be held with a warning", is_held);
     }
     ns.barrier();
     assert_eq!(pods(ns), first_pods);
     record(ns, "forced-sync", &OBJECTS);
 
-    // What a restart would have done.
+    // Delete a pod to show what a restart would have caused.
     ns.delete(&ns.pods(WORKLOADS[1])[0].id());
     ns.wait_report(&app.id, "to show the crash loop", |report| {
         report.finding("CredentialNewerThanVolume").is_some_and(|finding| finding["severity"] == "critical")

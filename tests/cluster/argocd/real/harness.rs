@@ -17,11 +17,11 @@ pub fn namespace() -> Namespace {
 
 /// An operator for `ns` that also sees the AppProjects.
 pub fn operator(ns: &Namespace, flags: &[&str]) -> Operator {
-    let [watched, believed] = ["namespaces", "argocd-namespaces"].map(|flag| format!("--{flag}={},argocd", ns.name));
-    ns.operator_with(&[&[watched.as_str(), &believed], flags].concat())
+    let [watched, trusted] = ["namespaces", "argocd-namespaces"].map(|flag| format!("--{flag}={},argocd", ns.name));
+    ns.operator_with(&[&[watched.as_str(), &trusted], flags].concat())
 }
 
-/// Lives in the namespace that it deploys to.
+/// An Application and its Git repository. The Application is in the namespace that it deploys to.
 pub struct App<'a> {
     ns: &'a Namespace,
     pub id: String,
@@ -29,7 +29,7 @@ pub struct App<'a> {
 }
 
 impl<'a> App<'a> {
-    /// An empty repository. The Application does not exist before [`App::create`].
+    /// Creates an empty repository. The Application does not exist before [`App::create`].
     pub fn new(ns: &'a Namespace, name: &str) -> Self {
         let app = Self { ns, id: format!("application/{name}"), repository: ns.cluster.scratch() };
         app.git(&["init", "--initial-branch=main"]);
@@ -56,7 +56,7 @@ impl<'a> App<'a> {
         self
     }
 
-    /// Returns the revision. Argo CD sees it at its next refresh.
+    /// Commits all files, and returns the revision. Argo CD sees the commit at its next refresh.
     pub fn commit(&self) -> String {
         self.git(&["add", "--all"]);
         self.git(&["commit", "--allow-empty", "--message=Change"]);
@@ -93,23 +93,23 @@ impl<'a> App<'a> {
     }
 
     #[track_caller]
-    pub fn wait(&self, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
-        self.ns.wait_for(&self.id, what, holds)
+    pub fn wait(&self, what: &str, predicate: impl Fn(&Value) -> bool) -> Value {
+        self.ns.wait_for(&self.id, what, predicate)
     }
 
-    /// Waits until it is Synced and no operation is left.
+    /// Waits until the app is Synced and no operation is left.
     #[track_caller]
     pub fn wait_synced(&self) -> Value {
         self.wait("to be Synced", |app| app.text("/status/sync/status") == "Synced" && is_idle(app))
     }
 
-    /// Waits until the latest operation has ended in that phase.
+    /// Waits until the latest operation has ended with `phase`.
     #[track_caller]
     pub fn wait_phase(&self, phase: &str) -> Value {
         self.wait(&format!("to reach {phase}"), |app| app.text("/status/operationState/phase") == phase && is_idle(app))
     }
 
-    /// Has Argo CD look for new commits, as a webhook would. `kind` is `normal` or `hard`.
+    /// Makes Argo CD check for new commits, as a webhook would. `kind` is `normal` or `hard`.
     #[track_caller]
     pub fn refresh(&self, kind: &str) -> Value {
         self.ns.annotate(&self.id, REFRESH, kind);
@@ -125,7 +125,7 @@ impl<'a> App<'a> {
         self.ns.patch(&self.id, json!({"operation": operation, "status": {"operationState": null}}));
     }
 
-    /// A full sync that must succeed.
+    /// Runs a full sync, and waits until it has succeeded.
     #[track_caller]
     pub fn sync(&self) -> Value {
         self.start_sync();
@@ -134,7 +134,7 @@ impl<'a> App<'a> {
 }
 
 impl Drop for App<'_> {
-    /// Without its repository it would only keep Argo CD busy.
+    /// Deletes the Application, which would only keep Argo CD busy once its repository is gone.
     fn drop(&mut self) {
         let _ = self.ns.cluster.api.delete(&self.ns.path(&self.id), &Value::Null);
     }

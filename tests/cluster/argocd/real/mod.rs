@@ -1,4 +1,4 @@
-//! With the real Argo CD and real pods. Run by `make e2e-argocd`.
+//! Tests with the real Argo CD and real pods. Run by `make e2e-argocd`.
 
 mod harness;
 mod recording;

@@ -5,7 +5,7 @@ use crate::support::*;
 
 #[test]
 #[ignore = "needs Argo CD: make e2e-argocd"]
-fn it_stays_synced_when_rendered_again_and_its_crd_is_never_pruned() {
+fn the_chart_stays_synced_when_rendered_again_and_its_crd_is_never_pruned() {
     const CRD: &str = "customresourcedefinition/driftreports.syncproof.dev";
     let ns = namespace();
     let app = App::new(&ns, "syncproof");

@@ -1,11 +1,11 @@
-//! Keeps what Argo CD has written in `tests/recorded`, where `make test` replays it.
+//! Saves objects that the real Argo CD wrote to `tests/recorded`, from where `make test` replays them.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use crate::support::*;
 
-/// With `SYNCPROOF_RECORD` set, writes these objects to `<name>.yaml`, without what differs from machine to machine.
+/// If `SYNCPROOF_RECORD` is set, writes the objects to `<name>.yaml`, without the fields that differ between machines.
 pub fn record(ns: &Namespace, name: &str, ids: &[&str]) {
     if std::env::var_os("SYNCPROOF_RECORD").is_none() {
         return;
@@ -25,15 +25,17 @@ fn trimmed(mut object: Value) -> Value {
     let metadata = object["metadata"].as_object_mut().unwrap();
     metadata.retain(|key, _| key != "resourceVersion" && (is_secret || key != "managedFields"));
     if is_secret {
-        metadata.get_mut("annotations").and_then(Value::as_object_mut).map(|all| all.remove(LAST_APPLIED));
+        if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+            annotations.remove(LAST_APPLIED);
+        }
         let private = object["data"].as_object_mut().unwrap().iter_mut().filter(|(key, _)| !key.ends_with(".crt"));
-        private.for_each(|(_, value)| *value = stand_in(value));
+        private.for_each(|(_, value)| *value = placeholder(value));
     }
     object
 }
 
-/// Equal for equal values, so that no private key is committed.
-fn stand_in(value: &Value) -> Value {
+/// Replaces a Secret value, so that no private key is committed. Equal values get equal placeholders.
+fn placeholder(value: &Value) -> Value {
     let mut hasher = DefaultHasher::new();
     value.to_string().hash(&mut hasher);
     base64(format!("stand-in-{:x}", hasher.finish())).into()

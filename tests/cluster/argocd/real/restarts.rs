@@ -1,4 +1,4 @@
-//! Our restarts and Argo CD's self-heal leave each other alone.
+//! A restart by syncproof does not trigger Argo CD's self-heal, and a later sync does not replace the pods again.
 
 use super::harness::*;
 use crate::support::*;

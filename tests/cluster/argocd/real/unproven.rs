@@ -1,4 +1,4 @@
-//! Apps that read Synced while hooks are pending, the render is stale, or the pods run something else.
+//! Apps that show Synced while hooks are pending, the render is stale, or the pods run something else.
 
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -14,13 +14,13 @@ fn migration(version: &str) -> Value {
     hook.pod_spec("/containers/0/command", json!(["echo", version]))
 }
 
-/// Each run is a Job of its own, whose Events outlive it.
+/// Counts the runs of the hook from Events: each run is a new Job, and its Events remain after it is deleted.
 fn migrations(ns: &Namespace) -> usize {
     let events = ns.events("job/migrate", "SuccessfulCreate");
     events.iter().map(|event| event.text("/involvedObject/uid")).collect::<BTreeSet<_>>().len()
 }
 
-/// Leaves a partial operation in the status, from which the next one must inherit nothing.
+/// Causes a self-heal, which leaves a partial sync in the status. The next operation must inherit nothing from it.
 fn provoke_self_heal(ns: &Namespace, app: &App) {
     app.wait_phase("Succeeded");
     app.wait_synced();
@@ -57,7 +57,7 @@ fn a_hook_only_commit_runs_its_hook_once_with_the_apps_options_even_after_a_self
     ns.wait_cleared(&app.id, "RevisionUnconfirmed");
     record(&ns, "hooks-run", &[&app.id, SETTINGS]);
 
-    // Neither another self-heal nor another operator brings it back.
+    // Neither another self-heal nor a new operator brings the finding back or runs the hook again.
     provoke_self_heal(&ns, &app);
     drop(first);
     let _second = operator(&ns, &["--repair=run-hooks"]);
@@ -83,7 +83,7 @@ fn the_commands_run_the_hook_of_an_app_with_several_sources_each_time() {
     let refreshed = ns.syncproof(&["refresh", "shop"]).ok();
     assert!(refreshed.contains(&format!("is Synced at revision {}", &revision[..7])), "{refreshed}");
     record(&ns, "several-sources", &[&app.id]);
-    // A bare patch of `operation` deletes the hook without creating it on every second run.
+    // Sync twice: a patch of only `operation` would, on every second run, delete the hook without creating it.
     for runs in [2, 3] {
         let synced = ns.syncproof(&["sync", "shop"]).ok();
         assert!(synced.contains("has succeeded, with the hooks Job/migrate"), "{synced}");
@@ -112,7 +112,7 @@ fn a_hard_refresh_reveals_what_the_cached_render_hides() {
 
 #[test]
 #[ignore = "needs Argo CD: make e2e-argocd"]
-fn verify_takes_a_full_sync_or_a_hard_refresh_and_never_the_revision_alone() {
+fn verify_needs_a_full_sync_or_a_hard_refresh_and_not_just_the_revision() {
     let ns = namespace();
     let app = App::new(&ns, "shop");
     app.manifest(&deployment("web")).create(self_healing);
@@ -125,7 +125,7 @@ fn verify_takes_a_full_sync_or_a_hard_refresh_and_never_the_revision_alone() {
     assert!(verify("--hard-refresh").ok().contains("A hard refresh rendered"));
 }
 
-/// Publishes BusyBox under that name, with a file that tells one build from another.
+/// Publishes BusyBox as `image`, with a file containing `build` so that each build has its own digest.
 fn push(ns: &Namespace, image: &str, build: &str) -> String {
     let root = ns.cluster.scratch();
     let busybox = ns.cluster.kubeconfig().with_file_name("busybox/bin");
@@ -165,6 +165,6 @@ fn skew_diverging_replicas_and_a_surge_pod_without_a_node_are_found_in_a_synced_
         let report = reports.items("/items").iter().find(|report| report.name() == "application-shop").unwrap();
         let alerts = report.items("/status/findings").iter().filter(|finding| finding["severity"] != "info");
         let found: BTreeSet<_> = alerts.map(|it| format!("{} {}", it.text("/code"), it.text("/object/name"))).collect();
-        found.iter().eq(expected).then_some(()).ok_or(format!("{found:?}"))
+        if found.iter().eq(expected) { Ok(()) } else { Err(format!("{found:?}")) }
     });
 }

@@ -1,9 +1,9 @@
-//! Finding and merging the files.
+//! Finding, merging and parsing kubeconfig files.
 
 use super::*;
 
 #[test]
-fn absent_files_and_an_empty_current_context_are_passed_over() {
+fn absent_files_and_an_empty_current_context_are_skipped() {
     let home = Home::new();
     let empty = "apiVersion: v1\nkind: Config\ncurrent-context: \"\"\nclusters: null\ncontexts: null\nusers: null\n";
     let (absent, empty, real) =
@@ -19,9 +19,9 @@ fn absent_files_and_an_empty_current_context_are_passed_over() {
     assert_one_message(scan(&[&empty]).run(), &["no current context"]);
 
     let broken = home.write("broken", "kind: Config\nusers: [{user: {token: MARKER}");
-    let refusal = scan(&[&broken, &real]).run();
-    assert!(!refusal.stderr.contains("MARKER"));
-    assert_one_message(refusal, &["broken", "not a valid kubeconfig", "line 2"]);
+    let failure = scan(&[&broken, &real]).run();
+    assert!(!failure.stderr.contains("MARKER"));
+    assert_one_message(failure, &["broken", "not a valid kubeconfig", "line 2"]);
 }
 
 #[test]

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use super::*;
 
-/// Refuses each path that ends in `ending` so many times, with that `Retry-After`. Returns when each was asked for.
-fn refuse(home: &mut Home, ending: &'static str, times: usize, seconds: u64) -> Arc<Mutex<Vec<Instant>>> {
-    let asked = Arc::new(Mutex::new(Vec::new()));
-    let seen = asked.clone();
+/// Responds to the first `times` requests for a path that ends in `ending` with a 429 and `Retry-After: seconds`.
+/// Returns the times of all requests for such a path.
+fn throttle(home: &mut Home, ending: &'static str, times: usize, seconds: u64) -> Arc<Mutex<Vec<Instant>>> {
+    let requested_at = Arc::new(Mutex::new(Vec::new()));
+    let seen = requested_at.clone();
     home.intercept(move |request, status, body| {
         if request.target.split('?').next().unwrap().ends_with(ending) {
             let mut seen = seen.lock().unwrap();
@@ -21,17 +22,17 @@ fn refuse(home: &mut Home, ending: &'static str, times: usize, seconds: u64) -> 
         }
         response(status, &[], &body)
     });
-    asked
+    requested_at
 }
 
 #[test]
-fn a_list_and_a_get_wait_as_long_as_they_are_told() {
+fn a_list_and_a_get_obey_retry_after() {
     for ending in ["/secrets", "/apis/spv.no/v2beta1"] {
         let mut home = Home::new();
-        let asked = refuse(&mut home, ending, 1, 2);
+        let requested_at = throttle(&mut home, ending, 1, 2);
         assert_connects(&mut home.scan());
-        let asked = asked.lock().unwrap();
-        assert!(asked[1] - asked[0] >= Duration::from_secs(2));
+        let requested_at = requested_at.lock().unwrap();
+        assert!(requested_at[1] - requested_at[0] >= Duration::from_secs(2));
     }
 }
 
@@ -39,9 +40,9 @@ fn a_list_and_a_get_wait_as_long_as_they_are_told() {
 fn a_read_is_repeated_ten_times_and_not_after_a_very_long_wait() {
     for (times, seconds, code, requests) in [(10, 0, 0, 11), (99, 0, 2, 11), (99, 3600, 2, 1)] {
         let mut home = Home::new();
-        let asked = refuse(&mut home, "/secrets", times, seconds);
+        let requested_at = throttle(&mut home, "/secrets", times, seconds);
         home.scan().run().exits(code);
-        assert_eq!(asked.lock().unwrap().len(), requests);
+        assert_eq!(requested_at.lock().unwrap().len(), requests);
     }
 }
 
@@ -61,7 +62,7 @@ fn lists_are_compressed_unless_the_kubeconfig_says_otherwise() {
     assert_one_message(home.scan().run(), &["406"]);
 }
 
-/// The API server ends a response after a minute, however much of it has arrived.
+/// Truncates each response. The API server does that after a minute, however much of the response has been sent.
 fn cut_off_after(home: &mut Home, bytes: usize) {
     home.intercept(move |_, status, body| response(status, &[], &body).into_iter().take(bytes).collect());
 }

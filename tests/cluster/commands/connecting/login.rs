@@ -11,10 +11,10 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use super::*;
 
 const API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
-/// Writes a self-signed `crt` and its `key`.
+/// Arguments for openssl that write a self-signed certificate to `crt` and its key to `key`.
 const NEW_CERTIFICATE: &str = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out crt \
     -subj /CN=me -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1";
-/// OpenSSL 3.2 and later no longer make one by default. Its key is gone.
+/// Embedded because OpenSSL 3.2 and later do not create version 1 certificates by default. Its key was discarded.
 const VERSION_1_CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----
 MIIBFTCBvQIUC5GP9mH08S2GT9e0EVG7y+ZT+xEwCgYIKoZIzj0EAwIwDTELMAkG
 A1UEAwwCbWUwIBcNMjYxMjI2MDcyMzI3WhgPMjEyNjEyMDIwNzIzMjdaMA0xCzAJ
@@ -31,7 +31,7 @@ impl Home {
         let plugin = self.write("plugin", format!("#!/bin/sh\n{record}\n{script}\n"));
         std::fs::set_permissions(plugin, PermissionsExt::from_mode(0o700)).unwrap();
         self.write("runs", "");
-        // A relative command starts from the kubeconfig's folder.
+        // A relative command is resolved against the kubeconfig's folder.
         self.set_user(json!({"exec": {"apiVersion": API_VERSION, "command": "./plugin"}}));
     }
 
@@ -39,7 +39,7 @@ impl Home {
         self.config["users"][0]["user"]["exec"][field] = value.into();
     }
 
-    /// What the plugin was told in each run.
+    /// The `KUBERNETES_EXEC_INFO` that the plugin got in each run.
     fn runs(&self) -> Vec<Value> {
         self.read("runs").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -67,9 +67,9 @@ fn a_token_may_end_in_a_newline_and_a_broken_one_is_not_shown() {
         assert_connects(&mut home.scan());
     }
     home.set_user(json!({"token": "MARKER\nMARKER"}));
-    let refusal = home.scan().run();
-    assert!(!refusal.stderr.contains("MARKER"));
-    assert_one_message(refusal, &["token"]);
+    let failure = home.scan().run();
+    assert!(!failure.stderr.contains("MARKER"));
+    assert_one_message(failure, &["token"]);
     home.set_user(json!({"tokenFile": "absent"}));
     assert_one_message(home.scan().run(), &["absent"]);
 }
@@ -131,17 +131,17 @@ fn what_a_failing_plugin_printed_is_never_shown() {
     ] {
         home.set_plugin(&script);
         home.set_exec("args", json!(["--secret=MARKER"]));
-        let refusal = home.scan().run();
-        assert!(!refusal.stderr.contains("MARKER"), "{}", refusal.stderr);
-        assert_one_message(refusal, &["plugin", words]);
+        let failure = home.scan().run();
+        assert!(!failure.stderr.contains("MARKER"), "{}", failure.stderr);
+        assert_one_message(failure, &["plugin", words]);
     }
 
     home.set_plugin(&format!("{credential}; exit 3"));
     let plugin = home.folder.path().join("plugin");
     home.set_user(json!({"auth-provider": {"name": "gcp", "config": {"cmd-path": plugin}}}));
-    let refusal = home.scan().run();
-    assert!(!refusal.stderr.contains("MARKER"), "{}", refusal.stderr);
-    assert_one_message(refusal, &["/plugin", "exit status: 3"]);
+    let failure = home.scan().run();
+    assert!(!failure.stderr.contains("MARKER"), "{}", failure.stderr);
+    assert_one_message(failure, &["/plugin", "exit status: 3"]);
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn a_plugin_may_give_a_client_certificate() {
     let mut home = Home::new();
     home.openssl(NEW_CERTIFICATE);
     home.set_plugin(&printing(json!({"clientCertificateData": home.read("crt"), "clientKeyData": home.read("key")})));
-    // The cluster trusts no client certificate.
+    // The test cluster trusts no client certificate, so use a server that requires this one.
     let server = tls_server(&home, true, |_| response(418, &[], b""));
     home.config["clusters"][0]["cluster"] = json!({"server": server, "insecure-skip-tls-verify": true});
     assert_one_message(home.scan().run(), &["418"]);
@@ -187,12 +187,12 @@ fn an_expired_oidc_token_is_refreshed() {
     };
     home.openssl(NEW_CERTIFICATE);
     let issuer = tls_server(&home, false, move |request| {
-        let answer = match request.target.as_str() {
+        let body = match request.target.as_str() {
             "/token" if request.body.contains("refresh_token=valid") => json!({"id_token": jwt(9_000_000_000)}),
             "/token" => return response(400, &[], b""),
             _ => json!({"token_endpoint": format!("https://{}/token", request.header("host"))}),
         };
-        response(200, &[], answer.to_string().as_bytes())
+        response(200, &[], body.to_string().as_bytes())
     });
     let sent = Arc::new(Mutex::new(std::collections::BTreeSet::new()));
     let seen = sent.clone();
@@ -210,8 +210,9 @@ fn an_expired_oidc_token_is_refreshed() {
     assert_one_message(scan("revoked"), &["ID token expired"]);
 }
 
-/// The URL of a server with the home's `crt` and `key`. It can demand that same certificate of its clients.
-fn tls_server(home: &Home, is_mutual: bool, answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> String {
+/// Starts a TLS server with the home's `crt` and `key`, and returns its URL. If `is_mutual`, clients must present the
+/// same certificate.
+fn tls_server(home: &Home, is_mutual: bool, respond: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> String {
     let certificate = CertificateDer::from_pem_slice(home.read("crt").as_bytes()).unwrap();
     let key = PrivateKeyDer::from_pem_slice(home.read("key").as_bytes()).unwrap();
     let mut roots = rustls::RootCertStore::empty();
@@ -226,7 +227,7 @@ fn tls_server(home: &Home, is_mutual: bool, answer: impl Fn(&Request) -> Vec<u8>
     let address = serve(move |stream| {
         let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), stream);
         let request = Request::read(&mut stream);
-        let _ = stream.write_all(&answer(&request));
+        let _ = stream.write_all(&respond(&request));
     });
     format!("https://{address}")
 }

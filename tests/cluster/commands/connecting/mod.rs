@@ -1,4 +1,4 @@
-//! Kubeconfigs, logins, proxies and connections with which kubectl works.
+//! The commands must work with the kubeconfigs, logins, proxies and connections that kubectl works with.
 
 mod kubeconfig;
 mod load;
@@ -18,7 +18,7 @@ struct Home {
     ns: Namespace,
     folder: tempfile::TempDir,
     config: Value,
-    /// What the cluster accepts.
+    /// A bearer token that the cluster accepts.
     token: String,
 }
 
@@ -58,13 +58,13 @@ impl Home {
         Command::new("openssl").args(line.split(' ')).current_dir(&self.folder).run().ok();
     }
 
-    /// Puts a server without TLS in front of the cluster. `answer` gets each request and the cluster's answer to it.
-    fn intercept(&mut self, answer: impl Fn(&Request, u16, Vec<u8>) -> Vec<u8> + Send + Sync + 'static) {
+    /// Puts a plain HTTP server in front of the cluster. `respond` gets each request and the cluster's response to it.
+    fn intercept(&mut self, respond: impl Fn(&Request, u16, Vec<u8>) -> Vec<u8> + Send + Sync + 'static) {
         let api = self.ns.cluster.api.clone();
         let address = serve(move |mut stream| {
             let request = Request::read(&mut stream);
             let (status, body) = api.get(&request.target).map_or_else(|error| (error.code, json!({})), |it| (200, it));
-            let _ = std::io::Write::write_all(&mut stream, &answer(&request, status, body.to_string().into_bytes()));
+            let _ = std::io::Write::write_all(&mut stream, &respond(&request, status, body.to_string().into_bytes()));
         });
         self.set_cluster("server", format!("http://{address}"));
     }

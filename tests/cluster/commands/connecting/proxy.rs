@@ -6,16 +6,16 @@ use std::sync::mpsc::{Receiver, channel};
 
 use super::*;
 
-/// Only the proxy knows where it is.
+/// A name that does not resolve, so the server can be reached only through the proxy.
 const SERVER: &str = "api.lab.test:6443";
 
-/// Its address, and what each tunnel was asked for with which credentials. All tunnels lead to the cluster.
+/// Starts a proxy whose tunnels all lead to the cluster. Returns its address, and each tunnel's target and credentials.
 fn proxy(home: &Home) -> (String, Receiver<String>) {
     let cluster = home.config.text(&format!("{CLUSTER}/server")).trim_start_matches("https://").to_owned();
-    let (asked, tunnels) = channel();
+    let (sender, tunnels) = channel();
     let address = serve(move |mut client| {
         let (request, server) = (Request::read(&mut client), TcpStream::connect(&cluster).unwrap());
-        let _ = asked.send(format!("{} {}", request.target, request.header("proxy-authorization")));
+        let _ = sender.send(format!("{} {}", request.target, request.header("proxy-authorization")));
         client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
         for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
             std::thread::spawn(move || (copy(&mut from, &mut to), to.shutdown(Shutdown::Write)));
@@ -60,8 +60,8 @@ fn a_proxy_that_fails_is_named_without_its_password() {
     for (scheme, words) in
         [("http", [SERVER, &format!("through the proxy {address}")]), ("ftp", ["HTTPS_PROXY", "socks5"])]
     {
-        let refusal = home.scan().env("HTTPS_PROXY", format!("{scheme}://me:MARKER@{address}")).run();
-        assert!(!refusal.stderr.contains("MARKER"), "{}", refusal.stderr);
-        assert_one_message(refusal, &words);
+        let failure = home.scan().env("HTTPS_PROXY", format!("{scheme}://me:MARKER@{address}")).run();
+        assert!(!failure.stderr.contains("MARKER"), "{}", failure.stderr);
+        assert_one_message(failure, &words);
     }
 }

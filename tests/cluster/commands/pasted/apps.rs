@@ -1,16 +1,16 @@
-//! Fixes for Applications. The tests play Argo CD's part.
+//! Fixes for Applications. The tests simulate Argo CD.
 
 use super::*;
 use crate::support::*;
 
 const SHOP: &str = "application/shop";
 
-/// Pastes the `syncproof sync` of a finding, and answers it as Argo CD would.
+/// Pastes the `syncproof sync` of a finding, and finishes the sync as Argo CD would.
 #[track_caller]
 fn sync(ns: &Namespace, terminal: &Terminal, finding: &Value) {
     std::thread::scope(|scope| {
         scope.spawn(|| ns.finish_sync(SHOP, "Succeeded"));
-        // The request itself is gone by the time that the command ends.
+        // Only the status has changed when the command ends, because finishing the sync removes `operation`.
         terminal.paste(command_in(finding, "syncproof sync"), &["application/shop/status/operationState/"]);
     });
 }
@@ -75,7 +75,7 @@ fn auto_sync_is_turned_off() {
             .with("/status/sync/status", "OutOfSync")
             .with("/spec/syncPolicy", policy),
     );
-    Terminal::new(&ns).cure(
+    Terminal::new(&ns).apply_fix(
         SHOP,
         "SelfHealRotatesSecrets",
         "kubectl patch",
@@ -110,7 +110,7 @@ fn a_claim_stops_being_a_hook() {
     ns.apply(application("shop", &ns).runs_hook(&ns.apply(claim)).manages(&user));
     ns.wait_for("persistentvolumeclaim/data", "to be bound", |claim| claim["status"]["phase"] == "Bound");
     let annotation = "persistentvolumeclaim/data/metadata/annotations/helm.sh/hook";
-    Terminal::new(&ns).cure(SHOP, "HookVolumeRecreated", "kubectl annotate", &[annotation]);
+    Terminal::new(&ns).apply_fix(SHOP, "HookVolumeRecreated", "kubectl annotate", &[annotation]);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn each_command_goes_to_the_cluster_that_holds_its_object() {
     let terminal = Terminal::with_clusters(&hub, &[("hub", &hub.cluster), ("spoke", &spoke.cluster)]);
 
     assert_changes(&spoke, &["deployment/web/spec/strategy/rollingUpdate/"], || {
-        terminal.cure(WEB, "SurgeUnschedulable", "kubectl patch", &[]);
+        terminal.apply_fix(WEB, "SurgeUnschedulable", "kubectl patch", &[]);
     });
     assert_changes(&spoke, &[], || {
         let finding = terminal.finding(SHOP, "SyncStuck");

@@ -2,7 +2,7 @@
 //! that was read, clear its finding, and change nothing else.
 
 mod apps;
-mod sources;
+mod providers;
 mod terminal;
 mod workloads;
 

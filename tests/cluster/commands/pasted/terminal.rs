@@ -1,14 +1,14 @@
-//! A user whose current context is not the cluster that they scanned.
+//! Simulates the terminal of a user whose current context is not the cluster that they scanned.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::support::*;
 
-/// The context of the cluster. It and the kubeconfig's name need quoting.
+/// The cluster's context. This name and the kubeconfig's file name both need shell quoting.
 pub const CONTEXT: &str = "it's prod";
 
-/// What people declare. Controllers write the other kinds.
+/// The kinds that users declare, which are compared before and after a command. Controllers write the other kinds.
 const KINDS: [&str; 12] = [
     "application",
     "azurekeyvaultsecret",
@@ -91,9 +91,9 @@ impl<'a> Terminal<'a> {
         assert_changes(self.ns, fields, || drop(self.run(line)));
     }
 
-    /// Pastes the command of a finding that starts with those words, and waits for the finding to clear.
+    /// Pastes the finding's command that begins with `start`, and waits for the finding to clear.
     #[track_caller]
-    pub fn cure(&self, subject: &str, code: &str, start: &str, fields: &[&str]) {
+    pub fn apply_fix(&self, subject: &str, code: &str, start: &str, fields: &[&str]) {
         self.paste(command_in(&self.finding(subject, code), start), fields);
         self.wait_cleared(subject, code);
     }
@@ -110,7 +110,7 @@ pub fn assert_changes(ns: &Namespace, fields: &[&str], action: impl FnOnce()) {
     assert_eq!(changed, fields.iter().map(|field| field.to_string()).collect());
 }
 
-/// Each field of each object, in its stored version, but for those that the server and its controllers write.
+/// Each field of each object in its storage version, except the fields that the API server and its controllers write.
 fn declared(ns: &Namespace) -> BTreeMap<String, Value> {
     let served = KINDS.iter().filter(|kind| ns.find(kind).is_some());
     let mut fields = BTreeMap::new();

@@ -1,4 +1,4 @@
-//! Fixes for workloads. Most are from the operator's reports, which `scan` completes with the user's flags.
+//! Fixes for workloads. Most come from the operator's reports, and `scan` adds the user's connection flags.
 
 use super::*;
 use crate::reloader::table::rollout;
@@ -30,13 +30,13 @@ fn each_kind_is_restarted_by_hand() {
 
     for id in &rolling {
         ns.wait_finding(id, OLD_CONFIG);
-        terminal.cure(id, OLD_CONFIG, "kubectl rollout restart", &[&restarted_at(id)]);
+        terminal.apply_fix(id, OLD_CONFIG, "kubectl rollout restart", &[&restarted_at(id)]);
         ns.wait_rolled_out(id);
         assert!(ns.pod_env(id, "PASSWORD").iter().all(|value| value == "second"));
     }
-    terminal.cure(&nightly, OLD_CONFIG, "kubectl create job", &["job/nightly-"]);
+    terminal.apply_fix(&nightly, OLD_CONFIG, "kubectl create job", &["job/nightly-"]);
 
-    // No controller acts on it here.
+    // No Rollouts controller runs in the tests, so only the patch can be checked.
     terminal
         .paste(command_in(&terminal.finding(&canary, OLD_CONFIG), "kubectl patch"), &["rollout/canary/spec/restartAt"]);
     assert!((seconds_ago(60)..=now()).contains(&ns.get(&canary).text("/spec/restartAt").to_owned()));
@@ -56,7 +56,7 @@ fn a_pause_is_lifted_on_the_workload_and_then_on_its_namespace() {
             it.finding("RestartHeld").is_some_and(|it| it.text("/message").contains(place))
         });
         let finding = terminal.finding(WEB, "RestartHeld");
-        // The restart that follows is the operator's change, not the command's.
+        // Freeze the operator, so that the restart that follows does not count as a change made by the command.
         operator.freeze();
         terminal.paste(command_in(&finding, "kubectl annotate"), &[&format!("{id}/metadata/annotations/{PAUSE}")]);
         operator.thaw();
@@ -71,14 +71,14 @@ fn a_workload_that_cannot_roll_is_switched_to_evictions() {
     ns.apply(db_secret());
     let id = ns.apply(reading_db(stateful_set("store")).with("/spec/updateStrategy/type", "OnDelete")).id();
     let annotation = "statefulset/store/metadata/annotations/syncproof.dev/restart-strategy";
-    Terminal::new(&ns).cure(&id, "NotRestartable", "kubectl annotate", &[annotation]);
+    Terminal::new(&ns).apply_fix(&id, "NotRestartable", "kubectl annotate", &[annotation]);
 }
 
 #[test]
-fn a_surge_pod_is_done_without() {
+fn an_unschedulable_surge_is_turned_off() {
     let ns = Namespace::new();
     ns.deploy(spread_deployment("web"));
-    Terminal::new(&ns).cure(
+    Terminal::new(&ns).apply_fix(
         WEB,
         "SurgeUnschedulable",
         "kubectl patch",
@@ -92,5 +92,5 @@ fn replicas_of_a_moved_tag_are_aligned() {
     let ns = Namespace::new();
     ns.deploy(deployment("web").replicas(2).image("registry.test/shop:latest"));
     ns.pull_moved_tag(WEB);
-    Terminal::new(&ns).cure(WEB, "ReplicaDigestsDiverge", "kubectl rollout restart", &[&restarted_at(WEB)]);
+    Terminal::new(&ns).apply_fix(WEB, "ReplicaDigestsDiverge", "kubectl rollout restart", &[&restarted_at(WEB)]);
 }

@@ -1,4 +1,4 @@
-//! What goes wrong is named, and no value is shown or lost.
+//! On bad input, `pin` names the cause, and no Secret value is shown or lost.
 
 use super::*;
 

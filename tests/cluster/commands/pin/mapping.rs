@@ -3,7 +3,8 @@
 use super::*;
 use crate::commands::preflight::chart;
 
-/// Two Secrets with the same keys, which one value switches off. The CA's sorts first, and no pod mounts it.
+/// Two Secrets with the same keys, which one Helm value turns off. The CA's Secret sorts first, and `.Values.mounts`
+/// says which Deployment mounts which Secret.
 const PKI: &str = r#"
 {{- if not .Values.tls.secretName }}
 {{- range list "ca" "server" }}
@@ -29,7 +30,7 @@ spec:
 {{- end }}
 "#;
 
-/// Installed by Helm and then synced once, with the values that Helm installed.
+/// Installs the chart with Helm and then syncs it once. Also returns the Secret values that Helm installed.
 fn stage_with(mounts: &str) -> (Stage, Values, tempfile::TempDir) {
     let values = format!("{{tls: {{secretName: ''}}, mounts: {mounts}}}");
     let chart = chart(&[("templates/all.yaml", PKI), ("values.yaml", &values)]);
@@ -40,7 +41,7 @@ fn stage_with(mounts: &str) -> (Stage, Values, tempfile::TempDir) {
     (stage, originals, chart)
 }
 
-/// The values that the Secret which the printed Helm values name would hold.
+/// Follows the plan, and returns the certificate and key in the Secret that the plan's Helm values name.
 fn mounted_after(stage: &Stage, flags: &[&str]) -> [Vec<u8>; 2] {
     let flags = [flags, &["--pipe-to", STORE, "--secret-store", "vault", "--output-dir", "."]].concat();
     stage.follow(&stage.pin_with_chart(&flags).ok(), "apply");

@@ -1,4 +1,4 @@
-//! `syncproof pin` on a real API server, with release Secrets that real Helm wrote.
+//! Tests of `syncproof pin` on a real API server, with release Secrets that the real Helm wrote.
 
 mod bad_input;
 mod mapping;
@@ -10,7 +10,7 @@ use stage::*;
 use crate::support::*;
 
 #[test]
-fn incident_2_goes_from_broken_to_stable_by_following_pin_alone() {
+fn following_the_plan_restores_regenerated_secrets_and_makes_the_app_stable() {
     let stage = Stage::new();
     let ns = &stage.ns;
     stage.helm("install", &[]);
@@ -64,7 +64,7 @@ fn incident_2_goes_from_broken_to_stable_by_following_pin_alone() {
 }
 
 #[test]
-fn without_the_chart_the_cluster_says_what_to_pin() {
+fn without_the_chart_the_secrets_to_pin_are_found_in_the_cluster() {
     let stage = Stage::new();
     stage.helm("install", &[]);
     stage.sync(json!({}));

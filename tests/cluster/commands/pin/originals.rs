@@ -1,10 +1,10 @@
-//! Which value is taken, and how it reaches the new Secret.
+//! Which value `pin` takes as the original, and how that value reaches the new Secret.
 
 use super::*;
 use crate::commands::preflight::chart;
 
-/// Without `lookup`, so that each revision renders new values.
-const FORGETFUL: &str = r#"
+/// A template that does not use `lookup`, so each Helm revision renders new values.
+const WITHOUT_LOOKUP: &str = r#"
 apiVersion: v1
 kind: Secret
 metadata: {name: once, annotations: {helm.sh/hook: pre-install}}
@@ -19,13 +19,13 @@ stringData: {password: {{ randAlpha 20 }}, username: {{ .Values.user | quote }} 
 {{- end }}
 "#;
 
-fn forgetful() -> tempfile::TempDir {
-    chart(&[("templates/all.yaml", FORGETFUL), ("values.yaml", "user: first")])
+fn chart_without_lookup() -> tempfile::TempDir {
+    chart(&[("templates/all.yaml", WITHOUT_LOOKUP), ("values.yaml", "user: first")])
 }
 
 #[test]
-fn the_original_is_what_helm_last_applied_unless_told_otherwise() {
-    let chart = forgetful();
+fn the_original_is_by_default_what_helm_last_applied() {
+    let chart = chart_without_lookup();
     let stage = Stage::with_chart(chart.path());
     stage.helm("install", &[]);
     let installed = stage.values();
@@ -47,8 +47,8 @@ fn the_original_is_what_helm_last_applied_unless_told_otherwise() {
 }
 
 #[test]
-fn a_key_that_is_not_generated_follows_git_and_a_chart_without_a_cure_is_a_gap() {
-    let chart = forgetful();
+fn a_key_that_is_not_generated_follows_git_and_a_secret_without_a_fix_is_a_gap() {
+    let chart = chart_without_lookup();
     let stage = Stage::with_chart(chart.path());
     stage.helm("install", &[]);
     let installed = stage.values();
@@ -74,7 +74,7 @@ fn a_key_that_is_not_generated_follows_git_and_a_chart_without_a_cure_is_a_gap()
 }
 
 #[test]
-fn without_a_release_the_live_values_are_taken_and_it_says_so() {
+fn without_a_release_the_live_values_are_taken_and_the_plan_says_so() {
     let stage = Stage::new();
     stage.sync(json!({}));
     let plan = stage.pin(&["--pipe-to", STORE]).ok();
@@ -84,7 +84,7 @@ fn without_a_release_the_live_values_are_taken_and_it_says_so() {
 
 #[test]
 fn the_applications_own_helm_settings_are_used() {
-    let chart = forgetful();
+    let chart = chart_without_lookup();
     std::fs::write(chart.path().join("prod.yaml"), "existingSecret: mine").unwrap();
     let stage = Stage::with_chart(chart.path());
     let with = |helm: Value| {

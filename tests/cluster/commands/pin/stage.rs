@@ -1,4 +1,4 @@
-//! Incident 2 on a real API server: real Helm installs the chart, and the tests then do what Argo CD would.
+//! Sets up a chart that moves from Helm to Argo CD: the real Helm installs it, and the tests then simulate Argo CD.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use crate::commands::preflight::{HELM, SCANNER};
 use crate::support::*;
 
-/// Stores each value in a file of its name, which stands in for a vault, and repeats it as real commands do.
+/// A `--pipe-to` command that simulates a vault with a file per key. Like real vault commands, it echoes the value.
 pub const STORE: &str = r#"tee "vault/$SYNCPROOF_VAULT_KEY" /dev/stderr"#;
 
 /// The values of Secrets by `secret/key`.
@@ -47,7 +47,7 @@ impl Stage {
         helm.args([verb, "scanner"]).arg(&self.chart).args(["-n", &self.ns.name]).args(args).run().ok()
     }
 
-    /// A full sync: renders without a cluster, deletes the hooks, applies everything, and lists it in the Application.
+    /// Simulates a full sync: renders without a cluster, deletes the hooks, applies everything, and updates the app.
     pub fn sync(&self, values: Value) {
         let file = self.home.path().join("app-values.json");
         std::fs::write(&file, values.to_string()).unwrap();
@@ -65,7 +65,7 @@ impl Stage {
         self.ns.apply(app.with("/status/sourceType", "Helm"));
     }
 
-    /// Without Helm's records, and those of the operator and its barriers.
+    /// The values of the namespace's Secrets, except Helm's release records, the operator's key and barrier Secrets.
     pub fn values(&self) -> Values {
         let is_other =
             |name: &str| ["sh.helm.", "syncproof-key", "barrier-"].iter().any(|start| name.starts_with(start));
@@ -84,7 +84,7 @@ impl Stage {
         std::fs::read(self.home.path().join(format!("vault/{}-{name}", self.ns.name))).unwrap()
     }
 
-    /// Does for the applied ExternalSecrets and AzureKeyVaultSecrets what their controllers would.
+    /// Writes the Secrets of the applied ExternalSecrets and AzureKeyVaultSecrets, as their controllers would.
     pub fn run_vault_controllers(&self) {
         let write = |name: &str, key: &str, vault_key: &str, is_encoded: bool| {
             let stored = self.in_vault(vault_key);
@@ -129,7 +129,7 @@ impl Stage {
         self.ns.cluster.shell(lines[0]).current_dir(&self.home).run().ok();
     }
 
-    /// The same in every run.
+    /// Replaces the namespace name and the timestamps, which differ between runs, with placeholders.
     pub fn masked(&self, printed: &str) -> String {
         let time = regex_lite::Regex::new(r"\d{4}-\d\d-\d\dT[\d:]{8}Z").unwrap();
         time.replace_all(&printed.replace(&self.ns.name, "namespace"), "[time]").into_owned()

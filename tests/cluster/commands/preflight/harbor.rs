@@ -1,4 +1,4 @@
-//! A real chart, which is not part of this repository.
+//! Runs preflight on Harbor's real chart, which is not part of this repository.
 
 use std::collections::BTreeSet;
 

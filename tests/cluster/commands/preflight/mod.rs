@@ -1,8 +1,8 @@
-//! `syncproof preflight` on real Helm. No cluster is needed.
+//! Tests of `syncproof preflight`, with the real Helm. No cluster is needed.
 
 mod bad_input;
 mod harbor;
-mod hazards;
+mod issues;
 mod values;
 
 use std::path::Path;
@@ -53,14 +53,14 @@ fn findings(result: &Value) -> Vec<String> {
 }
 
 #[test]
-fn a_chart_that_invents_its_secrets_is_told_what_to_set() {
+fn a_chart_that_generates_its_secrets_gets_suggested_values() {
     let output = preflight(&SCANNER, &["--set", "checksum=true"]).run().exits(1);
     assert_eq!(output.stderr, "");
     insta::assert_snapshot!(output.stdout);
 }
 
 #[test]
-fn the_values_that_it_suggests_make_the_chart_pass() {
+fn the_suggested_values_make_the_chart_pass() {
     let found = preflight(&SCANNER, &["-o", "json", "-n", "security"]).run().exits(1);
     insta::assert_snapshot!("json", found.stdout);
 

@@ -1,4 +1,4 @@
-//! Finding the values that stop the drift.
+//! Finding the Helm values that make a chart render the same every time.
 
 use super::*;
 
@@ -43,7 +43,7 @@ fn a_packed_subchart_is_searched_under_its_alias() {
 }
 
 #[test]
-fn a_name_may_need_a_switch_and_may_do_nothing_at_all() {
+fn a_secret_name_value_may_need_a_second_value_or_have_no_effect() {
     let template = r#"
 {{- if .Values.broken.existingSecret }}{{ fail "not like this" }}{{ end }}
 {{- if eq .Values.tls.certSource "auto" }}
@@ -71,7 +71,7 @@ fn a_chart_is_pulled_once_and_nothing_is_left_behind() {
     let archive = std::fs::read(served.path().join("scanner-0.1.0.tgz")).unwrap();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/scanner-0.1.0.tgz", listener.local_addr().unwrap());
-    // It answers once.
+    // The server responds only once, so a second pull would fail.
     std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
         BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());

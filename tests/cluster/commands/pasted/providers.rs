@@ -1,4 +1,4 @@
-//! Fixes for vault objects, Secrets and other custom resources.
+//! Fixes for the objects of secret providers, and for the Secrets that they write.
 
 use super::*;
 use crate::support::*;
@@ -6,7 +6,7 @@ use crate::support::*;
 const POISONED: &str = "LastAppliedPoisoned";
 const SHOP: &str = "application/shop";
 
-/// It has fields that only the stored version knows.
+/// Poisons an AzureKeyVaultSecret with fields that only the CRD's storage version has. Returns its Git manifest.
 fn poisoned_vault_object(ns: &Namespace) -> Value {
     let git = azure_key_vault_secret("token", "token")
         .with("/spec/output/configMap", json!({"name": "token", "dataKey": "token"}))
@@ -29,7 +29,7 @@ fn both_fixes_for_a_poisoned_annotation_keep_the_fields_of_the_stored_version() 
     for start in ["syncproof repair", "kubectl annotate"] {
         let git = poisoned_vault_object(&ns);
         assert!(terminal.finding(&git.id(), POISONED).text("/fix").starts_with("Run `syncproof repair "));
-        terminal.cure(&git.id(), POISONED, start, &[&last_applied(&git.id())]);
+        terminal.apply_fix(&git.id(), POISONED, start, &[&last_applied(&git.id())]);
         ns.kubectl_apply(&git).ok();
     }
 }
@@ -99,7 +99,7 @@ fn a_copied_tracking_label_is_removed() {
     let terminal = Terminal::new(&ns);
     let finding = terminal.finding(&id, "SecretContested");
     terminal.paste(command_in(&finding, "kubectl label"), &["secret/db/metadata/labels/app.kubernetes.io/instance"]);
-    // Argo CD no longer counts it as the app's.
+    // Without the label, Argo CD stops listing the Secret in the app.
     ns.apply(application("shop", &ns));
     terminal.wait_cleared(&id, "SecretContested");
 }

@@ -1,4 +1,4 @@
-//! What counts, and the look-alikes that do not.
+//! Which issues preflight reports in a chart, and which similar cases it accepts.
 
 use super::*;
 
@@ -40,7 +40,7 @@ fn a_random_name_is_one_finding() {
 }
 
 #[test]
-fn tests_and_hooks_that_serve_only_the_sync_may_be_random() {
+fn tests_and_hooks_that_are_used_only_during_the_sync_may_be_random() {
     let found = found_in(
         r#"
 apiVersion: v1
@@ -90,7 +90,7 @@ spec:
 }
 
 #[test]
-fn a_hook_secret_counts_if_a_custom_resource_or_a_lasting_hook_uses_it() {
+fn a_hook_secret_counts_if_a_custom_resource_or_a_long_lived_hook_uses_it() {
     let common = r#"
 {apiVersion: v1, kind: Secret, metadata: {name: db, annotations: {helm.sh/hook: pre-install}}, stringData: {a: {{ randAlpha 20 }} }}
 ---
