@@ -82,7 +82,7 @@ pub fn evaluate_all(
             // Only the operator knows the state of a restart.
             None => Status { restart: None, ..evaluation.status },
         };
-        if evaluation.reported || !status.findings.is_empty() {
+        if evaluation.needs_report || !status.findings.is_empty() {
             reports.insert(id.clone(), status);
         } else {
             reports.remove(id);

@@ -8,7 +8,7 @@ use http::header::{CONNECTION, HeaderValue};
 use http_body_util::BodyExt;
 use kube::Client;
 use kube::api::ListParams;
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
 
 use super::error::ApiError;
@@ -32,11 +32,18 @@ pub struct Lister {
     pub client: Client,
     readers: Arc<Semaphore>,
     precedes_watch: bool,
+    /// Notified whenever data of any list arrives.
+    pub progress: Arc<Notify>,
 }
 
 impl Lister {
     pub fn new(client: &Client) -> Self {
-        Self { client: client.clone(), readers: Semaphore::new(PARALLEL_READERS).into(), precedes_watch: false }
+        Self {
+            client: client.clone(),
+            readers: Semaphore::new(PARALLEL_READERS).into(),
+            precedes_watch: false,
+            progress: Arc::default(),
+        }
     }
 
     /// A lister for lists that are followed by a watch.
@@ -139,6 +146,7 @@ impl Lister {
             let mut splitter = Splitter::default();
             while let Some(frame) = body.frame().await {
                 if let Some(bytes) = frame?.data_ref() {
+                    self.progress.notify_waiters();
                     splitter.push(bytes, &mut each)?;
                 }
             }

@@ -16,7 +16,7 @@ use super::results::Results;
 use super::workload::resolve::ResolvedWorkload;
 use super::{checks, last_applied_repair, restart, write_failure};
 use crate::api::annotations::MUTE;
-use crate::api::{ConditionType, Finding, Reason, Severity, Status, Unchecked};
+use crate::api::{ConditionType, Finding, Reason, Severity, Status, Timer, Unchecked};
 use crate::model::{Application, Kind, Meta, Object, Workload};
 
 const RETRY_AFTER_PANIC: SignedDuration = SignedDuration::from_mins(1);
@@ -24,7 +24,7 @@ const RETRY_AFTER_PANIC: SignedDuration = SignedDuration::from_mins(1);
 pub struct Evaluation {
     pub status: Status,
     /// Whether the subject should have a report.
-    pub reported: bool,
+    pub needs_report: bool,
     pub action: Option<Action>,
     /// When to evaluate the subject again even if nothing changes.
     pub requeue_at: Option<Timestamp>,
@@ -51,7 +51,7 @@ pub fn evaluate(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -> bool
             status.internal = previous.internal.clone();
         }
         let requeue_at = Some(ctx.now + RETRY_AFTER_PANIC);
-        Evaluation { status, reported: true, action: None, requeue_at, wants_slot: false, panicked: true }
+        Evaluation { status, needs_report: true, action: None, requeue_at, wants_slot: false, panicked: true }
     })
 }
 
@@ -72,6 +72,10 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
             checks::run(ctx, subject, resolved.as_ref(), &mut decision.results);
         }
     }
+    if meta.id.kind.is_workload() && resolved.is_none() {
+        // Without a pod template, none of the code that would stop a workload's timers runs.
+        decision.results.timers.stop_if(|_| true);
+    }
     if let Some(app) = subject.view::<Application>() {
         track_secrets(ctx, app, &mut decision.state, &mut decision.results);
         regenerated::check(ctx, app, &decision.state.secrets, &mut decision.results);
@@ -86,6 +90,8 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
         if let Some(app) = subject.view::<Application>() {
             repair::decide(ctx, app, &mut decision);
         }
+    } else {
+        decision.results.timers.stop_if(|timer| matches!(timer, Timer::Wait(_) | Timer::RepairDue(_)));
     }
     if ctx.settings.dry_run {
         decision.action = None;
@@ -105,11 +111,11 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
     let mut status = Status::compose(ctx.reports.status(meta), findings, &unchecked, ctx.now);
     let is_always_reported =
         matches!(meta.id.kind, Kind::Application | Kind::AzureKeyVaultSecret) || state.workload.is_some();
-    let reported = is_always_reported || !status.findings.is_empty();
+    let needs_report = is_always_reported || !status.findings.is_empty();
     status.application = ctx.app_name(meta).unwrap_or_default();
     status.restart = restart;
     status.internal = state;
-    Evaluation { status, reported, action, requeue_at, wants_slot, panicked: false }
+    Evaluation { status, needs_report, action, requeue_at, wants_slot, panicked: false }
 }
 
 /// The findings of the objects that an Application manages.

@@ -15,7 +15,7 @@ pub struct ExpectedOutput<'a> {
 
 impl ExpectedOutput<'_> {
     /// Whether the controller reports success, so that the output should exist.
-    pub fn is_due(&self) -> bool {
+    pub fn should_exist(&self) -> bool {
         self.provider.state == ProviderState::Synced
     }
 }

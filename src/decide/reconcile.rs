@@ -19,7 +19,7 @@ use crate::model::{Id, Meta, Store};
 /// The current reports, which a reconcile reads and updates.
 pub trait ReportStore: Reports {
     /// Records a subject's status, and whether it should have a report. Returns the previous status if it differed.
-    fn record(&mut self, subject: &Meta, status: Status, wanted: bool) -> Option<Status>;
+    fn record(&mut self, subject: &Meta, status: Status, needs_report: bool) -> Option<Status>;
 
     /// Changes the stored state, unless the subject has been replaced by an object with another UID.
     fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState));
@@ -69,7 +69,7 @@ impl Reconciler {
             self.failures.remove(id);
             return Reconciled { affected: self.update_slot(id, None, None, now), ..Reconciled::default() };
         };
-        let Evaluation { status, reported, mut action, mut requeue_at, wants_slot, panicked } =
+        let Evaluation { status, needs_report, mut action, mut requeue_at, wants_slot, panicked } =
             evaluate(&ctx, subject, &|| self.limiter.admits(id, now));
 
         let state = &status.internal;
@@ -88,7 +88,7 @@ impl Reconciler {
         let pending = state.workload.as_ref().and_then(|restart| restart.pending.as_ref());
         let waiting_since = if wants_slot { pending.map(|pending| pending.first_seen) } else { None };
         let mut affected = self.update_slot(id, taken_until, waiting_since, now);
-        if let Some(previous) = reports.record(&subject.meta, status, reported) {
+        if let Some(previous) = reports.record(&subject.meta, status, needs_report) {
             let ctx = Context { store, reports, settings: &settings, now };
             affected.extend(subjects_to_requeue_after_report(&ctx, subject, &previous));
         }

@@ -245,7 +245,7 @@ fn add_users(ctx: &Context, source: &Id, subjects: &mut BTreeSet<Id>) {
     }
 }
 
-/// Every subject of a namespace, with Applications last.
+/// Every subject of a namespace.
 pub fn subjects_in(store: &Store, namespace: &str) -> Vec<Id> {
     let kinds = <Kind as strum::VariantArray>::VARIANTS.iter().filter(|kind| kind.is_subject());
     let objects = kinds.flat_map(|kind| store.objects(*kind, namespace));

@@ -44,7 +44,7 @@ pub use placement::{Placement, Requirement, Toleration};
 pub use pod::{ContainerStatus, Pod};
 pub use pool::Pool;
 pub use provider::{
-    Advice, Controller, CreationPolicy, MountStatus, ProviderOutput, ProviderState, Refresh, SecretProvider,
+    Advice, CreationPolicy, MountStatus, ProviderOutput, ProviderState, ProviderTraits, Refresh, SecretProvider,
     VaultObject,
 };
 pub use relation::Relation;

@@ -10,7 +10,7 @@ use super::name::Name;
 /// The common form of an AzureKeyVaultSecret, an ExternalSecret and a SecretProviderClass.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SecretProvider {
-    pub controller: &'static Controller,
+    pub controller: &'static ProviderTraits,
     pub outputs: Box<[ProviderOutput]>,
     pub creation: CreationPolicy,
     /// The provider's own labels and annotations are copied onto its outputs.
@@ -27,7 +27,7 @@ pub struct SecretProvider {
 
 /// How the controller of one kind of provider behaves, and the advice to give when it fails.
 #[derive(Debug, PartialEq)]
-pub struct Controller {
+pub struct ProviderTraits {
     pub name: &'static str,
     /// The fix to suggest when the controller does not refresh its objects.
     pub not_running: &'static str,
@@ -117,7 +117,7 @@ pub enum ProviderState {
 
 impl SecretProvider {
     /// A provider that writes only its own keys, and has no schedule and no status.
-    pub fn new(controller: &'static Controller, outputs: impl IntoIterator<Item = ProviderOutput>) -> Self {
+    pub fn new(controller: &'static ProviderTraits, outputs: impl IntoIterator<Item = ProviderOutput>) -> Self {
         Self {
             controller,
             outputs: outputs.into_iter().collect(),

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! The controller reads and updates the report cache, which is in memory. The status writer stores it afterwards, so
-//! that no restart waits for a report. `docs/architecture.md` explains why a crash in between loses nothing.
+//! that a rollout does not wait for a report. `docs/architecture.md` explains what happens after a crash in between.
 
 mod cluster;
 mod controller;

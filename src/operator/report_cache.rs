@@ -21,6 +21,8 @@ pub struct ReportCache {
     failed: BTreeSet<Id>,
     /// The status of the watch of reports, by scope.
     scopes: BTreeMap<Name, CacheStatus>,
+    /// The scopes whose list has begun and not ended. A slow list goes on after its status has become `Unavailable`.
+    listing: BTreeSet<Name>,
     /// Shares equal conditions between reports. Most reports have been healthy since the same second.
     conditions: Pool<[Condition]>,
 }
@@ -30,7 +32,7 @@ pub struct CachedReport {
     pub subject_uid: Uid,
     pub status: Status,
     /// Whether the subject should have a report. If not, the entry only holds timers.
-    pub wanted: bool,
+    pub needs_report: bool,
     pub stored: Option<StoredVersion>,
     /// The stored report may differ from `status`.
     pub dirty: bool,
@@ -96,11 +98,11 @@ impl CachedReport {
     pub fn needs_write(&self) -> bool {
         match &self.stored {
             Some(stored) => {
-                !self.wanted
+                !self.needs_report
                     || stored.subject_uid != self.subject_uid
                     || stored.hash != Some(StatusHash::of(&self.status))
             }
-            None => self.wanted,
+            None => self.needs_report,
         }
     }
 }
@@ -138,8 +140,7 @@ impl ReportCache {
 
     /// Applies a report from the watch. Returns true if someone else wrote it, and its status has replaced ours.
     pub fn observe(&mut self, report: StoredReport) -> bool {
-        let is_listing =
-            ["", &report.subject.namespace].iter().any(|scope| self.status_of(scope) == CacheStatus::Syncing);
+        let is_listing = ["", &report.subject.namespace].iter().any(|scope| self.listing.contains(*scope));
         let entry = self.entries.entry(report.subject.clone()).or_default();
         if is_listing {
             // A list is trusted even if resourceVersions have gone back, as they do after restoring etcd.
@@ -160,7 +161,7 @@ impl ReportCache {
         entry.announced = announcements(&status.findings);
         entry.subject_uid = report.subject_uid;
         entry.status = status;
-        entry.wanted = true;
+        entry.needs_report = true;
         entry.dirty = false;
         entry.write.sent = None;
         self.reindex(&report.subject);
@@ -197,11 +198,13 @@ impl ReportCache {
     }
 
     pub fn begin_list(&mut self, scope: &str) {
+        self.listing.insert(scope.into());
         self.stored_in(scope).for_each(|(_, stored)| stored.listed = false);
     }
 
     /// Treats the reports that the list lacked as deleted.
     pub fn end_list(&mut self, scope: &str) {
+        self.listing.remove(scope);
         let unlisted = self.stored_in(scope).filter(|(_, stored)| !stored.listed);
         let deleted: Vec<_> = unlisted.map(|(subject, stored)| (subject.clone(), stored.version.uid.clone())).collect();
         for (subject, uid) in deleted {
@@ -224,8 +227,8 @@ impl Reports for ReportCache {
 }
 
 impl ReportStore for ReportCache {
-    fn record(&mut self, subject: &Meta, mut status: Status, wanted: bool) -> Option<Status> {
-        if !wanted && status.internal.is_empty() && !self.entries.contains_key(&subject.id) {
+    fn record(&mut self, subject: &Meta, mut status: Status, needs_report: bool) -> Option<Status> {
+        if !needs_report && status.internal.is_empty() && !self.entries.contains_key(&subject.id) {
             return None;
         }
         let entry = self.entries.entry(subject.id.clone()).or_default();
@@ -236,8 +239,8 @@ impl ReportStore for ReportCache {
         }
         status.conditions = self.conditions.share(&status.conditions);
         let has_changed = entry.status != status;
-        entry.dirty |= has_changed || wanted != entry.stored.is_some();
-        entry.wanted = wanted;
+        entry.dirty |= has_changed || needs_report != entry.stored.is_some();
+        entry.needs_report = needs_report;
         let previous = std::mem::replace(&mut entry.status, status);
         self.reindex(&subject.id);
         has_changed.then_some(previous)
@@ -253,7 +256,7 @@ impl ReportStore for ReportCache {
 
     fn retire(&mut self, subject: &Id) {
         if let Some(entry) = self.entry(subject) {
-            entry.wanted = false;
+            entry.needs_report = false;
             entry.dirty = true;
             entry.announced.clear();
             self.failed.remove(subject);
@@ -273,7 +276,7 @@ mod tests {
 
     fn meta(uid: &str) -> Meta {
         let mut world = World::new(&[]);
-        world.store(deployment("web").with("/metadata/uid", uid));
+        world.apply(deployment("web").with("/metadata/uid", uid));
         world.store.object(&web()).unwrap().meta.clone()
     }
 
@@ -293,9 +296,9 @@ mod tests {
     /// A synced cache that has listed the report `status("stored")` at resourceVersion 10.
     fn synced() -> ReportCache {
         let mut cache = ReportCache::default();
-        cache.set_status("", CacheStatus::Syncing);
+        cache.begin_list("");
         assert!(cache.observe(report(10, status("stored"))));
-        cache.set_status("", CacheStatus::Synced);
+        cache.end_list("");
         cache
     }
 
@@ -341,9 +344,19 @@ mod tests {
     #[test]
     fn a_list_counts_even_if_resource_versions_have_gone_back() {
         let mut cache = synced();
-        cache.set_status("", CacheStatus::Syncing);
+        cache.begin_list("");
         assert!(cache.observe(report(3, status("restored"))));
         assert_eq!(entry(&mut cache).stored.as_ref().unwrap().version.resource_version, 3);
+    }
+
+    #[test]
+    fn a_list_that_was_given_up_on_and_then_arrives_keeps_the_baseline() {
+        let mut cache = synced();
+        cache.begin_list("");
+        cache.set_status("", CacheStatus::Unavailable);
+        cache.observe(report(10, status("stored")));
+        cache.end_list("");
+        assert_eq!(entry(&mut cache).status, status("stored"));
     }
 
     #[test]

@@ -101,7 +101,7 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
             .map(|object| WriteTarget::from(&object.meta));
         entry.write.running = true;
         entry.dirty = false;
-        (subject, entry.wanted.then(|| entry.status.clone()), entry.needs_write())
+        (subject, entry.needs_report.then(|| entry.status.clone()), entry.needs_write())
     };
     let outcome = if needs_write { write_report(cluster, id, subject.as_ref(), status.as_ref()).await } else { Ok(()) };
 
@@ -131,7 +131,7 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
         cluster.metrics.count_write("report", outcome.is_ok());
     }
     let holds_state = subject.is_some() && !entry.status.internal.is_empty();
-    if !entry.dirty && !entry.wanted && entry.stored.is_none() && !holds_state {
+    if !entry.dirty && !entry.needs_report && entry.stored.is_none() && !holds_state {
         state.reports.remove(id);
     }
     enqueue(cluster, &mut state.reports, id);

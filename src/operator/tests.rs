@@ -182,5 +182,5 @@ async fn a_resync_includes_a_deleted_subject_that_still_has_a_report() {
     operator.cluster.start_resync(&mut operator.cluster.state.lock());
     assert!(operator.resynced().contains(&id(WEB)));
     assert!(!operator.restarts_web());
-    assert!(!operator.cluster.state.lock().reports.entry(&id(WEB)).unwrap().wanted);
+    assert!(!operator.cluster.state.lock().reports.entry(&id(WEB)).unwrap().needs_report);
 }

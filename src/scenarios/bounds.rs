@@ -27,7 +27,7 @@ fn deployment_with_env(field: &str, items: impl Iterator<Item = Value>) -> Value
 fn world_without_pods(objects: impl IntoIterator<Item = Value>) -> World {
     let mut world = World::new(&["--quiet-period=0s"]);
     world.controllers_run = false;
-    objects.into_iter().for_each(|object| world.store(object));
+    objects.into_iter().for_each(|object| world.apply(object));
     world.skip(600);
     world
 }

@@ -77,3 +77,17 @@ fn creating_an_optional_secret_restarts_with_the_syncproof_annotation_but_not_wi
         assert_eq!(world.restarts(WEB), restarts);
     }
 }
+
+#[test]
+fn a_rollout_whose_deployment_comes_back_gets_a_new_grace_period() {
+    let template = deployment("template").replicas(0).env_from("Secret/late");
+    let reference = json!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": "template" });
+    let mut world = World::new(&[]);
+    world.put(template.clone());
+    world.put(rollout("web").merged(json!({ "spec": { "template": null, "workloadRef": reference } })));
+    assert_eq!(world.reports[&id("Rollout/web")].internal.timers.iter().count(), 1);
+    world.delete("Deployment/template");
+    world.skip(3600);
+    world.put(template);
+    assert_eq!(world.codes("Rollout/web"), []);
+}

@@ -39,7 +39,7 @@ fn a_panic_makes_the_report_unknown_and_the_change_is_delivered_once_the_checks_
     world.reports.insert(id(WEB), evaluation.status);
     assert_eq!(world.ready(WEB), (ConditionStatus::Unknown, "CheckFailed"));
 
-    let snapshot = world.snapshot(true);
+    let snapshot = world.snapshot();
     assert!(snapshot.reports[&id(WEB)].unchecked().any(|condition| condition.reason == "CheckFailed"));
 
     world.restart_operator();

@@ -37,7 +37,7 @@ fn replay(world: &mut World, name: &str, shape: Shape) {
     let recording: Value = serde_saphyr::from_str(&text).unwrap();
     world.now = recording["at"].as_str().unwrap().parse().unwrap();
     for object in recording["objects"].as_array().unwrap().iter().cloned() {
-        world.store(if let Shape::Version2 = shape { tracked_by_label(object) } else { object });
+        world.apply(if let Shape::Version2 = shape { tracked_by_label(object) } else { object });
     }
     world.wait(2);
 }

@@ -31,7 +31,7 @@ fn started_on(stored: &Value) -> World {
     for _ in 0..1000 {
         world.next_serial();
     }
-    list(stored, "objects").iter().for_each(|object| world.store(object.clone()));
+    list(stored, "objects").iter().for_each(|object| world.apply(object.clone()));
     world.reports.extend(
         list(stored, "reports").iter().map(parse_losslessly).map(|parsed| (parsed.subject, parsed.status.unwrap())),
     );

@@ -213,3 +213,14 @@ fn an_unschedulable_surge_pod_is_reported_even_if_nodes_cannot_be_read() {
     assert_eq!(world.finding(WEB, Code::SurgeUnschedulable).severity, Severity::Critical);
     assert_eq!(world.finding(WEB, Code::RolloutIncomplete).severity, Severity::Info);
 }
+
+#[test]
+fn a_replacement_for_a_pod_that_is_stuck_terminating_is_not_a_rollout() {
+    let mut world = World::settled(&[], [deployment("web")]);
+    world.controllers_run = false;
+    let pod = world.pods(WEB).remove(0);
+    world.put(pod.clone().with("/metadata/deletionTimestamp", world.time(0)));
+    world.start_containers(pod.merged(json!({ "metadata": { "name": "replacement", "uid": null } })), false);
+    world.skip(3600);
+    world.assert_silent();
+}

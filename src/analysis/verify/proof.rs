@@ -256,7 +256,8 @@ fn rollout_fault(resolved: &ResolvedWorkload) -> Option<String> {
     // Count a terminating pod as old. It still serves, and may have old configuration even if its template is current.
     let rollout =
         RolloutStatus::new(resolved, |owned| owned.pod.meta.deleting || !resolved.has_current_template(owned));
-    let (ready, wanted) = (rollout.ready(), rollout.wanted);
+    // Proof also needs the pods beyond `replicas` to be ready.
+    let (ready, wanted) = (rollout.ready(), rollout.wanted.max(rollout.new.len()));
     let mut faults = Vec::new();
     if ready < wanted {
         let reasons = rollout.new.iter().flat_map(|owned| {

@@ -129,6 +129,7 @@ pub struct ActiveRestart {
     /// The UID of the pod that was last evicted.
     #[serde(skip_serializing_if = "is_default")]
     pub evicted: Option<Uid>,
+    /// The restart has stalled with an unready pod. This counts towards `--max-failed-rollouts`.
     #[serde(skip_serializing_if = "is_default")]
     pub failed: bool,
 }

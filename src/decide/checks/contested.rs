@@ -146,7 +146,7 @@ fn open_to_pruning(ctx: &Context, expected: &ExpectedOutput, target: View<Config
 fn not_owned(ctx: &Context, expected: &ExpectedOutput, target: View<ConfigObject>) -> Option<Finding> {
     let provider = expected.provider;
     let own_manager = provider.controller.owning_manager?;
-    if !expected.is_due() || target.meta.owners.iter().any(|owner| owner.uid == provider.meta.uid) {
+    if !expected.should_exist() || target.meta.owners.iter().any(|owner| owner.uid == provider.meta.uid) {
         return None;
     }
     let warning = latest_warning(ctx, provider.id(), None).filter(|warning| warning.reason == "ErrResourceExists");

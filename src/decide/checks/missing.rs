@@ -65,7 +65,7 @@ fn absent_vault_objects(ctx: &Context, resolved: &ResolvedWorkload) -> Vec<Missi
 
 pub fn check_outputs(ctx: &Context, provider: View<SecretProvider>, outputs: &[ExpectedOutput], results: &mut Results) {
     let is_explained = Code::SourceMissing.cause_among(&results.findings).is_some();
-    let due = outputs.iter().filter(|expected| expected.is_due() && !is_explained);
+    let due = outputs.iter().filter(|expected| expected.should_exist() && !is_explained);
     for missing in past_grace(ctx, provider.meta, due.filter_map(|it| missing_part(ctx, it)).collect(), results) {
         let requires_it = |reader: View<Workload>| {
             let mut references = reader

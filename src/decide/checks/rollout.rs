@@ -32,13 +32,14 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
         return;
     }
     let rollout = RolloutStatus::new(resolved, |owned| !resolved.has_current_template(owned));
-    let (new, old) = (&rollout.new, &rollout.old);
-    let unready: Vec<&OwnedPod> = new.iter().filter(|owned| !owned.pod.ready).collect();
+    let old = &rollout.old;
+    let unready: Vec<&OwnedPod> = rollout.new.iter().filter(|owned| !owned.pod.ready).collect();
     let mut pods_are_overdue = || {
         // An unready pod counts only while the new template has not yet worked. A later failure is not a rollout
         // problem.
-        let new_pods_failing = !unready.is_empty()
-            && (status.mid_update || (unready.len() == new.len() && new.iter().all(|it| it.pod.never_ready)));
+        let mut of_template = resolved.pods.iter().filter(|owned| resolved.has_current_template(owned));
+        let has_worked = of_template.any(|it| it.pod.ready || !it.pod.never_ready || it.pod.meta.deleting);
+        let new_pods_failing = !unready.is_empty() && (status.mid_update || !has_worked);
         // Skip Argo Rollouts, which keep old pods for as long as their steps and analysis require.
         workload.kind() != Kind::Rollout
             && !status.revision.is_empty()

@@ -18,7 +18,7 @@ impl RestartContext<'_> {
         Finding::about(self.resolved.workload.id(), code, severity, message)
     }
 
-    /// Sets the Ready condition to Unknown without adding a finding, for a restart that is pending or under way.
+    /// Sets `PodsStale`, and so `Ready`, to Unknown without adding a finding, while a restart is pending or under way.
     pub fn not_ready_yet(&self, results: &mut Results, message: String) {
         results.unknown(ConditionType::PodsStale, Reason::Restarting, message);
     }

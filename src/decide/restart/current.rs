@@ -12,9 +12,9 @@ pub struct CurrentInputs {
     /// Sorted by id.
     pub inputs: Vec<Input>,
     /// The fingerprints that a pod would get if it started at this moment. A restart makes them the stored baseline.
-    pub baseline: Baseline,
+    pub fingerprints: Baseline,
     /// A hash of the inputs that can trigger a restart. It goes into the restart marker.
-    pub token: Digest,
+    pub inputs_hash: Digest,
     /// The inputs that differ from the stored baseline.
     pub changed: Vec<InputId>,
 }
@@ -22,7 +22,7 @@ pub struct CurrentInputs {
 impl CurrentInputs {
     /// Compares the inputs with the baseline. A difference that must not restart the workload, such as a new reference
     /// or an ignored Secret, is written into the baseline.
-    pub fn compare(restart: &RestartContext, state: &mut RestartState) -> Self {
+    pub fn compare_and_rebase(restart: &RestartContext, state: &mut RestartState) -> Self {
         let inputs = read_inputs(restart.ctx, restart.resolved, restart.policy, state);
         let lists = hash_of_lists(restart);
         let (mut baseline, mut latest, mut changed) = (Vec::new(), Vec::new(), Vec::new());
@@ -43,10 +43,11 @@ impl CurrentInputs {
         let is_known = |kind| restart.policy.rule(kind).named.is_empty() || restart.ctx.store.is_known(kind, namespace);
         state.lists = if RELOADER_KINDS.into_iter().all(is_known) { lists } else { None };
 
-        let mut current = Self { inputs, baseline: latest.into_iter().collect(), token: Digest::default(), changed };
+        let mut current =
+            Self { inputs, fingerprints: latest.into_iter().collect(), inputs_hash: Digest::default(), changed };
         let triggers = current.inputs.iter().filter(|input| input.triggers_restart).map(|input| &input.id);
         let owner = restart.resolved.template_owner.meta.uid.to_compact_string();
-        current.token = Digest::of_public(current.entries(triggers).chain([owner]));
+        current.inputs_hash = Digest::of_public(current.entries(triggers).chain([owner]));
         current
     }
 
@@ -61,7 +62,7 @@ impl CurrentInputs {
 
     /// The id and the current fingerprint of each input in `ids`, as text for hashing.
     pub fn entries<'a>(&'a self, ids: impl Iterator<Item = &'a InputId>) -> impl Iterator<Item = Name> {
-        ids.filter_map(|id| Some([id.to_compact_string(), self.baseline.get(id)?.to_compact_string()])).flatten()
+        ids.filter_map(|id| Some([id.to_compact_string(), self.fingerprints.get(id)?.to_compact_string()])).flatten()
     }
 
     /// A digest of the content of `source`, which is the same for every workload that reads it.
@@ -70,7 +71,7 @@ impl CurrentInputs {
             Some(found) => found.content(),
             None => {
                 let own = self.inputs.iter().filter(|input| input.source == *source);
-                Digest::of_public(own.filter_map(|input| self.baseline.get(&input.id)).map(ToString::to_string))
+                Digest::of_public(own.filter_map(|input| self.fingerprints.get(&input.id)).map(ToString::to_string))
             }
         }
     }

@@ -18,7 +18,7 @@ pub fn first_state(restart: &RestartContext) -> RestartState {
 
 pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> CurrentInputs {
     track_mounts(restart.ctx, restart.resolved, restart.policy, state);
-    let mut current = CurrentInputs::compare(restart, state);
+    let mut current = CurrentInputs::compare_and_rebase(restart, state);
 
     // A marker with a higher sequence number than the report's means that a restart was made, and a crash lost its
     // record. Under `workloadRef` the marker can also come from another Rollout, whose restart replaces these pods too.
@@ -29,7 +29,7 @@ pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> Cur
     {
         state.sequence = marker.sequence;
         let has_our_key = marker.key_id == restart.ctx.store.key_id;
-        if has_our_key && marker.inputs == current.token.to_string() {
+        if has_our_key && marker.inputs == current.inputs_hash.to_string() {
             update_pending(restart, &current, state, false);
             let generation = restart.resolved.template_owner.meta.generation;
             transitions::activate(restart, &current, state, RestartMethod::Template, Some(generation));
@@ -54,8 +54,8 @@ fn update_pending(restart: &RestartContext, current: &CurrentInputs, state: &mut
         return;
     }
 
-    // Only the first change of a pending restart is dated, because `managedFields` has only the time of the latest
-    // write.
+    // `written` is set only for the first change of a pending restart, because `managedFields` has only the time of the
+    // latest write.
     let mut written = None;
     if previous.is_none() && !pods_may_differ {
         let times = current.changed.iter().map(|id| current.get(id)?.changed_by(state.baseline.get(id)?.fingerprint));
@@ -75,10 +75,10 @@ fn update_pending(restart: &RestartContext, current: &CurrentInputs, state: &mut
     let env_only = !pending.pods_may_differ && current.among(&pending.inputs).all(|input| input.env_only);
     pending.inputs.truncate(MAX_PENDING_INPUTS);
 
-    // A new target restarts the quiet period. It covers only the inputs that have changed, so that a deploy that adds a
-    // reference does not extend the wait.
+    // A new value of a changed input starts the quiet period again. Other inputs are left out of this hash, so that a
+    // deploy that adds a reference does not extend the wait.
     let target = if pending.pods_may_differ {
-        current.token
+        current.inputs_hash
     } else {
         Digest::of_public(current.entries(pending.inputs.iter().chain(&current.changed)))
     };

@@ -18,7 +18,7 @@ use crate::model::{Application, ConfigObject, LocalId, View};
 const RECOVERY_POLL: SignedDuration = SignedDuration::from_secs(10);
 
 /// Every hold whose cause is present, in order of precedence. This also stops the timers of holds whose cause is gone.
-pub fn all(
+pub fn update_holds(
     restart: &RestartContext,
     current: &CurrentInputs,
     pending: &PendingRestart,

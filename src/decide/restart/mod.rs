@@ -9,7 +9,7 @@
 //! 1. Update the stored [`RestartState`] from the cluster: a change becomes pending (`detect`), a pending change that
 //!    needs no restart is dropped (`pending`), and a finished restart is cleared (`progress`).
 //! 2. Compute the [`Phase`] from that state (`phase`).
-//! 3. Act on the phase (`act`, below).
+//! 3. Act on the phase (`plan`, below).
 
 mod backoff;
 mod context;
@@ -75,7 +75,7 @@ pub fn decide<'a>(
             phase => break phase,
         }
     };
-    act(&restart, &phase, &current, &state, decision);
+    plan(&restart, &phase, &current, &state, decision);
 
     decision.state.workload = Some(state.into());
     decision.restart = published_status(&restart, &phase, decision);
@@ -92,7 +92,7 @@ fn stop_waits_unless_pending(state: &RestartState, timers: &mut Timers) {
 }
 
 /// Adds the findings and the action for `phase` to the decision.
-fn act(
+fn plan(
     restart: &RestartContext,
     phase: &Phase,
     current: &CurrentInputs,

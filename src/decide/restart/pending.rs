@@ -34,9 +34,9 @@ pub fn drop_if_needless(
 ) {
     let Some(pending) = state.pending.as_deref() else { return };
     if pods_are_fresh(restart, pending)
-        || (was_undone(restart, current, pending) && waits::is_debounced(restart, current, pending, timers))
+        || (was_undone(restart, current, pending) && waits::has_settled(restart, current, pending, timers))
     {
-        state.baseline = current.baseline.clone();
+        state.baseline = current.fingerprints.clone();
         state.pending = None;
     }
 }
@@ -62,7 +62,7 @@ fn was_undone(restart: &RestartContext, current: &CurrentInputs, pending: &Pendi
     // An input that cannot be read keeps its baseline value, which does not mean that it has gone back to that value.
     let is_unreadable = |input: &Input| {
         !matches!(input.value, InputValue::Present(_))
-            && current.baseline.get(&input.id).is_some_and(|entry| !entry.is_absent())
+            && current.fingerprints.get(&input.id).is_some_and(|entry| !entry.is_absent())
     };
     // The latest start time at which a pod can have read the temporary value. It includes every pod that existed when
     // the undo was seen, because the operator's clock may be behind the cluster's.

@@ -10,7 +10,7 @@ use super::{holds, waits};
 use crate::api::{PendingRestart, RestartMethod, RestartState};
 use crate::decide::timers::Timers;
 
-/// The phase is never stored. Each reconcile computes it from the stored state and the cluster.
+/// Each reconcile computes the phase from the stored state and the cluster. No decision reads the previous phase.
 ///
 /// The variant names are published as `status.restart.phase`, so they must not change.
 #[derive(strum::IntoStaticStr)]
@@ -77,10 +77,10 @@ fn of_pending_change(
 ) -> Phase {
     let (workload, settings) = (restart.resolved.workload, restart.ctx.settings);
     // These two calls also stop the timers of waits that have ended, so they must run before any early return.
-    let rollout_wait = waits::for_rollout(restart, pending, state, timers);
-    let holds = holds::all(restart, current, pending, state, timers);
+    let rollout_wait = waits::update_rollout_wait(restart, pending, state, timers);
+    let holds = holds::update_holds(restart, current, pending, state, timers);
 
-    if !waits::is_debounced(restart, current, pending, timers) {
+    if !waits::has_settled(restart, current, pending, timers) {
         return Phase::Debouncing;
     }
     // At zero replicas the remaining pods are about to go, unless the workload is scaled up again first.

@@ -13,7 +13,7 @@ use crate::decide::results::Results;
 use crate::decide::timers::Timers;
 use crate::decide::workload::freshness::{Freshness, freshness};
 use crate::decide::workload::rollout::RolloutStatus;
-use crate::model::OwnedPod;
+use crate::model::{CacheStatus, Kind, OwnedPod};
 
 /// How many times a removed marker is written again before `RestartReverted` is reported.
 const MAX_MARKER_RETRIES: u32 = 2;
@@ -39,13 +39,14 @@ pub enum Step {
     RewriteMarker,
     SetRestartAt,
     Evict(WriteTarget),
-    RunJob,
+    /// Runs a CronJob once, or re-creates a Job.
+    StartJob,
 }
 
 impl Step {
     /// Whether this step is the single write that starts a restart by `restartAt` or by a new Job.
     pub fn is_first_write(&self) -> bool {
-        matches!(self, Step::SetRestartAt | Step::RunJob)
+        matches!(self, Step::SetRestartAt | Step::StartJob)
     }
 }
 
@@ -64,12 +65,12 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
     }
     let rollout = rollout_status(restart, active, sequence);
     let first_write = if workload.kind().is_batch() {
-        Some(Step::RunJob)
+        Some(Step::StartJob)
     } else {
         let is_unsent = active.generation.is_none() && workload.restart_at < Some(active.started);
         (active.method == RestartMethod::RestartAt && is_unsent).then_some(Step::SetRestartAt)
     };
-    if first_write.is_none() && marker != MarkerState::Unseen && is_finished(restart, &rollout) {
+    if first_write.is_none() && marker != MarkerState::Unseen && is_finished(restart, active, &rollout) {
         state.active = None;
         return None;
     }
@@ -112,7 +113,7 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
 #[derive(PartialEq)]
 enum MarkerState {
     /// The restart uses no marker, or its marker is not known to have been removed.
-    Fine,
+    NotRemoved,
     /// The watch has not shown the marker write yet.
     Unseen,
     /// The marker is gone, and the controller has gone back to the old pods.
@@ -134,10 +135,10 @@ fn marker_state(restart: &RestartContext, state: &RestartState, timers: &mut Tim
         return MarkerState::Unseen;
     }
     timers.stop_unless(Timer::MarkerRemoved, is_removed);
-    if is_removed { MarkerState::Removed } else { MarkerState::Fine }
+    if is_removed { MarkerState::Removed } else { MarkerState::NotRemoved }
 }
 
-/// A pod is old unless this restart created it, or it started after the change for another reason.
+/// A pod is new if this restart created it, or if it started after the change. All other pods are old.
 fn rollout_status<'a>(restart: &RestartContext<'a>, active: &ActiveRestart, sequence: u32) -> RolloutStatus<'a> {
     RolloutStatus::new(restart.resolved, |owned| {
         let is_replacement = match active.method {
@@ -148,8 +149,14 @@ fn rollout_status<'a>(restart: &RestartContext<'a>, active: &ActiveRestart, sequ
     })
 }
 
-fn is_finished(restart: &RestartContext, rollout: &RolloutStatus) -> bool {
+fn is_finished(restart: &RestartContext, active: &ActiveRestart, rollout: &RolloutStatus) -> bool {
     let (resolved, status) = (restart.resolved, &restart.resolved.workload.status);
+    // Evictions leave the workload's status unchanged, so only a complete list of pods shows that they are done.
+    let is_unavailable =
+        |kind| restart.ctx.store.cache_status.get(kind, resolved.workload.namespace()) == CacheStatus::Unavailable;
+    if active.method != RestartMethod::Template && [Kind::Pod, Kind::ReplicaSet].into_iter().any(is_unavailable) {
+        return false;
+    }
     if !resolved.pods.is_empty() {
         return rollout.is_finished();
     }

@@ -48,12 +48,12 @@ pub fn activate(
     let cause = |source: &LocalId| (InputId::Whole(source.clone()), current.content_of(restart, source));
     let causes = sources_of(&inputs).into_iter().take(MAX_CAUSES).map(cause).collect();
     inputs.truncate(MAX_CAUSES);
-    state.baseline = current.baseline.clone();
+    state.baseline = current.fingerprints.clone();
     state.active = Some(Box::new(ActiveRestart {
         method,
         // Argo Rollouts replaces the pods created before `restartAt`, so that must be later than all of them.
         started: if method == RestartMethod::RestartAt { next_second(now.max(resolved.newest_pod())) } else { now },
-        token: current.token,
+        token: current.inputs_hash,
         inputs,
         causes,
         change,

@@ -23,7 +23,7 @@ const CONTROLLER_LAG: SignedDuration = SignedDuration::from_secs(5);
 const CSI_SECRET_LAG: SignedDuration = SignedDuration::from_secs(15);
 
 /// Whether no further change is expected to follow the pending one.
-pub fn is_debounced(
+pub fn has_settled(
     restart: &RestartContext,
     current: &CurrentInputs,
     pending: &PendingRestart,
@@ -37,6 +37,8 @@ pub fn is_debounced(
     let quiet_until = (pending.change.seen + quiet).min(pending.first_seen + settings.max_wait.max(quiet));
     let min_delay = restart.policy.delay.unwrap_or_default().max(vault_poll_delay(restart, current, pending));
     if !timers.is_due(quiet_until.max(pending.first_seen + min_delay)) {
+        // A further change gets its own full waits.
+        timers.stop_if(|timer| matches!(timer, Timer::Wait(_)));
         return false;
     }
     let csi_has_settled = match csi {
@@ -115,7 +117,7 @@ fn csi_rotation(restart: &RestartContext, current: &CurrentInputs, pending: &Pen
 
 /// The limit of the wait for a running rollout that may make the restart unnecessary, or for the data that would show
 /// such a rollout. `None` if there is nothing to wait for. This also stops the timers of waits that have ended.
-pub fn for_rollout(
+pub fn update_rollout_wait(
     restart: &RestartContext,
     pending: &PendingRestart,
     state: &RestartState,

@@ -11,7 +11,7 @@ use crate::model::{Digest, Kind, LocalId, Name, View, Workload};
 
 /// The action that writes the marker of the active restart in `next`. If the write succeeds, `next` is stored as the
 /// restart state, and the other fields of the internal state come from `rest`.
-pub fn mark(restart: &RestartContext, next: RestartState, rest: &InternalState) -> Option<Action> {
+pub fn mark(restart: &RestartContext, next: RestartState, internal: &InternalState) -> Option<Action> {
     let active = next.active.as_deref()?;
     Some(Action {
         target: restart.resolved.template_owner.meta.into(),
@@ -19,11 +19,16 @@ pub fn mark(restart: &RestartContext, next: RestartState, rest: &InternalState) 
         // The marker itself records the restart.
         persist_before_write: false,
         event: Some(restart_event(restart, active)),
-        state_on_success: InternalState { workload: Some(next.into()), ..rest.clone() },
+        state_on_success: InternalState { workload: Some(next.into()), ..internal.clone() },
     })
 }
 
-pub fn for_step(restart: &RestartContext, step: &Step, state: &RestartState, rest: &InternalState) -> Option<Action> {
+pub fn for_step(
+    restart: &RestartContext,
+    step: &Step,
+    state: &RestartState,
+    internal: &InternalState,
+) -> Option<Action> {
     let (workload, mut next) = (restart.resolved.workload, state.clone());
     let active = next.active.as_deref_mut()?;
     let mut event = restart_event(restart, active);
@@ -33,7 +38,7 @@ pub fn for_step(restart: &RestartContext, step: &Step, state: &RestartState, res
             active.retries += 1;
             active.generation = Some(transitions::generation_after_marking(restart));
             next.sequence = next.sequence.saturating_add(1);
-            return mark(restart, next, rest);
+            return mark(restart, next, internal);
         }
         Step::SetRestartAt => {
             active.generation = Some(workload.meta.generation);
@@ -47,7 +52,7 @@ pub fn for_step(restart: &RestartContext, step: &Step, state: &RestartState, res
             }
             (pod.clone(), Write::Evict)
         }
-        Step::RunJob => {
+        Step::StartJob => {
             let name = job_name(workload, active);
             next.active = None;
             let write =
@@ -55,7 +60,7 @@ pub fn for_step(restart: &RestartContext, step: &Step, state: &RestartState, res
             (workload.meta.into(), write)
         }
     };
-    let state_on_success = InternalState { workload: Some(next.into()), ..rest.clone() };
+    let state_on_success = InternalState { workload: Some(next.into()), ..internal.clone() };
     Some(Action { target, write, persist_before_write: true, state_on_success, event: Some(event) })
 }
 

@@ -18,7 +18,7 @@ impl<'a> RolloutStatus<'a> {
     pub fn new(resolved: &ResolvedWorkload<'a>, is_old: impl Fn(&OwnedPod) -> bool) -> Self {
         let (old, mut new): (Vec<OwnedPod>, Vec<OwnedPod>) = resolved.pods.iter().partition(|owned| is_old(owned));
         new.retain(|owned| !owned.pod.meta.deleting);
-        let wanted = new.len().max(resolved.workload.replicas as usize);
+        let wanted = resolved.workload.replicas as usize;
         Self { old, new, wanted, is_observed: resolved.is_observed() }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::client::json::Json;
 use crate::model::{
-    Advice, Controller, Digest, Id, KeySet, Kind, LocalId, Meta, ProviderOutput, ProviderState, Refresh,
+    Advice, Digest, Id, KeySet, Kind, LocalId, Meta, ProviderOutput, ProviderState, ProviderTraits, Refresh,
     SecretProvider, VaultObject,
 };
 use crate::observe::key::HmacKey;
@@ -14,7 +14,7 @@ const MISSING: Advice = Advice {
           that name that akv2k8s does not own, and a quota.",
 };
 
-static CONTROLLER: Controller = Controller {
+static CONTROLLER: ProviderTraits = ProviderTraits {
     name: "akv2k8s",
     not_running: "Look at the akv2k8s controller, its identity and its route to Azure, not at this object",
     refresh_annotation: None,

@@ -3,13 +3,13 @@
 use crate::client::json::Json;
 use crate::config::parse_switch;
 use crate::model::{
-    Advice, Controller, Id, KeySet, Kind, LocalId, Meta, MountStatus, ProviderOutput, ProviderState, Refresh,
+    Advice, Id, KeySet, Kind, LocalId, Meta, MountStatus, ProviderOutput, ProviderState, ProviderTraits, Refresh,
     SecretProvider,
 };
 use crate::observe::key::HmacKey;
 use crate::observe::parse::shape::{Shape, check_shape};
 
-static CONTROLLER: Controller = Controller {
+static CONTROLLER: ProviderTraits = ProviderTraits {
     name: "the CSI driver",
     not_running: "Check that the CSI driver runs on the pod's node",
     refresh_annotation: None,

@@ -8,7 +8,7 @@ use crate::client::json::Json;
 use crate::client::redact::redact;
 use crate::config::parse_duration;
 use crate::model::{
-    Advice, Controller, KeySet, Kind, LocalId, Meta, ProviderOutput, ProviderState, Refresh, SecretProvider,
+    Advice, KeySet, Kind, LocalId, Meta, ProviderOutput, ProviderState, ProviderTraits, Refresh, SecretProvider,
 };
 use crate::observe::parse::meta::condition;
 use crate::observe::parse::shape::{Shape, check_shape};
@@ -19,7 +19,7 @@ const MISSING: Advice = Advice {
     fix: "Check that each remote key exists. With creationPolicy Merge, something else must create the Secret.",
 };
 
-static CONTROLLER: Controller = Controller {
+static CONTROLLER: ProviderTraits = ProviderTraits {
     name: "External Secrets",
     not_running: "Check that the External Secrets controller runs, and that it handles the store's controller class",
     refresh_annotation: Some("force-sync"),

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use kube::api::WatchParams;
-use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::backoff::{GIVE_UP_AFTER, WatchBackoff, is_server_down};
@@ -91,17 +90,14 @@ impl ListWatch<'_> {
         }
     }
 
-    /// Lists the collection into the handler. If no item arrives for `GIVE_UP_AFTER` although the API server is up, the
-    /// kind becomes Unavailable so that reconciles stop waiting for it. The list itself continues.
+    /// Lists the collection into the handler. If no list receives data for `GIVE_UP_AFTER` although the API server is
+    /// up, the kind becomes Unavailable so that reconciles stop waiting for it. The list itself continues. The progress
+    /// of other lists counts, because this one may only be waiting for its turn to be read.
     async fn list(&self, version: &'static str) -> Result<String, ApiError> {
-        let item_arrived = Notify::new();
-        let apply = |item: &Json| {
-            item_arrived.notify_one();
-            self.handler.apply(version, item);
-        };
+        let apply = |item: &Json| self.handler.apply(version, item);
         let watchdog = async {
             loop {
-                if timeout(GIVE_UP_AFTER, item_arrived.notified()).await.is_err()
+                if timeout(GIVE_UP_AFTER, self.lister.progress.notified()).await.is_err()
                     && !is_server_down(&self.lister.client).await
                 {
                     self.handler.set_error(Some(&ApiError::Timeout));

@@ -5,7 +5,7 @@ use crate::analysis::causes::{Group, group};
 
 /// The title of each problem, followed by the codes of its effects.
 fn problems(world: &World) -> Vec<String> {
-    let snapshot = world.snapshot(true);
+    let snapshot = world.snapshot();
     let problems = group(&snapshot, &Vec::from_iter(&snapshot.reports));
     let effects = |groups: &[Group]| -> String { groups.iter().map(|effect| format!(" > {}", effect.code)).collect() };
     problems.iter().map(|problem| problem.cause.title() + &effects(&problem.effects)).collect()
@@ -43,5 +43,5 @@ fn a_muted_finding_from_the_operators_report_stays_muted_whatever_its_severity_f
         World::settled(&["--severity=PodsRunOldConfig=critical"], [secret("db", &[("password", "a")]), muted]);
     world.set(DB, "password", "b");
     world.wait(30);
-    assert_eq!(world.snapshot(true).reports[&id(WEB)].severity, Some(Severity::Info));
+    assert_eq!(world.snapshot().reports[&id(WEB)].severity, Some(Severity::Info));
 }

@@ -4,7 +4,7 @@ use super::*;
 use crate::analysis::chain::view::{ChainNode, ChainView};
 
 fn view(world: &World, focus: &str) -> ChainView {
-    ChainView::around(&world.snapshot(true), &id(focus))
+    ChainView::around(&world.snapshot(), &id(focus))
 }
 
 /// The kinds in a tree, as in `Deployment(Pod Pod)`. A node's findings follow its kind.

@@ -11,7 +11,7 @@ fn no_expectations() -> Expected {
 }
 
 fn prove(world: &World, expected: &Expected) -> Result<Proof, Unprovable> {
-    let snapshot = world.snapshot(true);
+    let snapshot = world.snapshot();
     Proof::of(&snapshot, snapshot.store.get(&id(SHOP)).unwrap(), expected, None)
 }
 

@@ -67,7 +67,7 @@ impl World {
         let app = application("shop", &[])
             .merged(json!({ "spec": { "source": git_source() }, "status": { "sourceType": "Helm" } }));
         let mut world = World::new(flags);
-        objects.into_iter().chain([app]).for_each(|object| world.store(object));
+        objects.into_iter().chain([app]).for_each(|object| world.apply(object));
         world
     }
 

@@ -73,7 +73,7 @@ fn a_regeneration_while_the_operator_was_down_holds_restarts() {
 fn restarts_are_held_when_the_app_is_in_another_cluster() {
     let remote = |installer: &str, shape: fn(Value) -> Value| {
         let mut world = World::new(NO_QUIET_PERIOD);
-        consumers().into_iter().for_each(|object| world.store(object));
+        consumers().into_iter().for_each(|object| world.apply(object));
         world.write(installer, shape(db_secret("1")));
         world.wait(SETTLE);
         world.write(ARGOCD, shape(db_secret("2")));

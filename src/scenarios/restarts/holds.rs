@@ -137,3 +137,15 @@ fn scaling_does_not_reset_the_wait_for_a_sync() {
     }
     assert_eq!(world.restarts(WEB), 1);
 }
+
+#[test]
+fn a_further_change_restarts_the_wait_for_a_sync() {
+    let mut world = shop(&["--max-wait=1h"], web());
+    let running = json!({ "status": { "operationState": { "phase": "Running", "startedAt": world.time(0) } } });
+    world.put(application("shop", &["apps/Deployment/web"]).merged(running));
+    for password in ["b", "c"] {
+        world.set(DB, "password", password);
+        world.wait(290);
+    }
+    assert_eq!(world.phase(WEB), "Held/AppSyncing");
+}

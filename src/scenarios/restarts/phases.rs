@@ -128,3 +128,36 @@ fn an_eviction_that_stays_blocked_is_retried_without_rewriting_the_report() {
     world.wait(30);
     assert_eq!((world.phase(WEB), passwords(&world, WEB)), ("InSync".into(), vec!["b".to_owned(); 2]));
 }
+
+#[test]
+fn evictions_do_not_count_as_done_while_pods_cannot_be_listed() {
+    let mut world = shop(&[], web().replicas(4).annotation("syncproof.dev/restart-strategy", "evict"));
+    world.set(DB, "password", "b");
+    world.wait(6);
+    world.operator_runs = false;
+    world.wait(5);
+    for pod in world.pods(WEB) {
+        world.store.remove(&id(&format!("Pod/{}", pod.name())));
+    }
+    world.store.cache_status.set(Kind::Pod, "", CacheStatus::Unavailable);
+    world.restart_operator();
+
+    world.store.cache_status.set(Kind::Pod, "", CacheStatus::Synced);
+    world.pods(WEB).into_iter().for_each(|pod| world.apply(pod));
+    world.wait(60);
+    assert_eq!(passwords(&world, WEB), ["b"; 4]);
+}
+
+#[test]
+fn an_unready_pod_beyond_the_replicas_does_not_keep_a_restart_open() {
+    let mut world = shop(&[], web());
+    world.set(DB, "password", "b");
+    world.wait(8);
+    assert_eq!(passwords(&world, WEB), ["a", "b", "b"]);
+    world.controllers_run = false;
+    let [old, new, _] = &world.pods(WEB)[..] else { unreachable!() };
+    world.start_containers(new.clone().merged(json!({ "metadata": { "name": "extra", "uid": null } })), false);
+    world.remove_pod(old);
+    world.wait(1);
+    assert_eq!(world.phase(WEB), "InSync");
+}

@@ -4,14 +4,14 @@ use super::*;
 
 const ROLLOUT: &str = "Rollout/web";
 
-fn rollout() -> Value {
+fn web_rollout() -> Value {
     web().merged(json!({ "apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout" }))
 }
 
 #[test]
 fn both_strategies_replace_the_pods_once() {
     for (strategy, write) in [("rollout", "mark"), ("restart", "restart-at")] {
-        let mut world = shop(&[], rollout().annotation("reloader.stakater.com/rollout-strategy", strategy));
+        let mut world = shop(&[], web_rollout().annotation("reloader.stakater.com/rollout-strategy", strategy));
         world.set(DB, "password", "b");
         world.wait(5);
         // Simulate a crash after the write, but before the report recorded it.
@@ -38,7 +38,7 @@ fn both_strategies_replace_the_pods_once() {
 
 #[test]
 fn a_workload_ref_is_followed_to_its_deployment() {
-    let with_workload_ref = rollout()
+    let with_workload_ref = web_rollout()
         .merged(json!({ "spec": { "template": null, "workloadRef": { "kind": "Deployment", "name": "web" } } }));
     let mut world = shop(&[], web().replicas(0));
     world.put(with_workload_ref);
@@ -57,7 +57,7 @@ fn a_workload_ref_is_followed_to_its_deployment() {
 
 #[test]
 fn stable_pods_behind_a_waiting_canary_are_reported_as_stale_and_not_as_stuck() {
-    let mut world = shop(&[], rollout());
+    let mut world = shop(&[], web_rollout());
     world.set(DB, "password", "b");
     world.wait(6);
     world.controllers_run = false;
@@ -73,8 +73,10 @@ fn stable_pods_behind_a_waiting_canary_are_reported_as_stale_and_not_as_stuck() 
 #[test]
 fn reloaders_annotation_restarts_a_rollout_only_with_the_argo_rollouts_flag() {
     for (flags, restarts) in [(&[][..], 0), (&["--is-Argo-Rollouts=true"], 1)] {
-        let mut world =
-            shop(flags, rollout().merged(json!({ "metadata": { "annotations": { RESTART: null, AUTO: "true" } } })));
+        let mut world = shop(
+            flags,
+            web_rollout().merged(json!({ "metadata": { "annotations": { RESTART: null, AUTO: "true" } } })),
+        );
         world.set(DB, "password", "b");
         world.wait(30);
         assert_eq!(

@@ -44,7 +44,7 @@ impl World {
             "containerStatuses": statuses,
         } }));
         pod["saw"] = config_objects.map(|(id, object)| (id.local().to_string(), decoded(object))).collect();
-        self.store(pod);
+        self.apply(pod);
     }
 
     pub fn remove_pod(&mut self, pod: &Value) {
@@ -86,7 +86,7 @@ impl World {
 
         let pods = self.pods_of(id);
         let count = |test: &dyn Fn(&Value) -> bool| pods.iter().filter(|pod| test(pod)).count();
-        self.store(workload.clone().annotation("deployment.kubernetes.io/revision", &revision).merged(
+        self.apply(workload.clone().annotation("deployment.kubernetes.io/revision", &revision).merged(
             json!({ "status": {
             "observedGeneration": workload["metadata"]["generation"],
             "workloadObservedGeneration": template_owner["metadata"]["generation"],
@@ -103,7 +103,7 @@ impl World {
         let mut owner = self.objects[id].clone();
         if matches!(id.kind, Kind::Deployment | Kind::Rollout) {
             let name = format!("{}-{revision}", id.name);
-            self.store(
+            self.apply(
                 object("ReplicaSet", &name)
                     .annotation("deployment.kubernetes.io/revision", revision)
                     .merged(owned_by(&owner)),

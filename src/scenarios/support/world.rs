@@ -144,7 +144,7 @@ impl World {
     /// A cluster one minute after these objects were created, so that their pods are running.
     pub fn settled(flags: &[&str], objects: impl IntoIterator<Item = Value>) -> Self {
         let mut world = Self::new(flags);
-        objects.into_iter().for_each(|object| world.store(object));
+        objects.into_iter().for_each(|object| world.apply(object));
         world.wait(60);
         world
     }
@@ -160,7 +160,7 @@ impl World {
     }
 
     /// Creates or replaces an object as the API server would, without reconciling yet.
-    pub fn store(&mut self, mut object: Value) {
+    pub fn apply(&mut self, mut object: Value) {
         let kind: Kind = object["kind"].as_str().unwrap().parse().unwrap();
         if let Some(Value::Object(entries)) = object.as_object_mut().unwrap().remove("stringData") {
             object = entries.iter().fold(object, |object, (key, value)| object.key(key, value.text("")));
@@ -202,7 +202,7 @@ impl World {
     }
 
     pub fn put(&mut self, object: Value) {
-        self.store(object);
+        self.apply(object);
         self.reconcile_due();
     }
 
@@ -232,8 +232,8 @@ impl World {
         self.reconcile_due();
     }
 
-    /// The snapshot that a one-shot command would take now, with the reports if `with_reports` is set.
-    pub fn snapshot(&self, with_reports: bool) -> EvaluatedSnapshot {
+    /// What a command would read now, including the reports.
+    pub fn snapshot(&self) -> EvaluatedSnapshot {
         let mut store = self.parser.empty_store();
         for (kind, scope, status) in self.store.cache_status.iter() {
             store.cache_status.set(kind, scope, status);
@@ -248,7 +248,7 @@ impl World {
             resource_version: 1,
             status: Some(status.clone()),
         };
-        let stored = if with_reports { self.reports.iter().map(report).collect() } else { Vec::new() };
+        let stored = self.reports.iter().map(report).collect();
         let settings = Settings::for_one_shot(self.settings.checks.clone(), self.settings.clusters.clone()).unwrap();
         Snapshot { store, settings: settings.into(), stored, gaps: Vec::new() }.evaluate(self.now)
     }
@@ -296,7 +296,7 @@ impl World {
         self.settings = settings(flags);
         self.parser = Parser::new(HmacKey::new(&[key; 32]), self.settings.clone());
         self.store.key_id = self.parser.empty_store().key_id;
-        self.objects.values().cloned().collect::<Vec<_>>().into_iter().for_each(|object| self.store(object));
+        self.objects.values().cloned().collect::<Vec<_>>().into_iter().for_each(|object| self.apply(object));
         self.restart_operator();
     }
 
@@ -341,9 +341,9 @@ impl World {
         assert_eq!(target["metadata"]["generation"], action.target.generation, "decided on a stale object");
         match &action.write {
             Write::Mark { .. } if self.strips_markers => {}
-            Write::Mark { marker, .. } => self.store(target.template_annotation(INPUTS, &marker.to_string())),
-            Write::RestartAt(at) => self.store(target.merged(json!({ "spec": { "restartAt": at } }))),
-            Write::Resume(key) => self.store(
+            Write::Mark { marker, .. } => self.apply(target.template_annotation(INPUTS, &marker.to_string())),
+            Write::RestartAt(at) => self.apply(target.merged(json!({ "spec": { "restartAt": at } }))),
+            Write::Resume(key) => self.apply(
                 target.merged(json!({ "spec": { "paused": false }, "metadata": { "annotations": { key: null } } })),
             ),
             Write::Evict => self.remove(&action.target.id),
