@@ -6,3 +6,5 @@
 mod backoff;
 pub mod handler;
 pub mod list_watch;
+#[cfg(test)]
+mod tests;
