@@ -4,6 +4,7 @@
 //! it merges Events that have the same reason and keeps the first note, which would hide the cause of a second restart.
 
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 
 use crate::api::{FIELD_MANAGER, text};
@@ -11,8 +12,6 @@ use crate::client::error::ApiError;
 use crate::client::urls::collection_url_of;
 use crate::client::writer::Writer;
 use crate::decide::action::WriteTarget;
-
-use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
 
 const MAX_NOTE: usize = 1000;
 

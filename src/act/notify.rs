@@ -7,12 +7,11 @@ use std::time::Duration;
 use reqwest::Url;
 use serde_json::json;
 use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep_until};
 
 use crate::client::error::retry_after;
 use crate::config::PrivateUrl;
 use crate::model::{Id, LocalId};
-
-use tokio::time::{Instant, sleep_until};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];

@@ -1,6 +1,7 @@
 //! Performs the writes that replace a workload's pods.
 
 use jiff::Timestamp;
+use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation, RemoveOperation, ReplaceOperation, TestOperation};
 use serde_json::{Value, json};
 
@@ -10,8 +11,6 @@ use crate::client::error::ApiError;
 use crate::client::writer::{Writer, tolerate};
 use crate::decide::action::{EnvPosition, MarkerPlace, WriteTarget};
 use crate::model::{Marker, TemplateShape};
-
-use json_patch::jsonptr::PointerBuf;
 
 impl Writer {
     pub(super) async fn mark(

@@ -3,10 +3,9 @@
 //! `docs/findings.md`, `explain CODE` and the Helm chart's lists of codes are generated from this file.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::condition::{ConditionType, Severity};
-
-use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// Findings of equal severity sort in this order, which follows the chain from Git to the pod.
 #[derive(

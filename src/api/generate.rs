@@ -1,14 +1,13 @@
 //! Generates the files that list the finding codes, and fails if one is out of date.
 
 use std::collections::BTreeSet;
+use std::fmt::Write;
 
 use regex_lite::{NoExpand, Regex};
 use strum::VariantArray;
 
 use super::catalogue::{CatalogueEntry, Code};
 use super::condition::ConditionType;
-
-use std::fmt::Write;
 
 fn findings_page() -> String {
     let mut page = String::from(

@@ -3,11 +3,10 @@
 use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::exit::Failure;
 use crate::api::text;
-
-use serde_json::Value;
 
 /// Writes to stdout. Colours are stripped unless stdout is a terminal that supports them. A closed pipe is not an
 /// error.

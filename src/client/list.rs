@@ -8,6 +8,7 @@ use http::header::{CONNECTION, HeaderValue};
 use http_body_util::BodyExt;
 use kube::Client;
 use kube::api::ListParams;
+use kube::core::Request;
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::Instant;
 
@@ -15,8 +16,6 @@ use super::error::ApiError;
 use super::json::Json;
 use super::request::{BusyWaits, REQUEST_TIMEOUT, open, with_timeout};
 use super::splitter::{Position, Splitter};
-
-use kube::core::Request;
 
 const PAGE_SIZE: u32 = 500;
 /// The API server itself ends a list after a minute.

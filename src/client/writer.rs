@@ -2,8 +2,10 @@
 
 use http::header::{ACCEPT, HeaderValue};
 use kube::Client;
+use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::error::ApiError;
 use super::fence::Fence;
@@ -11,9 +13,6 @@ use super::request::{ResponseBody, send};
 use super::urls::ObjectUrl;
 use crate::api::FIELD_MANAGER;
 use crate::model::Uid;
-
-use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
-use serde_json::Value;
 
 /// Requests only the metadata in a response, because no caller needs more.
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";

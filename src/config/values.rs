@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::str::FromStr;
 
 use jiff::SignedDuration;
-
-use std::str::FromStr;
 
 /// The longest accepted duration. The limit ensures that adding a duration to a time cannot overflow.
 const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 365);

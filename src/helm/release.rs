@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use flate2::read::GzDecoder;
 use jiff::Timestamp;
+use serde_json::Value;
 use zeroize::Zeroizing;
 
 use crate::client::json::Json;
@@ -16,8 +17,6 @@ use crate::observe::read::{MIB, read_at_most};
 use crate::render::manifest::{data_of, each_object, text_at};
 use crate::render::overrides::ValuePath;
 use crate::render::values;
-
-use serde_json::Value;
 
 /// A Secret holds at most 1 MiB, and real manifests compress by a factor of 20 at most.
 const MAX_UNPACKED: usize = 32 * MIB;

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-
 use sha2::{Digest as _, Sha256};
 
 /// The first 64 bits of an HMAC, or a hash of several such digests. Without the HMAC key, a digest reveals nothing

@@ -117,9 +117,9 @@ impl Store {
     }
 
     /// Removes and returns all objects of `kind`.
-    pub fn take_all(&mut self, kind: Kind) -> Vec<Box<Object>> {
+    pub fn take_all(&mut self, kind: Kind) -> Vec<Object> {
         let ids: Vec<Id> = self.all(kind).map(|object| object.meta.id.clone()).collect();
-        ids.iter().filter_map(|id| self.remove(id)).collect()
+        ids.iter().filter_map(|id| Some(*self.remove(id)?)).collect()
     }
 
     fn relink(&mut self, from: &Id, old: &BTreeSet<(Relation, Id)>, new: &BTreeSet<(Relation, Id)>) {

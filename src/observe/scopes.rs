@@ -1,6 +1,7 @@
 //! Which kinds to read, in which namespaces.
 
 use kube::Client;
+use strum::VariantArray;
 
 use super::parse::parser::Parser;
 use crate::client::error::ApiError;
@@ -8,8 +9,6 @@ use crate::client::request::get;
 use crate::client::urls::ObjectUrl;
 use crate::config::Selection;
 use crate::model::{CacheStatus, Id, Kind, Object};
-
-use strum::VariantArray;
 
 /// Returns each kind to read with its scope: a namespace, or `""` for the whole cluster. If `namespaces` is not empty,
 /// cluster-scoped kinds are left out.

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use jiff::Timestamp;
 use kube::Client;
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::Receiver;
 
@@ -24,10 +26,6 @@ use crate::decide::context::Context;
 use crate::decide::reconcile::Reconciler;
 use crate::model::{Id, Store};
 use crate::observe::parse::parser::Parser;
-
-use std::sync::atomic::Ordering::Relaxed;
-
-use parking_lot::Mutex;
 
 pub struct ClusterRuntime {
     pub settings: Arc<Settings>,

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
+use kube::runtime::scheduler;
 use tokio::time::Instant;
 
 use super::cluster::ClusterRuntime;
@@ -17,10 +19,6 @@ use crate::act::events::EventRecord;
 use crate::act::notify::{Notification, Reload};
 use crate::decide::action::{Action, ActionError, EventKind, EventSpec, WriteTarget};
 use crate::model::{Id, Kind};
-
-use std::sync::atomic::Ordering::Relaxed;
-
-use kube::runtime::scheduler;
 
 const PARALLEL_ACTIONS: usize = 8;
 /// Sleeps use the monotonic clock, and deadlines the wall clock. This limits the harm if the wall clock jumps.

@@ -1,6 +1,7 @@
 //! Sends Events and notifications from queues of their own, so that no restart waits for them.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -10,8 +11,6 @@ use super::metrics::Metrics;
 use crate::act::events::EventRecord;
 use crate::act::notify::{Notification, Notifier};
 use crate::client::writer::Writer;
-
-use std::sync::atomic::AtomicUsize;
 
 const EVENT_BACKLOG: usize = 4096;
 const NOTIFICATION_BACKLOG: usize = 1024;

@@ -32,6 +32,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use jiff::SignedDuration;
 use kube::Client;
+use tokio::task::JoinSet;
 
 use self::cluster::{ClusterRuntime, Receivers};
 use self::leader::Elector;
@@ -48,8 +49,6 @@ use crate::model::Kind;
 use crate::observe::parse::parser::Parser;
 use crate::observe::scopes::scopes_to_read;
 use crate::observe::watch::list_watch::list_and_watch;
-
-use tokio::task::JoinSet;
 
 /// How long shutdown waits for running actions and unwritten reports.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);

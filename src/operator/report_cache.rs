@@ -1,6 +1,7 @@
 //! The current status of each subject, and how far its stored DriftReport lags behind.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use tokio::time::Instant;
 
@@ -11,8 +12,6 @@ use crate::decide::context::Reports;
 use crate::decide::reconcile::ReportStore;
 use crate::model::{CacheStatus, Id, Meta, Name, ObjectKey, Pool, Uid};
 use crate::observe::parse::report::StoredReport;
-
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 #[derive(Default)]
 pub struct ReportCache {

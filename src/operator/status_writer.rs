@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use jiff::Timestamp;
 use kube::runtime::scheduler;
+use tokio::time::{Instant, MissedTickBehavior, sleep};
 
 use super::cluster::ClusterRuntime;
 use super::queue::QueueReceiver;
@@ -16,8 +17,6 @@ use crate::api::{Severity, Status};
 use crate::client::error::ApiError;
 use crate::decide::action::WriteTarget;
 use crate::model::Id;
-
-use tokio::time::{Instant, MissedTickBehavior, sleep};
 
 const PARALLEL_WRITES: usize = 4;
 /// Batches the reconciles of one burst of events into one write.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::cluster::{ClusterRuntime, ClusterState};
 use super::watch_errors::WatchErrors;
@@ -16,8 +17,6 @@ use crate::decide::requeue::{subjects_to_requeue, users_of};
 use crate::model::{CacheStatus, ConfigObject, Id, Kind, Name, Object, Put, Rewrite};
 use crate::observe::scopes::{cache_status_after, read_namespace};
 use crate::observe::watch::handler::WatchHandler;
-
-use parking_lot::Mutex;
 
 /// With only Roles, a Namespace can be read but not watched.
 const NAMESPACE_POLL: Duration = Duration::from_secs(5);

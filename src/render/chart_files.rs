@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
+use std::path::Path;
 
 use flate2::read::GzDecoder;
 
 use crate::observe::read::{MIB, read_at_most};
-
-use std::path::Path;
 
 /// Helm's own limit for an unpacked chart.
 const MAX_SIZE: usize = 100 * MIB;

@@ -1,9 +1,8 @@
 //! The findings that are derived from an Application's own status.
 
+use super::support::*;
 use crate::api::ConditionStatus;
 use crate::api::annotations::LAST_APPLIED;
-
-use super::support::*;
 
 pub const SHOP: &str = "Application/shop";
 pub const FIRST: &str = "1111111111111111111111111111111111111111";

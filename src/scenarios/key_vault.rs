@@ -2,14 +2,13 @@
 //!
 //! Each hash is the MD5 of the concatenated keys and values (key, value, key, value), computed with Python's hashlib.
 
+use super::support::*;
 use crate::api::ConditionStatus;
 use crate::config::Settings;
 use crate::decide::context::Context;
 use crate::decide::key_vault::{Agreement, agreement};
 use crate::decide::requeue::subjects_to_requeue;
 use crate::model::{Facts, SecretProvider};
-
-use super::support::*;
 
 const DB: &str = "AzureKeyVaultSecret/db";
 const AKV2K8S: &str = "azure-keyvault-controller";

@@ -11,9 +11,8 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use self::check::assert_nothing_is_gone;
-use crate::api::annotations as ours;
 use crate::api::annotations::reloader;
-use crate::api::{Code, ConditionType, Reason};
+use crate::api::{Code, ConditionType, Reason, annotations as ours};
 use crate::config::Settings;
 
 fn chart_file(name: &str) -> Value {

@@ -2,14 +2,13 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::str::FromStr;
 
 use compact_str::ToCompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Name;
-
-use std::fmt::Display;
 
 /// A map that is stored as a JSON object of strings. In memory it is a sorted slice, because most maps have only a few
 /// entries and a `BTreeMap` allocates room for eleven.

@@ -5,6 +5,7 @@ mod query;
 mod runbook;
 
 use jiff::Timestamp;
+use strum::VariantArray;
 
 use self::query::Query;
 use super::exit::{Exit, Failure};
@@ -16,8 +17,6 @@ use crate::analysis::chain::view::ChainView;
 use crate::analysis::locate::locate;
 use crate::api::{Code, Finding};
 use crate::model::Kind;
-
-use strum::VariantArray;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

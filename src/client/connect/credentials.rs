@@ -10,13 +10,12 @@ use http::{HeaderValue, StatusCode};
 use jiff::Timestamp;
 use kube::Client;
 use kube::client::Body;
+use kube::config::{AuthInfo, ExecConfig};
 use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 
 use super::plugin;
 use crate::client::error::ApiError;
-
-use kube::config::{AuthInfo, ExecConfig};
 
 pub enum Token {
     Fixed(HeaderValue),

@@ -1,8 +1,7 @@
 //! `AnnotationInvalid`: an annotation is malformed, or has no effect on the object that has it.
 
-use crate::api::annotations as ours;
 use crate::api::annotations::reloader;
-use crate::api::{Code, Finding, Severity, text};
+use crate::api::{Code, Finding, Severity, annotations as ours, text};
 use crate::config::{Repair, Selection, parse_duration, parse_switch};
 use crate::decide::context::Context;
 use crate::decide::results::Results;

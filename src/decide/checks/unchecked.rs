@@ -2,11 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::api::ConditionType::PodsStale;
-use crate::api::ConditionType::RolloutUnproven;
-use crate::api::ConditionType::SecretDrifted;
-use crate::api::ConditionType::SyncBlocked;
-use crate::api::ConditionType::SyncUnsafe;
+use crate::api::ConditionType::{PodsStale, RolloutUnproven, SecretDrifted, SyncBlocked, SyncUnsafe};
 use crate::api::{ConditionType, Reason};
 use crate::decide::context::Context;
 use crate::decide::results::Results;

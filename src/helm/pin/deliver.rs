@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
+use std::path::Path;
 use std::process::Stdio;
 
 use base64::Engine;
@@ -18,8 +19,6 @@ use super::secrets_to_pin::key_name;
 use super::versions::Origin;
 use crate::api::text;
 use crate::helm::preflight::key_mapping::KeyOf;
-
-use std::path::Path;
 
 pub const MANIFESTS_FILE: &str = "pinned-secrets.yaml";
 pub const VALUES_FILE: &str = "pinned-values.yaml";

@@ -1,7 +1,6 @@
 //! Finds the Application that the user named, and reads what it deploys.
 
 use std::collections::BTreeSet;
-
 use std::time::Duration;
 
 use kube::Client;
@@ -71,7 +70,7 @@ impl App {
             match self.fetch().await {
                 Ok(object) => {
                     failures = 0;
-                    let not_an_app = || SnapshotError::unreadable(&self.id, &"the response is not an Application");
+                    let not_an_app = || SnapshotError::unreadable(&self.id, "the response is not an Application");
                     let current = object.view::<Application>().ok_or_else(not_an_app)?;
                     match waiting_for(current) {
                         Some(awaited) if Instant::now() < deadline => progress.set_message(&awaited),

@@ -55,7 +55,7 @@ pub async fn read_spoke(
         app.destination.local = spoke.is_called(&app.destination.cluster);
         if app.destination.local {
             matched = true;
-            snapshot.store.put(*object);
+            snapshot.store.put(object);
         } else {
             elsewhere.insert(app.destination.cluster.clone());
         }

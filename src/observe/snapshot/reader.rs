@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 
 use futures::StreamExt;
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::coordination::v1::Lease;
 use kube::Client;
 use kube::api::ListParams;
 
 use super::contents::Snapshot;
 use super::error::SnapshotError;
-use crate::api::LEASE_NAME;
-use crate::api::text;
+use crate::api::{LEASE_NAME, text};
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
@@ -23,8 +23,6 @@ use crate::observe::parse::parser::Parser;
 use crate::observe::parse::report::parse_report;
 use crate::observe::progress::Progress;
 use crate::observe::scopes::{cache_status_after, read_namespace, scopes_to_read};
-
-use k8s_openapi::api::coordination::v1::Lease;
 
 /// The most namespaces to read for an Application in an untrusted namespace, whose status could list any number.
 const MAX_CLAIMED_NAMESPACES: usize = 20;

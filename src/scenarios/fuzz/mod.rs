@@ -4,10 +4,9 @@ mod mangle;
 mod objects;
 mod texts;
 
+pub use mangle::{mangled_json, mangled_text, splice, splices};
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-
-pub use mangle::{mangled_json, mangled_text, splice, splices};
 
 /// Runs `property` on generated inputs. If it panics, the test fails with the smallest such input that was found. The
 /// number of cases is `SYNCPROOF_FUZZ_CASES` divided by `cost`.

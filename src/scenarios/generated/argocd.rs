@@ -5,7 +5,6 @@ use crate::api::Finding;
 use crate::config::Settings;
 use crate::decide::argocd::interlock::interlock;
 use crate::decide::context::Context;
-
 use crate::scenarios::support::*;
 
 pub const APP: &str = "Application/shop";

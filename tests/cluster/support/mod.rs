@@ -24,7 +24,6 @@ mod vaults;
 mod wait;
 mod workloads;
 
-pub use self::http::{Request, closed_port, response, serve};
 pub use api::{Api, ApiError};
 pub use argocd::{ArgoCd, REVISION, application};
 pub use builders::json::{JsonExt, base64, hex, now, seconds_ago};
@@ -45,3 +44,5 @@ pub use setups::{DB, POISONED_SYNC, WEB, db_secret, web};
 pub use shell::command_in;
 pub use vaults::{AKV2K8S, external_secret, mounting_class, provider_class};
 pub use wait::eventually;
+
+pub use self::http::{Request, closed_port, response, serve};
