@@ -1,7 +1,8 @@
 //! A property test: after any sequence of steps, no pod ends up stale, and no restart was made without a change.
 //!
 //! One sequence is left out because the operator cannot detect it: a value changes, a container starts and the value
-//! is reverted, all while the operator is down. `SYNCPROOF_PROPERTY_CASES` sets the number of cases.
+//! is reverted, all while the operator is down. `SYNCPROOF_PROPERTY_CASES` sets the number of cases, and
+//! `SYNCPROOF_PROPERTY_SEED` the seed.
 
 use std::collections::BTreeMap;
 
@@ -57,8 +58,11 @@ struct Run {
     values: Vec<String>,
     changes: usize,
     with_managed_fields: bool,
-    /// Whether the password changed while the operator was down, without a time in `managedFields`. The operator cannot
-    /// handle a revert of such a change: see the known gap in docs/restarts.md.
+    /// Whether the password has changed since the operator last ran.
+    has_unseen_change: bool,
+    /// Whether `managedFields` lacks the time of the first change made while the operator was down, because it has no
+    /// times or a second change overwrote it. The operator cannot handle a revert of such a change: see the known gap
+    /// in docs/restarts.md.
     has_undated_change: bool,
 }
 
@@ -71,7 +75,10 @@ impl Run {
         self.world
             .patch(DB, json!({ "metadata": { "managedFields": fields }, "data": { "password": base64(&value) } }));
         self.values.push(value);
-        self.has_undated_change |= !self.world.operator_runs && !self.with_managed_fields;
+        if !self.world.operator_runs {
+            self.has_undated_change |= self.has_unseen_change || !self.with_managed_fields;
+            self.has_unseen_change = true;
+        }
     }
 
     fn wait(&mut self, seconds: i64) {
@@ -128,6 +135,7 @@ impl Run {
                 self.world.operator_runs = false;
                 if !stays_down {
                     self.world.restart_operator();
+                    self.has_unseen_change = false;
                 }
             }
             Step::SetClock(seconds) => self.world.skew = SignedDuration::from_secs(seconds),
@@ -160,9 +168,9 @@ proptest! {
     ) {
         let mut world = World::new(&[quiet]);
         world.put(secret("db", &[("password", "a")]));
-        world.put(deployment("web").opted_in().replicas(2.into()).env_key("password", "Secret/db", "password").annotation("syncproof.dev/restart-strategy", strategy));
+        world.put(deployment("web").opted_in().replicas(2).env_key("password", "Secret/db", "password").annotation("syncproof.dev/restart-strategy", strategy));
         world.wait(3);
-        let mut run = Run { stored: world.reports.clone(), world, values: vec!["a".into()], changes: 0, with_managed_fields, has_undated_change: false };
+        let mut run = Run { stored: world.reports.clone(), world, values: vec!["a".into()], changes: 0, with_managed_fields, has_unseen_change: false, has_undated_change: false };
         for step in steps {
             run.apply(step);
             prop_assert!(run.restarts() <= run.changes, "{} restarts for {} changes", run.restarts(), run.changes);
