@@ -66,6 +66,11 @@ impl ApiError {
         if let Self::Status { code, .. } = self { Some(*code) } else { None }
     }
 
+    /// Whether there was no response, or a 502 or 503, which a load balancer returns when the API server is down.
+    pub fn may_be_outage(&self) -> bool {
+        matches!(self.code(), None | Some(502 | 503))
+    }
+
     pub fn has_code(&self, code: u16) -> bool {
         self.code() == Some(code)
     }

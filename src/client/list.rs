@@ -14,6 +14,7 @@ use tokio::time::Instant;
 
 use super::error::ApiError;
 use super::json::Json;
+use super::probe::ServerProbe;
 use super::request::{BusyWaits, REQUEST_TIMEOUT, open, with_timeout};
 use super::splitter::{Position, Splitter};
 
@@ -33,6 +34,7 @@ pub struct Lister {
     precedes_watch: bool,
     /// Notified whenever data of any list arrives.
     pub progress: Arc<Notify>,
+    pub probe: ServerProbe,
 }
 
 impl Lister {
@@ -42,6 +44,7 @@ impl Lister {
             readers: Semaphore::new(PARALLEL_READERS).into(),
             precedes_watch: false,
             progress: Arc::default(),
+            probe: ServerProbe::new(client),
         }
     }
 

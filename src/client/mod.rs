@@ -7,6 +7,7 @@ pub mod error;
 pub mod fence;
 pub mod json;
 pub mod list;
+pub mod probe;
 pub mod redact;
 pub mod request;
 pub mod splitter;

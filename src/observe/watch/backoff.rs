@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use kube::Client;
 use tokio::time::{Instant, sleep};
 
 use super::handler::WatchHandler;
 use crate::client::error::ApiError;
-use crate::client::request::get;
+use crate::client::probe::ServerProbe;
 use crate::model::CacheStatus;
 use crate::observe::scopes::cache_status_after;
 
@@ -22,7 +21,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(15);
 const LONGEST_RETRY_IN_OUTAGE: Duration = Duration::from_secs(3);
 
 pub struct WatchBackoff<'a> {
-    client: &'a Client,
+    probe: &'a ServerProbe,
     handler: &'a dyn WatchHandler,
     failing_since: Option<Instant>,
     /// The next retry delay. It resets only once a watch has worked, so that a forbidden kind is not polled in a tight loop.
@@ -32,8 +31,8 @@ pub struct WatchBackoff<'a> {
 }
 
 impl<'a> WatchBackoff<'a> {
-    pub fn new(client: &'a Client, handler: &'a dyn WatchHandler) -> Self {
-        Self { client, handler, failing_since: None, delay: FIRST_RETRY, ever_worked: false, working_since: None }
+    pub fn new(probe: &'a ServerProbe, handler: &'a dyn WatchHandler) -> Self {
+        Self { probe, handler, failing_since: None, delay: FIRST_RETRY, ever_worked: false, working_since: None }
     }
 
     pub fn recover(&mut self) {
@@ -58,7 +57,7 @@ impl<'a> WatchBackoff<'a> {
         }
         // Stay in Syncing while the API server is down. Nothing can be done without the server anyway, and marking
         // every kind Unavailable would rewrite every report twice.
-        if is_outage(error) && is_server_down(self.client).await {
+        if error.may_be_outage() && self.probe.is_down().await {
             self.failing_since = None;
             self.delay = self.delay.min(LONGEST_RETRY_IN_OUTAGE);
             self.handler.set_status(CacheStatus::Syncing);
@@ -69,13 +68,4 @@ impl<'a> WatchBackoff<'a> {
         sleep(self.delay.mul_f64(0.75 + jitter / 4.0)).await;
         self.delay = (self.delay * 2).min(LONGEST_RETRY);
     }
-}
-
-/// Whether there was no response, or a 502 or 503, which a load balancer returns when the API server is down.
-fn is_outage(error: &ApiError) -> bool {
-    matches!(error.code(), None | Some(502 | 503))
-}
-
-pub async fn is_server_down(client: &Client) -> bool {
-    get(client, "/api").await.is_err_and(|error| is_outage(&error))
 }

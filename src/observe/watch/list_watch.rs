@@ -7,7 +7,7 @@ use http_body_util::BodyExt;
 use kube::api::WatchParams;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
-use super::backoff::{GIVE_UP_AFTER, WatchBackoff, is_server_down};
+use super::backoff::{GIVE_UP_AFTER, WatchBackoff};
 use super::handler::WatchHandler;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
@@ -35,7 +35,7 @@ pub async fn list_and_watch(
     discovery_interval: Duration,
     handler: impl WatchHandler,
 ) {
-    let backoff = WatchBackoff::new(&lister.client, &handler);
+    let backoff = WatchBackoff::new(&lister.probe, &handler);
     let mut watch = ListWatch { lister: &lister, collection: &collection, handler: &handler, backoff };
     loop {
         let Err(error) = match collection.served_version(&lister.client).await {
@@ -98,7 +98,7 @@ impl ListWatch<'_> {
         let watchdog = async {
             loop {
                 if timeout(GIVE_UP_AFTER, self.lister.progress.notified()).await.is_err()
-                    && !is_server_down(&self.lister.client).await
+                    && !self.lister.probe.is_down().await
                 {
                     self.handler.set_error(Some(&ApiError::Timeout));
                     self.handler.set_status(CacheStatus::Unavailable);

@@ -64,3 +64,15 @@ fn logs_are_plain_text_by_default() {
     let line = ns.operator_with(&["!--log-format"]).wait_log("listening");
     assert!(!line.starts_with('{') && !line.contains('\x1b'), "{line:?}");
 }
+
+#[test]
+fn reconciles_are_counted_and_timed_and_the_queues_drain() {
+    let ns = Namespace::new();
+    let operator = ns.operate(web().opted_in(), &[]);
+    assert!(operator.metric("syncproof_reconciles_total", &[("kind", "Deployment")]) >= Some(1.0));
+    assert!(operator.metric("syncproof_reconcile_duration_seconds_count", &[]) >= Some(1.0));
+    assert_eq!(operator.metric("syncproof_reconcile_errors_total", &[("cause", "panic")]), Some(0.0));
+    for queue in ["reconcile", "reports"] {
+        operator.wait_metric("syncproof_queue_depth", &[("queue", queue)], Some(0.0));
+    }
+}

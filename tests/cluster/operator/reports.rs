@@ -81,3 +81,18 @@ fn a_subject_with_the_longest_name_gets_a_report() {
         if subjects == names { Ok(()) } else { Err(format!("{subjects:?}")) }
     });
 }
+
+#[test]
+fn the_restart_phase_is_stored_and_has_a_printer_column() {
+    let ns = Namespace::new();
+    let _operator = ns.operate(web().opted_in().annotation("syncproof.dev/pause", "true"), &[]);
+    ns.set_key(DB, "password", "second");
+    let held = ns.wait_report(WEB, "to be held", |report| report.text("/status/restart/phase") == "Held");
+    assert_eq!(held.text("/status/restart/reason"), "Paused");
+    let table = ns.kubectl(&["get", "drift", "deployment-web"]).ok();
+    assert!(table.contains(" RESTART ") && table.contains(" Held "), "{table}");
+
+    ns.patch(WEB, json!({"metadata": {"annotations": {"syncproof.dev/pause": null}}}));
+    ns.wait_restarted(WEB, 1);
+    ns.wait_report(WEB, "to be in sync", |report| report.text("/status/restart/phase") == "InSync");
+}
