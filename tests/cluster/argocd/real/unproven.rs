@@ -25,6 +25,9 @@ fn provoke_self_heal(ns: &Namespace, app: &App) {
     app.wait_phase("Succeeded");
     app.wait_synced();
     ns.set_key(SETTINGS, "mode", "edited");
+    // The app's status can still show an earlier self-heal, so wait for the object itself first.
+    ns.wait_for(SETTINGS, "to be healed", |settings| settings.text("/data/mode") == "git");
+    app.refresh("normal");
     app.wait("to heal", |app| is_idle(app) && !app.items("/status/operationState/operation/sync/resources").is_empty());
     app.wait_synced();
 }
