@@ -40,12 +40,19 @@ pub fn vault_writers<'a>(ctx: &Context<'a>, source: &Id) -> Vec<(View<'a, Secret
         .collect()
 }
 
-/// Finds an output that shows the rotations of an injected value. Returns an id for the output's definition, and the
-/// output's hash.
+/// An output that shows the rotations of an injected value.
+pub struct RotationProxy<'a> {
+    pub provider: View<'a, SecretProvider>,
+    /// Identifies the output's definition.
+    pub id: Name,
+    pub hash: Option<Digest>,
+}
+
+/// Finds an output that shows the rotations of an injected value.
 ///
 /// The akv2k8s env injector records nothing about a rotation. But an AzureKeyVaultSecret that reads the same vault
 /// object and has an output publishes a new hash.
-pub fn rotation_proxy(ctx: &Context, injected: &Id) -> Option<(Name, Option<Digest>)> {
+pub fn rotation_proxy<'a>(ctx: &Context<'a>, injected: &Id) -> Option<RotationProxy<'a>> {
     let injected = ctx.store.get::<SecretProvider>(injected)?;
     let others = ctx.store.list::<SecretProvider>(injected.kind(), injected.namespace());
     let mut candidates = std::iter::once(injected).chain(others.filter(|other| other.reads_same_object_as(&injected)));
@@ -60,5 +67,5 @@ pub fn rotation_proxy(ctx: &Context, injected: &Id) -> Option<(Name, Option<Dige
     // The output's hash also depends on its definition. So a changed definition must give a new input id, or it would
     // look like a rotation.
     let definition = Digest::of_public([proxy.name(), &output.target.to_string(), &keys]);
-    Some((definition.short().into(), output.hash))
+    Some(RotationProxy { provider: proxy, id: definition.short().into(), hash: output.hash })
 }

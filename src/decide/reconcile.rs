@@ -52,6 +52,9 @@ impl Reconciler {
         let limiter = RolloutLimiter::new(settings.restarts.max_concurrent_rollouts);
         let mut reconciler = Self { settings, limiter, failures: BTreeMap::new() };
         for (subject, status) in reports {
+            if status.internal.workload.is_some() {
+                reconciler.limiter.add_namespace(&subject.namespace);
+            }
             reconciler.limiter.update(subject, reconciler.slot_deadline(subject, &status.internal), None);
         }
         reconciler
@@ -83,6 +86,9 @@ impl Reconciler {
             self.failures.remove(id);
         }
 
+        if state.workload.is_some() {
+            self.limiter.add_namespace(&id.namespace);
+        }
         let next_state = action.iter().map(|action| &action.state_on_success);
         let taken_until = next_state.chain([state]).find_map(|state| self.slot_deadline(id, state));
         let pending = state.workload.as_ref().and_then(|restart| restart.pending.as_ref());
@@ -132,7 +138,7 @@ impl Reconciler {
         if subject.kind.is_batch() {
             return None;
         }
-        Some(state.active_restart()?.started + self.settings.restarts.rollout_slot_timeout)
+        state.active_restart()?.slot_expiry(self.settings.restarts.rollout_slot_timeout)
     }
 
     /// Updates the workload's entry in the limiter. Returns the workloads that are next in line for the free slots.

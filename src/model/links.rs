@@ -48,11 +48,11 @@ impl Store {
     }
 
     /// The workload that holds the pod template of `workload`. That is `workload` itself, unless it has a
-    /// `workloadRef`.
+    /// `workloadRef`. `None` if that names an absent Deployment, or another kind.
     pub fn template_owner<'a>(&'a self, workload: View<'a, Workload>) -> Option<View<'a, Workload>> {
         match &workload.template_from {
             Some(name) => self.find(Kind::Deployment, workload.namespace(), name)?.view(),
-            None => Some(workload),
+            None => (!workload.template_is_unread).then_some(workload),
         }
     }
 

@@ -67,4 +67,12 @@ impl Object {
     pub fn view<T: Variant>(&self) -> Option<View<'_, T>> {
         T::of(&self.facts).map(|facts| View { meta: &self.meta, facts })
     }
+
+    /// Fills in the facts that only a comparison with the object's previous version shows.
+    pub(super) fn continue_from(&mut self, old: &Object) {
+        match (&mut self.facts, &old.facts) {
+            (Facts::SecretProvider(new), Facts::SecretProvider(old)) => new.continue_from(old),
+            _ => {}
+        }
+    }
 }

@@ -16,6 +16,8 @@ pub struct Pod {
     pub ready: bool,
     /// The pod has not been ready since it was created.
     pub never_ready: bool,
+    /// When the pod last became ready or unready, by the node's clock.
+    pub ready_changed: Timestamp,
     /// When the pod's termination grace period ends. Boxed, because few pods are terminating.
     pub gone_by: Option<Box<Timestamp>>,
     /// The pod has succeeded or failed, so it will never run again.
@@ -23,6 +25,12 @@ pub struct Pod {
     /// The scheduler's message, while it finds no node for the pod.
     pub unschedulable: Option<Box<str>>,
     pub containers: Box<[ContainerStatus]>,
+}
+
+impl Pod {
+    pub fn cannot_pull_image(&self) -> bool {
+        self.containers.iter().any(|container| matches!(&*container.waiting, "ErrImagePull" | "ImagePullBackOff"))
+    }
 }
 
 /// A container of a pod.

@@ -20,6 +20,8 @@ pub struct SecretProvider {
     pub refresh: Refresh,
     /// The last successful refresh, whether or not a value changed.
     pub last_success: Option<Timestamp>,
+    /// The last refresh that was seen to change an output's hash.
+    pub last_change: Option<Timestamp>,
     /// The generation at the last successful refresh.
     pub synced_generation: Option<i64>,
     pub state: ProviderState,
@@ -126,9 +128,15 @@ impl SecretProvider {
             vault_object: None,
             refresh: Refresh::Unscheduled,
             last_success: None,
+            last_change: None,
             synced_generation: None,
             state: ProviderState::Unreported,
         }
+    }
+
+    pub(super) fn continue_from(&mut self, old: &Self) {
+        let has_changed = !self.outputs.iter().map(|it| it.hash).eq(old.outputs.iter().map(|it| it.hash));
+        self.last_change = if has_changed { self.last_success } else { old.last_change };
     }
 
     /// Whether both providers read the same object of the same vault. Key Vault's names are case-insensitive.

@@ -73,16 +73,17 @@ impl Store {
         Self { key_id: key_id.into(), ..Self::default() }
     }
 
-    pub fn put(&mut self, object: Object) -> Put {
+    pub fn put(&mut self, mut object: Object) -> Put {
         let id = object.meta.id.clone();
         let ns_store = self.namespaces.entry(id.namespace.clone()).or_default();
         let position = ns_store.position(id.kind, &id.name);
         let entries = &mut ns_store.objects[id.kind as usize];
-        if let Ok(index) = position
-            && *entries[index].object == object
-        {
-            entries[index].listed = true;
-            return Put::Unchanged;
+        if let Ok(index) = position {
+            object.continue_from(&entries[index].object);
+            if *entries[index].object == object {
+                entries[index].listed = true;
+                return Put::Unchanged;
+            }
         }
         if object.view::<Workload>().is_some_and(|workload| workload.has_reload_list) {
             ns_store.pattern_readers.insert(id.local());

@@ -12,6 +12,8 @@ pub struct Workload {
     pub template: Template,
     /// The Deployment that holds the template of a Rollout with `workloadRef`.
     pub template_from: Option<Name>,
+    /// A Rollout's `workloadRef` names a ReplicaSet or a PodTemplate, whose template is not read.
+    pub template_is_unread: bool,
     /// Set on a backup Job (a suspended copy that exists while a Job is re-created): the name of the original Job.
     pub backup_of: Option<Name>,
     /// An annotation lists Secrets or ConfigMaps by name or pattern, so any of those in the namespace may affect the
@@ -20,6 +22,10 @@ pub struct Workload {
     /// The desired number of pods.
     pub replicas: u32,
     pub update: Update,
+    /// `maxUnavailable` is written as 0, and is not just a percentage that rounds down to 0.
+    pub forbids_unavailable: bool,
+    /// A StatefulSet with `podManagementPolicy: OrderedReady`, which replaces no pod while any pod is unready.
+    pub is_ordered: bool,
     /// `spec.paused`, or `spec.suspend` of a Job or CronJob.
     pub paused: bool,
     /// `spec.paused` was last set with kubectl or in Argo CD.
@@ -72,6 +78,10 @@ pub struct WorkloadStatus {
     pub mid_update: bool,
     /// A canary or blue-green Rollout is waiting at a step.
     pub awaiting_promotion: bool,
+    /// That step has a duration, after which the Rollout continues by itself.
+    pub promotes_itself: bool,
+    /// A Rollout's current template is its stable one.
+    pub promoted: bool,
     /// When a Job completed or failed.
     pub finished: Option<Timestamp>,
     pub failed: bool,

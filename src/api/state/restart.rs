@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::input::{Baseline, InputId};
@@ -26,6 +26,10 @@ pub struct RestartState {
     /// The CSI mounts, by the name of their SecretProviderClass.
     #[serde(skip_serializing_if = "is_default")]
     pub mounts: BTreeMap<Name, CsiMount>,
+    /// For each multi-key AzureKeyVaultSecret, its hash when its output last matched that hash. If the output stops
+    /// matching the same hash, someone has edited it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub agreed_hashes: SmallMap<Name, Digest>,
     #[serde(skip_serializing_if = "is_default")]
     pub pending: Option<Box<PendingRestart>>,
     #[serde(skip_serializing_if = "is_default", rename = "rollout")]
@@ -129,9 +133,25 @@ pub struct ActiveRestart {
     /// The UID of the pod that was last evicted.
     #[serde(skip_serializing_if = "is_default")]
     pub evicted: Option<Uid>,
-    /// The restart has stalled with an unready pod. This counts towards `--max-failed-rollouts`.
+    /// The restart has stalled, and its change is the likely cause. This counts towards `--max-failed-rollouts`.
     #[serde(skip_serializing_if = "is_default")]
     pub failed: bool,
+    /// The pod template had no ready pod before the restart, so a failure says nothing about the change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub was_failing: bool,
+    /// If this restart has superseded unfinished ones: when the first of those started.
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_started: Option<Timestamp>,
+    /// The restart does not count against `--max-concurrent-rollouts`, because the workload was down anyway.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs_no_slot: bool,
+}
+
+impl ActiveRestart {
+    /// When the restart's rollout slot expires. A further change does not extend that time.
+    pub fn slot_expiry(&self, timeout: SignedDuration) -> Option<Timestamp> {
+        (!self.needs_no_slot).then(|| self.first_started.unwrap_or(self.started) + timeout)
+    }
 }
 
 /// How pods are replaced. Only `Template` leaves a marker, so every other method stores the restart in the report

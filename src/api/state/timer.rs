@@ -66,6 +66,8 @@ pub enum Wait {
     AppSync,
     #[strum(serialize = "sync unknown")]
     AppStatus,
+    #[strum(serialize = "slot")]
+    Slot,
 }
 
 impl FromStr for Timer {

@@ -102,7 +102,7 @@ fn not_ready_reason<'a>(pod: View<'a, Pod>) -> &'a str {
     let mut waiting = containers.iter().map(|container| container.waiting.as_str());
     match waiting.find(|reason| !["", "PodInitializing"].contains(reason)) {
         _ if pod.unschedulable.is_some() => "it cannot be scheduled on any node",
-        Some("ErrImagePull" | "ImagePullBackOff") => "its image cannot be pulled",
+        _ if pod.cannot_pull_image() => "its image cannot be pulled",
         _ if containers.iter().any(|container| container.restarts > 0) => "its containers keep exiting",
         Some(reason) => reason,
         None => "it has not passed its probes",

@@ -15,8 +15,12 @@ pub fn check(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload
         results.unknown(condition_of(id.kind), Reason::Unreadable, format!("{id} is malformed: {fault}."));
     }
     results.needs(ctx, id.kind, &id.namespace);
-    if id.kind.is_workload() && resolved.is_none() && subject.view::<Workload>().is_some() {
-        results.unknown(PodsStale, Reason::TemplateAbsent, "The Deployment that workloadRef names cannot be found.");
+    if let (Some(workload), None) = (subject.view::<Workload>(), resolved) {
+        let message = match workload.template_is_unread {
+            true => "workloadRef is followed only to a Deployment, so this Rollout is neither checked nor restarted.",
+            false => "The Deployment that workloadRef names cannot be found.",
+        };
+        results.unknown(PodsStale, Reason::TemplateAbsent, message);
     }
     if resolved.is_some() && !id.kind.is_batch() {
         results.needs(ctx, Kind::Pod, &id.namespace);

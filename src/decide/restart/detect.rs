@@ -4,8 +4,9 @@ use super::context::RestartContext;
 use super::current::CurrentInputs;
 use super::transitions;
 use crate::api::{PendingRestart, RestartMethod, RestartState};
+use crate::decide::key_vault::{Agreement, agreement, vault_writers};
 use crate::decide::workload::csi_mounts::track_mounts;
-use crate::model::Digest;
+use crate::model::{ConfigObject, Digest, KeySet};
 
 /// Bounds the size of the report. Truncating the list loses no restart, because changes are detected from the baseline.
 const MAX_PENDING_INPUTS: usize = 64;
@@ -19,6 +20,7 @@ pub fn first_state(restart: &RestartContext) -> RestartState {
 pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> CurrentInputs {
     track_mounts(restart.ctx, restart.resolved, restart.policy, state);
     let mut current = CurrentInputs::compare_and_rebase(restart, state);
+    track_agreed_hashes(restart, &current, state);
 
     // A marker with a higher sequence number than the report's means that a restart was made, and a crash lost its
     // record. Under `workloadRef` the marker can also come from another Rollout, whose restart replaces these pods too.
@@ -40,6 +42,20 @@ pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> Cur
     }
     update_pending(restart, &current, state, pods_may_differ);
     current
+}
+
+fn track_agreed_hashes(restart: &RestartContext, current: &CurrentInputs, state: &mut RestartState) {
+    let (ctx, namespace) = (restart.ctx, restart.resolved.workload.namespace());
+    let sources = current.inputs.iter().filter_map(|it| ctx.store.get::<ConfigObject>(&it.source.within(namespace)));
+    let mut hashes = Vec::new();
+    for source in sources.filter(|source| !source.vault_hashes.is_empty()) {
+        for (provider, output) in vault_writers(ctx, source.id()).into_iter().filter(|(_, it)| it.keys == KeySet::All) {
+            let agrees = agreement(output, &source) == Agreement::Agrees;
+            let hash = if agrees { output.hash } else { state.agreed_hashes.get(provider.name()).copied() };
+            hashes.extend(hash.map(|hash| (provider.name().into(), hash)));
+        }
+    }
+    state.agreed_hashes = hashes.into_iter().collect();
 }
 
 /// Merges the changed inputs into `state.pending`. `pods_may_differ` means that the pods may hold values other than the

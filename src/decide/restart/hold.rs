@@ -14,6 +14,7 @@ pub enum HoldReason {
     GeneratedValueReplaced,
     VaultDisagrees,
     FailedElsewhere,
+    SurgeUnschedulable,
     AppSyncing,
     AppStatusBehind,
     Paused,
@@ -80,8 +81,7 @@ impl Hold {
     pub fn finding(&self, restart: &RestartContext, change: &str) -> Finding {
         let workload = restart.resolved.workload;
         // A hold that ends by itself needs nobody's attention.
-        let ends_by_itself =
-            matches!((&self.end, self.reason), (HoldEnd::At(_) | HoldEnd::After(_), _) | (_, HoldReason::NoSlot));
+        let ends_by_itself = matches!(self.end, HoldEnd::At(_) | HoldEnd::After(_));
         let severity = if ends_by_itself { Severity::Info } else { Severity::Warning };
         let message = format!("The restart of {} for {change} is held because {}.", workload.id(), self.why);
         let mut fix = format!("The restart goes ahead {}.", self.until);

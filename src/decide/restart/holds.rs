@@ -5,12 +5,14 @@ use jiff::SignedDuration;
 use super::context::RestartContext;
 use super::current::CurrentInputs;
 use super::hold::{Hold, HoldEnd, HoldReason, WaitLimit};
+use super::method::choose_method;
 use super::{backoff, generated_holds, transitions};
-use crate::api::annotations::{HOLDS, PAUSE, RESTART_WINDOW};
-use crate::api::{InputId, PendingRestart, RestartState, Timer, Wait, text};
+use crate::api::annotations::{HOLDS, PAUSE, RESTART_STRATEGY, RESTART_WINDOW};
+use crate::api::{InputId, PendingRestart, RestartMethod, RestartState, Timer, Wait, text};
 use crate::decide::command::Command;
 use crate::decide::key_vault::{Agreement, agreement, vault_writers};
 use crate::decide::timers::Timers;
+use crate::decide::workload::surge::is_surge_unschedulable;
 use crate::model::{Application, ConfigObject, LocalId, View};
 
 /// How often a `FailedElsewhere` hold is checked. Nothing requeues a workload when another workload's failed restart
@@ -31,8 +33,9 @@ pub fn update_holds(
         holds.extend([
             source_missing(restart),
             generated_holds::value_replaced(restart, current),
-            vault_disagrees(restart, &sources, pending),
+            vault_disagrees(restart, &sources, pending, state),
             failed_elsewhere(restart, current, &sources),
+            surge_unschedulable(restart),
             app_is_syncing(restart),
             generated_holds::app_status_behind(restart, current),
         ]);
@@ -72,14 +75,26 @@ fn source_missing(restart: &RestartContext) -> Option<Hold> {
 
 /// Holds the restart while a changed object differs from what akv2k8s last wrote. akv2k8s reverts an edit at its next
 /// poll, so restarting at once would mean restarting twice.
-fn vault_disagrees(restart: &RestartContext, sources: &[&LocalId], pending: &PendingRestart) -> Option<Hold> {
+fn vault_disagrees(
+    restart: &RestartContext,
+    sources: &[&LocalId],
+    pending: &PendingRestart,
+    state: &RestartState,
+) -> Option<Hold> {
     let (ctx, namespace) = (restart.ctx, restart.resolved.workload.namespace());
     let two_polls = ctx.settings.checks.vault_poll_period * 2;
     let why = sources.iter().find_map(|id| {
         let source = ctx.store.get::<ConfigObject>(&id.within(namespace))?;
         let (provider, _) = vault_writers(ctx, source.id()).into_iter().find(|(provider, output)| {
             let is_polling = provider.last_success.is_some_and(|polled| polled + two_polls >= pending.first_seen);
-            is_polling && agreement(output, &source) == Agreement::Disagrees
+            let agreed_before =
+                output.hash.is_some() && state.agreed_hashes.get(provider.name()) == output.hash.as_ref();
+            is_polling
+                && match agreement(output, &source) {
+                    Agreement::Agrees => false,
+                    Agreement::Disagrees => true,
+                    Agreement::Unknown => agreed_before,
+                }
         })?;
         Some(format!("{id} does not hold what {} last wrote", provider.id().local()))
     })?;
@@ -104,6 +119,18 @@ fn failed_elsewhere(restart: &RestartContext, current: &CurrentInputs, sources: 
         let why = format!("the same change has already failed in {}", text::list(workloads));
         let until = format!("when {source} changes again, or those workloads recover");
         Some(Hold::new(HoldReason::FailedElsewhere, why, until).ending(HoldEnd::Polled(RECOVERY_POLL)))
+    })
+}
+
+/// Holds a restart whose rollout would get stuck, unless the pods are evicted instead.
+fn surge_unschedulable(restart: &RestartContext) -> Option<Hold> {
+    let would_roll_out = || matches!(choose_method(restart), Ok(RestartMethod::Template));
+    (is_surge_unschedulable(restart.ctx, restart.resolved.workload) && would_roll_out()).then(|| {
+        let why = "no node is free for a surge pod, so its rollout would get stuck";
+        let until = format!(
+            "once a node is free or the strategy allows an unavailable pod, or if you set {RESTART_STRATEGY}: evict"
+        );
+        Hold::new(HoldReason::SurgeUnschedulable, why, until)
     })
 }
 
@@ -152,7 +179,7 @@ pub fn no_slot(restart: &RestartContext) -> Hold {
     let limit = restart.ctx.settings.restarts.max_concurrent_rollouts;
     Hold::new(
         HoldReason::NoSlot,
-        format!("all {limit} slots of --max-concurrent-rollouts are taken"),
-        "when its turn comes",
+        format!("its namespace can get none of the {limit} slots of --max-concurrent-rollouts"),
+        "when its turn comes. The reports in the phases Rolling and Stuck show which restarts hold the slots",
     )
 }

@@ -20,11 +20,20 @@ pub struct RolloutLimiter {
     /// For each namespace with waiting workloads, the value of `turn` when it last got a slot.
     served: BTreeMap<Name, u64>,
     turn: u64,
+    /// The namespaces that have had an opted-in workload.
+    namespaces: BTreeSet<Name>,
 }
 
 impl RolloutLimiter {
     pub fn new(limit: usize) -> Self {
         Self { limit, ..Self::default() }
+    }
+
+    /// Records that `namespace` has an opted-in workload, so that other namespaces leave slots for it.
+    pub fn add_namespace(&mut self, namespace: &str) {
+        if !self.namespaces.contains(namespace) {
+            self.namespaces.insert(namespace.into());
+        }
     }
 
     /// Records whether `subject` holds a slot, and whether it waits for one.
@@ -62,7 +71,15 @@ impl RolloutLimiter {
             return true;
         }
         let next = self.next_in_line(now);
-        next.contains(&subject) || next.len() < self.free(now)
+        let held = self.running(now).chain(next.iter().copied()).filter(|it| it.namespace == subject.namespace).count();
+        next.contains(&subject) || self.may_take(held, self.free(now) - next.len())
+    }
+
+    /// Whether a namespace that holds `held` slots may take one of the `free` ones. It must leave one slot free for
+    /// every four that it holds. So the last slot goes only to a namespace that has none, and rollouts that hang in one
+    /// namespace do not stop the others.
+    fn may_take(&self, held: usize, free: usize) -> bool {
+        free > if self.namespaces.len() > 1 { held.div_ceil(4) } else { 0 }
     }
 
     fn running(&self, now: Timestamp) -> impl Iterator<Item = &Id> {
@@ -93,7 +110,9 @@ impl RolloutLimiter {
             );
         }
         line.sort_unstable();
-        line.into_iter().take(free).map(|(.., subject)| subject).collect()
+        let admitted =
+            line.into_iter().zip((1..=free).rev()).take_while(|((held, ..), free)| self.may_take(*held, *free));
+        admitted.map(|((.., subject), _)| subject).collect()
     }
 }
 

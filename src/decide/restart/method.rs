@@ -5,6 +5,7 @@ use crate::api::annotations::RESTART_STRATEGY;
 use crate::api::{Code, Finding, RestartMethod, Severity};
 use crate::config::MarkerStyle;
 use crate::decide::workload::manual_restart::rollout_obstacle;
+use crate::decide::workload::surge::is_surge_unschedulable;
 use crate::model::Kind;
 
 /// Why no method can restart the workload.
@@ -23,14 +24,33 @@ pub fn choose_method(restart: &RestartContext) -> Result<RestartMethod, Obstacle
     if rollout_obstacle(ctx, resolved).is_some() {
         return Err(Obstacle::UpdateStrategy);
     }
-    let can_evict =
-        ctx.settings.restarts.evict_fallback && resolved.live_pods().filter(|owned| owned.pod.ready).count() >= 2;
+    let ready = resolved.live_pods().filter(|owned| owned.pod.ready).count();
+    let can_evict = why_not_evict(restart).is_none();
     match sync_wipes_marker(restart) {
+        _ if policy.method_chosen => Ok(RestartMethod::Template),
+        None if can_evict
+            && ready >= resolved.workload.replicas as usize
+            && is_surge_unschedulable(ctx, resolved.workload) =>
+        {
+            Ok(RestartMethod::Evict)
+        }
         None => Ok(RestartMethod::Template),
-        Some(_) if policy.method_chosen => Ok(RestartMethod::Template),
         Some(_) if resolved.workload.kind() == Kind::Rollout => Ok(RestartMethod::RestartAt),
         Some(_) if can_evict => Ok(RestartMethod::Evict),
         Some(cause) => Err(Obstacle::SyncWipesMarker(cause)),
+    }
+}
+
+/// Why ready pods may not be evicted in place of a rollout, as a clause for a message.
+fn why_not_evict(restart: &RestartContext) -> Option<&'static str> {
+    if !restart.ctx.settings.restarts.evict_fallback {
+        Some("--evict-fallback is off")
+    } else if restart.resolved.workload.forbids_unavailable {
+        Some("an eviction would break its `maxUnavailable: 0`")
+    } else if restart.resolved.live_pods().filter(|owned| owned.pod.ready).count() < 2 {
+        Some("evicting with fewer than two ready replicas would take it down")
+    } else {
+        None
     }
 }
 
@@ -40,7 +60,8 @@ fn sync_wipes_marker(restart: &RestartContext) -> Option<&'static str> {
     ctx.app_name(owner.meta)?;
     let app_replaces =
         ctx.apps_of(owner.meta).iter().any(|app| app.sync_options.iter().any(|option| option == REPLACE));
-    if owner.meta.has_sync_option(REPLACE) || (app_replaces && !owner.meta.has_sync_option("Replace=false")) {
+    // Argo CD ignores `Replace=false` on a resource.
+    if owner.meta.has_sync_option(REPLACE) || app_replaces {
         return Some(REPLACE);
     }
     let is_annotation = ctx.settings.restarts.reload_strategy != MarkerStyle::EnvVars;
@@ -51,11 +72,7 @@ impl Obstacle {
     pub fn finding(&self, restart: &RestartContext) -> Option<Finding> {
         let Self::SyncWipesMarker(cause) = self else { return None };
         let id = restart.resolved.workload.id();
-        let why_not = if restart.ctx.settings.restarts.evict_fallback {
-            "evicting with fewer than two ready replicas would take it down"
-        } else {
-            "--evict-fallback is off"
-        };
+        let why_not = why_not_evict(restart).unwrap_or_default();
         let message =
             format!("{id} cannot be restarted safely: the next sync would wipe the marker ({cause}), and {why_not}.");
         let fix = format!(

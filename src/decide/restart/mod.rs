@@ -15,6 +15,7 @@ mod backoff;
 mod context;
 mod current;
 mod detect;
+mod eviction;
 mod generated_holds;
 mod hold;
 mod holds;
@@ -25,6 +26,7 @@ mod method;
 mod pending;
 mod phase;
 mod progress;
+mod provider_polls;
 mod resume;
 mod stall;
 mod transitions;
@@ -39,7 +41,7 @@ use super::context::Context;
 use super::decision::Decision;
 use super::timers::Timers;
 use super::workload::resolve::ResolvedWorkload;
-use crate::api::{RestartMethod, RestartState, RestartStatus, Timer};
+use crate::api::{RestartMethod, RestartState, RestartStatus, Severity, Timer, Wait};
 
 pub fn decide<'a>(
     ctx: &'a Context<'a>,
@@ -101,6 +103,7 @@ fn plan(
 ) {
     let (change, results) = (describe_change(state), &mut decision.results);
     let pending_message = format!("A restart is pending for {change}.");
+    results.timers.stop_unless(Timer::Wait(Wait::Slot), matches!(phase, Phase::Queued));
     match phase {
         Phase::InSync | Phase::Reverted => {}
         Phase::Debouncing | Phase::WaitingForRollout => restart.not_ready_yet(results, pending_message),
@@ -112,7 +115,11 @@ fn plan(
         Phase::Queued => {
             decision.wants_slot = true;
             restart.not_ready_yet(results, pending_message);
-            results.add(holds::no_slot(restart).finding(restart, &change));
+            let mut finding = holds::no_slot(restart).finding(restart, &change);
+            if !results.timers.has_run_for(Timer::Wait(Wait::Slot), restart.ctx.settings.checks.stuck_after) {
+                finding.severity = Severity::Info;
+            }
+            results.add(finding);
         }
         Phase::Starting(method) => {
             restart.not_ready_yet(results, format!("Restarting for {change}."));

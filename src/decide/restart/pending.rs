@@ -11,7 +11,7 @@ use crate::decide::timers::Timers;
 use crate::decide::workload::freshness::{Freshness, created_after, freshness};
 use crate::decide::workload::inputs::{Input, InputValue};
 use crate::decide::workload::manual_restart::restart_by_hand;
-use crate::model::Kind;
+use crate::model::{Kind, OwnedPod};
 
 /// A container that started this soon after a change was undone may still have read the temporary value.
 const UNDO_MARGIN: SignedDuration = SignedDuration::from_secs(2);
@@ -55,6 +55,17 @@ fn pods_are_fresh(restart: &RestartContext, pending: &PendingRestart) -> bool {
                 && live.all(|owned| freshness(owned.pod, &pending.change) == Freshness::Fresh)
         }
     }
+}
+
+/// Whether a promoted Rollout has the change in all pods that get traffic. The change stays pending until its other pods
+/// are gone, because a rollback would put them back into service.
+pub fn only_awaits_scale_down(restart: &RestartContext, pending: &PendingRestart) -> bool {
+    let resolved = restart.resolved;
+    let (retired, serving): (Vec<&OwnedPod>, Vec<_>) =
+        resolved.live_pods().partition(|it| resolved.awaits_scale_down(it));
+    !retired.is_empty()
+        && !serving.is_empty()
+        && serving.iter().all(|owned| freshness(owned.pod, &pending.change) == Freshness::Fresh)
 }
 
 /// Whether every input is back at its baseline value, and no pod or container started while the inputs differed.

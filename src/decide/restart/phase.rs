@@ -4,7 +4,7 @@ use super::context::RestartContext;
 use super::current::CurrentInputs;
 use super::hold::Hold;
 use super::method::choose_method;
-use super::pending::SkipReason;
+use super::pending::{self, SkipReason};
 use super::progress::{RestartProgress, Step};
 use super::{holds, waits};
 use crate::api::{PendingRestart, RestartMethod, RestartState};
@@ -85,7 +85,10 @@ fn of_pending_change(
     }
     // At zero replicas the remaining pods are about to go, unless the workload is scaled up again first.
     let is_scaling_to_zero = workload.replicas == 0 && !workload.kind().is_batch();
-    if is_scaling_to_zero || rollout_wait.is_some_and(|limit| !limit.is_reached(timers)) {
+    if is_scaling_to_zero
+        || pending::only_awaits_scale_down(restart, pending)
+        || rollout_wait.is_some_and(|limit| !limit.is_reached(timers))
+    {
         return Phase::WaitingForRollout;
     }
     if restart.policy.report_only {
@@ -101,9 +104,15 @@ fn of_pending_change(
         Phase::Skipped(SkipReason::DryRun)
     } else if settings.restarts.webhook_url.is_some() {
         Phase::Skipped(SkipReason::WebhookUrl)
-    } else if !workload.kind().is_batch() && !slot_is_free() {
+    } else if needs_slot(restart, state) && !slot_is_free() {
         Phase::Queued
     } else {
         Phase::Starting(method)
     }
+}
+
+/// A restart that supersedes an unfinished one takes over its slot. A workload that is down needs none: it has no
+/// capacity to lose, and would keep the slot from a workload that works.
+fn needs_slot(restart: &RestartContext, state: &RestartState) -> bool {
+    !restart.resolved.workload.kind().is_batch() && state.active.is_none() && !restart.resolved.is_down()
 }

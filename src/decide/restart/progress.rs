@@ -1,19 +1,17 @@
 //! Follows an active restart until the old pods are gone and the new ones are ready.
 
-use std::cmp::Reverse;
-
 use jiff::SignedDuration;
 
 use super::context::{RestartContext, describe};
-use super::stall::{report_stall, reverted_finding};
-use super::{holds, transitions};
+use super::stall::{is_failure_of_change, report_stall, reverted_finding};
+use super::{eviction, holds};
 use crate::api::{ActiveRestart, RestartMethod, RestartState, Timer};
 use crate::decide::action::WriteTarget;
 use crate::decide::results::Results;
 use crate::decide::timers::Timers;
 use crate::decide::workload::freshness::{Freshness, freshness};
 use crate::decide::workload::rollout::RolloutStatus;
-use crate::model::{CacheStatus, Kind, OwnedPod};
+use crate::model::{CacheStatus, Kind, OwnedPod, Pod, View};
 
 /// How many times a removed marker is written again before `RestartReverted` is reported.
 const MAX_MARKER_RETRIES: u32 = 2;
@@ -25,7 +23,7 @@ const MARKER_TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
 
 pub enum RestartProgress {
     Advancing(Step),
-    /// No old pod has gone for `--stuck-after`, or the Deployment has passed its progress deadline.
+    /// No old pod has gone for `--stuck-after`, or the workload's own controller has given up.
     Stalled(Step),
     /// Evictions have stopped, because of a hold, a newer change or a switch to report-only.
     Interrupted,
@@ -79,12 +77,14 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
         return Some(RestartProgress::Advancing(first_write.unwrap_or(Step::Wait)));
     }
     // Requeue when the restart's rollout slot expires, because another workload may be waiting for the slot.
-    results.timers.requeue_at(active.started + restart.ctx.settings.restarts.rollout_slot_timeout);
+    results
+        .timers
+        .requeue_at(active.slot_expiry(restart.ctx.settings.restarts.rollout_slot_timeout).unwrap_or_default());
 
     let may_write = state.pending.is_none() && !holds::is_interrupted(restart);
     if marker == MarkerState::Removed && active.method == RestartMethod::Template {
         if active.retries >= MAX_MARKER_RETRIES {
-            results.add(reverted_finding(restart, MAX_MARKER_RETRIES + 1));
+            results.add(reverted_finding(restart, active));
             return Some(RestartProgress::Reverted);
         }
         let is_due = may_write && results.timers.has_run_for(Timer::MarkerRemoved, MARKER_RETRY_DELAY);
@@ -94,18 +94,25 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
     let remaining = rollout.old.len().try_into().unwrap_or(u32::MAX);
     if remaining < active.remaining {
         active.remaining = remaining;
-        active.advanced = restart.ctx.now;
+        // Replacing the unready pods of a superseded restart with more unready pods is no progress.
+        if active.first_started.is_none() || rollout.ready() > 0 {
+            active.advanced = restart.ctx.now;
+        }
     }
+    let evict = |pod: View<Pod>| Step::Evict(pod.meta.into());
     let step = match active.method {
         RestartMethod::Evict if !may_write => {
             active.failed = false;
             return Some(RestartProgress::Interrupted);
         }
-        RestartMethod::Evict => next_eviction(restart, active, &rollout, &mut results.timers).map(Step::Evict),
+        RestartMethod::Evict => eviction::next(restart, active, &rollout, &mut results.timers).map(evict),
+        RestartMethod::Template if may_write => {
+            eviction::next_blocking(restart, active, &rollout, &mut results.timers).map(evict)
+        }
         _ => first_write,
     };
     let is_stalled = report_stall(restart, active, &rollout, results);
-    active.failed = is_stalled && resolved.live_pods().any(|owned| !owned.pod.ready);
+    active.failed = is_stalled && is_failure_of_change(restart, active, &rollout, &mut results.timers);
     let step = step.unwrap_or(Step::Wait);
     Some(if is_stalled { RestartProgress::Stalled(step) } else { RestartProgress::Advancing(step) })
 }
@@ -140,13 +147,17 @@ fn marker_state(restart: &RestartContext, state: &RestartState, timers: &mut Tim
 
 /// A pod is new if this restart created it, or if it started after the change. All other pods are old.
 fn rollout_status<'a>(restart: &RestartContext<'a>, active: &ActiveRestart, sequence: u32) -> RolloutStatus<'a> {
-    RolloutStatus::new(restart.resolved, |owned| {
+    let mut rollout = RolloutStatus::new(restart.resolved, |owned| {
         let is_replacement = match active.method {
             RestartMethod::Template => owned.pod.marker.is_some_and(|marker| marker >= sequence),
             _ => owned.pod.meta.created > active.newest_pod,
         };
         !is_replacement && freshness(owned.pod, &active.change) != Freshness::Fresh
-    })
+    });
+    if active.method == RestartMethod::Template {
+        rollout.old.retain(|owned| !restart.resolved.awaits_scale_down(owned));
+    }
+    rollout
 }
 
 fn is_finished(restart: &RestartContext, active: &ActiveRestart, rollout: &RolloutStatus) -> bool {
@@ -162,26 +173,4 @@ fn is_finished(restart: &RestartContext, active: &ActiveRestart, rollout: &Rollo
     }
     // No pod can be seen, so the workload's status is the only evidence.
     resolved.is_observed() && status.ready >= resolved.workload.replicas && status.updated >= status.total
-}
-
-/// The next pod to evict. `None` until the previously evicted pod is gone and has a ready replacement.
-fn next_eviction(
-    restart: &RestartContext,
-    active: &ActiveRestart,
-    rollout: &RolloutStatus,
-    timers: &mut Timers,
-) -> Option<WriteTarget> {
-    let resolved = restart.resolved;
-    let is_leaving = |owned: &OwnedPod| owned.pod.meta.deleting || active.evicted.as_ref() == Some(&owned.pod.meta.uid);
-    let is_replaced =
-        resolved.live_pods().count() >= resolved.workload.replicas as usize && rollout.ready() == rollout.new.len();
-    // Wait for the next second. A replacement created in the same second as the newest old pod would count as old.
-    let earliest = transitions::next_second(active.newest_pod.min(active.started));
-    if resolved.pods.iter().any(is_leaving) || !is_replaced || !timers.is_due(earliest) {
-        return None;
-    }
-    // Unready pods go first, as losing them costs nothing. The order is stable, so a retry after a crash picks the
-    // same pod.
-    let next = rollout.old.iter().min_by_key(|owned| (owned.pod.ready, Reverse(owned.pod.name())))?;
-    Some(next.pod.meta.into())
 }

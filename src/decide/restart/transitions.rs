@@ -44,7 +44,12 @@ pub fn activate(
     };
     // Pods that an unfinished restart has not replaced lack that restart's change too, so both changes must be
     // env-only.
-    change.env_only &= state.active.as_ref().is_none_or(|unfinished| unfinished.change.env_only);
+    let unfinished = state.active.take();
+    let unfinished = unfinished.as_deref();
+    change.env_only &= unfinished.is_none_or(|unfinished| unfinished.change.env_only);
+    // While pods stay unready, a further change is no progress. Otherwise frequent changes would hide a stuck restart.
+    let struggling = unfinished.filter(|_| resolved.live_pods().any(|owned| !owned.pod.ready));
+    let template_works = resolved.live_pods().any(|owned| resolved.has_current_template(owned) && owned.pod.ready);
     let cause = |source: &LocalId| (InputId::Whole(source.clone()), current.content_of(restart, source));
     let causes = sources_of(&inputs).into_iter().take(MAX_CAUSES).map(cause).collect();
     inputs.truncate(MAX_CAUSES);
@@ -60,7 +65,10 @@ pub fn activate(
         newest_pod: resolved.newest_pod(),
         generation,
         remaining: resolved.pods.len().try_into().unwrap_or(u32::MAX),
-        advanced: now,
+        advanced: struggling.map_or(now, |unfinished| unfinished.advanced),
+        was_failing: !template_works && unfinished.is_none_or(|unfinished| unfinished.was_failing),
+        first_started: unfinished.map(|unfinished| unfinished.first_started.unwrap_or(unfinished.started)),
+        needs_no_slot: unfinished.map_or(resolved.is_down(), |unfinished| unfinished.needs_no_slot),
         ..ActiveRestart::default()
     }));
 }

@@ -7,15 +7,14 @@ use jiff::SignedDuration;
 use super::context::RestartContext;
 use super::current::CurrentInputs;
 use super::hold::WaitLimit;
-use super::resume;
-use crate::api::{InputId, PendingRestart, RestartState, Timer, Wait};
-use crate::decide::key_vault::vault_writers;
+use super::{provider_polls, resume};
+use crate::api::{PendingRestart, RestartState, Timer, Wait};
 use crate::decide::providers::classes_syncing_into;
 use crate::decide::timers::Timers;
 use crate::decide::workload::csi_mounts::mounted_versions;
 use crate::decide::workload::freshness::{Freshness, freshness};
 use crate::decide::workload::inputs::Input;
-use crate::model::{CacheStatus, KeySet, Kind, Name, ProviderOutput, Update};
+use crate::model::{CacheStatus, Kind, OwnedPod, Update};
 
 /// How long a workload's controller gets to observe a changed spec.
 const CONTROLLER_LAG: SignedDuration = SignedDuration::from_secs(5);
@@ -35,8 +34,8 @@ pub fn has_settled(
     timers.stop_unless(Timer::Wait(Wait::CsiSecret), csi == CsiRotation::SecretUnwritten);
 
     let quiet_until = (pending.change.seen + quiet).min(pending.first_seen + settings.max_wait.max(quiet));
-    let min_delay = restart.policy.delay.unwrap_or_default().max(vault_poll_delay(restart, current, pending));
-    if !timers.is_due(quiet_until.max(pending.first_seen + min_delay)) {
+    let earliest = quiet_until.max(pending.first_seen + restart.policy.delay.unwrap_or_default());
+    if !timers.is_due(earliest) || provider_polls::are_awaited(restart, current, pending, timers) {
         // A further change gets its own full waits.
         timers.stop_if(|timer| matches!(timer, Timer::Wait(_)));
         return false;
@@ -50,33 +49,6 @@ pub fn has_settled(
     };
     // A pause that Reloader began is ended first, because the rollout that follows may deliver the change.
     csi_has_settled && resume::deadline(restart.ctx, workload).is_none()
-}
-
-/// One poll period if the change came from akv2k8s and several AzureKeyVaultSecrets feed the workload, and otherwise
-/// zero. akv2k8s polls its objects one by one, so a user name and its password can arrive a whole poll period apart.
-fn vault_poll_delay(restart: &RestartContext, current: &CurrentInputs, pending: &PendingRestart) -> SignedDuration {
-    let providers_of = |input: &Input| -> Vec<Name> {
-        if let InputId::Injected { source, .. } = &input.id {
-            return vec![source.name.clone()];
-        }
-        let writes_input = |output: &ProviderOutput| match (&output.keys, input.id.key()) {
-            (KeySet::Named(keys), Some(key)) => keys.iter().any(|written| written == key),
-            _ => true,
-        };
-        let writers = vault_writers(restart.ctx, &input.source.within(restart.resolved.workload.namespace()));
-        writers
-            .into_iter()
-            .filter(|(_, output)| writes_input(output))
-            .map(|(provider, _)| provider.name().into())
-            .collect()
-    };
-    let is_from_vault = current.among(&pending.inputs).any(|input| !providers_of(input).is_empty());
-    let triggers = current.inputs.iter().filter(|input| input.triggers_restart);
-    if is_from_vault && triggers.flat_map(providers_of).collect::<BTreeSet<_>>().len() > 1 {
-        restart.ctx.settings.checks.vault_poll_period
-    } else {
-        SignedDuration::ZERO
-    }
 }
 
 /// The CSI driver rotates each pod's files separately, and the synced Secret last. The Secret can go back and forth
@@ -148,11 +120,19 @@ pub fn update_rollout_wait(
     let can_advance = !workload.paused
         && !workload.status.deadline_exceeded
         && matches!(workload.update, Update::Rolling { .. } | Update::Recreate);
-    let is_rolling =
-        can_advance && !workload.status.revision.is_empty() && resolved.pods.iter().any(|owned| !owned.current);
+    // With `Recreate`, the old revision stays the current one until its pods are gone.
+    let is_updated =
+        |owned: &OwnedPod| owned.current && (workload.update != Update::Recreate || workload.status.updated > 0);
+    let has_old_pods = !workload.status.revision.is_empty() && !resolved.pods.iter().all(is_updated);
+    // `Recreate`, a single replica and a DaemonSet go through a moment without any pod.
+    let is_between_pods = workload.status.updated < workload.replicas
+        && ctx.store.is_known(Kind::Pod, workload.namespace())
+        && resolved.live_pods().next().is_none();
+    let is_rolling = can_advance && (has_old_pods || is_between_pods);
     // Once a pod of the new template is stale too, the rollout cannot deliver the change to all pods.
-    let may_suffice =
-        resolved.live_pods().all(|owned| !owned.current || freshness(owned.pod, &pending.change) != Freshness::Stale);
+    let may_suffice = resolved
+        .live_pods()
+        .all(|owned| !is_updated(owned) || freshness(owned.pod, &pending.change) != Freshness::Stale);
     timers.stop_unless(Timer::Wait(Wait::Rollout), is_rolling && may_suffice);
     (is_rolling && may_suffice).then_some(WaitLimit(Wait::Rollout, limit))
 }

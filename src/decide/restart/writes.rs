@@ -45,8 +45,8 @@ pub fn for_step(
             (workload.meta.into(), Write::RestartAt(active.started))
         }
         Step::Evict(pod) => {
-            // Only the first eviction is recorded as a restart. Later ones get an eviction Event.
-            if active.evicted.replace(pod.uid.clone()).is_some() {
+            // Only the write that starts a restart is recorded as a restart. Other evictions get an eviction Event.
+            if active.evicted.replace(pod.uid.clone()).is_some() || active.method == RestartMethod::Template {
                 let note = format!("Evicted pod {} after a change to {}.", pod.id.name, describe(&active.inputs));
                 event = EventSpec { kind: EventKind::Eviction, note };
             }

@@ -102,8 +102,13 @@ pub fn read_inputs(
         };
         match source.kind {
             Kind::AzureKeyVaultSecret => {
-                if let Some((proxy, hash)) = rotation_proxy(ctx, &source.within(namespace)) {
-                    add(InputId::Injected { source: source.clone(), output: proxy }, InputValue::of(hash), true, None);
+                if let Some(proxy) = rotation_proxy(ctx, &source.within(namespace)) {
+                    add(
+                        InputId::Injected { source: source.clone(), output: proxy.id },
+                        InputValue::of(proxy.hash),
+                        true,
+                        None,
+                    );
                 }
             }
             Kind::SecretProviderClass => {

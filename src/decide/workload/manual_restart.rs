@@ -1,6 +1,7 @@
 //! Explains why a new pod template would not replace the pods, and builds the commands that restart a workload by hand.
 
 use super::resolve::ResolvedWorkload;
+use super::surge::is_surge_unschedulable;
 use crate::api::annotations::RESTART_STRATEGY;
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
@@ -36,6 +37,10 @@ pub fn restart_by_hand(ctx: &Context, resolved: &ResolvedWorkload) -> String {
             return format!(
                 "delete the old pods one at a time (a rollout restart would not replace them, as {obstacle})"
             );
+        }
+        _ if is_surge_unschedulable(ctx, workload) => {
+            return "delete the old pods one at a time (a rollout restart would get stuck: see SurgeUnschedulable)"
+                .into();
         }
         // This patch does the same as Argo Rollouts' kubectl plugin, which may not be installed.
         (Kind::Rollout, None) => Command::kubectl(flags, "patch", workload.meta)

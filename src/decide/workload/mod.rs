@@ -9,3 +9,4 @@ pub mod opt_in;
 pub mod reloader;
 pub mod resolve;
 pub mod rollout;
+pub mod surge;

@@ -39,4 +39,16 @@ impl ResolvedWorkload<'_> {
         let all_updated = self.workload.kind() == Kind::DaemonSet && status.updated >= status.total;
         owned.current || (all_updated && !owned.pod.meta.deleting)
     }
+
+    /// Whether a promoted Rollout keeps the pod only for `scaleDownDelaySeconds`. Such a pod gets no traffic.
+    pub fn awaits_scale_down(&self, owned: &OwnedPod) -> bool {
+        self.workload.status.promoted && self.is_observed() && !owned.current
+    }
+
+    /// Whether the workload has been seen to run, and none of its pods is ready.
+    pub fn is_down(&self) -> bool {
+        let status = &self.workload.status;
+        let has_run = status.observed_generation > 0 || !self.pods.is_empty();
+        has_run && status.ready == 0 && !self.live_pods().any(|owned| owned.pod.ready)
+    }
 }

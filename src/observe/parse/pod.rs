@@ -13,7 +13,8 @@ pub fn pod(parser: &Parser, json: &Json) -> Pod {
     let ready = condition(json, "Ready")["status"].str() == "True";
     // The kubelet first writes the Ready condition when it accepts the pod, so a later transition means that the pod
     // has been ready.
-    let times = condition(json, "Ready")["lastTransitionTime"].time().zip(status["startTime"].time());
+    let ready_changed = condition(json, "Ready")["lastTransitionTime"].time();
+    let times = ready_changed.zip(status["startTime"].time());
     let was_ready = times.is_some_and(|(changed, accepted)| changed.as_second() > accepted.as_second() + 1);
     let container = |(container, init): (&Json, bool)| {
         let statuses = status[if init { "initContainerStatuses" } else { "containerStatuses" }].items();
@@ -40,6 +41,7 @@ pub fn pod(parser: &Parser, json: &Json) -> Pod {
         node: json["spec"]["nodeName"].name(),
         ready,
         never_ready: !ready && !was_ready,
+        ready_changed: ready_changed.unwrap_or_default(),
         gone_by: json["metadata"]["deletionTimestamp"].time().map(Box::new),
         finished: matches!(status["phase"].str(), "Succeeded" | "Failed"),
         unschedulable: (scheduled["reason"].str() == "Unschedulable")

@@ -28,17 +28,22 @@ impl Parser {
         let lists = [keys.secret_list.as_str(), &keys.configmap_list, reloader::CLASS_LIST];
         let has_reload_list = |annotations: &StringMap| lists.iter().any(|key| annotations.get(key).is_some());
         let reference = &spec["workloadRef"];
-        let update = update_strategy(kind, spec, replicas);
+        let strategy = if spec["updateStrategy"].exists() { &spec["updateStrategy"] } else { &spec["strategy"] };
+        let (update, max_unavailable) =
+            (update_strategy(kind, strategy, replicas), strategy.at("rollingUpdate.maxUnavailable"));
         let must_surge = kind == Kind::Deployment && matches!(update, Update::Rolling { unavailable: 0, .. });
         let refers_to_deployment = reference["kind"].str() == "Deployment";
         let is_suspended_job = kind == Kind::Job && spec["suspend"].is_true();
         Workload {
             template_from: if refers_to_deployment { reference["name"].non_empty().map(Into::into) } else { None },
+            template_is_unread: reference.is_object() && !refers_to_deployment,
             backup_of: if is_suspended_job { meta.annotations.get(BACKUP_OF).map(Into::into) } else { None },
             has_reload_list: has_reload_list(&meta.annotations) || has_reload_list(&template.annotations),
             template,
             replicas,
             update,
+            forbids_unavailable: max_unavailable.int() == Some(0) || max_unavailable.str() == "0%",
+            is_ordered: kind == Kind::StatefulSet && spec["podManagementPolicy"].str() != "Parallel",
             min_ready_seconds: spec["minReadySeconds"].count().unwrap_or(0),
             placement: if must_surge { placement(&meta.id.namespace, &spec["template"]).map(Box::new) } else { None },
             driver_rotates: if kind == Kind::DaemonSet { driver_rotates(spec.at("template.spec")) } else { None },
@@ -62,8 +67,7 @@ impl Parser {
     }
 }
 
-fn update_strategy(kind: Kind, spec: &Json, replicas: u32) -> Update {
-    let strategy = if spec["updateStrategy"].exists() { &spec["updateStrategy"] } else { &spec["strategy"] };
+fn update_strategy(kind: Kind, strategy: &Json, replicas: u32) -> Update {
     let rolling = &strategy["rollingUpdate"];
     let amount = |field: &str, round_up: bool, default: &str| {
         let percent =
@@ -118,9 +122,27 @@ fn workload_status(kind: Kind, json: &Json) -> WorkloadStatus {
             .non_empty()
             .is_some_and(|current| current != status["updateRevision"].str()),
         awaiting_promotion: !status["pauseConditions"].items().is_empty(),
+        promotes_itself: promotes_itself(json),
+        promoted: status["stableRS"].non_empty().is_some_and(|stable| stable == status["currentPodHash"].str()),
         failed: ended.is_some_and(|end| end["type"].str() == "Failed"),
         finished: ended.map(|end| end["lastTransitionTime"].time().unwrap_or_default()),
     }
+}
+
+/// Whether every pause that a Rollout is waiting at has a duration.
+fn promotes_itself(rollout: &Json) -> bool {
+    let (strategy, status) = (&rollout["spec"]["strategy"], &rollout["status"]);
+    let step = status["currentStepIndex"].count().and_then(|at| strategy.at("canary.steps").items().get(at as usize));
+    let pauses = status["pauseConditions"].items();
+    !pauses.is_empty()
+        && pauses.iter().all(|pause| match pause["reason"].str() {
+            "CanaryPauseStep" => step.is_some_and(|step| step.at("pause.duration").exists()),
+            "BlueGreenPause" => {
+                *strategy.at("blueGreen.autoPromotionEnabled") != Json::Bool(false)
+                    && strategy.at("blueGreen.autoPromotionSeconds").int() > Some(0)
+            }
+            _ => false,
+        })
 }
 
 fn apply_wipes_annotations(last_applied: &str) -> bool {

@@ -1,0 +1,90 @@
+//! Chooses the next pod to evict.
+
+use std::cmp::Reverse;
+
+use jiff::SignedDuration;
+
+use super::context::RestartContext;
+use super::transitions;
+use crate::api::ActiveRestart;
+use crate::decide::timers::Timers;
+use crate::decide::workload::rollout::RolloutStatus;
+use crate::model::{Kind, OwnedPod, Pod, Update, View};
+
+/// How long a StatefulSet's old pod may be unready before it is evicted. It may only have failed a probe or two.
+const UNREADY_GRACE: SignedDuration = SignedDuration::from_secs(15);
+
+/// The next pod for the `evict` strategy. `None` until the previously evicted pod has an available replacement.
+pub fn next<'a>(
+    restart: &RestartContext,
+    active: &ActiveRestart,
+    rollout: &RolloutStatus<'a>,
+    timers: &mut Timers,
+) -> Option<View<'a, Pod>> {
+    let resolved = restart.resolved;
+    // Unready pods go first, as losing them costs nothing. The order is stable, so a retry after a crash picks the
+    // same pod.
+    let old = rollout.old.iter().map(|owned| owned.pod).filter(|pod| !pod.meta.deleting);
+    let next = old.min_by_key(|pod| (pod.ready, Reverse(ordinal(*pod))))?;
+
+    let min_ready = SignedDuration::from_secs(resolved.workload.min_ready_seconds.into());
+    let mut is_available = |owned: &OwnedPod| {
+        owned.pod.ready && (min_ready.is_zero() || timers.is_due(owned.pod.ready_changed + min_ready))
+    };
+    let others_are_available = match next.ready {
+        true => resolved.live_pods().filter(|owned| owned.pod.meta.uid != next.meta.uid).all(is_available),
+        false => rollout.new.iter().all(&mut is_available),
+    };
+    let is_replaced =
+        !shows_evicted_pod(restart, active) && resolved.live_pods().count() >= pods_to_expect(restart, active);
+    // Wait for the next second. A replacement created in the same second as the newest old pod would count as old.
+    let earliest = transitions::next_second(active.newest_pod.min(active.started));
+    (others_are_available && is_replaced && timers.is_due(earliest)).then_some(next)
+}
+
+/// How many pods must exist before another is evicted. A DaemonSet cannot replace a pod that is stuck terminating, as on
+/// a dead node, and its own rollout goes on without that pod as far as `maxUnavailable` allows.
+fn pods_to_expect(restart: &RestartContext, active: &ActiveRestart) -> usize {
+    let (resolved, workload) = (restart.resolved, restart.resolved.workload);
+    let tolerated = match workload.update {
+        Update::Rolling { unavailable, .. } if workload.kind() == Kind::DaemonSet => unavailable.saturating_sub(1),
+        _ => 0,
+    };
+    let stuck =
+        resolved.pods.iter().filter(|owned| owned.pod.gone_by.as_deref().is_some_and(|by| *by < active.started));
+    (workload.replicas as usize).saturating_sub(stuck.count().min(tolerated as usize))
+}
+
+/// The unready old pod that keeps a StatefulSet from rolling out. Its controller waits for the unready pod with the
+/// lowest ordinal, and never replaces that pod.
+pub fn blocking_pod<'a>(restart: &RestartContext, rollout: &RolloutStatus<'a>) -> Option<View<'a, Pod>> {
+    let resolved = restart.resolved;
+    if !resolved.workload.is_ordered || !resolved.is_observed() {
+        return None;
+    }
+    let unready = resolved.pods.iter().map(|owned| owned.pod).filter(|pod| !pod.ready || pod.meta.deleting);
+    let first = unready.min_by_key(|pod| ordinal(*pod))?;
+    rollout.old.iter().map(|owned| owned.pod).find(|old| old.meta.uid == first.meta.uid && !old.meta.deleting)
+}
+
+/// The [`blocking_pod`], once it may be evicted.
+pub fn next_blocking<'a>(
+    restart: &RestartContext,
+    active: &ActiveRestart,
+    rollout: &RolloutStatus<'a>,
+    timers: &mut Timers,
+) -> Option<View<'a, Pod>> {
+    let may_evict = restart.ctx.settings.restarts.evict_fallback && !restart.policy.method_chosen;
+    let pod = blocking_pod(restart, rollout).filter(|_| may_evict && !shows_evicted_pod(restart, active))?;
+    timers.is_due(pod.ready_changed.max(pod.meta.created) + UNREADY_GRACE).then_some(pod)
+}
+
+/// Whether the watch has yet to deliver the last eviction.
+fn shows_evicted_pod(restart: &RestartContext, active: &ActiveRestart) -> bool {
+    restart.resolved.live_pods().any(|owned| active.evicted.as_ref() == Some(&owned.pod.meta.uid))
+}
+
+/// Sorts `db-9` before `db-10`.
+fn ordinal<'a>(pod: View<'a, Pod>) -> (usize, &'a str) {
+    (pod.name().len(), pod.name())
+}
