@@ -50,6 +50,10 @@ impl Writer {
             count: Some(1),
             ..Event::default()
         };
-        self.create(&collection_url_of::<Event>(&id.namespace), &body).await.map(drop)
+        match self.create(&collection_url_of::<Event>(&id.namespace), &body).await {
+            // The subject is being deleted together with its namespace.
+            Err(error) if error.has_code(404) || error.to_string().ends_with("it is being terminated") => Ok(()),
+            outcome => outcome.map(drop),
+        }
     }
 }

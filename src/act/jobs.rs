@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::api::annotations::{BACKUP_OF, ORIGINAL, REPLACES_UID};
+use crate::api::annotations::{BACKUP_OF, ORIGINAL, PREFIX, REPLACES_UID, reloader};
 use crate::client::error::ApiError;
 use crate::client::request::get;
 use crate::client::urls::collection_url;
@@ -12,6 +12,11 @@ use crate::decide::action::WriteTarget;
 /// The labels that the API server adds to link a Job to its pods.
 const GENERATED_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
+
+/// A label or annotation whose key contains one of these makes a controller act on the Job. Kueue, for one, would start a
+/// suspended Job.
+const ACTIVE_KEYS: [&str; 6] =
+    ["argocd.argoproj.io/", "helm.sh/", "kubectl.kubernetes.io/", "kueue.x-k8s.io/", reloader::DOMAIN, PREFIX];
 
 impl Writer {
     pub(super) async fn run_job(&self, cron_job: &WriteTarget, name: &str) -> Result<(), ApiError> {
@@ -40,16 +45,25 @@ impl Writer {
         let Some(live) = self.read(job).await? else { return Ok(()) };
         let mut metadata = live["metadata"].clone();
         remove_generated_labels(&mut metadata);
-        // The backup Job gets none of the Job's labels, annotations or owners; they are saved in one annotation
-        // instead. Argo CD would prune a backup that had its tracking metadata, and an owner would adopt it.
         let original = json!({
             "labels": metadata["labels"],
             "annotations": metadata["annotations"],
             "ownerReferences": metadata["ownerReferences"],
             "suspend": live["spec"]["suspend"] == true,
         });
-        let annotations = json!({ BACKUP_OF: job.id.name, REPLACES_UID: job.uid, ORIGINAL: original.to_string() });
-        self.create_job(job, json!({ "name": backup, "annotations": annotations }), reusable_spec(&live, true)).await?;
+        let annotations = json!({
+            BACKUP_OF: job.id.name,
+            REPLACES_UID: job.uid,
+            ORIGINAL: original.to_string(),
+            // Argo CD may track its objects by any label, and must not prune the backup.
+            "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+            "argocd.argoproj.io/sync-options": "Prune=false",
+        });
+        // The backup Job has no owner, which would adopt it. It has the Job's other metadata, which an admission policy
+        // may require.
+        let mut metadata = json!({ "name": backup, "labels": inert(&metadata["labels"]), "annotations": inert(&metadata["annotations"]) });
+        json_patch::merge(&mut metadata["annotations"], &annotations);
+        self.create_job(job, metadata, reusable_spec(&live, true)).await?;
         self.delete(&job.url(), &job.uid).await
     }
 
@@ -98,6 +112,13 @@ impl Writer {
 
 fn object_or_empty(value: &Value) -> Map<String, Value> {
     value.as_object().cloned().unwrap_or_default()
+}
+
+/// The labels or annotations without the [`ACTIVE_KEYS`].
+fn inert(map: &Value) -> Map<String, Value> {
+    let mut map = object_or_empty(map);
+    map.retain(|key, _| !ACTIVE_KEYS.iter().any(|part| key.contains(part)));
+    map
 }
 
 fn reusable_spec(job: &Value, suspend: bool) -> Value {

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use jiff::Timestamp;
 use kube::Client;
 use serde_json::json;
 use zeroize::Zeroizing;
@@ -25,14 +26,15 @@ pub enum KeyError {
     Api(String, ApiError),
     #[error(
         "the Secret {0}/{NAME} does not hold 32 bytes under \"{FIELD}\". Delete it to get a new key. The operator \
-         then records new baselines and restarts nothing"
+         then records new baselines, which restarts nothing"
     )]
     Malformed(String),
     #[error(transparent)]
     Random(#[from] NoRandomness),
 }
 
-pub async fn load_or_create_key(client: &Client, namespace: &str) -> Result<HmacKey, KeyError> {
+/// Returns the key, and when it was created.
+pub async fn load_or_create_key(client: &Client, namespace: &str) -> Result<(HmacKey, Timestamp), KeyError> {
     let api_error = |error| KeyError::Api(namespace.to_owned(), error);
     let url = ObjectUrl::of(&Id::new(Kind::Secret, namespace, NAME));
     let response = match get(client, &url).await {
@@ -54,7 +56,9 @@ pub async fn load_or_create_key(client: &Client, namespace: &str) -> Result<Hmac
         }
         response => response,
     };
-    let bytes =
-        Zeroizing::new(BASE64.decode(response.map_err(api_error)?.json()["data"][FIELD].str()).unwrap_or_default());
-    bytes.as_slice().try_into().map(HmacKey::new).map_err(|_| KeyError::Malformed(namespace.to_owned()))
+    let response = response.map_err(api_error)?;
+    let secret = response.json();
+    let bytes = Zeroizing::new(BASE64.decode(secret["data"][FIELD].str()).unwrap_or_default());
+    let key = bytes.as_slice().try_into().map(HmacKey::new).map_err(|_| KeyError::Malformed(namespace.to_owned()))?;
+    Ok((key, secret["metadata"]["creationTimestamp"].time().unwrap_or_default()))
 }

@@ -2,13 +2,14 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-use crate::api::{DriftReport, Status, Subject, report_name};
+use crate::api::{DriftReport, Release, Stamp, Status, Subject, report_name};
 use crate::client::error::ApiError;
-use crate::client::request::ResponseBody;
+use crate::client::request::{ResponseBody, get};
 use crate::client::urls::{ObjectUrl, collection_url_of};
 use crate::client::writer::Writer;
 use crate::decide::action::WriteTarget;
 use crate::model::{Id, Uid};
+use crate::observe::parse::report::parse_report;
 
 /// One stored version of a report.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,16 +30,29 @@ impl Writer {
         subject: &WriteTarget,
         current: &ReportVersion,
         status: Status,
+        release: &Release,
     ) -> Result<ReportVersion, ApiError> {
         let mut report = report(subject);
         report.metadata.uid = Some(current.uid.to_string());
         report.metadata.resource_version = Some(current.resource_version.to_string());
         report.status = Some(status);
+        let mut report = serde_json::to_value(report)?;
+        Stamp::add(release, &mut report["status"]["internal"]);
         self.replace_status(&url(&subject.id), &report).await.map(version)
     }
 
     pub async fn delete_report(&self, subject: &Id, current: &ReportVersion) -> Result<(), ApiError> {
         self.delete(&url(subject), &current.uid).await
+    }
+
+    /// Deletes the object that has the name of the subject's report, if its spec names another subject. Returns whether
+    /// there was one.
+    pub async fn delete_misnamed_report(&self, subject: &Id) -> Result<bool, ApiError> {
+        let response = get(&self.client, url(subject)).await?;
+        if parse_report(&response.json()).is_some() {
+            return Ok(false);
+        }
+        self.delete_report(subject, &version(response)).await.map(|()| true)
     }
 }
 

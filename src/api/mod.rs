@@ -16,12 +16,13 @@ pub use condition::{ConditionType, Reason, Severity};
 pub use finding::Finding;
 pub use report::{DriftReport, FIELD_MANAGER, GROUP, PLURAL, Subject, VERSION, definition, report_name};
 pub use state::input::{Baseline, BaselineEntry, Fingerprint, InputId};
-pub use state::internal::{InternalState, RepairAttempt, STATE_VERSION, WriteFailure};
+pub use state::internal::{CLOCK_TOLERANCE, InternalState, RepairAttempt, STATE_VERSION, WriteFailure};
 pub use state::restart::{
     ActiveRestart, ChangeTimes, CsiMount, PendingRestart, PodStartWatermark, RestartMethod, RestartState,
 };
 pub use state::secrets::{KeyDigests, Regeneration, RegenerationEvidence, Replacement, SecretHistory};
 pub use state::small_map::SmallMap;
+pub use state::stamp::{Release, Stamp};
 pub use state::timer::{Timer, Wait};
 #[cfg(test)]
 pub use status::MAX_FINDINGS;

@@ -33,6 +33,7 @@ const MAX_NAME: usize = 253;
     printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#
 )]
 pub struct DriftReportSpec {
+    #[schemars(extend("x-kubernetes-validations" = [{ "rule": "self == oldSelf", "message": "subject is immutable" }]))]
     pub subject: Subject,
 }
 

@@ -14,7 +14,7 @@ use super::decision::Decision;
 use super::restart::job_backup;
 use super::results::Results;
 use super::workload::resolve::ResolvedWorkload;
-use super::{checks, last_applied_repair, restart, write_failure};
+use super::{checks, last_applied_repair, restart, stored_state, write_failure};
 use crate::api::annotations::MUTE;
 use crate::api::{ConditionType, Finding, Reason, Severity, Status, Timer, Unchecked};
 use crate::model::{Application, Kind, Meta, Object, Workload};
@@ -59,7 +59,7 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
     let meta = &subject.meta;
     let mut decision = Decision {
         results: Results::new(ctx, meta),
-        state: ctx.internal_state(meta).cloned().unwrap_or_default(),
+        state: stored_state::load(ctx, meta),
         action: None,
         restart: None,
         wants_slot: false,

@@ -10,11 +10,12 @@ use jiff::Timestamp;
 use super::action::{Action, ActionError, WriteTarget};
 use super::context::{Context, Reports};
 use super::evaluate::{Evaluation, evaluate};
+use super::predecessors::Predecessors;
 use super::requeue::subjects_to_requeue_after_report;
 use super::restart::limiter::RolloutLimiter;
 use crate::api::{InternalState, Status, WriteFailure};
 use crate::config::Settings;
-use crate::model::{Id, Meta, Store};
+use crate::model::{Id, Meta, Store, View, Workload};
 
 /// The current reports, which a reconcile reads and updates.
 pub trait ReportStore: Reports {
@@ -24,14 +25,26 @@ pub trait ReportStore: Reports {
     /// Changes the stored state, unless the subject has been replaced by an object with another UID.
     fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState));
 
-    /// Records that the subject has been deleted, so that its report is removed.
-    fn retire(&mut self, subject: &Id);
+    /// Records that the subject has been deleted, so that its report is removed. Takes its state.
+    fn retire(&mut self, subject: &Id) -> Option<InternalState>;
+}
+
+/// Whether a reconcile may result in a write.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Permit {
+    Act,
+    /// Not yet. The caller requeues the subject.
+    Wait,
+    /// Another release acts for this subject. Changes are tracked as under `--dry-run`.
+    Observe,
 }
 
 /// The in-memory state of the reconcile step. A new leader rebuilds what it needs of this from the reports.
 pub struct Reconciler {
     settings: Arc<Settings>,
+    dry_run_settings: Arc<Settings>,
     limiter: RolloutLimiter,
+    predecessors: Predecessors,
     /// The latest failure of each subject whose last write failed.
     failures: BTreeMap<Id, WriteFailure>,
 }
@@ -40,6 +53,8 @@ pub struct Reconciler {
 pub struct Reconciled {
     /// The subject as it was evaluated, and the write to make for it.
     pub action: Option<(WriteTarget, Action)>,
+    /// A write is due, and was held back by [`Permit::Wait`].
+    pub is_waiting: bool,
     pub requeue_at: Option<Timestamp>,
     /// The subjects to requeue, because they read this subject's report or can take a freed rollout slot.
     pub affected: BTreeSet<Id>,
@@ -47,44 +62,63 @@ pub struct Reconciled {
 }
 
 impl Reconciler {
-    /// Each active restart in `reports` takes a rollout slot at once.
-    pub fn new<'a>(settings: Arc<Settings>, reports: impl IntoIterator<Item = (&'a Id, &'a Status)>) -> Self {
-        let limiter = RolloutLimiter::new(settings.restarts.max_concurrent_rollouts);
-        let mut reconciler = Self { settings, limiter, failures: BTreeMap::new() };
-        for (subject, status) in reports {
-            if status.internal.workload.is_some() {
-                reconciler.limiter.add_namespace(&subject.namespace);
-            }
-            reconciler.limiter.update(subject, reconciler.slot_deadline(subject, &status.internal), None);
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self {
+            dry_run_settings: Settings { dry_run: true, ..(*settings).clone() }.into(),
+            limiter: RolloutLimiter::new(settings.restarts.max_concurrent_rollouts),
+            predecessors: Predecessors::default(),
+            failures: BTreeMap::new(),
+            settings,
         }
-        reconciler
     }
 
-    pub fn reconcile(&mut self, store: &Store, reports: &mut impl ReportStore, id: &Id, now: Timestamp) -> Reconciled {
-        let settings = self.settings.clone();
-        let ctx = Context { store, reports, settings: &settings, now };
-        let in_scope = ctx.in_scope(&id.namespace);
+    /// Prepares for a reconcile of every subject. Each active restart in `reports` takes a rollout slot at once.
+    pub fn resync<'a>(&mut self, reports: impl IntoIterator<Item = (&'a Id, &'a Status)>) {
+        self.limiter = RolloutLimiter::new(self.settings.restarts.max_concurrent_rollouts);
+        self.failures.clear();
+        for (subject, status) in reports {
+            if status.internal.workload.is_some() {
+                self.limiter.add_namespace(&subject.namespace);
+            }
+            self.limiter.update(subject, self.slot_deadline(subject, &status.internal), None);
+        }
+    }
+
+    pub fn reconcile(
+        &mut self,
+        store: &Store,
+        reports: &mut impl ReportStore,
+        id: &Id,
+        permit: Permit,
+        now: Timestamp,
+    ) -> Reconciled {
+        let settings = if permit == Permit::Observe { &self.dry_run_settings } else { &self.settings }.clone();
+        let in_scope = Context { store, reports, settings: &settings, now }.in_scope(&id.namespace);
         let subject = if in_scope { store.object(id) } else { None };
         let Some(subject) = subject else {
             if in_scope && store.is_known(id.kind, &id.namespace) {
-                reports.retire(id);
+                self.retire(reports, id, now);
             }
             self.failures.remove(id);
             return Reconciled { affected: self.update_slot(id, None, None, now), ..Reconciled::default() };
         };
+        if let Some(workload) = subject.view() {
+            self.inherit(store, reports, workload, now);
+        }
+        let ctx = Context { store, reports, settings: &settings, now };
         let Evaluation { status, needs_report, mut action, mut requeue_at, wants_slot, panicked } =
             evaluate(&ctx, subject, &|| self.limiter.admits(id, now));
 
         let state = &status.internal;
         if let Some(stored) = state.write_failure.as_deref() {
-            let retry_at = self.failures.get(id).unwrap_or(stored).retry_at;
-            if retry_at > now {
+            if let Some(retry_at) = self.failures.get(id).unwrap_or(stored).awaited_retry(now) {
                 action = None;
                 requeue_at = Some(requeue_at.map_or(retry_at, |other| other.min(retry_at)));
             }
         } else {
             self.failures.remove(id);
         }
+        let is_waiting = action.take_if(|_| permit == Permit::Wait).is_some();
 
         if state.workload.is_some() {
             self.limiter.add_namespace(&id.namespace);
@@ -98,7 +132,26 @@ impl Reconciler {
             let ctx = Context { store, reports, settings: &settings, now };
             affected.extend(subjects_to_requeue_after_report(&ctx, subject, &previous));
         }
-        Reconciled { action: action.map(|action| ((&subject.meta).into(), action)), requeue_at, affected, panicked }
+        let action = action.map(|action| ((&subject.meta).into(), action));
+        Reconciled { action, is_waiting, requeue_at, affected, panicked }
+    }
+
+    /// Records that the subject has been deleted.
+    pub fn retire(&mut self, reports: &mut impl ReportStore, id: &Id, now: Timestamp) {
+        if let Some(state) = reports.retire(id) {
+            self.predecessors.add(id, state, now);
+        }
+    }
+
+    /// Gives a re-created workload the state of the one that it replaced.
+    fn inherit(&mut self, store: &Store, reports: &mut impl ReportStore, workload: View<Workload>, now: Timestamp) {
+        if reports.status(workload.meta).is_none() {
+            self.retire(reports, workload.id(), now);
+        }
+        if let Some(internal) = self.predecessors.take(store, workload, now) {
+            let status = reports.status(workload.meta).cloned().unwrap_or_default();
+            reports.record(workload.meta, Status { internal, ..status }, true);
+        }
     }
 
     pub fn write_succeeded(&mut self, reports: &mut impl ReportStore, subject: &WriteTarget, state: InternalState) {

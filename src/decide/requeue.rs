@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::argocd::same_app::workloads_in_same_app;
+use super::argocd::same_app::SameApp;
 use super::context::Context;
 use super::workload::consumers::is_replica_claim;
 use super::workload::opt_in::RestartPolicy;
 use super::workload::reloader::RELOADER_KINDS;
 use crate::api::Status;
 use crate::model::{
-    Application, Facts, Id, Kind, MountStatus, Object, Pod, Relation, SecretProvider, Store, View, Workload,
+    Application, Facts, Id, ImageRole, Kind, Meta, MountStatus, Object, Pod, Relation, SecretProvider, Store, View,
+    Workload,
 };
 
 /// The subjects whose evaluation reads the changed object. `old` is `None` for a new object, and `new` is `None` for a
@@ -30,6 +31,10 @@ fn add_affected(ctx: &Context, old: Option<&Object>, new: Option<&Object>, subje
         }
         return;
     }
+    if let Some((_, new)) = old.zip(new).filter(|(old, new)| is_routine_comparison(old, new)) {
+        subjects.insert(new.meta.id.clone());
+        return;
+    }
     if let Some((_, new)) = old.zip(new).filter(|(old, new)| is_status_update(old, new)) {
         let relations = [Relation::Manages, Relation::Reads, Relation::Describes];
         let related = relations.into_iter().flat_map(|relation| ctx.store.related(relation, &new.meta.id));
@@ -46,12 +51,7 @@ fn add_affected(ctx: &Context, old: Option<&Object>, new: Option<&Object>, subje
     if old.map(images) != new.map(images) {
         let workloads = old.into_iter().chain(new).filter_map(Object::view::<Workload>);
         for workload in workloads.filter(|workload| !workload.meta.is_scheduled_job()) {
-            let may_lag = |other: &View<Workload>| {
-                other.kind().is_batch() || other.template.containers.iter().any(|container| container.init)
-            };
-            subjects.extend(
-                workloads_in_same_app(ctx, workload).into_iter().filter(may_lag).map(|other| other.id().clone()),
-            );
+            add_skew_candidates(ctx, workload, subjects);
         }
     }
     if old.and_then(driver_rotates) != new.and_then(driver_rotates) {
@@ -78,6 +78,19 @@ fn is_routine_poll(ctx: &Context, old: &Object, new: &Object) -> bool {
         && ctx.reports.status(&old.meta).is_some_and(is_quiet)
 }
 
+/// Whether Argo CD has compared an app again with the same result. The checks on the app's objects ask only whether it
+/// has been compared since its last sync.
+fn is_routine_comparison(old: &Object, new: &Object) -> bool {
+    let Some((old, new)) = old.view::<Application>().zip(new.view::<Application>()) else { return false };
+    let mut syncs = old.history.iter().map(|sync| sync.finished).chain(old.operation.iter().map(|sync| sync.finished));
+    let same_meta = Meta { generation: new.meta.generation, writers: new.meta.writers.clone(), ..old.meta.clone() };
+    old.reconciled.is_some()
+        && old.reconciled <= new.reconciled
+        && syncs.all(|finished| finished <= old.reconciled)
+        && same_meta == *new.meta
+        && Application { reconciled: new.reconciled, ..old.facts.clone() } == *new
+}
+
 /// Whether only the status of a long-lived workload has changed. The checks on its Secrets and ConfigMaps do not read
 /// that status.
 fn is_status_update(old: &Object, new: &Object) -> bool {
@@ -95,6 +108,19 @@ fn pod_health(object: &Object) -> Option<impl PartialEq> {
 fn images(object: &Object) -> Option<impl PartialEq> {
     let workload = object.view::<Workload>()?;
     Some((&workload.facts.template.containers, &workload.meta.uid, workload.meta.tracked_instance()))
+}
+
+/// Adds the workloads whose `ImageSkew` check reads `workload`: those with a helper that has its main image, and the
+/// finished Jobs that it may supersede.
+fn add_skew_candidates(ctx: &Context, workload: View<Workload>, subjects: &mut BTreeSet<Id>) {
+    let main_images = || workload.image_names().filter(|(_, role)| *role == ImageRole::Main);
+    for namespace in SameApp::of(ctx, workload).namespaces() {
+        let helpers = main_images().flat_map(|(name, _)| ctx.store.with_image(namespace, name, ImageRole::Helper));
+        let jobs = (workload.kind() == Kind::Job).then(|| ctx.store.list::<Workload>(Kind::Job, namespace));
+        let candidates = helpers.chain(jobs.into_iter().flatten().filter(|job| job.status.finished.is_some()));
+        let reading = candidates.filter(|other| SameApp::of(ctx, *other).includes(workload));
+        subjects.extend(reading.map(|other| other.id().clone()));
+    }
 }
 
 fn driver_rotates(object: &Object) -> Option<bool> {
@@ -224,25 +250,27 @@ pub fn subjects_to_requeue_after_report(ctx: &Context, subject: &Object, previou
 
 /// The workloads whose pod template refers to `source`, or whose Reloader annotations list it by name.
 pub fn users_of(ctx: &Context, source: &Id) -> BTreeSet<Id> {
-    let mut found = BTreeSet::new();
-    add_users(ctx, source, &mut found);
-    found
+    let lists_source = |user: &View<Workload>| {
+        let owner = ctx.store.template_owner(*user);
+        let policy = owner.and_then(|owner| RestartPolicy::of(ctx, user.meta, &owner.facts.template.annotations));
+        policy.is_some_and(|policy| policy.rule(source.kind).names(&source.name))
+    };
+    let listing = possible_list_readers(ctx.store, source).into_iter().filter(lists_source);
+    listing.chain(ctx.store.readers(source)).map(|user| user.id().clone()).collect()
+}
+
+/// Includes all [`users_of`] `source`. It runs no regular expression, so that no annotation can slow a watch down.
+pub fn possible_users_of<'a>(store: &'a Store, source: &Id) -> impl Iterator<Item = &'a Id> + use<'a> {
+    store.readers(source).into_iter().chain(possible_list_readers(store, source)).map(|user| user.id())
+}
+
+fn possible_list_readers<'a>(store: &'a Store, source: &Id) -> Vec<View<'a, Workload>> {
+    let listing = if RELOADER_KINDS.contains(&source.kind) { store.possible_list_readers(source) } else { Vec::new() };
+    listing.into_iter().flat_map(|workload| store.readers(workload.id()).into_iter().chain([workload])).collect()
 }
 
 fn add_users(ctx: &Context, source: &Id, subjects: &mut BTreeSet<Id>) {
-    subjects.extend(ctx.store.readers(source).iter().map(|reader| reader.id().clone()));
-    if !RELOADER_KINDS.contains(&source.kind) {
-        return;
-    }
-    for workload in ctx.store.pattern_readers(&source.namespace) {
-        let referring_rollouts = ctx.store.related(Relation::Reads, workload.id()).filter_map(Object::view::<Workload>);
-        for user in referring_rollouts.chain([workload]) {
-            let policy = RestartPolicy::of(ctx, user.meta, &workload.facts.template.annotations);
-            if policy.is_some_and(|policy| policy.rule(source.kind).names(&source.name)) {
-                subjects.insert(user.id().clone());
-            }
-        }
-    }
+    subjects.extend(possible_users_of(ctx.store, source).cloned());
 }
 
 /// Every subject of a namespace.

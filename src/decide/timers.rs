@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::context::Context;
+use super::stored_state::not_in_future;
 use crate::api::{SmallMap, Timer};
 use crate::model::Meta;
 
@@ -19,7 +20,7 @@ pub struct Timers {
 impl Timers {
     pub fn new(ctx: &Context, subject: &Meta) -> Self {
         let stored = ctx.reports.status(subject).into_iter().flat_map(|status| status.internal.timers.iter());
-        let started = stored.map(|(timer, since)| (timer.clone(), *since)).collect();
+        let started = stored.map(|(timer, since)| (timer.clone(), not_in_future(*since, ctx.now))).collect();
         Self { started, next_requeue: None, now: ctx.now, one_shot: ctx.settings.one_shot }
     }
 

@@ -20,6 +20,11 @@ impl WriteFailure {
         let retry_at = now + (FIRST_RETRY * (1 << (count - 1).min(16))).min(longest);
         Self { count, code: code.unwrap_or(0), message, retry_at }
     }
+
+    /// When to retry. `None` if that time has come, or was set by a clock that was ahead.
+    pub fn awaited_retry(&self, now: Timestamp) -> Option<Timestamp> {
+        Some(self.retry_at).filter(|at| now < *at && *at <= now + LONGEST_RETRY)
+    }
 }
 
 /// Reports a persistent failure of the action. The stored failure is cleared once no action is needed.

@@ -266,6 +266,14 @@ impl Application {
         self.resources.binary_search_by(|managed| managed.sort_key().cmp(&key)).ok().map(|at| &self.resources[at])
     }
 
+    /// The distinct namespaces of the app's resources.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        let next = |last: &&ManagedResource| {
+            self.resources.get(self.resources.partition_point(|it| it.namespace <= last.namespace))
+        };
+        std::iter::successors(self.resources.first(), next).map(|resource| resource.namespace.as_str())
+    }
+
     pub fn condition(&self, type_: &str) -> Option<&AppCondition> {
         self.conditions.iter().find(|condition| condition.type_ == type_)
     }

@@ -43,6 +43,8 @@ pub struct Key {
     pub owners: u16,
     /// Argo CD's last client-side apply had this key. Another writer may have changed it since.
     pub applied: bool,
+    /// The value was seen to change while its time in `managedFields` did not, as when an admission webhook sets it.
+    pub undated: bool,
 }
 
 /// The keys that one AzureKeyVaultSecret writes, sorted.
@@ -138,5 +140,21 @@ impl<'a> View<'a, ConfigObject> {
     /// manager also advances this time. Removing a key does not.
     pub fn written(&self, key: Option<&str>) -> Option<Timestamp> {
         self.key_writers(key).filter_map(|writer| writer.at).max().map(|at| at.max(self.meta.created))
+    }
+
+    /// Whether [`Self::written`] is certain to be no earlier than the last change of `key` (or of any key, for `None`).
+    pub fn is_dated(&self, key: Option<&str>) -> bool {
+        let mut keys = self.keys.iter().filter(|it| key.is_none_or(|key| it.name == key));
+        self.meta.writers.len() <= u16::BITS as usize && keys.all(|key| key.owners != 0 && !key.undated)
+    }
+
+    /// The value of [`Key::undated`] for each key, given the object's previous version.
+    pub(super) fn undated_since(&self, old: Self) -> Vec<bool> {
+        let is_undated = |key: &Key| match old.key(&key.name) {
+            Some(before) if before.digest == key.digest => before.undated,
+            Some(_) => self.written(Some(&key.name)) <= old.written(Some(&key.name)),
+            None => false,
+        };
+        self.keys.iter().map(is_undated).collect()
     }
 }

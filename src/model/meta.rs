@@ -79,6 +79,11 @@ pub struct Poison {
 pub struct StringMap(ThinVec<(Name, Name)>);
 
 impl StringMap {
+    /// The longest annotation value that is kept, in bytes.
+    pub const LONGEST_VALUE: usize = 16 * 1024;
+    /// Takes the place of a longer value. No annotation accepts it, and it is not a valid regular expression.
+    pub const TOO_LONG: &str = "[too long";
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.iter().find_map(|(name, value)| (name == key).then_some(value))
     }
@@ -92,7 +97,7 @@ impl StringMap {
     }
 
     /// The trimmed, non-empty entries of a comma-separated value.
-    pub fn list(&self, key: &str) -> impl Iterator<Item = &str> + use<'_> {
+    pub fn list(&self, key: &str) -> impl Iterator<Item = &str> + Clone + use<'_> {
         self.get(key).unwrap_or_default().split(',').map(str::trim).filter(|entry| !entry.is_empty())
     }
 }

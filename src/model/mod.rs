@@ -13,6 +13,7 @@ mod kind;
 mod links;
 mod meta;
 mod name;
+pub mod name_list;
 mod object;
 mod placement;
 mod pod;
@@ -23,6 +24,7 @@ mod store;
 mod uid;
 mod view;
 mod workload;
+mod workload_index;
 
 pub use argocd::{
     AppCondition, AppSource, Application, AutoSync, Destination, HistoryEntry, Hook, INSTANCE_LABEL, IgnoreRule,
@@ -52,5 +54,6 @@ pub use store::{Lookup, Put, REWRITES_KEPT, Store};
 pub use uid::Uid;
 pub use view::View;
 pub use workload::{
-    Container, Delivery, Marker, Reference, ReplicaSet, Template, TemplateShape, Update, Workload, WorkloadStatus,
+    Container, Delivery, ImageRole, Marker, Reference, ReplicaSet, Template, TemplateShape, Update, Workload,
+    WorkloadStatus,
 };

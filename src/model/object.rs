@@ -70,8 +70,12 @@ impl Object {
 
     /// Fills in the facts that only a comparison with the object's previous version shows.
     pub(super) fn continue_from(&mut self, old: &Object) {
+        let undated = self.view::<ConfigObject>().zip(old.view()).map(|(new, old)| new.undated_since(old));
         match (&mut self.facts, &old.facts) {
             (Facts::SecretProvider(new), Facts::SecretProvider(old)) => new.continue_from(old),
+            (Facts::ConfigObject(new), _) => {
+                new.keys.iter_mut().zip(undated.unwrap_or_default()).for_each(|(key, undated)| key.undated = undated)
+            }
             _ => {}
         }
     }

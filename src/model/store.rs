@@ -12,7 +12,8 @@ use super::name::Name;
 use super::object::{Object, Variant};
 use super::relation::Relation;
 use super::view::View;
-use super::workload::Workload;
+use super::workload::{ImageRole, Workload};
+use super::workload_index::WorkloadIndex;
 
 /// How many rewrites are kept for each Secret or ConfigMap.
 pub const REWRITES_KEPT: usize = 32;
@@ -31,8 +32,7 @@ struct NamespaceStore {
     objects: [Vec<StoreEntry>; Kind::COUNT],
     /// Maps an object, which need not exist, to the objects that refer to it.
     edges: BTreeMap<LocalId, Vec<(Relation, Id)>>,
-    /// The workloads with an annotation that lists Secrets or ConfigMaps by name or pattern.
-    pattern_readers: BTreeSet<LocalId>,
+    workloads: WorkloadIndex,
     rewrites: HashMap<LocalId, VecDeque<Rewrite>>,
 }
 
@@ -85,32 +85,25 @@ impl Store {
                 return Put::Unchanged;
             }
         }
-        if object.view::<Workload>().is_some_and(|workload| workload.has_reload_list) {
-            ns_store.pattern_readers.insert(id.local());
-        } else if id.kind.is_workload() {
-            ns_store.pattern_readers.remove(&id.local());
-        }
-        let edges = object.edges();
+        let (edges, index) = (object.edges(), position.unwrap_or_else(|index| index));
         let entry = StoreEntry { object: Box::new(object), listed: true };
-        match position {
-            Ok(index) => {
-                let old = std::mem::replace(&mut entries[index], entry).object;
-                self.relink(&id, &old.edges(), &edges);
-                Put::Replaced(old)
-            }
-            Err(index) => {
+        let old = match position {
+            Ok(_) => Some(std::mem::replace(&mut entries[index], entry).object),
+            Err(_) => {
                 entries.insert(index, entry);
-                self.relink(&id, &BTreeSet::new(), &edges);
-                Put::Added
+                None
             }
-        }
+        };
+        ns_store.workloads.replace(old.as_ref().and_then(|old| old.view()), entries[index].object.view());
+        self.relink(&id, &old.as_ref().map(|old| old.edges()).unwrap_or_default(), &edges);
+        old.map_or(Put::Added, Put::Replaced)
     }
 
     pub fn remove(&mut self, id: &Id) -> Option<Box<Object>> {
         let ns_store = self.namespaces.get_mut(&id.namespace)?;
         let index = ns_store.position(id.kind, &id.name).ok()?;
         let old = ns_store.objects[id.kind as usize].remove(index).object;
-        ns_store.pattern_readers.remove(&id.local());
+        ns_store.workloads.replace(old.view(), None);
         ns_store.rewrites.remove(&id.local());
         self.relink(id, &old.edges(), &BTreeSet::new());
         self.drop_if_empty(&id.namespace);
@@ -230,9 +223,38 @@ impl Store {
         ids.into_iter().filter_map(|id| self.object(id))
     }
 
-    pub fn pattern_readers(&self, namespace: &str) -> impl Iterator<Item = View<'_, Workload>> + use<'_> {
-        self.namespaces.get(namespace).into_iter().flat_map(|ns_store| {
-            ns_store.pattern_readers.iter().filter_map(|id| ns_store.find(id.kind, &id.name)?.view())
+    /// The objects of `kind` whose names start with `prefix`.
+    pub fn with_prefix<'a>(
+        &'a self,
+        kind: Kind,
+        namespace: &str,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = &'a Object> + use<'a> {
+        let rest = self.namespaces.get(namespace).into_iter().flat_map(move |ns_store| {
+            &ns_store.objects[kind as usize][ns_store.position(kind, prefix).unwrap_or_else(|index| index)..]
+        });
+        rest.map(|entry| &*entry.object).take_while(move |object| object.meta.id.name.starts_with(prefix))
+    }
+
+    /// The workloads with a named list that may select `source`. No regular expression is run to find them.
+    pub fn possible_list_readers<'a>(&'a self, source: &Id) -> Vec<View<'a, Workload>> {
+        let Some(ns_store) = self.namespaces.get(&source.namespace) else { return Vec::new() };
+        ns_store
+            .workloads
+            .possibly_listing(&source.name)
+            .filter_map(|id| ns_store.find(id.kind, &id.name)?.view())
+            .collect()
+    }
+
+    /// The workloads that run an image with this base name in this role, sorted.
+    pub fn with_image<'a>(
+        &'a self,
+        namespace: &str,
+        base_name: &'a str,
+        role: ImageRole,
+    ) -> impl Iterator<Item = View<'a, Workload>> + use<'a> {
+        self.namespaces.get(namespace).into_iter().flat_map(move |ns_store| {
+            ns_store.workloads.with_image(base_name, role).filter_map(|id| ns_store.find(id.kind, &id.name)?.view())
         })
     }
 }

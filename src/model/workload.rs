@@ -2,10 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::image::Image;
 use super::key::LocalId;
 use super::meta::StringMap;
 use super::name::Name;
 use super::placement::Placement;
+use super::view::View;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload {
@@ -16,9 +18,8 @@ pub struct Workload {
     pub template_is_unread: bool,
     /// Set on a backup Job (a suspended copy that exists while a Job is re-created): the name of the original Job.
     pub backup_of: Option<Name>,
-    /// An annotation lists Secrets or ConfigMaps by name or pattern, so any of those in the namespace may affect the
-    /// workload.
-    pub has_reload_list: bool,
+    /// The entries of all of Reloader's named lists on the workload and its template, separated by commas.
+    pub reload_lists: Box<str>,
     /// The desired number of pods.
     pub replicas: u32,
     pub update: Update,
@@ -43,6 +44,33 @@ pub struct Workload {
     /// The names of a StatefulSet's `volumeClaimTemplates`.
     pub claim_templates: Box<[Name]>,
     pub status: WorkloadStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ImageRole {
+    Main,
+    Helper,
+}
+
+impl<'a> View<'a, Workload> {
+    /// The container of a long-lived workload whose name ends the workload's name, or else its first container. Sidecars
+    /// are left out because they are shared tools with their own versions.
+    pub fn main_container(self) -> Option<&'a Container> {
+        let mut regular = self.facts.template.containers.iter().filter(|it| !it.init && !self.kind().is_batch());
+        regular.clone().find(|it| self.name().ends_with(it.name.as_str())).or(regular.next())
+    }
+
+    /// The init containers, and all containers of a Job or CronJob.
+    pub fn helper_containers(self) -> impl Iterator<Item = &'a Container> {
+        self.facts.template.containers.iter().filter(move |it| it.init || self.kind().is_batch())
+    }
+
+    /// The base names of the images of the main container and the helpers.
+    pub fn image_names(self) -> impl Iterator<Item = (&'a str, ImageRole)> {
+        let helpers = self.helper_containers().map(|it| (it, ImageRole::Helper));
+        let containers = helpers.chain(self.main_container().map(|it| (it, ImageRole::Main)));
+        containers.filter_map(|(container, role)| Some((Image::parse(&container.image)?.base_name(), role)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

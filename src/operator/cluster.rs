@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use futures::channel::mpsc::UnboundedReceiver;
 use jiff::Timestamp;
 use kube::Client;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::Receiver;
+use tokio::time::Instant;
 
 use super::event_recorder::EventRecorder;
 use super::metrics::Metrics;
@@ -18,6 +20,7 @@ use super::report_cache::ReportCache;
 use super::resync::Resync;
 use crate::act::events::EventRecord;
 use crate::act::notify::{Notification, Notifier};
+use crate::api::Release;
 use crate::client::fence::Fence;
 use crate::client::list::Lister;
 use crate::client::writer::Writer;
@@ -29,6 +32,7 @@ use crate::observe::parse::parser::Parser;
 
 pub struct ClusterRuntime {
     pub settings: Arc<Settings>,
+    pub release: Release,
     pub parser: Parser,
     pub lister: Lister,
     pub writer: Writer,
@@ -44,6 +48,7 @@ pub struct ClusterRuntime {
     pub recorder: EventRecorder,
     pub metrics: Arc<Metrics>,
     pub actions_in_flight: AtomicUsize,
+    pub last_action_started: Mutex<Instant>,
     has_synced: AtomicBool,
     is_stopping: AtomicBool,
 }
@@ -61,7 +66,7 @@ pub struct ClusterState {
 pub struct Receivers {
     pub subjects: QueueReceiver,
     pub reports: QueueReceiver,
-    pub events: Receiver<EventRecord>,
+    pub events: UnboundedReceiver<EventRecord>,
     pub notifications: Receiver<Notification>,
 }
 
@@ -84,19 +89,19 @@ impl ClusterRuntime {
     pub fn new(
         client: Client,
         parser: Parser,
-        fence: Fence,
+        release: Release,
         notifier: Option<Notifier>,
         metrics: Arc<Metrics>,
     ) -> (Arc<Self>, Receivers) {
-        let settings = parser.settings.clone();
+        let (settings, fence) = (parser.settings.clone(), Fence::default());
         let (queue, subjects) = WorkQueue::new();
         let (report_queue, reports) = WorkQueue::new();
         let (recorder, events, notifications) = EventRecorder::new(notifier, metrics.clone());
         let runtime = Self {
             state: Mutex::new(ClusterState {
                 store: parser.empty_store(),
-                reports: ReportCache::default(),
-                reconciler: Reconciler::new(settings.clone(), []),
+                reports: ReportCache::new(&parser.key.id()),
+                reconciler: Reconciler::new(settings.clone()),
                 resync: Resync::default(),
                 deferred: BTreeSet::new(),
             }),
@@ -104,9 +109,11 @@ impl ClusterRuntime {
             writer: Writer::new(client, fence.clone()),
             resync_ready: Notify::new(),
             actions_in_flight: AtomicUsize::new(0),
+            last_action_started: Mutex::new(Instant::now()),
             has_synced: AtomicBool::new(false),
             is_stopping: AtomicBool::new(false),
             settings,
+            release,
             parser,
             fence,
             queue,
@@ -135,7 +142,7 @@ impl ClusterRuntime {
     pub fn start_resync(&self, state: &mut ClusterState) {
         if self.is_active() {
             let reports = state.reports.iter().map(|(subject, report)| (subject, &report.status));
-            state.reconciler = Reconciler::new(self.settings.clone(), reports);
+            state.reconciler.resync(reports);
             state.resync = Resync::new(&state.store, state.reports.iter().map(|(subject, _)| subject));
             self.resync_ready.notify_one();
         }

@@ -1,26 +1,28 @@
 //! Takes subjects from the queue, reconciles them, and makes the writes that result.
 
-use std::collections::HashSet;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use kube::runtime::scheduler;
 use tokio::time::Instant;
 
+use super::backlog::Backlog;
 use super::cluster::ClusterRuntime;
+use super::other_release::ANSWER_WITHIN;
 use super::queue::QueueReceiver;
+use super::report_cache::CachedReport;
 use super::status_writer;
 use crate::act::events::EventRecord;
 use crate::act::notify::{Notification, Reload};
 use crate::decide::action::{Action, ActionError, EventKind, EventSpec, WriteTarget};
+use crate::decide::reconcile::{Permit, Reconciled};
 use crate::model::{Id, Kind};
 
-const PARALLEL_ACTIONS: usize = 8;
 /// Sleeps use the monotonic clock, and deadlines the wall clock. This limits the harm if the wall clock jumps.
 const LONGEST_SLEEP: Duration = Duration::from_secs(300);
 /// Batches the findings of many objects into one reconcile of their Application, whose cost grows with its size.
@@ -32,62 +34,60 @@ const AFTER_WRITE_DELAY: Duration = Duration::from_millis(50);
 pub async fn run(cluster: Arc<ClusterRuntime>, subjects: QueueReceiver) {
     let mut scheduler = pin!(scheduler(subjects));
     let mut actions = FuturesUnordered::new();
-    // A subject is not reconciled while its action runs.
-    let mut busy: HashSet<Id> = HashSet::new();
+    let mut backlog = Backlog::new();
+    let mut is_idle = false;
     loop {
-        let has_room = actions.len() < PARALLEL_ACTIONS;
-        let due = async {
-            if has_room {
-                scheduler.as_mut().hold_unless(|subject| !busy.contains(&**subject)).next().await
-            } else {
-                scheduler.as_mut().hold().next().await
-            }
-        };
-        let can_resync = {
-            let state = cluster.state.lock();
-            has_room && !state.resync.is_done() && !state.is_syncing()
-        };
-        let subject = tokio::select! {
+        let not_busy = scheduler.as_mut().hold_unless(|subject| !backlog.busy.contains(&**subject));
+        tokio::select! {
             biased;
             Some(done) = actions.next() => {
-                busy.remove(&done);
+                backlog.finish_action(&done);
                 cluster.actions_in_flight.store(actions.len(), Relaxed);
-                continue;
             }
-            Some(subject) = due => {
-                cluster.queue.taken(&subject);
-                Arc::unwrap_or_clone(subject)
-            }
-            () = std::future::ready(()), if can_resync => {
-                let state = &mut *cluster.state.lock();
-                match state.resync.pop(&state.store) {
-                    Some(subject) if !busy.contains(&subject) => subject,
-                    _ => continue,
+            Some(subject) = not_busy.into_future().map(|(subject, _)| subject) => backlog.add(subject),
+            () = cluster.resync_ready.notified() => {}
+            () = std::future::ready(()), if !is_idle => {
+                let Some(subject) = backlog.next(&cluster) else {
+                    is_idle = true;
+                    continue;
+                };
+                match reconcile(&cluster, &subject, backlog.has_room(&subject)) {
+                    Reconciled { action: Some((target, action)), .. } => {
+                        backlog.start_action(subject);
+                        actions.push(perform(&cluster, target, action));
+                        cluster.actions_in_flight.store(actions.len(), Relaxed);
+                        *cluster.last_action_started.lock() = Instant::now();
+                    }
+                    Reconciled { is_waiting: true, .. } if !backlog.has_room(&subject) => backlog.await_room(subject),
+                    _ => {}
                 }
+                // The watches, the probes and the Lease share this thread.
+                tokio::task::yield_now().await;
             }
-            () = cluster.resync_ready.notified() => continue,
-        };
-        if let Some((target, action)) = reconcile(&cluster, &subject) {
-            busy.insert(subject);
-            actions.push(perform(&cluster, target, action));
-            cluster.actions_in_flight.store(actions.len(), Relaxed);
         }
-        tokio::task::consume_budget().await;
+        is_idle = false;
     }
 }
 
-/// Runs the reconcile step, and queues what follows from it. Returns the subject and its action, if there is one.
-pub(super) fn reconcile(cluster: &ClusterRuntime, id: &Id) -> Option<(WriteTarget, Action)> {
+/// Runs the reconcile step, and queues what follows from it. Without `has_room`, an action is held back.
+pub(super) fn reconcile(cluster: &ClusterRuntime, id: &Id, has_room: bool) -> Reconciled {
     let state = &mut *cluster.state.lock();
     if !cluster.is_active() {
-        return None;
+        return Reconciled::default();
     }
     if state.is_syncing_for(id) {
         state.deferred.insert(id.clone());
-        return None;
+        return Reconciled::default();
+    }
+    let permit = match state.reports.entry(id).map_or(Permit::Act, CachedReport::permit) {
+        Permit::Act if !has_room => Permit::Wait,
+        permit => permit,
+    };
+    if state.reports.entry(id).is_some_and(|entry| entry.other_release.is_some()) {
+        cluster.queue.add_after(id.clone(), ANSWER_WITHIN);
     }
     let (started, now) = (Instant::now(), Timestamp::now());
-    let reconciled = state.reconciler.reconcile(&state.store, &mut state.reports, id, now);
+    let mut reconciled = state.reconciler.reconcile(&state.store, &mut state.reports, id, permit, now);
     cluster.metrics.count_reconcile(id.kind, started.elapsed());
     if reconciled.panicked {
         cluster.metrics.count_reconcile_error("panic");
@@ -96,7 +96,7 @@ pub(super) fn reconcile(cluster: &ClusterRuntime, id: &Id) -> Option<(WriteTarge
     if let Some(at) = reconciled.requeue_at {
         cluster.queue.add_after(id.clone(), at.duration_since(now).unsigned_abs().min(LONGEST_SLEEP));
     }
-    for affected in reconciled.affected {
+    for affected in std::mem::take(&mut reconciled.affected) {
         if affected.kind == Kind::Application {
             cluster.queue.add_after(affected, APP_DELAY);
         } else {
@@ -104,7 +104,7 @@ pub(super) fn reconcile(cluster: &ClusterRuntime, id: &Id) -> Option<(WriteTarge
         }
     }
     status_writer::enqueue(cluster, &mut state.reports, id);
-    reconciled.action
+    reconciled
 }
 
 /// Makes the write and records its outcome. Returns the subject's id.

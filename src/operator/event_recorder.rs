@@ -1,25 +1,33 @@
 //! Sends Events and notifications from queues of their own, so that no restart waits for them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use parking_lot::Mutex;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 
+use super::fair_queue;
 use super::metrics::Metrics;
+use super::queue::Pace;
 use crate::act::events::EventRecord;
 use crate::act::notify::{Notification, Notifier};
 use crate::client::writer::Writer;
+use crate::model::Name;
 
-const EVENT_BACKLOG: usize = 4096;
+const EVENT_BACKLOG: usize = 8192;
+const EVENT_BACKLOG_PER_NAMESPACE: usize = 4096;
 const NOTIFICATION_BACKLOG: usize = 1024;
 const EVENT_SPACING: Duration = Duration::from_millis(10);
 
 /// An Event or notification that finds its queue full is dropped, and counted as a failure.
 pub struct EventRecorder {
-    events: Sender<EventRecord>,
-    unsent_events: AtomicUsize,
+    events: UnboundedSender<EventRecord>,
+    /// The number of queued Events, by namespace.
+    unsent_events: Mutex<HashMap<Name, usize>>,
     notifications: Sender<Notification>,
     notifier: Option<Notifier>,
     metrics: Arc<Metrics>,
@@ -29,23 +37,26 @@ impl EventRecorder {
     pub fn new(
         notifier: Option<Notifier>,
         metrics: Arc<Metrics>,
-    ) -> (Self, Receiver<EventRecord>, Receiver<Notification>) {
-        let (events, event_receiver) = channel(EVENT_BACKLOG);
+    ) -> (Self, UnboundedReceiver<EventRecord>, Receiver<Notification>) {
+        let (events, event_receiver) = unbounded();
         let (notifications, notification_receiver) = channel(NOTIFICATION_BACKLOG);
-        let recorder = Self { events, unsent_events: AtomicUsize::new(0), notifications, notifier, metrics };
+        let recorder = Self { events, unsent_events: Mutex::default(), notifications, notifier, metrics };
         (recorder, event_receiver, notification_receiver)
     }
 
     pub fn record_event(&self, event: EventRecord) {
-        if self.events.try_send(event).is_ok() {
-            self.unsent_events.fetch_add(1, Relaxed);
+        let (mut unsent, namespace) = (self.unsent_events.lock(), event.subject.id.namespace.clone());
+        let has_room = unsent.get(&namespace).is_none_or(|count| *count < EVENT_BACKLOG_PER_NAMESPACE)
+            && unsent.values().sum::<usize>() < EVENT_BACKLOG;
+        if has_room && self.events.unbounded_send(event).is_ok() {
+            *unsent.entry(namespace).or_default() += 1;
         } else {
             self.metrics.count_write("event", false);
         }
     }
 
     pub fn has_unsent_events(&self) -> bool {
-        self.unsent_events.load(Relaxed) > 0
+        !self.unsent_events.lock().is_empty()
     }
 
     pub fn notify(&self, notification: Notification) {
@@ -55,20 +66,21 @@ impl EventRecorder {
         }
     }
 
-    pub async fn send_events(&self, writer: &Writer, mut events: Receiver<EventRecord>) {
-        let mut was_failing = false;
-        while let Some(event) = events.recv().await {
+    pub async fn send_events(&self, writer: &Writer, events: UnboundedReceiver<EventRecord>) {
+        let (pace, was_failing) = (&Pace::new(EVENT_SPACING), &AtomicBool::new(false));
+        let send = |event: EventRecord| async move {
+            pace.tick().await;
             let outcome = writer.publish(&event).await;
             self.metrics.count_write("event", outcome.is_ok());
-            if let Err(error) = &outcome
-                && !was_failing
-            {
+            if let (false, Err(error)) = (was_failing.swap(outcome.is_err(), Relaxed), outcome) {
                 tracing::warn!(subject = %event.subject.id, %error, "cannot write an Event");
             }
-            was_failing = outcome.is_err();
-            self.unsent_events.fetch_sub(1, Relaxed);
-            tokio::time::sleep(EVENT_SPACING).await;
-        }
+            self.unsent_events.lock().retain(|namespace, count| {
+                *count -= usize::from(*namespace == event.subject.id.namespace);
+                *count > 0
+            });
+        };
+        fair_queue::for_each(events, 1, |event| &event.subject.id.namespace, send).await;
     }
 
     pub async fn send_notifications(&self, mut notifications: Receiver<Notification>) {

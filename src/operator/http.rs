@@ -57,7 +57,7 @@ async fn metrics(State(cluster): State<Arc<ClusterRuntime>>) -> impl IntoRespons
     let ctx = state.ctx(&cluster.settings);
     let reports =
         state.reports.iter().filter(|(subject, report)| report.needs_report && ctx.in_scope(&subject.namespace));
-    match cluster.metrics.render(cluster.fence.is_open(), reports.map(|(subject, report)| (subject, &report.status))) {
+    match cluster.metrics.render(cluster.fence.is_open(), reports) {
         Ok(text) => Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)),
         Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
     }

@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use prometheus::core::Collector;
 use prometheus::{Histogram, HistogramOpts, IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
 
+use super::report_cache::CachedReport;
 use crate::api::{ConditionType, Status};
 use crate::config::Repair;
 use crate::decide::action::EventKind;
@@ -18,6 +19,7 @@ pub struct Metrics {
     reports: IntGaugeVec,
     restarts_open: IntGaugeVec,
     watch_failing: IntGaugeVec,
+    standing_back: IntGaugeVec,
     queue_depth: IntGaugeVec,
     reconciles: IntCounterVec,
     reconcile_errors: IntCounterVec,
@@ -65,6 +67,11 @@ impl Metrics {
                 "syncproof_watch_failing",
                 "1 for each watch that is failing.",
                 &["resource", "scope"],
+            )?,
+            standing_back: gauge(
+                "syncproof_standing_back",
+                "Subjects that this release leaves to another release which watches the same namespace.",
+                &["namespace"],
             )?,
             queue_depth: gauge("syncproof_queue_depth", "Items that are due and waiting in each queue.", &["queue"])?,
             reconciles: counter("syncproof_reconciles_total", "Reconciles, by the subject's kind.", &["kind"])?,
@@ -175,12 +182,18 @@ impl Metrics {
     pub fn render<'a>(
         &self,
         is_leader: bool,
-        reports: impl Iterator<Item = (&'a Id, &'a Status)>,
+        reports: impl Iterator<Item = (&'a Id, &'a CachedReport)>,
     ) -> prometheus::Result<String> {
         self.leader.with_label_values::<&str>(&[]).set(is_leader.into());
-        [&self.condition, &self.reports, &self.restarts_open].iter().for_each(|gauge| gauge.reset());
-        if is_leader {
-            reports.for_each(|(subject, status)| self.export(subject, status));
+        [&self.condition, &self.reports, &self.restarts_open, &self.standing_back]
+            .iter()
+            .for_each(|gauge| gauge.reset());
+        for (subject, report) in reports.filter(|_| is_leader) {
+            if report.other_release.as_ref().is_some_and(|other| other.has_priority && other.is_running) {
+                self.standing_back.with_label_values(&[&subject.namespace]).inc();
+            } else {
+                self.export(subject, &report.status);
+            }
         }
         TextEncoder::new().encode_to_string(&self.registry.gather())
     }
@@ -229,6 +242,7 @@ pub fn samples() -> Vec<prometheus::proto::MetricFamily> {
     metrics.count_action(&subject, &EventKind::Restart { reloader: true, source: None }, true);
     metrics.count_reconcile(subject.kind, Duration::ZERO);
     metrics.set_queue_depth("reconcile", 0);
+    metrics.standing_back.with_label_values(&["ns"]).set(1);
     metrics.set_watch_failing("secrets", "", true);
     metrics.leader.with_label_values::<&str>(&[]).set(1);
     metrics.registry.gather()

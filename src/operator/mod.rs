@@ -9,12 +9,15 @@
 //! The controller reads and updates the report cache, which is in memory. The status writer stores it afterwards, so
 //! that a rollout does not wait for a report. `docs/architecture.md` explains what happens after a crash in between.
 
+mod backlog;
 mod cluster;
 mod controller;
 mod event_recorder;
+mod fair_queue;
 mod http;
 mod leader;
 pub mod metrics;
+mod other_release;
 mod queue;
 mod report_cache;
 mod report_watch;
@@ -41,9 +44,9 @@ use self::report_watch::ReportWatch;
 use self::store_writer::StoreWriter;
 use crate::act::key::{KeyError, load_or_create_key};
 use crate::act::notify::{Notifier, NotifierError};
+use crate::api::Release;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
-use crate::client::fence::Fence;
 use crate::config::{Settings, parse_duration, parse_switch};
 use crate::model::Kind;
 use crate::observe::parse::parser::Parser;
@@ -127,14 +130,15 @@ pub async fn run(client: Client, options: Options, settings: Settings) -> Result
         .map_err(OperatorError::Discovery)?
         .ok_or(OperatorError::NoCrd)?;
     let namespace = options.operator_namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
-    let key = load_or_create_key(&client, &namespace).await?;
+    let (key, installed) = load_or_create_key(&client, &namespace).await?;
+    let release = Release { dry_run: settings.dry_run, installed, namespace: namespace.as_str().into() };
     let listener = http::listen(options.listen).await.map_err(|error| OperatorError::Listen(options.listen, error))?;
     tracing::info!(address = %listener.local_addr().unwrap_or(options.listen), version = env!("CARGO_PKG_VERSION"), "listening");
 
     let metrics = Metrics::new(std::env::var("METRICS_COUNT_BY_NAMESPACE").is_ok_and(|value| value == "enabled"))?;
     let notifier = if settings.dry_run { None } else { notifier };
     let parser = Parser::new(key, settings.into());
-    let (cluster, receivers) = ClusterRuntime::new(client.clone(), parser, Fence::default(), notifier, metrics.into());
+    let (cluster, receivers) = ClusterRuntime::new(client.clone(), parser, release, notifier, metrics.into());
     let mut tasks = JoinSet::new();
     spawn(&mut tasks, "HTTP server", http::serve(listener, cluster.clone()));
     spawn_cluster_tasks(&mut tasks, &cluster, receivers, &options);

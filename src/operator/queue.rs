@@ -1,4 +1,4 @@
-//! A work queue of subjects.
+//! A work queue of subjects, and a rate limit for its consumer.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use kube::runtime::scheduler::ScheduleRequest;
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use crate::model::Id;
 
@@ -52,5 +52,20 @@ impl WorkQueue {
     fn send(&self, message: Arc<Id>, run_at: Instant) {
         // This fails only at shutdown.
         let _ = self.sender.unbounded_send(ScheduleRequest { message, run_at });
+    }
+}
+
+/// Lets concurrent tasks go ahead one at a time, at a fixed interval.
+pub struct Pace(tokio::sync::Mutex<Interval>);
+
+impl Pace {
+    pub fn new(interval: Duration) -> Self {
+        let mut interval = tokio::time::interval(interval);
+        interval.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Self(interval.into())
+    }
+
+    pub async fn tick(&self) {
+        self.0.lock().await.tick().await;
     }
 }

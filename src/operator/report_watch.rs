@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
 use super::cluster::ClusterRuntime;
+use super::other_release::{Author, OtherRelease, STAND_BACK_FOR};
 use super::watch_errors::WatchErrors;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
-use crate::model::{CacheStatus, Name};
+use crate::model::{CacheStatus, Id, Name};
 use crate::observe::parse::report::parse_report;
 use crate::observe::watch::handler::WatchHandler;
 
@@ -16,12 +20,30 @@ pub struct ReportWatch {
     cluster: Arc<ClusterRuntime>,
     scope: Name,
     errors: WatchErrors,
+    /// When the last warning about another release was logged.
+    warned: Mutex<Option<Instant>>,
 }
 
 impl ReportWatch {
     pub fn new(cluster: &Arc<ClusterRuntime>, scope: &str) -> Self {
         cluster.state.lock().reports.set_status(scope, CacheStatus::Syncing);
-        Self { cluster: cluster.clone(), scope: scope.into(), errors: WatchErrors::new(&Collection::reports(scope)) }
+        let errors = WatchErrors::new(&Collection::reports(scope));
+        Self { cluster: cluster.clone(), scope: scope.into(), errors, warned: Mutex::default() }
+    }
+
+    fn warn_of(&self, other: &OtherRelease, subject: &Id) {
+        let mut warned = self.warned.lock();
+        if !other.is_running || warned.is_some_and(|at| at.elapsed() < STAND_BACK_FOR) {
+            return;
+        }
+        *warned = Some(Instant::now());
+        let outcome = if other.has_priority { "this release stands back" } else { "that release must stand back" };
+        tracing::warn!(
+            %subject,
+            other_release_namespace = other.namespace.as_deref().unwrap_or("unknown"),
+            "another release of syncproof writes reports in this namespace, and {outcome}. Give each namespace to one \
+             release"
+        );
     }
 }
 
@@ -33,20 +55,25 @@ impl WatchHandler for ReportWatch {
 
     fn apply(&self, _: &'static str, json: &Json) {
         let Some(report) = parse_report(json) else { return };
-        let (mut state, subject) = (self.cluster.state.lock(), report.subject.clone());
-        if state.reports.observe(report) && self.cluster.is_active() {
+        let (state, subject) = (&mut *self.cluster.state.lock(), report.subject.clone());
+        let is_listed = state.reports.is_listing(&subject.namespace);
+        let author = Author::of(&report, &self.cluster.release, &state.store.key_id, is_listed);
+        if let Author::Other(other) = &author {
+            self.warn_of(other, &subject);
+        }
+        if state.reports.observe(report, author) && self.cluster.is_active() {
             self.cluster.queue.add(subject);
         }
     }
 
     fn delete(&self, json: &Json) {
         let Some(report) = parse_report(json) else { return };
-        let mut state = self.cluster.state.lock();
+        let state = &mut *self.cluster.state.lock();
         state.reports.observe_deletion(&report.subject, &report.uid);
         if self.cluster.fence.is_open() {
             self.cluster.queue.add(report.subject);
         } else {
-            state.reports.remove_if_unstored(&report.subject);
+            state.reports.prune(&report.subject, state.store.object(&report.subject).is_some());
         }
     }
 

@@ -21,10 +21,6 @@ impl Resync {
         Self { next: deleted.chain(apps).collect(), namespaces: store.namespaces().map(Into::into).collect() }
     }
 
-    pub fn is_done(&self) -> bool {
-        self.next.is_empty() && self.namespaces.is_empty()
-    }
-
     /// The subjects that have been listed and not reconciled.
     pub fn depth(&self) -> usize {
         self.next.len()

@@ -7,10 +7,11 @@ use std::time::Duration;
 use futures::StreamExt;
 use jiff::Timestamp;
 use kube::runtime::scheduler;
-use tokio::time::{Instant, MissedTickBehavior, sleep};
+use tokio::time::{Instant, sleep};
 
 use super::cluster::ClusterRuntime;
-use super::queue::QueueReceiver;
+use super::fair_queue;
+use super::queue::{Pace, QueueReceiver};
 use super::report_cache::{CachedReport, ReportCache, StatusHash, StoredVersion, announcements};
 use crate::act::events::EventRecord;
 use crate::api::{Severity, Status};
@@ -24,7 +25,8 @@ const BATCH_DELAY: Duration = Duration::from_millis(50);
 /// The least time between two writes of one report.
 const SPACING: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
-/// How long a report write waits for running actions, which take priority.
+/// Report writes wait for actions that have just started, which take priority. An action that hangs delays no report.
+const ACTION_HEAD_START: Duration = Duration::from_millis(100);
 const LONGEST_YIELD: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(10);
 const MAX_EVENTS_PER_WRITE: usize = 10;
@@ -32,7 +34,7 @@ const MAX_EVENTS_PER_WRITE: usize = 10;
 /// Queues a write of the subject's report if it may be out of date.
 pub fn enqueue(cluster: &ClusterRuntime, reports: &mut ReportCache, subject: &Id) {
     let Some(entry) = reports.entry(subject) else { return };
-    if !entry.dirty || entry.write.queued {
+    if !entry.dirty || entry.write.queued || entry.is_left_to_other_release() {
         return;
     }
     entry.write.queued = true;
@@ -41,15 +43,16 @@ pub fn enqueue(cluster: &ClusterRuntime, reports: &mut ReportCache, subject: &Id
 }
 
 pub async fn run(cluster: Arc<ClusterRuntime>, requests: QueueReceiver, per_second: u32) {
-    let mut pace = tokio::time::interval(Duration::from_secs(1) / per_second);
-    pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let pace = tokio::sync::Mutex::new(pace);
-    let (cluster, pace) = (&*cluster, &pace);
+    let (cluster, pace) = (&*cluster, &Pace::new(Duration::from_secs(1) / per_second));
     let write_one = |subject: Arc<Id>| async move {
         if cluster.state.lock().reports.entry(&subject).is_some_and(|entry| entry.needs_write()) {
-            pace.lock().await.tick().await;
+            pace.tick().await;
             let waiting = Instant::now();
-            while cluster.actions_in_flight.load(Relaxed) > 0 && waiting.elapsed() < LONGEST_YIELD {
+            let has_new_action = || {
+                cluster.actions_in_flight.load(Relaxed) > 0
+                    && cluster.last_action_started.lock().elapsed() < ACTION_HEAD_START
+            };
+            while has_new_action() && waiting.elapsed() < LONGEST_YIELD {
                 sleep(POLL).await;
             }
         }
@@ -65,7 +68,7 @@ pub async fn run(cluster: Arc<ClusterRuntime>, requests: QueueReceiver, per_seco
         // `write_now` logs a failure and queues the retry.
         let _ = write_now(cluster, &subject).await;
     };
-    scheduler(requests).for_each_concurrent(PARALLEL_WRITES, write_one).await;
+    fair_queue::for_each(scheduler(requests), PARALLEL_WRITES, |subject| &subject.namespace, write_one).await;
 }
 
 /// At shutdown, waits for the running actions and then writes the remaining reports and Events.
@@ -92,7 +95,9 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
     }
     let (subject, status, needs_write) = {
         let state = &mut *cluster.state.lock();
-        let Some(entry) = state.reports.entry(id) else { return Ok(()) };
+        let Some(entry) = state.reports.entry(id).filter(|entry| !entry.is_left_to_other_release()) else {
+            return Ok(());
+        };
         let subject = state
             .store
             .object(id)
@@ -103,11 +108,14 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
         (subject, entry.needs_report.then(|| entry.status.clone()), entry.needs_write())
     };
     let outcome = if needs_write { write_report(cluster, id, subject.as_ref(), status.as_ref()).await } else { Ok(()) };
+    // The watch passes over a report whose subject was edited, so that conflict would never end.
+    let is_conflict = outcome.as_ref().is_err_and(|error| error.has_code(409));
+    let was_misnamed = is_conflict && cluster.writer.delete_misnamed_report(id).await == Ok(true);
 
     let state = &mut *cluster.state.lock();
     let Some(entry) = state.reports.entry(id) else { return outcome };
+    entry.stored.take_if(|_| was_misnamed);
     entry.write.running = false;
-    entry.write.deleting = false;
     if let Err(error) = &outcome {
         entry.dirty = true;
         entry.write.failures = entry.write.failures.saturating_add(1);
@@ -119,6 +127,7 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
         }
     } else {
         entry.write.failures = 0;
+        entry.other_release.iter_mut().for_each(|other| other.note_write());
         if needs_write {
             entry.write.not_before = Some(Instant::now() + SPACING);
         }
@@ -154,7 +163,6 @@ async fn write_report(
         status.is_none() || subject.is_some_and(|subject| subject.uid != stored.subject_uid)
     };
     if let Some(obsolete) = stored.take_if(obsolete) {
-        update(&|entry| entry.write.deleting = true);
         cluster.writer.delete_report(id, &obsolete.version).await?;
         update(&|entry| entry.stored = None);
     }
@@ -169,7 +177,7 @@ async fn write_report(
     };
     let hash = Some(StatusHash::of(status));
     update(&|entry| entry.write.sent = hash);
-    let written = cluster.writer.write_status(subject, &current, status.clone()).await?;
+    let written = cluster.writer.write_status(subject, &current, status.clone(), &cluster.release).await?;
     update(&|entry| entry.set_stored(written.clone(), subject.uid.clone(), hash));
     Ok(())
 }

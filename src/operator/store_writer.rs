@@ -13,7 +13,7 @@ use crate::act::notify::Notification;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
-use crate::decide::requeue::{subjects_to_requeue, users_of};
+use crate::decide::requeue::{possible_users_of, subjects_to_requeue};
 use crate::model::{CacheStatus, ConfigObject, Id, Kind, Name, Object, Put, Rewrite};
 use crate::observe::scopes::{cache_status_after, read_namespace};
 use crate::observe::watch::handler::WatchHandler;
@@ -79,6 +79,9 @@ impl StoreWriter {
         if self.cluster.settings.selection.reload_on_delete {
             self.call_webhook(state, &old);
         }
+        if !self.cluster.fence.is_open() {
+            state.reports.prune(id, false);
+        }
         self.requeue_affected(state, id, Some(&old));
     }
 
@@ -108,7 +111,7 @@ impl StoreWriter {
             return;
         }
         self.call_webhook(state, object);
-        if !users_of(&state.ctx(&self.cluster.settings), id).is_empty() {
+        if possible_users_of(&state.store, id).next().is_some() {
             // The field manager that changes a value becomes the owner of its key.
             let changed = new.keys.iter().find(|key| old.key(&key.name).is_none_or(|old| old.digest != key.digest));
             let writer = changed.and_then(|key| new.key_writers(Some(&key.name)).max_by_key(|writer| writer.at));

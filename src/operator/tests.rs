@@ -7,7 +7,7 @@ use super::controller::reconcile;
 use super::metrics::Metrics;
 use super::report_watch::ReportWatch;
 use super::store_writer::StoreWriter;
-use crate::client::fence::Fence;
+use crate::api::Release;
 use crate::client::json::Json;
 use crate::config::Settings;
 use crate::model::{CacheStatus, Id, Kind};
@@ -33,7 +33,7 @@ impl Operator {
         let parser = Parser::new(HmacKey::new(&[7; 32]), Settings::from_flags(["--quiet-period=0s"]).unwrap().into());
         let metrics = Metrics::new(false).unwrap().into();
         let (cluster, receivers) =
-            ClusterRuntime::new(kube::Client::new(unused, NAMESPACE), parser, Fence::default(), None, metrics);
+            ClusterRuntime::new(kube::Client::new(unused, NAMESPACE), parser, release("ours", 5), None, metrics);
         cluster.fence.open();
         let kinds = <Kind as strum::VariantArray>::VARIANTS.iter();
         let watches = kinds.map(|&kind| (kind, StoreWriter::new(&cluster, kind, ""))).collect();
@@ -48,7 +48,7 @@ impl Operator {
         operator.watches.iter().for_each(|(_, watch)| watch.set_status(CacheStatus::Synced));
         operator.reports.set_status(CacheStatus::Synced);
         for subject in operator.resynced() {
-            assert!(reconcile(&operator.cluster, &subject).is_none());
+            assert!(reconcile(&operator.cluster, &subject, true).action.is_none());
         }
         operator.queued();
         operator
@@ -82,12 +82,16 @@ impl Operator {
     }
 
     fn restarts_web(&self) -> bool {
-        reconcile(&self.cluster, &id(WEB)).is_some()
+        reconcile(&self.cluster, &id(WEB), true).action.is_some()
     }
 
     fn queue_depth(&self) -> usize {
         self.cluster.queue_depth(&self.cluster.state.lock())
     }
+}
+
+fn release(namespace: &str, installed: i64) -> Release {
+    Release { dry_run: false, installed: jiff::Timestamp::from_second(installed).unwrap(), namespace: namespace.into() }
 }
 
 fn db(password: &str) -> Value {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::restart::{ActiveRestart, RestartState};
@@ -12,6 +12,9 @@ use super::timer::Timer;
 use crate::model::Name;
 
 pub const STATE_VERSION: u32 = 1;
+
+/// A time that is further in the future than this came from a clock that was ahead.
+pub const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

@@ -8,4 +8,5 @@ pub mod internal;
 pub mod restart;
 pub mod secrets;
 pub mod small_map;
+pub mod stamp;
 pub mod timer;

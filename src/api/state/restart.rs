@@ -1,6 +1,7 @@
 //! The stored state of an opted-in workload.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,9 @@ pub struct RestartState {
     pub sequence: u32,
     /// The fingerprints of the values that the pods have, or will have when the rollout ends.
     pub baseline: Baseline,
+    /// When the last change that the baseline includes was made.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rebased: Option<Timestamp>,
     /// A hash of Reloader's annotations that list Secrets and ConfigMaps by name or pattern. While the hash is
     /// unchanged, an object that starts to match was created, and not just added to a list.
     #[serde(skip_serializing_if = "is_default")]
@@ -45,6 +49,14 @@ pub struct RestartState {
 impl RestartState {
     pub fn is_restarting(&self) -> bool {
         self.pending.is_some() || self.active.is_some()
+    }
+
+    /// Makes `fingerprints` the baseline, because the pods have the pending change or are getting it. Returns that change.
+    pub fn rebase(&mut self, fingerprints: &Baseline) -> Option<Box<PendingRestart>> {
+        self.baseline = fingerprints.clone();
+        let pending = self.pending.take()?;
+        self.rebased = pending.change.written.max(Some(pending.change.seen));
+        Some(pending)
     }
 }
 
@@ -121,6 +133,9 @@ pub struct ActiveRestart {
     pub change: ChangeTimes,
     /// The creation time of the newest pod when the restart started.
     pub newest_pod: Timestamp,
+    /// If `newest_pod` was in the future: the time around `started` in which no old pod was created.
+    #[serde(skip_serializing_if = "is_default")]
+    pub time_without_pods: Option<Range<Timestamp>>,
     /// The generation of the template's owner after the restart's write. `None` until that write has been sent.
     #[serde(with = "none_as_zero")]
     pub generation: Option<i64>,
@@ -148,6 +163,12 @@ pub struct ActiveRestart {
 }
 
 impl ActiveRestart {
+    /// Whether a pod that was created at `created` did not exist when the restart started.
+    pub fn predates(&self, created: Timestamp) -> bool {
+        created > self.newest_pod
+            || self.time_without_pods.as_ref().is_some_and(|it| it.start < created && created < it.end)
+    }
+
     /// When the restart's rollout slot expires. A further change does not extend that time.
     pub fn slot_expiry(&self, timeout: SignedDuration) -> Option<Timestamp> {
         (!self.needs_no_slot).then(|| self.first_started.unwrap_or(self.started) + timeout)

@@ -15,7 +15,7 @@ impl<'a> Context<'a> {
         self.settings.checks.trusts_apps_in(&app.namespace)
     }
 
-    fn may_claim(&self, app: &Id, object: &Meta) -> bool {
+    pub fn may_claim(&self, app: &Id, object: &Meta) -> bool {
         let mark = object.tracked_instance().or(object.labels.get(INSTANCE_LABEL));
         self.trusts(app) || mark.and_then(|mark| mark.split_once('_')) == Some((&app.namespace, &app.name))
     }

@@ -1,7 +1,9 @@
 //! Finds the workloads that one Application deploys together.
 
+use std::collections::BTreeSet;
+
 use crate::decide::context::Context;
-use crate::model::{FieldManager, INSTANCE_LABEL, Kind, Meta, View, Workload};
+use crate::model::{Application, FieldManager, INSTANCE_LABEL, Kind, Meta, View, Workload};
 
 /// The app instance that the object's tracking annotation or instance label names. The label counts only on an object
 /// that Argo CD has written, because Helm charts set it too.
@@ -13,22 +15,35 @@ pub fn tracking_mark(object: &Meta) -> Option<&str> {
     }
 }
 
-/// The workloads of the same app, including `workload`.
-///
-/// Workloads with the same tracking mark count too, but only in the namespace of `workload`. That finds the hook Jobs
-/// that the app does not list, and the workloads of an app that is in another cluster.
-pub fn workloads_in_same_app<'a>(ctx: &Context<'a>, workload: View<'a, Workload>) -> Vec<View<'a, Workload>> {
-    let apps = ctx.apps_of(workload.meta);
-    let mut found: Vec<View<Workload>> =
-        apps.iter().flat_map(|app| ctx.managed(*app)).filter_map(|(_, object)| object.view()).collect();
-    if let Some(mark) = tracking_mark(workload.meta) {
-        let kinds: &[Kind] = if apps.is_empty() { &Kind::WORKLOADS } else { &[Kind::Job] };
-        let neighbours = kinds.iter().flat_map(|kind| ctx.store.list::<Workload>(*kind, workload.namespace()));
-        found.extend(neighbours.filter(|other| tracking_mark(other.meta) == Some(mark)));
+/// The workloads that are deployed together with one workload.
+pub struct SameApp<'a> {
+    ctx: Context<'a>,
+    workload: View<'a, Workload>,
+    pub apps: Vec<View<'a, Application>>,
+}
+
+impl<'a> SameApp<'a> {
+    pub fn of(ctx: &Context<'a>, workload: View<'a, Workload>) -> Self {
+        Self { ctx: *ctx, workload, apps: ctx.apps_of(workload.meta) }
     }
-    found.push(workload);
-    found.retain(|other| other.backup_of.is_none() && !other.meta.is_scheduled_job());
-    found.sort_by_key(View::id);
-    found.dedup_by_key(|other| other.id());
-    found
+
+    /// The namespaces that can hold such workloads.
+    pub fn namespaces(&self) -> BTreeSet<&'a str> {
+        self.apps.iter().flat_map(|app| app.facts.namespaces()).chain([self.workload.namespace()]).collect()
+    }
+
+    /// A workload with the same tracking mark counts too, but only in the same namespace. That covers the hook Jobs that
+    /// the app does not list, and the workloads of an app that is in another cluster.
+    pub fn includes(&self, other: View<Workload>) -> bool {
+        let has_same_mark = || {
+            (self.apps.is_empty() || other.kind() == Kind::Job)
+                && other.namespace() == self.workload.namespace()
+                && tracking_mark(other.meta).is_some_and(|mark| tracking_mark(self.workload.meta) == Some(mark))
+        };
+        let is_listed =
+            |app: &View<Application>| app.resource(other.id()).is_some() && self.ctx.may_claim(app.id(), other.meta);
+        other.backup_of.is_none()
+            && !other.meta.is_scheduled_job()
+            && (other.id() == self.workload.id() || self.apps.iter().any(is_listed) || has_same_mark())
+    }
 }

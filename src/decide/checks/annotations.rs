@@ -6,7 +6,8 @@ use crate::config::{Repair, Selection, parse_duration, parse_switch};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::window::Window;
-use crate::decide::workload::reloader::{Pattern, RELOADER_KINDS, keys_for};
+use crate::decide::workload::pattern::Pattern;
+use crate::decide::workload::reloader::{RELOADER_KINDS, keys_for};
 use crate::model::{Kind, Object, Relation, StringMap, Workload};
 
 type Check = Result<(), String>;
@@ -27,12 +28,24 @@ pub fn check(ctx: &Context, subject: &Object, results: &mut Results) {
     let on_object =
         meta.annotations.iter().map(|(key, value)| (key, value, on_object(meta.id.kind, key, value, selection)));
     let on_template = template.iter().map(|(key, value)| (key, value, on_template(key, value, selection)));
-    let faults = on_object.chain(on_template).filter_map(|(key, value, check)| Some((key, value, check.err()?)));
+    let faults = on_object.chain(on_template).filter_map(|(key, value, check)| {
+        let is_too_long = value == StringMap::TOO_LONG && (check.is_err() || is_exclusion_list(key, selection));
+        Some((key, value, if is_too_long { too_long(key, selection) } else { check.err()? }))
+    });
     for (key, value, fault) in faults.take(10) {
         let message = format!("The annotation {key} on {} is not used: {fault}.", meta.id);
-        let evidence = format!("{key}: {:?}", text::clip(value, 200));
-        results.add(Finding::about(&meta.id, Code::AnnotationInvalid, Severity::Warning, message).evidence([evidence]));
+        let evidence = (value != StringMap::TOO_LONG).then(|| format!("{key}: {:?}", text::clip(value, 200)));
+        results.add(Finding::about(&meta.id, Code::AnnotationInvalid, Severity::Warning, message).evidence(evidence));
     }
+}
+
+fn is_exclusion_list(key: &str, selection: &Selection) -> bool {
+    RELOADER_KINDS.iter().any(|kind| keys_for(*kind, &selection.keys)[2] == key)
+}
+
+fn too_long(key: &str, selection: &Selection) -> String {
+    let result = if is_exclusion_list(key, selection) { ", so no object of that kind causes a restart" } else { "" };
+    format!("it is longer than the limit of {} KiB{result}", StringMap::LONGEST_VALUE / 1024)
 }
 
 fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check {
@@ -84,8 +97,7 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
 
 fn on_template(key: &str, value: &str, selection: &Selection) -> Check {
     let keys = &selection.keys;
-    let excludes = RELOADER_KINDS.iter().any(|kind| keys_for(*kind, keys)[2] == key);
-    let misplaced = excludes
+    let misplaced = is_exclusion_list(key, selection)
         || key == keys.pause_period
         || key == reloader::ROLLOUT_STRATEGY
         || (key.starts_with(ours::PREFIX) && key != ours::INPUTS);
@@ -105,10 +117,10 @@ fn selector(key: &str, value: &str, selection: &Selection) -> Option<Check> {
         Some(if value.is_empty() { Ok(()) } else { one_of(value, &["true", "false"]) })
     } else {
         is_key_at(1).then(|| {
-            value.split(',').map(str::trim).try_for_each(|entry| match Pattern::new(entry) {
-                Err(error) => Err(format!(
-                    "the entry {entry:?} is not a regular expression ({error}); the other entries still apply"
-                )),
+            Pattern::parse_list(value.split(',').map(str::trim)).try_for_each(|(entry, pattern)| match pattern {
+                Err(error) => {
+                    Err(format!("the entry {:?} {error}; the other entries still apply", text::clip(entry, 100)))
+                }
                 Ok(_) if entry.contains('/') => {
                     Err(format!("the entry {entry:?} matches nothing, as no name has a slash"))
                 }

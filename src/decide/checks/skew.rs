@@ -1,12 +1,12 @@
 //! `ImageSkew`: a Job, CronJob or init container uses a different version of an image than the app's main container.
 
 use crate::api::{Code, Finding, Severity};
-use crate::decide::argocd::same_app::workloads_in_same_app;
+use crate::decide::argocd::same_app::SameApp;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::workload::resolve::ResolvedWorkload;
-use crate::model::{Container, Image, Kind, View, Workload};
+use crate::model::{Container, Image, ImageRole, Kind, View, Workload};
 
 /// The main container of a long-lived workload.
 struct MainContainer<'a> {
@@ -18,36 +18,46 @@ struct MainContainer<'a> {
 pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
     let workload = resolved.workload;
     let is_utility = |image: &Image| ctx.settings.checks.utility_images.iter().any(|name| name == image.base_name());
-    let helpers = workload.facts.template.containers.iter().filter(|it| it.init || workload.kind().is_batch());
+    let helpers = workload.helper_containers();
     let helpers: Vec<(&Container, Image)> =
         helpers.filter_map(|it| Some((it, Image::parse(&it.image).filter(|image| !is_utility(image))?))).collect();
     if helpers.is_empty() || workload.meta.deleting || workload.meta.is_scheduled_job() {
         return;
     }
-    let apps = ctx.apps_of(workload.meta);
+    let same_app = SameApp::of(ctx, workload);
+    let apps = &same_app.apps;
     if apps.iter().any(|app| app.operation.as_ref().is_some_and(|operation| operation.running)) {
         return;
     }
-    let app_workloads = workloads_in_same_app(ctx, workload);
     // A hook may be ahead of an OutOfSync workload: the hook runs first, and a failed sync leaves the workload
     // unchanged.
     let awaits_sync = |main: &MainContainer| {
         let entry = apps.iter().find_map(|app| app.facts.resource(main.workload.id()));
         workload.meta.hook().is_some() && entry.is_some_and(|entry| entry.out_of_sync)
     };
-    let main_containers: Vec<MainContainer> = app_workloads.iter().copied().filter_map(main_container).collect();
     let lagging = helpers.iter().filter_map(|(container, image)| {
-        let mut related = main_containers.iter().filter(|main| main.image.same_repository(image));
-        let differs = |main: &MainContainer| main.image.same_version(image) == Some(false) && !awaits_sync(main);
+        let is_related = |main: &MainContainer| main.image.same_repository(image);
         // Accept an image that the workload also runs in a regular container. One repository can hold variants, such as
         // 1.4-nginx and 1.4-fpm.
         let has_same_image = |it: &Container| !it.init && it.image == container.image;
-        let is_variant = related.clone().any(|main| main.workload.template.containers.iter().any(has_same_image));
-        let skewed =
-            !is_variant && related.clone().all(differs) && !is_superseded(ctx, workload, container, &app_workloads);
-        if skewed { Some((*container, related.next()?)) } else { None }
+        let differs = |main: &MainContainer| {
+            main.image.same_version(image) == Some(false)
+                && !awaits_sync(main)
+                && !main.workload.template.containers.iter().any(has_same_image)
+        };
+        // Most init containers match their own main container, which saves the search.
+        if main_container(workload).is_some_and(|own| is_related(&own) && !differs(&own)) {
+            return None;
+        }
+        let namespaces = same_app.namespaces().into_iter();
+        let candidates = namespaces.flat_map(|it| ctx.store.with_image(it, image.base_name(), ImageRole::Main));
+        let mut related =
+            candidates.filter(|other| same_app.includes(*other)).filter_map(main_container).filter(is_related);
+        let first = related.next().filter(differs)?;
+        let is_skewed = related.all(|main| differs(&main)) && !is_superseded(ctx, workload, container, &same_app);
+        is_skewed.then_some((*container, first))
     });
-    let lagging: Vec<(&Container, &MainContainer)> = lagging.collect();
+    let lagging: Vec<(&Container, MainContainer)> = lagging.collect();
     let Some((container, main)) = lagging.first() else { return };
 
     // If the Application is not visible, a sync may still be in progress. Wait for `--stuck-after` from the last write.
@@ -91,22 +101,19 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
     results.add(Finding::about(workload.id(), Code::ImageSkew, severity, message).evidence(evidence).fix(fix));
 }
 
-/// The container whose name ends the workload's name, or else the first container. Sidecars are left out because they
-/// are shared tools with their own versions.
 fn main_container(workload: View<Workload>) -> Option<MainContainer> {
-    let mut regular = workload.facts.template.containers.iter().filter(|it| !it.init && !workload.kind().is_batch());
-    let container = regular.clone().find(|it| workload.name().ends_with(it.name.as_str())).or(regular.next())?;
+    let container = workload.main_container()?;
     Some(MainContainer { workload, container, image: Image::parse(&container.image)? })
 }
 
 /// Whether `job` has finished and a later Job does the same work.
-fn is_superseded(ctx: &Context, job: View<Workload>, container: &Container, app_workloads: &[View<Workload>]) -> bool {
+fn is_superseded(ctx: &Context, job: View<Workload>, container: &Container, same_app: &SameApp) -> bool {
     if job.status.finished.is_none() {
         return false;
     }
-    let listed = ctx.apps_of(job.meta).iter().any(|app| app.resource(job.id()).is_some_and(|it| !it.requires_pruning));
-    let mut later =
-        app_workloads.iter().filter(|other| other.kind() == Kind::Job && other.meta.created > job.meta.created);
+    let listed = same_app.apps.iter().any(|app| app.resource(job.id()).is_some_and(|it| !it.requires_pruning));
+    let jobs = same_app.namespaces().into_iter().flat_map(|namespace| ctx.store.list::<Workload>(Kind::Job, namespace));
+    let mut later = jobs.filter(|other| other.meta.created > job.meta.created && same_app.includes(*other));
     later.any(|other| {
         let same_container = other.template.containers.iter().any(|it| it.name == container.name);
         stem(other.name()) == stem(job.name()) || (!listed && same_container)

@@ -6,6 +6,7 @@ use super::transitions;
 use crate::api::{PendingRestart, RestartMethod, RestartState};
 use crate::decide::key_vault::{Agreement, agreement, vault_writers};
 use crate::decide::workload::csi_mounts::track_mounts;
+use crate::decide::workload::inputs::WriteTime;
 use crate::model::{ConfigObject, Digest, KeySet};
 
 /// Bounds the size of the report. Truncating the list loses no restart, because changes are detected from the baseline.
@@ -72,19 +73,14 @@ fn update_pending(restart: &RestartContext, current: &CurrentInputs, state: &mut
 
     // `written` is set only for the first change of a pending restart, because `managedFields` has only the time of the
     // latest write.
-    let mut written = None;
-    if previous.is_none() && !pods_may_differ {
-        let times = current.changed.iter().map(|id| current.get(id)?.changed_by(state.baseline.get(id)?.fingerprint));
-        written = times.collect::<Option<Vec<_>>>().and_then(|times| times.into_iter().max());
-    }
+    let is_first_change = previous.is_none() && !pods_may_differ;
+    let written = if is_first_change { write_time(restart, current, state) } else { None };
     let is_new = previous.is_none();
     let mut pending = previous.unwrap_or_else(|| {
-        let pod_starts_before = restart.resolved.pod_starts(written);
+        let pod_starts_before = restart.resolved.pod_starts(written.map(|it| it.at));
         Box::new(PendingRestart { first_seen: now, pod_starts_before, ..PendingRestart::default() })
     });
     pending.pods_may_differ |= pods_may_differ;
-    // Clamp `first_seen`, so that setting the clock back does not lengthen the waits.
-    pending.first_seen = pending.first_seen.min(now);
     pending.inputs.extend(current.changed.iter().cloned());
     pending.inputs.sort_unstable();
     pending.inputs.dedup();
@@ -100,7 +96,18 @@ fn update_pending(restart: &RestartContext, current: &CurrentInputs, state: &mut
     };
     if is_new || pending.target != target {
         pending.target = target;
-        pending.change = restart.resolved.change(now, written, env_only);
+        pending.change = restart.resolved.change(now, written.filter(|it| it.is_certain).map(|it| it.at), env_only);
     }
     state.pending = Some(pending);
+}
+
+/// When the last of the changed inputs was written. `None` if `managedFields` has no time for one of them.
+fn write_time(restart: &RestartContext, current: &CurrentInputs, state: &RestartState) -> Option<WriteTime> {
+    let times = current.changed.iter().map(|id| current.get(id)?.changed_by(state.baseline.get(id)?.fingerprint));
+    let times: Vec<WriteTime> = times.collect::<Option<_>>()?;
+    // A time from before the baseline belongs to the old value. A pod from the future is later than any time.
+    let baseline_taken = state.rebased.or(state.restarts.last().copied()).unwrap_or(state.since);
+    let is_certain = times.iter().all(|time| time.is_certain && time.at > baseline_taken)
+        && restart.resolved.time_without_pods(restart.ctx.now).is_none();
+    Some(WriteTime { at: times.iter().map(|time| time.at).max()?, is_certain })
 }

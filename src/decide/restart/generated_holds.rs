@@ -7,7 +7,7 @@ use super::context::RestartContext;
 use super::current::CurrentInputs;
 use super::hold::{Hold, HoldEnd, HoldReason, WaitLimit};
 use crate::api::annotations::HOLDS;
-use crate::api::{SecretHistory, Wait, text};
+use crate::api::{Fingerprint, RestartState, SecretHistory, Wait, text};
 use crate::decide::argocd::generated::evidence::{may_generate_values, regeneration_evidence};
 use crate::decide::argocd::generated::history::{advance, key_digest, keys_overwritten_by_sync, tracked_key_name};
 use crate::decide::argocd::generated::lookup::history_of;
@@ -57,6 +57,27 @@ pub fn value_replaced(restart: &RestartContext, current: &CurrentInputs) -> Opti
     Some(Hold::new(HoldReason::GeneratedValueReplaced, why, until))
 }
 
+/// Holds a restart that was pending when the HMAC key changed, if a sync wrote the Secret. The history that would show
+/// whether the sync replaced a generated value was lost with the key.
+pub fn history_lost(restart: &RestartContext, current: &CurrentInputs, state: &RestartState) -> Option<Hold> {
+    let (secret, _) = synced_changes(restart, current).into_iter().find(|(secret, _)| {
+        let source = secret.id().local();
+        let mut entries = state.baseline.iter().filter(|(id, _)| id.source() == Some(&source));
+        entries.any(|(_, entry)| entry.fingerprint == Fingerprint::Outdated)
+            && app_and_history(restart, *secret)
+                .is_some_and(|(app, history)| may_generate_values(&app) && predates(*secret, history.as_ref()))
+    })?;
+    let why =
+        format!("Argo CD changed {}, and it is not known whether that replaced a generated value", secret.id().local());
+    let until = format!("if you set {HOLDS}: \"false\". First check that the new value works");
+    Some(Hold::new(HoldReason::GeneratedValueReplaced, why, until))
+}
+
+/// Whether the history starts after the sync's write, so that it does not show which values that write replaced.
+fn predates(secret: View<ConfigObject>, history: Option<&SecretHistory>) -> bool {
+    history.is_none_or(|history| history.unseen_write == secret.meta.synced())
+}
+
 /// Why the new values of `keys` may break the workload, as text for `Hold::why`. `None` if there is no such evidence.
 fn reason_to_hold<'a>(
     restart: &RestartContext<'a>,
@@ -83,10 +104,9 @@ fn reason_to_hold<'a>(
     if generated || app.is_some_and(|app| regeneration_evidence(ctx, app, secret).is_some()) {
         return Some(format!("Argo CD replaced a generated value in {name}"));
     }
-    // If the history starts after the sync's write, it does not show which values that write replaced.
-    let predates_history = history.as_ref().is_none_or(|history| history.unseen_write == secret.meta.synced());
     let left_by_helm = secret.meta.writers.iter().any(|writer| writer.is_helm());
-    let takes_over = history.as_ref().is_some_and(|history| history.from_helm) || (left_by_helm && predates_history);
+    let takes_over = history.as_ref().is_some_and(|history| history.from_helm)
+        || (left_by_helm && predates(secret, history.as_ref()));
     if takes_over && app.is_some_and(|app| may_generate_values(&app)) {
         return Some(format!("Argo CD replaced what Helm had installed in {name}"));
     }

@@ -33,6 +33,7 @@ pub fn update_holds(
         holds.extend([
             source_missing(restart),
             generated_holds::value_replaced(restart, current),
+            generated_holds::history_lost(restart, current, state),
             vault_disagrees(restart, &sources, pending, state),
             failed_elsewhere(restart, current, &sources),
             surge_unschedulable(restart),

@@ -36,8 +36,7 @@ pub fn drop_if_needless(
     if pods_are_fresh(restart, pending)
         || (was_undone(restart, current, pending) && waits::has_settled(restart, current, pending, timers))
     {
-        state.baseline = current.fingerprints.clone();
-        state.pending = None;
+        state.rebase(&current.fingerprints);
     }
 }
 

@@ -59,6 +59,7 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
     if marker == MarkerState::Removed && restart.policy.method == RestartMethod::Evict {
         active.method = RestartMethod::Evict;
         active.newest_pod = resolved.newest_pod();
+        active.time_without_pods = resolved.time_without_pods(restart.ctx.now);
         active.advanced = restart.ctx.now;
     }
     let rollout = rollout_status(restart, active, sequence);
@@ -150,7 +151,7 @@ fn rollout_status<'a>(restart: &RestartContext<'a>, active: &ActiveRestart, sequ
     let mut rollout = RolloutStatus::new(restart.resolved, |owned| {
         let is_replacement = match active.method {
             RestartMethod::Template => owned.pod.marker.is_some_and(|marker| marker >= sequence),
-            _ => owned.pod.meta.created > active.newest_pod,
+            _ => active.predates(owned.pod.meta.created),
         };
         !is_replacement && freshness(owned.pod, &active.change) != Freshness::Fresh
     });

@@ -38,7 +38,7 @@ pub fn activate(
 ) {
     let (resolved, now) = (restart.resolved, restart.ctx.now);
     backoff::record(state, now);
-    let (mut inputs, mut change) = match state.pending.take() {
+    let (mut inputs, mut change) = match state.rebase(&current.fingerprints) {
         Some(pending) => (pending.inputs, pending.change),
         None => (Vec::new(), resolved.change(now, None, false)),
     };
@@ -53,7 +53,6 @@ pub fn activate(
     let cause = |source: &LocalId| (InputId::Whole(source.clone()), current.content_of(restart, source));
     let causes = sources_of(&inputs).into_iter().take(MAX_CAUSES).map(cause).collect();
     inputs.truncate(MAX_CAUSES);
-    state.baseline = current.fingerprints.clone();
     state.active = Some(Box::new(ActiveRestart {
         method,
         // Argo Rollouts replaces the pods created before `restartAt`, so that must be later than all of them.
@@ -63,6 +62,7 @@ pub fn activate(
         causes,
         change,
         newest_pod: resolved.newest_pod(),
+        time_without_pods: resolved.time_without_pods(now),
         generation,
         remaining: resolved.pods.len().try_into().unwrap_or(u32::MAX),
         advanced: struggling.map_or(now, |unfinished| unfinished.advanced),

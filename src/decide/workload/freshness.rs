@@ -7,10 +7,12 @@
 //! If `managedFields` dates the change, a pod that was created after that time is fresh too, because both times come
 //! from the API server.
 
+use std::ops::Range;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::resolve::ResolvedWorkload;
-use crate::api::{ChangeTimes, PodStartWatermark};
+use crate::api::{CLOCK_TOLERANCE, ChangeTimes, PodStartWatermark};
 use crate::model::{Pod, View};
 
 /// The kubelet reads the environment a moment before the container starts.
@@ -47,6 +49,14 @@ impl ResolvedWorkload<'_> {
     /// When the newest pod was created. For a CronJob, when its newest Job was created.
     pub fn newest_pod(&self) -> Timestamp {
         self.pods.iter().map(|owned| owned.pod.meta.created).chain(self.latest_run).max().unwrap_or_default()
+    }
+
+    /// If some pods are dated in the future, because a clock was ahead: the creation times on both sides of `now`. A pod
+    /// that is later found between the two is new, although it is not the newest.
+    pub fn time_without_pods(&self, now: Timestamp) -> Option<Range<Timestamp>> {
+        let created = || self.pods.iter().map(|owned| owned.pod.meta.created).chain(self.latest_run);
+        let end = created().filter(|at| *at > now + CLOCK_TOLERANCE).min()?;
+        Some(created().filter(|at| *at < end).max().unwrap_or_default()..end)
     }
 
     fn starts(&self) -> impl Iterator<Item = Timestamp> {

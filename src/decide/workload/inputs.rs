@@ -14,6 +14,7 @@ use super::resolve::ResolvedWorkload;
 use crate::api::{Baseline, BaselineEntry, Fingerprint, InputId, RestartState};
 use crate::decide::context::Context;
 use crate::decide::key_vault::rotation_proxy;
+use crate::model::name_list::literal_prefix;
 use crate::model::{ConfigObject, Delivery, Digest, Kind, LocalId, Lookup, Name, View};
 
 /// If a workload reads more keys than this from one object, the keys share one fingerprint. This bounds the report's
@@ -37,8 +38,15 @@ pub struct Input {
     /// A change restarts the workload. Inputs without this flag are tracked too, so that an update that adds Reloader's
     /// match annotation together with new data counts as a change.
     pub triggers_restart: bool,
-    /// The latest second in which the current value can have been written, according to `managedFields`.
-    pub written: Option<Timestamp>,
+    pub written: Option<WriteTime>,
+}
+
+/// When the current value was written, according to `managedFields`.
+#[derive(Clone, Copy, Debug)]
+pub struct WriteTime {
+    pub at: Timestamp,
+    /// If false, the value may have been written later.
+    pub is_certain: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -85,7 +93,7 @@ pub fn read_inputs(
         let unselected = object.and_then(|object| object.view::<ConfigObject>()).is_some_and(|source| !source.selected);
         let searched = rule.search && (object.is_none() || has(&keys.search_match));
         let triggers_restart = !has(&keys.ignore) && !unselected && (usage.named || rule.auto || searched);
-        let mut add = |id: InputId, value: InputValue, required: bool, written: Option<Timestamp>| {
+        let mut add = |id: InputId, value: InputValue, required: bool, written: Option<WriteTime>| {
             let (referenced, env_only) = (usage.referenced, !usage.has_files && !usage.named);
             let (source, source_required) = (source.clone(), usage.required);
             inputs.push(Input {
@@ -184,11 +192,13 @@ pub fn named_sources(
     let rule = policy.rule(kind);
     let mut names: BTreeSet<Name> =
         rule.named.iter().filter(|pattern| pattern.is_plain()).map(|pattern| pattern.text.into()).collect();
-    if rule.named.iter().any(|pattern| !pattern.is_plain()) {
-        let existing = ctx.store.objects(kind, namespace).map(|object| object.meta.id.name.as_str());
-        let existed = state.baseline.iter().filter(|(_, entry)| !entry.is_absent()).filter_map(|(id, _)| id.source());
-        let in_baseline = existed.filter(|source| source.kind == kind).map(|source| source.name.as_str());
-        names.extend(existing.chain(in_baseline).filter(|name| rule.names(name)).map(Name::from));
+    let existed = state.baseline.iter().filter(|(_, entry)| !entry.is_absent()).filter_map(|(id, _)| id.source());
+    let in_baseline: Vec<&str> =
+        existed.filter(|source| source.kind == kind).map(|source| source.name.as_str()).collect();
+    for pattern in rule.named.iter().filter(|pattern| !pattern.is_plain()) {
+        let existing = ctx.store.with_prefix(kind, namespace, literal_prefix(pattern.text));
+        let candidates = existing.map(|object| object.meta.id.name.as_str()).chain(in_baseline.iter().copied());
+        names.extend(candidates.filter(|name| pattern.matches(name)).map(Name::from));
     }
     names
 }
@@ -197,11 +207,13 @@ fn read_source(
     lookup: Lookup<ConfigObject>,
     source: &LocalId,
     usage: &KeysRead,
-    mut add: impl FnMut(InputId, InputValue, bool, Option<Timestamp>),
+    mut add: impl FnMut(InputId, InputValue, bool, Option<WriteTime>),
 ) {
     let mut read = |id: InputId, required: bool, value: &dyn Fn(View<ConfigObject>) -> InputValue| {
         let (value, written) = match lookup {
-            Lookup::Found(found) => (value(found), found.written(id.key())),
+            Lookup::Found(found) => {
+                (value(found), found.written(id.key()).map(|at| WriteTime { at, is_certain: found.is_dated(id.key()) }))
+            }
             Lookup::Absent => (InputValue::Absent, None),
             Lookup::Unknown => (InputValue::Unknown, None),
         };
@@ -251,7 +263,7 @@ impl Input {
 
     /// The latest time at which the change from `before` can have been written. `None` if a key may have been removed,
     /// because removing a key updates no timestamp in `managedFields`.
-    pub fn changed_by(&self, before: Fingerprint) -> Option<Timestamp> {
+    pub fn changed_by(&self, before: Fingerprint) -> Option<WriteTime> {
         match (&self.value, before) {
             (InputValue::Present(Fingerprint::Keys { names, .. }), Fingerprint::Keys { names: old, .. })
                 if *names == old =>

@@ -6,6 +6,7 @@ pub mod freshness;
 pub mod inputs;
 pub mod manual_restart;
 pub mod opt_in;
+pub mod pattern;
 pub mod reloader;
 pub mod resolve;
 pub mod rollout;

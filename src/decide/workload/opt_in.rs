@@ -47,7 +47,9 @@ impl<'a> RestartPolicy<'a> {
             }
             rule.auto |= has_own_annotation;
             let enabled = source != Kind::SecretProviderClass || selection.enable_csi_integration;
-            if enabled && !selection.ignores(source) { rule } else { Rule::default() }
+            // Any object may be among exclusions that are too long to read.
+            let is_readable = rule.excluded != [StringMap::TOO_LONG];
+            if enabled && is_readable && !selection.ignores(source) { rule } else { Rule::default() }
         });
         let duration = |key: &str| annotations.get(key).and_then(|text| parse_duration(text).ok());
         let strategy = annotations.get(annotations::RESTART_STRATEGY);

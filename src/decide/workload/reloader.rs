@@ -1,7 +1,6 @@
 //! Interprets Reloader's annotations, with the same precedence and parsing as Reloader.
 
-use regex_lite::Regex;
-
+use super::pattern::Pattern;
 use crate::api::annotations::reloader;
 use crate::config::{ReloaderKeys, parse_switch};
 use crate::model::{Kind, StringMap};
@@ -47,7 +46,7 @@ impl<'a> Rule<'a> {
         Rule {
             auto: autos.iter().any(|value| parse_switch(value) == Ok(true)) || (auto_reload_all && autos == ["", ""]),
             search: chosen.is_true(&keys.search),
-            named: chosen.list(list).filter_map(|entry| Pattern::new(entry).ok()).collect(),
+            named: Pattern::parse_list(chosen.list(list)).filter_map(|(_, pattern)| pattern.ok()).collect(),
             excluded: workload.list(exclude).collect(),
         }
     }
@@ -58,31 +57,6 @@ impl<'a> Rule<'a> {
 
     pub fn names(&self, name: &str) -> bool {
         self.named.iter().any(|pattern| pattern.matches(name))
-    }
-}
-
-/// One entry of a named list.
-#[derive(Debug)]
-pub struct Pattern<'a> {
-    pub text: &'a str,
-    /// `None` for a plain name.
-    regex: Option<Regex>,
-}
-
-impl<'a> Pattern<'a> {
-    pub fn new(text: &'a str) -> Result<Self, regex_lite::Error> {
-        let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        // Reloader anchors without grouping, so `a|b` is "starts with a, or ends with b".
-        let regex = || regex_lite::RegexBuilder::new(&format!("^{text}$")).size_limit(1 << 18).build();
-        Ok(Self { text, regex: (!plain).then(regex).transpose()? })
-    }
-
-    pub fn matches(&self, name: &str) -> bool {
-        self.regex.as_ref().map_or(self.text == name, |regex| regex.is_match(name))
-    }
-
-    pub fn is_plain(&self) -> bool {
-        self.regex.is_none()
     }
 }
 
@@ -129,10 +103,7 @@ mod tests {
     }
 
     #[test]
-    fn patterns_match_as_in_reloader() {
-        let matches = |pattern: &str, name: &str| Pattern::new(pattern).unwrap().matches(name);
-        assert!(matches("db.pw", "db-pw") && matches("a|b", "a-x") && matches("a|b", "x-b") && matches("*", "any"));
-        assert!(!matches("db", "db-2") && !matches("ns/db", "db") && !matches("DB", "db") && !matches("a|b", "x-a"));
+    fn an_invalid_entry_leaves_the_others_in_force() {
         assert_eq!(rule(&[(SECRET_LIST, "[bad , d. ,,")], &[], false), (false, false, true));
     }
 }

@@ -61,7 +61,8 @@ fn read_bounded(reader: impl Read, expected: usize) -> Result<Vec<u8>, ReadError
     if expected > MAX_FILE {
         return Err(too_large());
     }
-    let mut bytes = Vec::with_capacity(expected);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(expected).map_err(|error| ReadError::whole(std::io::Error::from(error)))?;
     reader.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes).map_err(ReadError::whole)?;
     if bytes.len() > MAX_FILE { Err(too_large()) } else { Ok(bytes) }
 }

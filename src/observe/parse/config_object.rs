@@ -47,7 +47,7 @@ impl Parser {
         let object = meta.id.key();
         let key = |(name, value): (&&str, &DataValue)| {
             let digest = self.key.data_digest(&object, name, *value);
-            Key { name: (*name).into(), digest, owners: 0, applied: applied.contains(name) }
+            Key { name: (*name).into(), digest, owners: 0, applied: applied.contains(name), undated: false }
         };
         let mut keys: Box<[Key]> = values.iter().map(key).collect();
         record_key_owners(&mut keys, &json["metadata"]);

@@ -62,6 +62,7 @@ impl Parser {
         // Drop Reloader's last-reloaded-from annotation, which contains an unkeyed hash of a Secret.
         string_entries(&metadata["annotations"])
             .filter(|(key, _)| is_read(key) && *key != reloader::LAST_RELOADED_FROM)
+            .map(|(key, value)| (key, if value.len() > StringMap::LONGEST_VALUE { StringMap::TOO_LONG } else { value }))
             .collect()
     }
 

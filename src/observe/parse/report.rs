@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::api::{InternalState, STATE_VERSION, Status, report_name};
+use crate::api::{InternalState, Release, STATE_VERSION, Stamp, Status, report_name};
 use crate::client::json::Json;
 use crate::model::{Id, Kind, Uid};
 
@@ -13,6 +13,9 @@ pub struct StoredReport {
     pub resource_version: u64,
     /// `None` between creating the report and writing its status.
     pub status: Option<Status>,
+    /// The release that wrote `status.internal`. `None` if someone has edited that, or it has no stamp.
+    pub written_by: Option<Release>,
+    pub is_edited: bool,
 }
 
 /// Returns `None` unless the report's subject is of a watched kind and the report has the name that the operator gives
@@ -21,21 +24,26 @@ pub fn parse_report(json: &Json) -> Option<StoredReport> {
     let (metadata, subject) = (&json["metadata"], &json["spec"]["subject"]);
     let kind = Kind::from_api_version(subject["apiVersion"].str(), subject["kind"].str())?;
     let id = Id::new(kind, metadata["namespace"].str(), subject["name"].str());
+    let mut internal = json["status"]["internal"].to_value();
+    let stamp = Stamp::take(&mut internal);
     (metadata["name"].str() == report_name(&id)).then(|| StoredReport {
         subject: id,
         subject_uid: subject["uid"].str().into(),
         uid: metadata["uid"].str().into(),
         resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0),
-        status: json["status"].exists().then(|| status(&json["status"])),
+        status: json["status"].exists().then(|| status(&json["status"], internal)),
+        is_edited: matches!(stamp, Some((_, false))),
+        written_by: stamp.and_then(|(release, is_intact)| is_intact.then_some(release)),
     })
 }
 
 /// Parses each field separately, so that an unknown finding from a later release does not discard the baseline.
-fn status(json: &Json) -> Status {
+fn status(json: &Json, internal: serde_json::Value) -> Status {
     fn typed<T: for<'de> Deserialize<'de>>(json: &Json) -> Option<T> {
         T::deserialize(json.to_value()).ok()
     }
-    let state: Option<InternalState> = if has_valid_times(&json["internal"]) { typed(&json["internal"]) } else { None };
+    let state: Option<InternalState> =
+        InternalState::deserialize(internal).ok().filter(|_| has_valid_times(&json["internal"]));
     Status {
         application: json["application"].name(),
         severity: typed(&json["severity"]),

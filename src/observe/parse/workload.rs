@@ -7,7 +7,7 @@ use super::parser::Parser;
 use super::placement::placement;
 use crate::api::annotations::{BACKUP_OF, LAST_APPLIED, reloader};
 use crate::client::json::Json;
-use crate::model::{Kind, Meta, Name, ReplicaSet, StringMap, Update, Workload, WorkloadStatus};
+use crate::model::{Kind, Meta, Name, ReplicaSet, Update, Workload, WorkloadStatus};
 use crate::observe::providers::csi::driver_rotates;
 
 const DEPLOYMENT_REVISION: &str = "deployment.kubernetes.io/revision";
@@ -26,7 +26,8 @@ impl Parser {
 
         let keys = &self.settings.selection.keys;
         let lists = [keys.secret_list.as_str(), &keys.configmap_list, reloader::CLASS_LIST];
-        let has_reload_list = |annotations: &StringMap| lists.iter().any(|key| annotations.get(key).is_some());
+        let annotated = [&meta.annotations, &template.annotations];
+        let listed: Vec<&str> = annotated.iter().flat_map(|it| lists.iter().flat_map(|key| it.list(key))).collect();
         let reference = &spec["workloadRef"];
         let strategy = if spec["updateStrategy"].exists() { &spec["updateStrategy"] } else { &spec["strategy"] };
         let (update, max_unavailable) =
@@ -38,7 +39,7 @@ impl Parser {
             template_from: if refers_to_deployment { reference["name"].non_empty().map(Into::into) } else { None },
             template_is_unread: reference.is_object() && !refers_to_deployment,
             backup_of: if is_suspended_job { meta.annotations.get(BACKUP_OF).map(Into::into) } else { None },
-            has_reload_list: has_reload_list(&meta.annotations) || has_reload_list(&template.annotations),
+            reload_lists: listed.join(",").into(),
             template,
             replicas,
             update,

@@ -20,7 +20,7 @@ use crate::config::{ClusterFlags, Settings};
 use crate::decide::action::{Action, ActionError, Write, WriteTarget};
 use crate::decide::command::is_command;
 use crate::decide::context::Context;
-use crate::decide::reconcile::{Reconciler, ReportStore};
+use crate::decide::reconcile::{Permit, Reconciler, ReportStore};
 use crate::decide::requeue::subjects_to_requeue;
 use crate::model::{CacheStatus, Facts, Id, Kind, Meta, Object, Put, Store, Uid};
 use crate::observe::key::HmacKey;
@@ -51,6 +51,7 @@ pub struct World {
     pub write_error: Option<ApiError>,
     /// How far the operator's clock is ahead of the cluster's.
     pub skew: SignedDuration,
+    pub permit: Permit,
     settings: Arc<Settings>,
     parser: Parser,
     reconciler: Reconciler,
@@ -104,8 +105,8 @@ impl ReportStore for BTreeMap<Id, Status> {
         update(&mut self.get_mut(&subject.id).unwrap().internal);
     }
 
-    fn retire(&mut self, subject: &Id) {
-        self.remove(subject);
+    fn retire(&mut self, subject: &Id) -> Option<InternalState> {
+        self.remove(subject).map(|status| status.internal)
     }
 }
 
@@ -129,7 +130,8 @@ impl World {
             strips_markers: false,
             write_error: None,
             failed_writes: 0,
-            reconciler: Reconciler::new(settings.clone(), []),
+            reconciler: Reconciler::new(settings.clone()),
+            permit: Permit::Act,
             skew: SignedDuration::ZERO,
             due: BTreeSet::new(),
             requeues: BTreeMap::new(),
@@ -193,7 +195,7 @@ impl World {
             Put::Added => self.enqueue_affected(&id, None),
             Put::Replaced(old) => {
                 if old.meta.uid != uid {
-                    self.reports.remove(&id);
+                    self.reconciler.retire(&mut self.reports, &id, self.now + self.skew);
                 }
                 self.enqueue_affected(&id, Some(&old));
             }
@@ -221,7 +223,7 @@ impl World {
 
     pub fn remove(&mut self, id: &Id) {
         self.objects.remove(id);
-        self.reports.remove(id);
+        self.reconciler.retire(&mut self.reports, id, self.now + self.skew);
         let old = self.store.remove(id);
         self.enqueue_affected(id, old.as_deref());
     }
@@ -246,6 +248,8 @@ impl World {
             uid: Uid::default(),
             resource_version: 1,
             status: Some(status.clone()),
+            written_by: None,
+            is_edited: false,
         };
         let stored = self.reports.iter().map(report).collect();
         let settings = Settings::for_one_shot(self.settings.checks.clone(), self.settings.clusters.clone()).unwrap();
@@ -284,7 +288,8 @@ impl World {
             *status = serde_json::from_value(json!(status)).unwrap();
         }
         self.operator_runs = true;
-        self.reconciler = Reconciler::new(self.settings.clone(), &self.reports);
+        self.reconciler = Reconciler::new(self.settings.clone());
+        self.reconciler.resync(&self.reports);
         self.requeues.clear();
         self.due = self.objects.keys().filter(|id| id.kind.is_subject()).cloned().collect();
         self.reconcile_due();
@@ -309,7 +314,7 @@ impl World {
         let mut apps = BTreeSet::new();
         for _ in 0..10_000 + 5 * self.objects.len() {
             let Some(subject) = self.due.pop_first().or_else(|| apps.pop_first()) else { return };
-            let reconciled = self.reconciler.reconcile(&self.store, &mut self.reports, &subject, now);
+            let reconciled = self.reconciler.reconcile(&self.store, &mut self.reports, &subject, self.permit, now);
             assert!(!reconciled.panicked, "checking {subject} panicked");
             self.reports
                 .get(&subject)

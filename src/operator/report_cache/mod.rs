@@ -5,16 +5,19 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use tokio::time::Instant;
 
+use super::other_release::{Author, OtherRelease};
 use crate::act::reports::ReportVersion;
 use crate::api::{ActiveRestart, Code, Condition, Finding, InternalState, Severity, Status};
 use crate::decide::action::WriteTarget;
 use crate::decide::context::Reports;
-use crate::decide::reconcile::ReportStore;
+use crate::decide::reconcile::{Permit, ReportStore};
 use crate::model::{CacheStatus, Id, Meta, Name, ObjectKey, Pool, Uid};
 use crate::observe::parse::report::StoredReport;
 
 #[derive(Default)]
 pub struct ReportCache {
+    /// The ID of this operator's HMAC key.
+    key_id: Name,
     entries: BTreeMap<Id, Box<CachedReport>>,
     /// An index of the subjects whose restart has failed.
     failed: BTreeSet<Id>,
@@ -38,6 +41,7 @@ pub struct CachedReport {
     /// The findings for which an Event has been sent.
     pub announced: Vec<(Code, ObjectKey, Severity)>,
     pub write: WriteState,
+    pub other_release: Option<Box<OtherRelease>>,
     /// Watch events up to this resourceVersion only repeat our own writes.
     newest_version: u64,
 }
@@ -57,7 +61,6 @@ pub struct StoredVersion {
 pub struct WriteState {
     pub queued: bool,
     pub running: bool,
-    pub deleting: bool,
     /// The status that was sent last. Its watch event can arrive before the response does.
     pub sent: Option<StatusHash>,
     pub not_before: Option<Instant>,
@@ -93,6 +96,17 @@ impl CachedReport {
         }
     }
 
+    pub fn is_left_to_other_release(&self) -> bool {
+        self.other_release.as_ref().is_some_and(|other| other.keeps_report(self.needs_report))
+    }
+
+    /// What a reconcile may do, given who else writes this report.
+    pub fn permit(&mut self) -> Permit {
+        let permit = self.other_release.as_ref().and_then(|other| other.permit());
+        self.other_release.take_if(|_| permit.is_none());
+        permit.unwrap_or(Permit::Act)
+    }
+
     /// Whether the stored report must be created, updated or deleted.
     pub fn needs_write(&self) -> bool {
         match &self.stored {
@@ -111,6 +125,10 @@ pub fn announcements(findings: &[Finding]) -> Vec<(Code, ObjectKey, Severity)> {
 }
 
 impl ReportCache {
+    pub fn new(key_id: &str) -> Self {
+        Self { key_id: key_id.into(), ..Self::default() }
+    }
+
     pub fn entry(&mut self, subject: &Id) -> Option<&mut CachedReport> {
         self.entries.get_mut(subject).map(Box::as_mut)
     }
@@ -124,8 +142,12 @@ impl ReportCache {
         self.failed.remove(subject);
     }
 
-    pub fn remove_if_unstored(&mut self, subject: &Id) {
-        if self.entries.get(subject).is_some_and(|entry| entry.stored.is_none()) {
+    /// Forgets a subject that has no stored report, unless it still `exists` and has a baseline. Only a replica that is
+    /// not the leader needs this: the leader removes an entry when it writes.
+    pub fn prune(&mut self, subject: &Id, exists: bool) {
+        let is_useless =
+            |entry: &CachedReport| entry.stored.is_none() && (!exists || entry.status.internal.key_id.is_empty());
+        if self.entries.get(subject).is_some_and(|entry| is_useless(entry)) {
             self.remove(subject);
         }
     }
@@ -137,44 +159,56 @@ impl ReportCache {
         };
     }
 
-    /// Applies a report from the watch. Returns true if someone else wrote it, and its status has replaced ours.
-    pub fn observe(&mut self, report: StoredReport) -> bool {
-        let is_listing = ["", &report.subject.namespace].iter().any(|scope| self.listing.contains(*scope));
+    pub fn is_listing(&self, namespace: &str) -> bool {
+        self.listing.contains("") || self.listing.contains(namespace)
+    }
+
+    /// Applies a report from the watch. Returns true if someone else wrote it, so that its subject needs a reconcile.
+    /// Only another replica of this release can replace a baseline that the cache holds.
+    pub fn observe(&mut self, report: StoredReport, author: Author) -> bool {
+        let is_listing = self.is_listing(&report.subject.namespace);
         let entry = self.entries.entry(report.subject.clone()).or_default();
         if is_listing {
-            // A list is trusted even if resourceVersions have gone back, as they do after restoring etcd.
             entry.newest_version = 0;
         } else if report.resource_version <= entry.newest_version {
             return false;
         }
         let hash = report.status.as_ref().map(StatusHash::of);
-        let is_ours = hash.map(|hash| hash.rest) == entry.write.sent.map(|sent| sent.rest)
-            || entry.stored.as_ref().is_some_and(|stored| stored.hash == hash);
         let version = ReportVersion { uid: report.uid, resource_version: report.resource_version };
+        let is_unchanged = entry.stored.as_ref().is_some_and(|stored| stored.hash == hash);
+        let is_echo =
+            matches!(author, Author::ThisRelease) && hash.map(|it| it.rest) == entry.write.sent.map(|it| it.rest);
         entry.set_stored(version, report.subject_uid.clone(), hash);
-        let (Some(mut status), false) = (report.status, is_ours) else {
-            entry.dirty = true;
-            return false;
+        entry.dirty = true;
+        let Some(mut status) = report.status.filter(|_| !is_unchanged && !is_echo) else {
+            return hash.is_none() && entry.needs_report && !entry.write.running;
         };
+        let is_replica = matches!(author, Author::ThisRelease);
+        match author {
+            Author::ThisRelease => entry.other_release = None,
+            Author::Unknown => {}
+            Author::Other(other) => entry.other_release = Some(other.into()),
+        }
+        if !is_replica && entry.subject_uid == report.subject_uid && entry.status.internal.key_id == self.key_id {
+            return true;
+        }
         status.conditions = self.conditions.share(&status.conditions);
         entry.announced = announcements(&status.findings);
         entry.subject_uid = report.subject_uid;
         entry.status = status;
         entry.needs_report = true;
-        entry.dirty = false;
+        entry.dirty = entry.other_release.is_some();
         entry.write.sent = None;
         self.reindex(&report.subject);
         true
     }
 
-    /// The report with that UID has been deleted. If someone else did that, its baseline is dropped too.
+    /// The report with that UID has been deleted. The status stays, and is written again if it is still needed.
     pub fn observe_deletion(&mut self, subject: &Id, uid: &Uid) {
         let Some(entry) = self.entry(subject) else { return };
-        let Some(stored) = entry.stored.take_if(|stored| stored.version.uid == *uid) else { return };
-        entry.dirty = true;
-        if !entry.write.deleting && stored.subject_uid == entry.subject_uid {
-            entry.status.internal = InternalState::default();
-            self.reindex(subject);
+        if entry.stored.take_if(|stored| stored.version.uid == *uid).is_some() {
+            entry.dirty = true;
+            entry.other_release.iter_mut().for_each(|other| other.note_deletion());
         }
     }
 
@@ -190,23 +224,26 @@ impl ReportCache {
         self.scopes.insert(scope.into(), status);
     }
 
-    fn stored_in(&mut self, scope: &str) -> impl Iterator<Item = (&Id, &mut StoredVersion)> {
-        let entries =
-            self.entries.iter_mut().filter(move |(subject, _)| scope.is_empty() || subject.namespace == scope);
-        entries.filter_map(|(subject, entry)| Some((subject, entry.stored.as_mut()?)))
+    fn entries_in(&mut self, scope: &str) -> impl Iterator<Item = (&Id, &mut Box<CachedReport>)> {
+        self.entries.iter_mut().filter(move |(subject, _)| scope.is_empty() || subject.namespace == scope)
     }
 
     pub fn begin_list(&mut self, scope: &str) {
         self.listing.insert(scope.into());
-        self.stored_in(scope).for_each(|(_, stored)| stored.listed = false);
+        for (_, entry) in self.entries_in(scope) {
+            entry.stored.iter_mut().for_each(|stored| stored.listed = false);
+            // A list is trusted even if resourceVersions have gone back, as they do after restoring etcd.
+            entry.newest_version = 0;
+        }
     }
 
     /// Treats the reports that the list lacked as deleted.
     pub fn end_list(&mut self, scope: &str) {
         self.listing.remove(scope);
-        let unlisted = self.stored_in(scope).filter(|(_, stored)| !stored.listed);
-        let deleted: Vec<_> = unlisted.map(|(subject, stored)| (subject.clone(), stored.version.uid.clone())).collect();
-        for (subject, uid) in deleted {
+        let unlisted = self.entries_in(scope).filter_map(|(subject, entry)| {
+            Some((subject.clone(), entry.stored.as_ref().filter(|stored| !stored.listed)?.version.uid.clone()))
+        });
+        for (subject, uid) in unlisted.collect::<Vec<_>>() {
             self.observe_deletion(&subject, &uid);
         }
     }
@@ -253,136 +290,15 @@ impl ReportStore for ReportCache {
         }
     }
 
-    fn retire(&mut self, subject: &Id) {
-        if let Some(entry) = self.entry(subject) {
-            entry.needs_report = false;
-            entry.dirty = true;
-            entry.announced.clear();
-            self.failed.remove(subject);
-        }
+    fn retire(&mut self, subject: &Id) -> Option<InternalState> {
+        self.failed.remove(subject);
+        let entry = self.entry(subject)?;
+        entry.needs_report = false;
+        entry.dirty = true;
+        entry.announced.clear();
+        Some(std::mem::take(&mut entry.status.internal))
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::api::RestartStatus;
-    use crate::scenarios::support::*;
-
-    fn web() -> Id {
-        id("Deployment/web")
-    }
-
-    fn meta(uid: &str) -> Meta {
-        let mut world = World::new(&[]);
-        world.apply(deployment("web").with("/metadata/uid", uid));
-        world.store.object(&web()).unwrap().meta.clone()
-    }
-
-    /// Statuses with different `app`s differ. Each has internal state and a restart phase.
-    fn status(app: &str) -> Status {
-        let mut status = Status { application: app.into(), ..Status::default() };
-        status.restart = Some(RestartStatus::new("InSync", "", None, jiff::Timestamp::UNIX_EPOCH));
-        status.internal.workload = Some(Box::default());
-        status
-    }
-
-    fn report(resource_version: u64, status: Status) -> StoredReport {
-        let (subject_uid, uid) = ("web".into(), "report".into());
-        StoredReport { subject: web(), subject_uid, uid, resource_version, status: Some(status) }
-    }
-
-    /// A synced cache that has listed the report `status("stored")` at resourceVersion 10.
-    fn synced() -> ReportCache {
-        let mut cache = ReportCache::default();
-        cache.begin_list("");
-        assert!(cache.observe(report(10, status("stored"))));
-        cache.end_list("");
-        cache
-    }
-
-    fn record(cache: &mut ReportCache, status: Status) {
-        cache.record(&meta("web"), status, true);
-    }
-
-    fn entry(cache: &mut ReportCache) -> &mut CachedReport {
-        cache.entry(&web()).unwrap()
-    }
-
-    #[test]
-    fn only_a_status_that_differs_from_the_stored_one_is_written() {
-        let mut cache = synced();
-        record(&mut cache, status("stored"));
-        assert!(!entry(&mut cache).dirty && !entry(&mut cache).needs_write());
-        record(&mut cache, status("new"));
-        assert!(entry(&mut cache).dirty && entry(&mut cache).needs_write());
-        record(&mut cache, status("stored"));
-        assert!(!entry(&mut cache).needs_write());
-    }
-
-    #[test]
-    fn the_watch_event_of_our_own_write_does_not_replace_a_newer_status() {
-        // The CRD of an earlier release makes the API server drop `status.restart`.
-        for echo in [status("sent"), Status { restart: None, ..status("sent") }] {
-            let mut cache = synced();
-            entry(&mut cache).write.sent = Some(StatusHash::of(&status("sent")));
-            record(&mut cache, status("newer"));
-            assert!(!cache.observe(report(11, echo)));
-            assert_eq!(entry(&mut cache).status, status("newer"));
-        }
-    }
-
-    #[test]
-    fn a_write_by_someone_else_replaces_our_status_unless_it_is_older() {
-        let mut cache = synced();
-        assert!(!cache.observe(report(9, status("older"))));
-        assert!(cache.observe(report(11, status("edited"))));
-        assert_eq!(entry(&mut cache).status, status("edited"));
-    }
-
-    #[test]
-    fn a_list_counts_even_if_resource_versions_have_gone_back() {
-        let mut cache = synced();
-        cache.begin_list("");
-        assert!(cache.observe(report(3, status("restored"))));
-        assert_eq!(entry(&mut cache).stored.as_ref().unwrap().version.resource_version, 3);
-    }
-
-    #[test]
-    fn a_list_that_was_given_up_on_and_then_arrives_keeps_the_baseline() {
-        let mut cache = synced();
-        cache.begin_list("");
-        cache.set_status("", CacheStatus::Unavailable);
-        cache.observe(report(10, status("stored")));
-        cache.end_list("");
-        assert_eq!(entry(&mut cache).status, status("stored"));
-    }
-
-    #[test]
-    fn a_report_that_someone_else_deleted_is_written_again_without_its_baseline() {
-        for (by_us, uid, keeps_baseline) in [(false, "report", false), (true, "report", true), (false, "earlier", true)]
-        {
-            let mut cache = synced();
-            entry(&mut cache).write.deleting = by_us;
-            cache.observe_deletion(&web(), &uid.into());
-            assert_eq!(entry(&mut cache).status.internal.workload.is_some(), keeps_baseline);
-            assert_eq!(entry(&mut cache).needs_write(), uid == "report");
-        }
-    }
-
-    #[test]
-    fn a_report_that_a_list_of_its_scope_lacks_counts_as_deleted() {
-        for (scope, is_deleted) in [("", true), ("ns", true), ("other", false)] {
-            let mut cache = synced();
-            cache.begin_list(scope);
-            cache.end_list(scope);
-            assert_eq!(entry(&mut cache).stored.is_none(), is_deleted, "{scope}");
-        }
-    }
-
-    #[test]
-    fn a_recreated_subject_does_not_see_the_status_of_the_old_one() {
-        let cache = synced();
-        assert!(cache.status(&meta("web")).is_some() && cache.status(&meta("recreated")).is_none());
-    }
-}
+mod tests;
