@@ -3,7 +3,6 @@
 use super::exit::{Exit, Failure};
 use super::globals::Globals;
 use super::logging::Logging;
-use crate::client::connect::Connection;
 use crate::config::Settings;
 use crate::decide::command::{Cluster, Command};
 use crate::operator;
@@ -76,9 +75,7 @@ pub async fn run(
     }
     options.operator_namespace = options.operator_namespace.or(variable("POD_NAMESPACE"));
     settings.restarts.webhook_url.take_if(|url| url.0.is_empty());
-    // Disable compression: inside a cluster it would only cost the API server CPU.
-    let connection = Connection { disable_compression: true, ..globals.connection.clone() };
-    match operator::run(connection.connect().await?, options, settings).await {
+    match operator::run(globals.connection.connect_operator().await?, options, settings).await {
         Ok(()) => Ok(Exit::Fine),
         Err(error @ operator::OperatorError::NoCrd) => {
             let apply =

@@ -6,7 +6,7 @@ use kube::api::ListParams;
 use super::error::ApiError;
 use super::json::Json;
 use super::list::Lister;
-use super::request::get;
+use super::request::{get, send};
 use super::urls::collection_url;
 use crate::api::{GROUP, PLURAL, VERSION};
 use crate::model::{Endpoint, Kind, Name};
@@ -45,6 +45,12 @@ impl Collection {
     pub async fn list(&self, lister: &Lister, version: &str, each: impl FnMut(&Json)) -> Result<String, ApiError> {
         let params = ListParams { field_selector: self.fields.map(Into::into), ..ListParams::default() };
         lister.list(&self.url(version), params, each).await
+    }
+
+    /// The resourceVersion that a list would have now, if it is a number.
+    pub async fn current_resource_version(&self, client: &Client, version: &str) -> Result<Option<i64>, ApiError> {
+        let response = send(client, self.url(version).list(&ListParams::default().limit(1))?).await?;
+        Ok(response.json()["metadata"]["resourceVersion"].int())
     }
 
     /// Returns the version to read, or `None` if the CRD is not installed. This uses discovery because the API server

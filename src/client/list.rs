@@ -53,6 +53,11 @@ impl Lister {
         Self { precedes_watch: true, ..Self::new(client) }
     }
 
+    /// A lister that sends its requests through `client`, and shares this one's limits.
+    pub fn through(&self, client: Client) -> Self {
+        Self { client, ..self.clone() }
+    }
+
     /// Calls `each` with every item, and returns the list's resourceVersion. Unless a watch follows, a page that is cut
     /// off is requested again with a smaller limit, so `each` can see an item twice.
     pub async fn list(
@@ -138,7 +143,7 @@ impl Lister {
         mut each: impl FnMut(&Json),
     ) -> Result<Position, ApiError> {
         if self.precedes_watch {
-            // Close the connection after the page. Its buffers grow to fit a large page, and a watch that reused the
+            // Close an HTTP/1 connection after the page. Its buffers grow to fit a large page, and a watch that reused the
             // connection would never free them.
             request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }

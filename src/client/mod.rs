@@ -8,6 +8,7 @@ pub mod fence;
 pub mod json;
 pub mod list;
 pub mod probe;
+pub mod recent;
 pub mod redact;
 pub mod request;
 pub mod splitter;

@@ -151,9 +151,10 @@ impl<'a> View<'a, ConfigObject> {
     /// The value of [`Key::undated`] for each key, given the object's previous version.
     pub(super) fn undated_since(&self, old: Self) -> Vec<bool> {
         let is_undated = |key: &Key| match old.key(&key.name) {
-            Some(before) if before.digest == key.digest => before.undated,
-            Some(_) => self.written(Some(&key.name)) <= old.written(Some(&key.name)),
-            None => false,
+            Some(before) if before.undated || before.digest != key.digest => {
+                self.written(Some(&key.name)) <= old.written(Some(&key.name))
+            }
+            _ => false,
         };
         self.keys.iter().map(is_undated).collect()
     }

@@ -22,7 +22,6 @@ use crate::act::events::EventRecord;
 use crate::act::notify::{Notification, Notifier};
 use crate::api::Release;
 use crate::client::fence::Fence;
-use crate::client::list::Lister;
 use crate::client::writer::Writer;
 use crate::config::Settings;
 use crate::decide::context::Context;
@@ -34,7 +33,6 @@ pub struct ClusterRuntime {
     pub settings: Arc<Settings>,
     pub release: Release,
     pub parser: Parser,
-    pub lister: Lister,
     pub writer: Writer,
     pub fence: Fence,
     /// The lock is never held across an `await`.
@@ -105,7 +103,6 @@ impl ClusterRuntime {
                 resync: Resync::default(),
                 deferred: BTreeSet::new(),
             }),
-            lister: Lister::for_watches(&client),
             writer: Writer::new(client, fence.clone()),
             resync_ready: Notify::new(),
             actions_in_flight: AtomicUsize::new(0),

@@ -28,13 +28,13 @@ mod store_writer;
 mod tests;
 mod watch_errors;
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use jiff::SignedDuration;
-use kube::Client;
 use tokio::task::JoinSet;
 
 use self::cluster::{ClusterRuntime, Receivers};
@@ -46,12 +46,14 @@ use crate::act::key::{KeyError, load_or_create_key};
 use crate::act::notify::{Notifier, NotifierError};
 use crate::api::Release;
 use crate::client::collection::Collection;
+use crate::client::connect::Clients;
 use crate::client::error::ApiError;
+use crate::client::list::Lister;
 use crate::config::{Settings, parse_duration, parse_switch};
 use crate::model::Kind;
 use crate::observe::parse::parser::Parser;
 use crate::observe::scopes::scopes_to_read;
-use crate::observe::watch::list_watch::list_and_watch;
+use crate::observe::watch::list_watch::{SharedByKind, list_and_watch};
 
 /// How long shutdown waits for running actions and unwritten reports.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
@@ -113,7 +115,7 @@ pub enum OperatorError {
 }
 
 /// Runs until SIGTERM or SIGINT.
-pub async fn run(client: Client, options: Options, settings: Settings) -> Result<(), OperatorError> {
+pub async fn run(clients: Clients, options: Options, settings: Settings) -> Result<(), OperatorError> {
     #[cfg(unix)]
     let signals = {
         use tokio::signal::unix::{SignalKind, signal};
@@ -123,6 +125,9 @@ pub async fn run(client: Client, options: Options, settings: Settings) -> Result
     let signals = (tokio::signal::windows::ctrl_close(), tokio::signal::windows::ctrl_c());
     let (mut terminate, mut interrupt) =
         (signals.0.map_err(OperatorError::Signals)?, signals.1.map_err(OperatorError::Signals)?);
+    #[cfg(unix)]
+    raise_open_file_limit();
+    let client = clients.client.clone();
     let notifier = Notifier::new(settings.restarts.webhook_url.as_ref(), |name| std::env::var(name).ok())?;
     Collection::reports("")
         .served_version(&client)
@@ -141,7 +146,8 @@ pub async fn run(client: Client, options: Options, settings: Settings) -> Result
     let (cluster, receivers) = ClusterRuntime::new(client.clone(), parser, release, notifier, metrics.into());
     let mut tasks = JoinSet::new();
     spawn(&mut tasks, "HTTP server", http::serve(listener, cluster.clone()));
-    spawn_cluster_tasks(&mut tasks, &cluster, receivers, &options);
+    spawn_watches(&mut tasks, &cluster, &clients, options.discovery_interval.unsigned_abs());
+    spawn_workers(&mut tasks, &cluster, receivers, &options);
 
     let mut elector =
         options.leader_elect.then(|| Elector::new(client, &namespace, options.lease_duration.unsigned_abs()));
@@ -178,25 +184,50 @@ fn spawn(tasks: &mut JoinSet<&'static str>, name: &'static str, task: impl Futur
     tasks.spawn(task.map(move |()| name));
 }
 
-fn spawn_cluster_tasks(
+/// Raises the soft limit to the hard one, as Go programs do. Without HTTP/2, each watch takes a file.
+#[cfg(unix)]
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::debug!(%error, "cannot raise the limit on open files");
+    }
+}
+
+fn spawn_watches(
+    tasks: &mut JoinSet<&'static str>,
+    cluster: &Arc<ClusterRuntime>,
+    clients: &Clients,
+    discovery_interval: Duration,
+) {
+    let (selection, lister) = (&cluster.settings.selection, Lister::for_watches(&clients.client));
+    let mut by_kind = HashMap::new();
+    let mut shared = |collection: &Collection| {
+        let new = || SharedByKind::new(discovery_interval.max(Duration::from_millis(100)));
+        by_kind.entry(collection.endpoint.plural).or_insert_with(new).clone()
+    };
+    let namespaces = selection.watched_namespaces();
+    for namespace in if namespaces.is_empty() { vec![None] } else { namespaces.into_iter().map(Some).collect() } {
+        let lister = lister.through(clients.for_watches());
+        for (kind, scope) in scopes_to_read(selection, namespace.as_slice()) {
+            let (collection, handler) = (Collection::new(kind, scope), StoreWriter::new(cluster, kind, scope));
+            spawn(tasks, "watch", list_and_watch(lister.clone(), shared(&collection), collection, handler));
+        }
+        let collection = Collection::reports(namespace.unwrap_or_default());
+        let handler = ReportWatch::new(cluster, &collection.scope);
+        spawn(tasks, "watch", list_and_watch(lister.clone(), shared(&collection), collection, handler));
+        if let Some(namespace) = namespace {
+            spawn(tasks, "watch", StoreWriter::new(cluster, Kind::Namespace, namespace).poll_namespace(lister.client));
+        }
+    }
+}
+
+fn spawn_workers(
     tasks: &mut JoinSet<&'static str>,
     cluster: &Arc<ClusterRuntime>,
     receivers: Receivers,
     options: &Options,
 ) {
-    let discovery_interval = options.discovery_interval.unsigned_abs().max(Duration::from_millis(100));
-    let namespaces = cluster.settings.selection.watched_namespaces();
-    for (kind, scope) in scopes_to_read(&cluster.settings.selection, &namespaces) {
-        let (collection, handler) = (Collection::new(kind, scope), StoreWriter::new(cluster, kind, scope));
-        spawn(tasks, "watch", list_and_watch(cluster.lister.clone(), collection, discovery_interval, handler));
-    }
-    for scope in if namespaces.is_empty() { &[""] } else { namespaces.as_slice() } {
-        let (collection, handler) = (Collection::reports(scope), ReportWatch::new(cluster, scope));
-        spawn(tasks, "watch", list_and_watch(cluster.lister.clone(), collection, discovery_interval, handler));
-    }
-    for namespace in namespaces {
-        spawn(tasks, "watch", StoreWriter::new(cluster, Kind::Namespace, namespace).poll_namespace());
-    }
     spawn(tasks, "controller", controller::run(cluster.clone(), receivers.subjects));
     spawn(tasks, "status writer", status_writer::run(cluster.clone(), receivers.reports, options.reports_per_second));
     let cluster = cluster.clone();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kube::Client;
 use parking_lot::Mutex;
 
 use super::cluster::{ClusterRuntime, ClusterState};
@@ -40,10 +41,10 @@ impl StoreWriter {
     }
 
     /// Polls the scope's Namespace, in place of a watch.
-    pub async fn poll_namespace(self) {
+    pub async fn poll_namespace(self, client: Client) {
         let mut was_failing = false;
         loop {
-            let read = read_namespace(&self.cluster.lister.client, &self.cluster.parser, &self.scope).await;
+            let read = read_namespace(&client, &self.cluster.parser, &self.scope).await;
             if read.is_err() != was_failing {
                 was_failing = read.is_err();
                 self.cluster.metrics.set_watch_failing("namespaces", &self.scope, was_failing);

@@ -60,8 +60,9 @@ pub async fn take(user: &mut AuthInfo) -> Result<Option<Token>, String> {
 }
 
 /// Wraps `client` so that it sends `token` with each request.
-pub fn authenticating(client: Client, token: Token) -> Client {
-    let (namespace, token) = (client.default_namespace().to_owned(), Arc::new(token));
+pub fn authenticating(client: Client, token: Option<Arc<Token>>) -> Client {
+    let Some(token) = token else { return client };
+    let namespace = client.default_namespace().to_owned();
     let service = tower::service_fn(move |mut request: http::Request<Body>| {
         let (client, token) = (client.clone(), token.clone());
         async move {

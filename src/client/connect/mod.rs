@@ -1,18 +1,22 @@
 //! Connects to a cluster, choosing the cluster, credentials and proxy the way kubectl does.
 
 mod credentials;
+mod http2;
 mod kubeconfig;
 mod plugin;
 mod proxy;
 mod url;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use kube::client::RustlsTlsError;
 use kube::config::Kubeconfig;
 use kube::{Client, Config};
 
+use self::credentials::Token;
+use self::http2::Http2;
 use self::url::address;
 use super::error::ApiError;
 use super::request::get;
@@ -28,9 +32,20 @@ pub struct Connection {
     /// The kubeconfig context
     #[arg(long, global = true, value_name = "NAME")]
     pub context: Option<String>,
+}
 
-    #[arg(skip)]
-    pub disable_compression: bool,
+/// The operator's clients.
+pub struct Clients {
+    pub client: Client,
+    http2: Option<Http2>,
+}
+
+impl Clients {
+    /// A client for the lists and watches of one scope. Each scope gets its own, because an API server may allow only
+    /// 100 streams on a connection.
+    pub fn for_watches(&self) -> Client {
+        self.http2.as_ref().map_or_else(|| self.client.clone(), Http2::client)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -51,21 +66,39 @@ pub enum ConnectError {
 impl Connection {
     /// Builds a client, and checks that the API server responds to it.
     pub async fn connect(&self) -> Result<Client, ConnectError> {
+        Ok(Self::open(&mut self.config()?).await?.0)
+    }
+
+    pub async fn connect_operator(&self) -> Result<Clients, ConnectError> {
+        // Inside a cluster, compression would only cost the API server CPU.
         let mut config = self.config()?;
+        config.disable_compression = true;
+        let (client, token) = Self::open(&mut config).await?;
+        let mut http2 = Http2::new(&config, token);
+        // A load balancer that ends TLS may not offer HTTP/2.
+        if let Some(candidate) = &http2
+            && get(&candidate.client(), "/api").await.is_err_and(|error| error.code().is_none())
+        {
+            http2 = None;
+        }
+        if http2.is_none() {
+            tracing::info!("HTTP/2 is not available on this connection, so each watch takes a connection of its own");
+        }
+        Ok(Clients { client, http2 })
+    }
+
+    async fn open(config: &mut Config) -> Result<(Client, Option<Arc<Token>>), ConnectError> {
         config.connect_timeout = Some(Duration::from_secs(10));
         // Callers retry by reconciling again. kube's retries could send a write long after it was decided.
         config.default_retry = false;
-        config.disable_compression |= self.disable_compression;
         let proxy = config.proxy_url.as_ref().map(|proxy| format!(" through the proxy {}", address(proxy)));
         let route = address(&config.cluster_url) + &proxy.unwrap_or_default();
 
-        let token = credentials::take(&mut config.auth_info).await.map_err(ConnectError::Login)?;
-        let mut client = Client::try_from(config).map_err(client_build_error)?;
-        if let Some(token) = token {
-            client = credentials::authenticating(client, token);
-        }
+        let token = credentials::take(&mut config.auth_info).await.map_err(ConnectError::Login)?.map(Arc::new);
+        let client = Client::try_from(config.clone()).map_err(client_build_error)?;
+        let client = credentials::authenticating(client, token.clone());
         match get(&client, "/api").await {
-            Ok(_) | Err(ApiError::Status { code: 403 | 429, .. }) => Ok(client),
+            Ok(_) | Err(ApiError::Status { code: 403 | 429, .. }) => Ok((client, token)),
             Err(cause) => Err(ConnectError::Unreachable { route, cause }),
         }
     }

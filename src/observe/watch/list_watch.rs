@@ -1,10 +1,12 @@
 //! The list-and-watch loop.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
 use kube::api::WatchParams;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::backoff::{GIVE_UP_AFTER, WatchBackoff};
@@ -13,14 +15,19 @@ use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
 use crate::client::list::Lister;
+use crate::client::recent::Recent;
 use crate::client::request::{REQUEST_TIMEOUT, open, with_timeout};
 use crate::client::splitter::next_value;
 use crate::model::CacheStatus;
 
 /// The server ends each watch after this long, and the loop opens a new watch.
-const WATCH_SECONDS: u32 = 290;
-/// A watch that is still open after this long is assumed to be on a dead connection.
-const WATCH_DEADLINE: Duration = Duration::from_secs(300);
+const WATCH_TIMEOUT: Duration = Duration::from_secs(50);
+/// A watch that is still open after this long is assumed to have been dropped on the way.
+const WATCH_DEADLINE: Duration = Duration::from_secs(60);
+/// A watch that the server ends sooner than this was interrupted.
+const SHORTEST_FULL_WATCH: Duration = Duration::from_secs(45);
+/// How many namespaces may list one kind at once.
+const PARALLEL_LISTS: usize = 2;
 /// Keeps a server that ends every watch at once from being polled in a tight loop.
 const MIN_WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// A resumed watch first replays the events that it missed, and the server does not mark the end of the replay. The
@@ -28,22 +35,32 @@ const MIN_WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const CATCH_UP_SILENCE: Duration = Duration::from_millis(200);
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(2);
 
-/// Keeps `handler` up to date with `collection`. Never returns.
-pub async fn list_and_watch(
-    lister: Lister,
-    collection: Collection,
+/// What the watches of one kind in different namespaces share.
+#[derive(Clone)]
+pub struct SharedByKind {
     discovery_interval: Duration,
-    handler: impl WatchHandler,
-) {
+    served_version: Recent<Result<Option<&'static str>, ApiError>>,
+    lists: Arc<Semaphore>,
+}
+
+impl SharedByKind {
+    pub fn new(discovery_interval: Duration) -> Self {
+        Self { discovery_interval, served_version: Recent::default(), lists: Semaphore::new(PARALLEL_LISTS).into() }
+    }
+}
+
+/// Keeps `handler` up to date with `collection`. Never returns.
+pub async fn list_and_watch(lister: Lister, shared: SharedByKind, collection: Collection, handler: impl WatchHandler) {
     let backoff = WatchBackoff::new(&lister.probe, &handler);
-    let mut watch = ListWatch { lister: &lister, collection: &collection, handler: &handler, backoff };
+    let mut watch =
+        ListWatch { lister: &lister, collection: &collection, lists: &shared.lists, handler: &handler, backoff };
     loop {
-        let Err(error) = match collection.served_version(&lister.client).await {
+        let Err(error) = match shared.served_version.or_ask(|| collection.served_version(&lister.client)).await {
             Ok(Some(version)) => watch.run(version).await,
             Ok(None) => {
                 watch.backoff.recover();
                 handler.set_status(CacheStatus::NotInstalled);
-                sleep(discovery_interval).await;
+                sleep(shared.discovery_interval).await;
                 continue;
             }
             Err(error) => Err(error),
@@ -55,6 +72,7 @@ pub async fn list_and_watch(
 struct ListWatch<'a> {
     lister: &'a Lister,
     collection: &'a Collection,
+    lists: &'a Semaphore,
     handler: &'a dyn WatchHandler,
     backoff: WatchBackoff<'a>,
 }
@@ -64,24 +82,27 @@ struct ListWatch<'a> {
 enum After {
     List,
     Failure,
+    EarlyEnd,
     NormalEnd,
 }
 
 impl ListWatch<'_> {
     /// Lists, and then watches until an error requires a new list.
     async fn run(&mut self, version: &'static str) -> Result<Infallible, ApiError> {
-        let (mut resource_version, mut after) = (self.list(version).await?, After::List);
+        let (mut resource_version, mut after) = (Box::pin(self.list(version)).await?, After::List);
         loop {
             let opened = Instant::now();
             match self.watch(version, &mut resource_version, after).await {
                 Ok(()) => {
-                    after = After::NormalEnd;
+                    after = if opened.elapsed() < SHORTEST_FULL_WATCH { After::EarlyEnd } else { After::NormalEnd };
                     sleep_until(opened + MIN_WATCH_INTERVAL).await;
                 }
-                // 504 means that the resourceVersion is newer than the server's, as happens after an etcd restore.
+                // 504 means that the resourceVersion is newer than the server's.
                 Err(error @ (ApiError::Status { code: 403 | 404 | 410 | 504, .. } | ApiError::InvalidResponse)) => {
                     return Err(error);
                 }
+                // etcd may be restored during an outage, and be past our resourceVersion again when the server answers.
+                Err(error) if error.may_be_outage() && self.lister.probe.is_down().await => return Err(error),
                 Err(error) => {
                     after = After::Failure;
                     self.backoff.fail(&error).await;
@@ -105,11 +126,29 @@ impl ListWatch<'_> {
                 }
             }
         };
+        let list = async {
+            let _permit = self.lists.acquire().await;
+            self.collection.list(self.lister, version, apply).await
+        };
         self.handler.begin_list();
         tokio::select! {
-            listed = self.collection.list(self.lister, version, apply) => listed,
+            listed = list => listed,
             never = watchdog => never,
         }
+    }
+
+    /// Fails if etcd has gone back to before `resource_version`. The server would accept a watch from there, and leave
+    /// out every change until it has caught up.
+    async fn check_for_restore(&self, version: &'static str, resource_version: &str) -> Result<(), ApiError> {
+        let current = self.collection.current_resource_version(&self.lister.client, version).await?;
+        if current.zip(resource_version.parse().ok()).is_some_and(|(current, ours)| current < ours) {
+            return Err(ApiError::status(
+                504,
+                "Timeout",
+                "resourceVersions have gone back, as they do when etcd is restored",
+            ));
+        }
+        Ok(())
     }
 
     /// Makes one watch request, and handles its events until the server ends it.
@@ -119,9 +158,13 @@ impl ListWatch<'_> {
         resource_version: &mut String,
         after: After,
     ) -> Result<(), ApiError> {
+        if matches!(after, After::Failure | After::EarlyEnd) {
+            Box::pin(self.check_for_restore(version, resource_version)).await?;
+        }
         let params = WatchParams { field_selector: self.collection.fields.map(Into::into), ..WatchParams::default() };
-        let request = self.collection.url(version).watch(&params.timeout(WATCH_SECONDS), resource_version)?;
-        let mut body = with_timeout(REQUEST_TIMEOUT, open(&self.lister.client, request)).await?;
+        let request =
+            self.collection.url(version).watch(&params.timeout(WATCH_TIMEOUT.as_secs() as u32), resource_version)?;
+        let mut body = Box::pin(with_timeout(REQUEST_TIMEOUT, open(&self.lister.client, request))).await?;
         let opened = Instant::now();
         self.backoff.recover();
         // Report Synced only once the watch is open: with permission to list but not to watch, the cache would go
