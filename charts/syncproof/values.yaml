@@ -203,6 +203,7 @@ prometheusRule:
     SyncproofNoLeader: {enabled: true, severity: critical, for: 5m}
     SyncproofWatchFailing: {enabled: true, severity: warning, for: 10m}
     SyncproofReportsFailing: {enabled: true, severity: warning, for: 10m}
+    SyncproofReleasesOverlap: {enabled: true, severity: warning, for: 10m}
 
 grafanaDashboard:
   # Create a ConfigMap with the dashboard, for Grafana's sidecar.

@@ -126,3 +126,17 @@ impl From<serde_json::Error> for ApiError {
 pub fn retry_after(headers: &http::HeaderMap) -> Option<Duration> {
     headers.get(http::header::RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denial_keeps_the_name_of_its_rule_and_nothing_that_the_rule_quotes() {
+        for preamble in ["ValidatingAdmissionPolicy 'team' with binding 'team-b'", "admission webhook \"team.test\""] {
+            let message = format!("{preamble} denied the request: webhook \"hunter2\" is not allowed");
+            let redacted = ApiError::status(422, "Invalid", &message).to_string();
+            assert!(redacted.starts_with(preamble) && !redacted.contains("hunter2"), "{redacted}");
+        }
+    }
+}

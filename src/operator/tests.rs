@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::cluster::{ClusterRuntime, Receivers};
 use super::controller::reconcile;
 use super::metrics::Metrics;
+use super::other_release::{ANSWER_WITHIN, STAND_BACK_FOR};
 use super::report_watch::ReportWatch;
 use super::store_writer::StoreWriter;
-use crate::api::Release;
+use crate::api::{Release, Stamp};
 use crate::client::json::Json;
 use crate::config::Settings;
 use crate::model::{CacheStatus, Id, Kind};
@@ -83,6 +84,29 @@ impl Operator {
 
     fn restarts_web(&self) -> bool {
         reconcile(&self.cluster, &id(WEB), true).action.is_some()
+    }
+
+    /// Delivers a report on [`WEB`] that holds our state as `edit` leaves it. `edit` runs after the stamp was added.
+    fn report_written(&self, version: u64, by: Option<&Release>, edit: fn(&mut Value)) {
+        let mut status = json!(self.cluster.state.lock().reports.entry(&id(WEB)).unwrap().status);
+        if by.is_none_or(|by| by.namespace != "ours") {
+            status["internal"]["keyId"] = format!("other-{version}").into();
+        }
+        by.into_iter().for_each(|release| Stamp::add(release, &mut status["internal"]));
+        edit(&mut status["internal"]);
+        let subject = json!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "deployment/web" });
+        let metadata =
+            json!({ "namespace": NAMESPACE, "name": "deployment-web", "resourceVersion": version.to_string() });
+        let report = json!({ "metadata": metadata, "spec": { "subject": subject }, "status": status }).to_string();
+        self.reports.apply("v1alpha1", &Json::parse(&report).unwrap());
+    }
+
+    /// Does what the status writer does to the cache. Returns whether it would write the report on [`WEB`].
+    fn writes_report(&self) -> bool {
+        let mut state = self.cluster.state.lock();
+        let entry = state.reports.entry(&id(WEB)).unwrap();
+        entry.other_release.iter_mut().for_each(|other| other.note_write());
+        entry.dirty && entry.needs_write() && !entry.is_left_to_other_release()
     }
 
     fn queue_depth(&self) -> usize {
@@ -179,6 +203,7 @@ async fn a_replica_that_is_not_the_leader_queues_and_writes_nothing() {
 #[tokio::test]
 async fn a_resync_includes_a_deleted_subject_that_still_has_a_report() {
     let operator = Operator::settled();
+    operator.report_written(2, Some(&release("ours", 5)), |_| ());
     operator.cluster.fence.close();
     operator.watch(Kind::Deployment).begin_list();
     operator.watch(Kind::Deployment).set_status(CacheStatus::Synced);
@@ -187,4 +212,68 @@ async fn a_resync_includes_a_deleted_subject_that_still_has_a_report() {
     assert!(operator.resynced().contains(&id(WEB)));
     assert!(!operator.restarts_web());
     assert!(!operator.cluster.state.lock().reports.entry(&id(WEB)).unwrap().needs_report);
+}
+
+#[tokio::test]
+async fn an_action_that_finds_no_room_is_held_back() {
+    let operator = Operator::settled();
+    operator.apply(db("b"));
+    let reconciled = reconcile(&operator.cluster, &id(WEB), false);
+    assert!(reconciled.is_waiting && reconciled.action.is_none() && operator.restarts_web());
+}
+
+#[tokio::test]
+async fn an_edited_report_does_not_replace_the_baseline() {
+    let edits: [fn(&mut Value); 2] = [|state| state["workload"]["baseline"] = json!({}), |state| *state = Value::Null];
+    for edit in edits {
+        let mut operator = Operator::settled();
+        operator.report_written(2, Some(&release("ours", 5)), edit);
+        assert!(operator.queued() == [id(WEB)] && operator.writes_report());
+        operator.apply(db("b"));
+        assert!(operator.restarts_web());
+    }
+}
+
+#[tokio::test]
+async fn a_release_stands_back_only_for_one_that_acts_and_is_older() {
+    let dry_run = Release { dry_run: true, ..release("other", 1) };
+    let others =
+        [(Some(release("other", 1)), false), (None, false), (Some(release("other", 9)), true), (Some(dry_run), true)];
+    for (other, acts) in others {
+        let operator = Operator::settled();
+        operator.apply(db("b"));
+        operator.report_written(2, other.as_ref(), |_| ());
+        assert_eq!((operator.restarts_web(), operator.writes_report()), (acts, acts), "{other:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_release_takes_over_once_its_write_has_gone_unanswered() {
+    for is_answered in [true, false] {
+        let (operator, other) = (Operator::settled(), release("other", 1));
+        operator.report_written(2, Some(&other), |_| ());
+        operator.apply(db("b"));
+        tokio::time::advance(STAND_BACK_FOR).await;
+        assert!(!operator.restarts_web() && operator.writes_report() && !operator.restarts_web());
+        if is_answered {
+            operator.report_written(3, Some(&other), |_| ());
+        }
+        tokio::time::advance(ANSWER_WITHIN).await;
+        assert_eq!(operator.restarts_web(), !is_answered);
+    }
+}
+
+#[tokio::test]
+async fn a_comparison_that_changes_nothing_queues_only_the_application() {
+    let mut operator = Operator::settled();
+    let app = |compared: &str| {
+        let status = json!({ "reconciledAt": compared, "operationState": { "finishedAt": "2026-01-02T00:00:00Z" } });
+        application("shop", &["apps/Deployment/web"]).merged(json!({ "status": status }))
+    };
+    for (compared, queues_members) in
+        [("2026-01-01T00:00:00Z", true), ("2026-01-03T00:00:00Z", true), ("2026-01-04T00:00:00Z", false)]
+    {
+        operator.apply(app(compared));
+        assert_eq!(operator.queued().contains(&id(WEB)), queues_members, "{compared}");
+    }
 }

@@ -163,6 +163,28 @@ fn as_many_replicas_as_eligible_nodes_is_reported_before_the_rollout() {
 }
 
 #[test]
+fn a_restart_does_not_start_a_rollout_that_would_get_stuck() {
+    let no_unavailable = json!({ "spec": { "strategy": { "rollingUpdate": { "maxUnavailable": 0 } } } });
+    for (flags, patch, writes) in [
+        (&[][..], json!({}), &["evict"; 2][..]),
+        (&[], no_unavailable, &[]),
+        (&["--evict-fallback=false"], json!({}), &[]),
+    ] {
+        let web = spread(json!({})).opted_in().env_from("Secret/db").merged(patch);
+        let mut world = World::settled(flags, [node("a"), node("b"), secret("db", &[("k", "a")]), web]);
+        world.set("Secret/db", "k", "b");
+        world.wait(30);
+        assert_eq!(world.writes(WEB), writes);
+        if writes.is_empty() {
+            assert_eq!(world.phase(WEB), "Held/SurgeUnschedulable");
+            assert!(!world.finding(WEB, Code::RestartHeld).fix.contains("kubectl rollout restart"));
+            world.put(node("c"));
+            assert_eq!(world.writes(WEB), ["mark"]);
+        }
+    }
+}
+
+#[test]
 fn anti_affinity_that_cannot_block_a_rollout_does_not_alert() {
     let strategy = json!({ "spec": { "strategy": { "rollingUpdate": { "maxSurge": 0, "maxUnavailable": 1 } } } });
     for web in [

@@ -102,4 +102,8 @@ or {{ $group }}
   "expr" (printf "%s\nunless\n%s" (printf $writes "failure") (printf $writes "success"))
   "summary" "{{ $labels.job }} cannot store its reports"
   "description" "Reports are out of date, and new baselines would not survive a change of leader.") }}
+{{- include "syncproof.alert" (dict "root" . "name" "SyncproofReleasesOverlap"
+  "expr" (printf "sum by (job) (syncproof_standing_back{%s}) > 0" $job)
+  "summary" "{{ $labels.job }} leaves {{ $value }} objects to another release of syncproof"
+  "description" "Two releases watch the same namespace. The log names the other release.") }}
 {{- end }}

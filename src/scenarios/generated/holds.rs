@@ -142,3 +142,12 @@ fn the_holds_annotation_ends_the_hold_but_muting_does_not() {
     world.wait(SETTLE);
     assert_eq!(world.restarts(API), 1);
 }
+
+#[test]
+fn the_loss_of_the_key_does_not_end_a_hold() {
+    let mut world = World::synced(NO_QUIET_PERIOD, &[db_secret("1")], [client().opted_in()]);
+    world.self_heal("a", &[db_secret("2")], Order::SecretFirst);
+    assert_held(&mut world);
+    world.redeploy_operator(NO_QUIET_PERIOD, 8);
+    assert_held(&mut world);
+}

@@ -1,6 +1,8 @@
 //! Tests of the restart rules, and the workload and helpers that they share.
 
+mod availability;
 mod holds;
+mod lost_state;
 mod merging;
 mod obstacles;
 mod phases;
@@ -8,12 +10,15 @@ mod property;
 mod references;
 mod rollouts;
 mod storms;
+mod tenants;
 mod vaults;
 
 use super::support::*;
 
 const WEB: &str = "Deployment/web";
 const DB: &str = "Secret/db";
+const SET: &str = "StatefulSet/web";
+const STRATEGY: &str = "syncproof.dev/restart-strategy";
 
 /// An opted-in Deployment with two replicas that read the password of [`DB`] and all of `ConfigMap/app`.
 fn web() -> Value {

@@ -2,9 +2,6 @@
 
 use super::*;
 
-const STRATEGY: &str = "syncproof.dev/restart-strategy";
-const SET: &str = "StatefulSet/web";
-
 fn stateful(strategy: Value) -> Value {
     web().merged(json!({ "kind": "StatefulSet", "spec": { "updateStrategy": strategy } }))
 }
@@ -78,6 +75,7 @@ fn a_workload_whose_marker_a_sync_would_remove_is_evicted_or_reported() {
         (&[][..], replaced(), &["evict"; 2][..]),
         (&[], tracked(nulled()), &["evict"; 2]),
         (&[], nulled(), &["mark"]),
+        (&[], replaced().with("/spec/strategy/rollingUpdate/maxUnavailable", 0), &[]),
         (&[], replaced().replicas(1).annotation(STRATEGY, "template"), &["mark"]),
         (&[], replaced().replicas(1), &[]),
         (&["--evict-fallback=false"], replaced(), &[]),
@@ -142,4 +140,15 @@ fn a_restart_for_changed_files_does_not_become_env_only_after_a_later_env_change
     world.set("ConfigMap/app", "k", "b");
     world.wait(20);
     assert!(!world.reports[&id(WEB)].internal.active_restart().unwrap().change.env_only);
+}
+
+#[test]
+fn replace_false_on_a_workload_does_not_override_its_app() {
+    let mut world = shop(&[], web().annotation("argocd.argoproj.io/sync-options", "Replace=false"));
+    world.put(
+        application("shop", &["apps/Deployment/web"]).with("/spec/syncPolicy/syncOptions", json!(["Replace=true"])),
+    );
+    world.set(DB, "password", "b");
+    world.wait(30);
+    assert_eq!(world.writes(WEB), ["evict"; 2]);
 }

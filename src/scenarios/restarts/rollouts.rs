@@ -85,3 +85,52 @@ fn reloaders_annotation_restarts_a_rollout_only_with_the_argo_rollouts_flag() {
         );
     }
 }
+
+/// A Rollout whose restart has brought up two new pods beside the two old ones.
+fn with_both_versions() -> World {
+    let mut world = shop(&[], web_rollout());
+    let (old, revision) = (world.pods(ROLLOUT), world.get(ROLLOUT)["status"]["currentPodHash"].clone());
+    world.patch(ROLLOUT, json!({ "status": { "stableRS": revision } }));
+    world.set(DB, "password", "b");
+    world.wait(8);
+    world.controllers_run = false;
+    old.into_iter().for_each(|pod| world.put(pod));
+    world
+}
+
+#[test]
+fn the_old_pods_that_a_promoted_rollout_keeps_do_not_make_it_stuck() {
+    let mut world = with_both_versions();
+    world.patch(ROLLOUT, json!({ "status": { "stableRS": world.get(ROLLOUT)["status"]["currentPodHash"] } }));
+    world.skip(3600);
+    assert_eq!((world.phase(ROLLOUT), world.codes(ROLLOUT)), ("InSync".into(), vec![]));
+}
+
+#[test]
+fn a_rollout_that_follows_its_steps_is_stuck_only_once_it_is_aborted() {
+    let mut world = with_both_versions();
+    world.skip(3600);
+    assert_eq!((world.phase(ROLLOUT), world.codes(ROLLOUT)), ("Rolling/Template".into(), vec![]));
+
+    world.patch(
+        ROLLOUT,
+        json!({
+            "spec": { "strategy": { "canary": { "steps": [{ "pause": { "duration": "2h" } }] } } },
+            "status": { "currentStepIndex": 0, "pauseConditions": [{ "reason": "CanaryPauseStep" }] },
+        }),
+    );
+    assert_eq!(world.finding(ROLLOUT, Code::PodsRunOldConfig).severity, Severity::Info);
+
+    let generation = world.get(ROLLOUT)["metadata"]["generation"].clone();
+    world.patch(
+        ROLLOUT,
+        json!({ "status": { "pauseConditions": null, "abort": true, "observedGeneration": generation } }),
+    );
+    world.finding(ROLLOUT, Code::RestartStuck);
+}
+
+#[test]
+fn a_workload_ref_to_another_kind_is_not_called_healthy() {
+    let reference = json!({ "spec": { "template": null, "workloadRef": { "kind": "PodTemplate", "name": "web" } } });
+    assert_eq!(shop(&[], web_rollout().merged(reference)).ready(ROLLOUT).1, "TemplateAbsent");
+}

@@ -22,15 +22,76 @@ fn poll(world: &mut World, key: &str, value: &str) {
     })));
 }
 
-#[test]
-fn two_keys_rotated_in_separate_polls_give_one_restart() {
+/// A workload that reads two keys, each from its own AzureKeyVaultSecret, just after the first has rotated.
+fn half_rotated() -> World {
     let mut world = shop(&[], deployment("web").opted_in().env_from("Secret/db"));
     ["password", "unused"].iter().for_each(|key| poll(&mut world, key, "a"));
+    world.wait(10);
     poll(&mut world, "password", "b");
-    world.wait(25);
-    poll(&mut world, "unused", "b");
-    world.wait(30);
-    assert_eq!((world.restarts(WEB), &world.pods(WEB)[0]["saw"][DB]), (1, &json!({ "password": "b", "unused": "b" })));
+    world
+}
+
+#[test]
+fn a_restart_waits_until_the_other_key_has_been_polled_and_no_longer() {
+    for (gap, value) in [(10, "b"), (40, "b"), (40, "a")] {
+        let mut world = half_rotated();
+        world.wait(gap);
+        assert_eq!(world.phase(WEB), "Debouncing");
+        poll(&mut world, "unused", value);
+        world.wait(6);
+        assert_eq!(world.restarts(WEB), 1);
+        world.wait(30);
+        assert_eq!(
+            (world.restarts(WEB), &world.pods(WEB)[0]["saw"][DB]),
+            (1, &json!({ "password": "b", "unused": value }))
+        );
+    }
+}
+
+#[test]
+fn the_wait_for_a_poll_that_never_comes_is_limited() {
+    let mut world = half_rotated();
+    world.wait(95);
+    assert_eq!(world.restarts(WEB), 1);
+}
+
+#[test]
+fn a_restart_waits_for_another_external_secret_only_if_its_refresh_is_due_soon() {
+    let refresh = |world: &mut World, name: &str, interval: &str| {
+        world.put(object("ExternalSecret", name).merged(json!({
+            "spec": { "refreshInterval": interval, "data": [{ "secretKey": "password" }] },
+            "status": { "refreshTime": world.time(0), "conditions": [{ "type": "Ready", "status": "True" }] },
+        })));
+    };
+    for (interval, restarts) in [("1m", 1), ("1h", 2)] {
+        let mut world = World::settled(&[], [secret("user", &[("password", "a")]), secret("db", &[("password", "a")])]);
+        world.put(deployment("web").opted_in().env_from("Secret/user").env_from(DB));
+        ["user", "db"].iter().for_each(|name| refresh(&mut world, name, interval));
+        for name in ["user", "db"] {
+            world.wait(25);
+            world.set(&format!("Secret/{name}"), "password", "b");
+            refresh(&mut world, name, interval);
+        }
+        world.wait(30);
+        assert_eq!(world.restarts(WEB), restarts, "{interval}");
+    }
+}
+
+#[test]
+fn a_manual_edit_of_a_multi_key_secret_is_held_too() {
+    let mut world = shop(&[], web());
+    world.patch(DB, json!({ "metadata": { "ownerReferences": [{ "apiVersion": "spv.no/v2beta1", "kind": "AzureKeyVaultSecret", "name": "all" }] } }));
+    let hash: String = Md5::digest("passwordaunuseda").iter().map(|byte| format!("{byte:02x}")).collect();
+    world.put(key_vault_secret("all", "all").merged(json!({
+        "spec": { "vault": { "object": { "type": "multi-key-value-secret" } }, "output": { "secret": { "name": "db" } } },
+        "status": { "secretName": "db", "secretHash": hash, "lastAzureUpdate": world.time(0) },
+    })));
+    world.set(DB, "password", "edited");
+    world.wait(29);
+    assert_eq!(world.phase(WEB), "Held/VaultDisagrees");
+    world.set(DB, "password", "a");
+    world.wait(90);
+    assert_eq!(world.restarts(WEB), 0);
 }
 
 #[test]

@@ -40,7 +40,7 @@ impl World {
         let config_objects = self.objects.iter().filter(|(id, _)| id.kind.is_config_object());
         let mut pod = pod.merged(json!({ "status": {
             "phase": "Running",
-            "conditions": [{ "type": "Ready", "status": if ready { "True" } else { "False" } }],
+            "conditions": [{ "type": "Ready", "status": if ready { "True" } else { "False" }, "lastTransitionTime": self.time(0) }],
             "containerStatuses": statuses,
         } }));
         pod["saw"] = config_objects.map(|(id, object)| (id.local().to_string(), decoded(object))).collect();
@@ -73,7 +73,8 @@ impl World {
         let wanted = spec["replicas"].as_u64().unwrap_or(1) as usize;
         let replaces_old_pods = spec["paused"] != true && spec["updateStrategy"]["type"] != "OnDelete";
 
-        let pods = self.pods_of(id);
+        let mut pods = self.pods_of(id);
+        pods.retain(|pod| pod["metadata"]["deletionTimestamp"].is_null());
         let (current, old): (Vec<&Value>, Vec<&Value>) =
             pods.iter().partition(|pod| pod["revision"] == revision.as_str());
         let healthy = current.iter().all(|pod| is_ready(pod));

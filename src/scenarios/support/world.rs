@@ -299,7 +299,8 @@ impl World {
     pub fn redeploy_operator(&mut self, flags: &[&str], key: u8) {
         self.settings = settings(flags);
         self.parser = Parser::new(HmacKey::new(&[key; 32]), self.settings.clone());
-        self.store.key_id = self.parser.empty_store().key_id;
+        let old = std::mem::replace(&mut self.store, self.parser.empty_store());
+        self.store.cache_status = old.cache_status;
         self.objects.values().cloned().collect::<Vec<_>>().into_iter().for_each(|object| self.apply(object));
         self.restart_operator();
     }

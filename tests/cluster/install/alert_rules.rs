@@ -208,3 +208,12 @@ fn reports_failing_fires_only_if_no_report_write_succeeds() {
         .fires(42, &[])
         .check();
 }
+
+#[test]
+fn a_release_that_keeps_standing_back_alerts_and_a_short_overlap_does_not() {
+    Case::healthy()
+        .series("syncproof_standing_back", "a", r#"namespace="shop""#, "3x5 stale _x9 3x20")
+        .fires(12, &[])
+        .fires(30, &[("ReleasesOverlap", r#"job="syncproof""#)])
+        .check();
+}

@@ -3,6 +3,7 @@
 mod downtime;
 mod e2e;
 mod limits;
+mod lost_state;
 mod needless;
 mod once;
 mod progress;

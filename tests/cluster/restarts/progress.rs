@@ -105,3 +105,16 @@ fn an_unrelated_pod_with_the_same_labels_is_not_an_old_pod() {
     ns.barrier();
     ns.wait_ready(WEB);
 }
+
+#[test]
+fn a_corrected_value_reaches_a_stateful_set_whose_pod_is_unready() {
+    let (ns, id) = (Namespace::new(), "statefulset/web");
+    let _operator = ns.operate(stateful_set("web").env_key("PASSWORD", DB, "password").opted_in(), &[]);
+    ns.simulate(id, Pods::Unready);
+    for value in ["bad", "good"] {
+        ns.set_key(DB, "password", value);
+        eventually(value, || if ns.pod_env(id, "PASSWORD") == [value] { Ok(()) } else { Err("another value".into()) });
+    }
+    ns.simulate(id, Pods::Healthy);
+    ns.wait_restarted(id, 2);
+}

@@ -94,3 +94,22 @@ fn replicas_of_a_moved_tag_are_aligned() {
     ns.pull_moved_tag(WEB);
     Terminal::new(&ns).apply_fix(WEB, "ReplicaDigestsDiverge", "kubectl rollout restart", &[&restarted_at(WEB)]);
 }
+
+#[test]
+fn the_unready_pod_that_blocks_a_stateful_set_is_deleted() {
+    let (ns, id) = (Namespace::new(), "statefulset/store");
+    let _operator = ns.operate(reading_db(stateful_set("store")), &["--evict-fallback=false", "--stuck-after=2s"]);
+    let wait_for_value = |value: &str| {
+        eventually(value, || if ns.pod_env(id, "PASSWORD") == [value] { Ok(()) } else { Err("another value".into()) })
+    };
+    ns.simulate(id, Pods::Unready);
+    ns.set_key(DB, "password", "bad");
+    wait_for_value("bad");
+    ns.set_key(DB, "password", "good");
+    let names_pod = |finding: &Value| finding.text("/fix").contains("kubectl delete");
+    ns.wait_report(id, "to name the pod", |report| report.finding("RestartStuck").is_some_and(names_pod));
+
+    let terminal = Terminal::new(&ns);
+    terminal.paste(command_in(&terminal.finding(id, "RestartStuck"), "kubectl delete"), &["pod/store-0"]);
+    wait_for_value("good");
+}
