@@ -63,6 +63,9 @@ spec:
                 - name
                 - uid
                 type: object
+                x-kubernetes-validations:
+                - message: subject is immutable
+                  rule: self == oldSelf
             required:
             - subject
             type: object

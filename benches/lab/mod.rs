@@ -1,4 +1,4 @@
-//! Helpers for the benchmark and the soak test: creating a client, reading `/proc`, and restarting the API server.
+//! Helpers for the benchmark and the soak test: creating a client, reading `/proc`, and restarting the control plane.
 
 // The benchmark and the soak test each use only some of the helpers.
 #![allow(dead_code)]
@@ -47,13 +47,21 @@ impl Process {
         stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
     }
 
+    pub fn open_files(self) -> usize {
+        fs::read_dir(format!("/proc/{}/fd", self.0)).unwrap().count()
+    }
+
     pub fn arguments(self) -> Vec<String> {
         self.read("cmdline").split_terminator('\0').map(str::to_owned).collect()
     }
 
-    /// Kills the process, and waits until all its threads have exited and so released its ports.
     pub fn kill(self) {
-        assert!(Command::new("sh").args(["-c", &format!("kill -s KILL {}", self.0)]).status().unwrap().success());
+        self.end("KILL");
+    }
+
+    /// Sends the signal, and waits until all threads have exited and so released their ports.
+    fn end(self, signal: &str) {
+        assert!(Command::new("sh").args(["-c", &format!("kill -s {signal} {}", self.0)]).status().unwrap().success());
         let threads = || fs::read_dir(format!("/proc/{}/task", self.0)).map_or(0, Iterator::count);
         while threads() > 1 || !self.arguments().is_empty() {
             std::thread::sleep(Duration::from_millis(20));
@@ -68,21 +76,28 @@ impl Process {
 /// Kills the API server of the cluster in `folder`. Returns a closure that starts the server again and does not wait
 /// for it to be ready.
 pub fn stop_api_server(folder: &Path) -> impl FnOnce() + use<> {
-    let (server, folder) = (Process::of_cluster(folder, "kube-apiserver"), folder.to_owned());
-    let (program, arguments) = (fs::read_link(format!("/proc/{}/exe", server.0)).unwrap(), server.arguments());
-    server.kill();
+    stop(folder, "kube-apiserver", "KILL")
+}
+
+/// Like [`stop_api_server`], for any process that `hack/cluster` started.
+pub fn stop(folder: &Path, name: &'static str, signal: &str) -> impl FnOnce() + use<> {
+    let (process, folder) = (Process::of_cluster(folder, name), folder.to_owned());
+    let (program, arguments) = (fs::read_link(format!("/proc/{}/exe", process.0)).unwrap(), process.arguments());
+    process.end(signal);
     move || {
-        // The kernel can hold the port for a moment longer, and the server exits if it cannot bind.
-        let port = arguments.iter().skip_while(|argument| *argument != "--secure-port").nth(1).unwrap();
-        while std::net::TcpListener::bind(format!("127.0.0.1:{port}")).is_err() {
-            std::thread::sleep(Duration::from_millis(20));
+        // The kernel can hold a port for a moment longer, and a server exits if it cannot bind.
+        let is_port_flag = |flag: &str| flag == "--secure-port" || flag.starts_with("--listen-");
+        for pair in arguments.windows(2).filter(|pair| is_port_flag(&pair[0])) {
+            while std::net::TcpListener::bind(format!("127.0.0.1:{}", pair[1].rsplit(':').next().unwrap())).is_err() {
+                std::thread::sleep(Duration::from_millis(20));
+            }
         }
-        let log = OpenOptions::new().append(true).open(folder.join("kube-apiserver.log")).unwrap();
+        let log = OpenOptions::new().append(true).open(folder.join(format!("{name}.log"))).unwrap();
         let mut command = Command::new(program);
-        command.args(&arguments[1..]).env_clear().stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
-        let mut server = command.spawn().unwrap();
+        command.args(&arguments[1..]).env_clear().env("ETCD_UNSUPPORTED_ARCH", "arm64");
+        let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().unwrap();
         // On cleanup, `hack/cluster` kills the process that this file names.
-        fs::write(folder.join("kube-apiserver.pid"), format!("{}\n", server.id())).unwrap();
-        std::thread::spawn(move || server.wait());
+        fs::write(folder.join(format!("{name}.pid")), format!("{}\n", child.id())).unwrap();
+        std::thread::spawn(move || child.wait());
     }
 }

@@ -4,6 +4,7 @@ mod api;
 #[path = "../../tests/builders/mod.rs"]
 mod builders;
 mod dump;
+mod growth;
 #[path = "../lab/mod.rs"]
 mod lab;
 mod manifests;
@@ -32,12 +33,14 @@ enum Row {
     Large,
     /// Ten times the objects, with smaller Secrets. Cannot be combined with other rows
     Tenfold,
+    /// One large app, many named lists and many namespaces, each at two sizes. Cannot be combined with other rows
+    Growth,
 }
 
 #[derive(Parser)]
 #[command(bin_name = "make bench ARGS=")]
 struct Args {
-    /// What to measure [default: all but tenfold]
+    /// What to measure [default: all but tenfold and growth]
     rows: Vec<Row>,
     /// The size of the test cluster, where 1 is the reference size
     #[arg(long, default_value_t = 1.0)]
@@ -58,15 +61,15 @@ struct Args {
 
 impl Args {
     fn wants(&self, row: Row) -> bool {
-        self.rows.contains(&row) || (self.rows.is_empty() && row != Row::Tenfold)
+        self.rows.contains(&row) || (self.rows.is_empty() && !matches!(row, Row::Tenfold | Row::Growth))
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let args = Args::parse();
-    let tenfold = args.wants(Row::Tenfold);
-    assert!(!tenfold || args.rows.len() == 1, "tenfold cannot be combined with other rows");
+    let (tenfold, growth) = (args.wants(Row::Tenfold), args.wants(Row::Growth));
+    assert!(!(tenfold || growth) || args.rows.len() == 1, "tenfold and growth cannot be combined with other rows");
     // Stop the controller manager. Otherwise thousands of real rollouts would dominate the measurements.
     lab::Process::of_cluster(&args.cluster, "kube-controller-manager").kill();
     std::fs::remove_file(args.cluster.join("kube-controller-manager.pid")).unwrap();
@@ -74,5 +77,9 @@ async fn main() {
     let api = api::Api::connect(&args.cluster.join("kubeconfig")).await;
     let cluster = TestCluster::new(api.clone(), &args.cluster, args.scale, if tenfold { 256 } else { 8192 }).await;
     let mut bench = Bench { api, cluster, folder: args.cluster.clone(), program: args.syncproof.clone(), turn: 0 };
-    if tenfold { rows::tenfold(&mut bench).await } else { rows::reference(&mut bench, &args).await }
+    match (tenfold, growth) {
+        (true, _) => rows::tenfold(&mut bench).await,
+        (_, true) => growth::run(&bench).await,
+        _ => rows::reference(&mut bench, &args).await,
+    }
 }

@@ -14,7 +14,7 @@ const RELOADER_SAMPLES: usize = 30;
 /// Long enough for each AzureKeyVaultSecret to get one heartbeat.
 const SETTLED_FOR: Duration = Duration::from_secs(30);
 
-fn print_row(row: &str, who: &str, figure: String) {
+pub fn print_row(row: &str, who: &str, figure: String) {
     static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
     println!("[{:>4}s] {row:<34} {who:<15} {figure}", STARTED.elapsed().as_secs());
 }

@@ -224,7 +224,7 @@ fn plural(object: &Value) -> String {
     object["kind"].as_str().unwrap().to_lowercase() + "s"
 }
 
-fn collection(object: &Value) -> String {
+pub fn collection(object: &Value) -> String {
     let (api_version, default) = (object["apiVersion"].as_str().unwrap(), format!("team-{TEAM}"));
     let namespace = object["metadata"]["namespace"].as_str().unwrap_or(&default);
     format!(

@@ -1,11 +1,12 @@
 //! The faults. Each is injected during a round's rotations, and removed before the round's restarts are counted.
 
+use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
 use crate::proxy::{self, Injected, ProxyFaults};
 use crate::support::*;
-use crate::{Soak, lab, workloads};
+use crate::{Soak, lab, tenants, workloads};
 
 /// A description, and a function that injects the fault while it rotates a batch of workloads.
 pub type Fault = (&'static str, fn(&mut Soak, &[usize]));
@@ -14,7 +15,7 @@ pub type Fault = (&'static str, fn(&mut Soak, &[usize]));
 pub const FATAL: [Fault; 2] = [("the leader is killed", kill), ("the leader is told to stop", terminate)];
 
 /// Faults that both processes survive, so that a memory leak can build up and be seen.
-pub const NON_FATAL: [Fault; 10] = [
+pub const NON_FATAL: [Fault; 14] = [
     ("429s, 500s, conflicts and dropped connections", fail_requests),
     ("the leader is frozen", freeze),
     ("watches expire", expire),
@@ -25,6 +26,10 @@ pub const NON_FATAL: [Fault; 10] = [
     ("permissions are revoked", revoke),
     ("a namespace is deleted", delete_namespace),
     ("the reports' CRD is removed", remove_reports),
+    ("reports are deleted", delete_reports),
+    ("etcd is restored", restore_etcd),
+    ("a tenant's workloads are broken", tenants::break_workloads),
+    ("a tenant's webhook hangs", tenants::hang_webhook),
 ];
 
 /// The duration of a fault that has no natural end.
@@ -115,12 +120,54 @@ fn restart_api_server(soak: &mut Soak, batch: &[usize]) {
     let ((before, after), cluster) = (halves(batch), soak.namespace.cluster.clone());
     soak.rotate(before);
     lab::stop_api_server(cluster.kubeconfig().parent().unwrap())();
+    wait_for_api_server(&cluster);
+    soak.rotate(after);
+}
+
+fn wait_for_api_server(cluster: &Cluster) {
     eventually("the API server", || {
         // The body of `/readyz` is not JSON, so `get` returns an error even for status 200.
         let response = cluster.api.get("/readyz").unwrap_err();
         if response.code == 200 { Ok(()) } else { Err("not ready".into()) }
     });
-    soak.rotate(after);
+}
+
+/// Takes a backup, makes more writes than the rotations will, and restores the backup. The rotations then get
+/// resourceVersions that the replicas have already seen.
+fn restore_etcd(soak: &mut Soak, batch: &[usize]) {
+    let cluster = soak.namespace.cluster.clone();
+    let folder = cluster.kubeconfig().parent().unwrap().to_owned();
+    let while_stopped = |script: &str| {
+        // The controller manager's informers would not notice the restore.
+        let start_controllers = lab::stop(&folder, "kube-controller-manager", "KILL");
+        let (start_api_server, start_etcd) = (lab::stop_api_server(&folder), lab::stop(&folder, "etcd", "TERM"));
+        Command::new("sh").args(["-c", script]).current_dir(&folder).run().ok();
+        start_etcd();
+        start_api_server();
+        wait_for_api_server(&cluster);
+        start_controllers();
+    };
+    soak.workloads.wait_for_reports();
+    while_stopped("cp -R etcd etcd-backup");
+    soak.namespace.apply(secret("lost", &[("turn", "0")]));
+    for turn in 0..200 + 10 * batch.len() {
+        soak.namespace.set_key("secret/lost", "turn", &turn.to_string());
+    }
+    // A restart shows that the leader is watching again.
+    soak.rotate(&batch[..1]);
+    soak.workloads.count_restarts();
+    while_stopped("rm -r etcd && mv etcd-backup etcd");
+    soak.workloads.reload();
+    soak.rotate(&batch[1..]);
+}
+
+fn delete_reports(soak: &mut Soak, batch: &[usize]) {
+    soak.workloads.wait_for_reports();
+    for index in &batch[1..] {
+        soak.rotate(&[*index]);
+        soak.workloads.delete_report(*index);
+    }
+    soak.rotate(&batch[..1]);
 }
 
 fn lag(soak: &mut Soak, batch: &[usize]) {
@@ -150,13 +197,13 @@ fn remove_crd(soak: &mut Soak, batch: &[usize]) {
     soak.namespace.wait_baseline(&format!("application/{name}"));
 }
 
-/// Removing the reports loses the baselines, by design. The loss must restart nothing, and later changes must restart
-/// workloads again.
+/// The baselines are then only in memory.
 fn remove_reports(soak: &mut Soak, batch: &[usize]) {
-    without_crd(soak, "driftreports.syncproof.dev", &[]);
+    let (before, after) = halves(batch);
+    without_crd(soak, "driftreports.syncproof.dev", before);
     soak.namespace.cluster.install_report_crd();
+    soak.rotate(after);
     soak.workloads.wait_for_reports();
-    soak.rotate(batch);
 }
 
 fn revoke(soak: &mut Soak, batch: &[usize]) {

@@ -9,6 +9,7 @@ mod lab;
 mod proxy;
 mod replicas;
 mod rng;
+mod tenants;
 mod workloads;
 
 use std::collections::BTreeMap;
@@ -27,7 +28,6 @@ use self::workloads::{Counts, Workloads};
 const MAX_REPEATS: usize = 40;
 /// The allowed memory growth in MiB, measured over the last two thirds of the rounds with non-fatal faults.
 const MAX_GROWTH: f64 = 2.0;
-const ROTATIONS_PER_ROUND: usize = 40;
 
 #[derive(Parser)]
 #[command(bin_name = "make soak ARGS=")]
@@ -36,6 +36,9 @@ struct Args {
     workloads: u16,
     #[arg(long, default_value_t = 1000)]
     rotations: usize,
+    /// How many rotations are made during one fault
+    #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u16).range(2..))]
+    per_round: u16,
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// Inject only the faults whose description contains this text
@@ -116,7 +119,7 @@ fn schedule(args: &Args) -> (Vec<Fault>, usize) {
     let (fatal, non_fatal): (Vec<_>, Vec<_>) = (chosen(&FATAL), chosen(&NON_FATAL));
     let kinds = fatal.len() + non_fatal.len();
     assert!(kinds > 0, "no fault's description contains {:?}", args.only);
-    let rounds = args.rotations.div_ceil(ROTATIONS_PER_ROUND).max(kinds);
+    let rounds = args.rotations.div_ceil(args.per_round.into()).max(kinds);
     let fatal_rounds = (rounds * fatal.len()).div_ceil(kinds);
     let faults = fatal.iter().cycle().take(fatal_rounds).chain(non_fatal.iter().cycle()).take(rounds);
     (faults.copied().collect(), fatal_rounds)

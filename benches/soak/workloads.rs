@@ -102,6 +102,20 @@ impl Workloads {
         };
     }
 
+    pub fn delete_report(&self, index: usize) {
+        let (ns, subject) = (&self.namespaces[index % NAMESPACES], format!("deployment/{}", self.items[index].name));
+        ns.wait_baseline(&subject);
+        ns.delete(&ns.report_id(&subject));
+    }
+
+    /// Takes the values and generations from the cluster, after it has gone back to an earlier state.
+    pub fn reload(&mut self) {
+        for (ns, workload) in self.namespaces.iter().cycle().zip(&mut self.items) {
+            workload.value = from_base64(ns.get(&format!("secret/{}", workload.name)).text("/data/password"));
+            workload.generation = ns.get(&format!("deployment/{}", workload.name)).number("/metadata/generation");
+        }
+    }
+
     /// The workloads that were rotated and have a pod without the latest value.
     pub fn stale(&self) -> Vec<(&Namespace, String)> {
         let changed = self.each().filter(|(_, workload)| workload.rotations > 0);

@@ -209,3 +209,13 @@ groups:
           summary: "{{ $labels.job }} cannot store its reports"
           description: "Reports are out of date, and new baselines would not survive a change of leader."
           runbook: docs/metrics-and-alerts.md#syncproofreportsfailing
+      - alert: SyncproofReleasesOverlap
+        expr: |-
+          sum by (job) (syncproof_standing_back{job="syncproof"}) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.job }} leaves {{ $value }} objects to another release of syncproof"
+          description: "Two releases watch the same namespace. The log names the other release."
+          runbook: docs/metrics-and-alerts.md#syncproofreleasesoverlap

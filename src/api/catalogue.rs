@@ -320,9 +320,10 @@ impl Code {
             },
             Code::RestartStuck => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "A restart has made no progress for `--stuck-after`, or its Deployment passed its \
-                    progress deadline.",
-                not_reported_when: "If the restart is making progress, or a Rollout is waiting for promotion.",
+                reported_when: "A restart has made no progress for `--stuck-after`, its workload passed its progress \
+                    deadline, or its Rollout was aborted.",
+                not_reported_when: "If the restart is making progress, or a Rollout is going through its steps, is \
+                    waiting for promotion, or keeps its old pods after promotion.",
                 fix: "Find out why the new pods are not ready. If the new value is bad, correct it: that change \
                     restarts the workload again.",
                 shortcuts: &["Deleting the old pods removes the pods that work, and does not make the new pods ready."],
@@ -350,7 +351,7 @@ impl Code {
                 reported_when: "A restart is due, but is on hold. The finding says why, and what ends the hold. Info \
                     if the restart only waits for a window or for a short time.",
                 not_reported_when: "If the restart is only waiting for its quiet period to end.",
-                fix: "Do what the finding says. `kubectl rollout restart` ends any hold.",
+                fix: "Do what the finding says. Replacing the pods by hand ends any hold.",
                 shortcuts: &[
                     "Restarting by hand ends the hold but does not fix its cause, so the new pods may not work.",
                 ],
@@ -388,8 +389,8 @@ impl Code {
             },
             Code::AnnotationInvalid => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "A syncproof or Reloader annotation is malformed, or is in a place where it has no \
-                    effect.",
+                reported_when: "A syncproof or Reloader annotation is malformed, is past a size limit, or is in a \
+                    place where it has no effect.",
                 not_reported_when: "If the annotation is valid, even if it names a Secret or ConfigMap that does not \
                     exist yet.",
                 fix: "Correct or move the annotation.",

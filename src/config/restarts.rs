@@ -35,7 +35,7 @@ pub struct Restarts {
     #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = parse_duration)]
     pub csi_settle_time: SignedDuration,
 
-    /// How long a restart waits for the workload's other secret providers to poll, so that values that rotate together arrive together
+    /// How long a restart waits for the workload's other secret providers to poll after one has delivered a change
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
     pub provider_wait: SignedDuration,
 
@@ -43,7 +43,7 @@ pub struct Restarts {
     #[arg(long, value_name = "N", default_value_t = 3)]
     pub max_failed_rollouts: usize,
 
-    /// Evict pods if a sync would remove the restart marker, or if a rollout would get stuck
+    /// Evict pods if a sync would remove the restart marker, or if a rollout would get stuck or is stuck on an old pod
     #[arg(long, value_name = "BOOL", default_value = "true", action = clap::ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
     pub evict_fallback: bool,

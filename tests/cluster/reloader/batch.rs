@@ -96,7 +96,11 @@ fn a_crash_between_deleting_a_job_and_creating_it_does_not_lose_it() {
     ns.apply(db_secret());
     // The finalizer keeps the operator waiting between the delete and the create.
     let old = ns.apply(
-        job("migrate").annotation(AUTO, "true").env_from(DB).with("/metadata/finalizers", json!(["example.test/hold"])),
+        job("migrate")
+            .annotation(AUTO, "true")
+            .label("team", "a")
+            .env_from(DB)
+            .with("/metadata/finalizers", json!(["example.test/hold"])),
     );
     let mut operator = ns.operator();
     ns.wait_baseline(JOB);
@@ -106,6 +110,9 @@ fn a_crash_between_deleting_a_job_and_creating_it_does_not_lose_it() {
     ns.patch(JOB, json!({"metadata": {"finalizers": null}}));
     ns.wait_gone(JOB);
     ns.wait_gone(&ns.report_id(JOB));
+    // An admission policy that requires the label must accept the backup too.
+    let backup = ns.list("job").remove(0);
+    assert_eq!((backup.text("/metadata/labels/team"), &backup["metadata"]["annotations"][AUTO]), ("a", &Value::Null));
 
     let _operator = ns.operator();
     assert_eq!(wait_recreated(&ns, &old)["metadata"]["annotations"][AUTO], "true");

@@ -26,7 +26,7 @@ mod workloads;
 
 pub use api::{Api, ApiError};
 pub use argocd::{ArgoCd, REVISION, application};
-pub use builders::json::{JsonExt, base64, hex, now, seconds_ago};
+pub use builders::json::{JsonExt, base64, from_base64, hex, now, seconds_ago};
 pub use builders::objects::{
     Fixture, IMAGE, LAST_APPLIED, azure_key_vault_secret, config_map, cron_job, daemon_set, deployment,
     disruption_budget, job, object, pod, polled_status, secret, stateful_set,

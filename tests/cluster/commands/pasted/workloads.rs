@@ -110,6 +110,6 @@ fn the_unready_pod_that_blocks_a_stateful_set_is_deleted() {
     ns.wait_report(id, "to name the pod", |report| report.finding("RestartStuck").is_some_and(names_pod));
 
     let terminal = Terminal::new(&ns);
-    terminal.paste(command_in(&terminal.finding(id, "RestartStuck"), "kubectl delete"), &["pod/store-0"]);
+    terminal.run(command_in(&terminal.finding(id, "RestartStuck"), "kubectl delete"));
     wait_for_value("good");
 }
