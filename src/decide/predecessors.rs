@@ -36,10 +36,14 @@ impl Predecessors {
         kept.push_back(Predecessor { id: id.clone(), deleted: now, key_id, state });
     }
 
+    pub fn forget(&mut self, id: &Id) {
+        self.0.get_mut(&id.namespace).into_iter().for_each(|kept| kept.retain(|it| it.id != *id));
+    }
+
     /// Removes and returns the state that `workload` inherits, if there is any.
     pub fn take(&mut self, store: &Store, workload: View<Workload>, now: Timestamp) -> Option<InternalState> {
         let kept = self.0.get_mut(workload.namespace())?;
-        let index = kept.iter().position(|it| it.id == *workload.id())?;
+        let index = kept.iter().position(|it| it.id == *workload.id() && now < it.deleted + KEPT_FOR)?;
         let has_adopted_pods =
             || store.pods(workload).iter().any(|owned| owned.pod.meta.created < workload.meta.created);
         if workload.kind() != Kind::Job && !has_adopted_pods() {

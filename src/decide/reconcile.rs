@@ -79,6 +79,8 @@ impl Reconciler {
         for (subject, status) in reports {
             if status.internal.workload.is_some() {
                 self.limiter.add_namespace(&subject.namespace);
+                // The previous leader has passed that state on.
+                self.predecessors.forget(subject);
             }
             self.limiter.update(subject, self.slot_deadline(subject, &status.internal), None);
         }

@@ -16,6 +16,8 @@ pub struct VolumeClaim {
 pub struct Node {
     /// The taints that keep pods off the node by design. Temporary taints from a fault or a drain are left out.
     pub taints: Box<[Taint]>,
+    /// The node takes no new pods for now: it is cordoned, or has such a temporary taint.
+    pub is_cordoned: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

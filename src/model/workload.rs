@@ -1,5 +1,7 @@
 //! The common form of all workload kinds, and their pod templates.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::image::Image;
@@ -19,7 +21,7 @@ pub struct Workload {
     /// Set on a backup Job (a suspended copy that exists while a Job is re-created): the name of the original Job.
     pub backup_of: Option<Name>,
     /// The entries of all of Reloader's named lists on the workload and its template, separated by commas.
-    pub reload_lists: Box<str>,
+    pub reload_lists: Arc<str>,
     /// The desired number of pods.
     pub replicas: u32,
     pub update: Update,

@@ -1,6 +1,7 @@
 //! Finds the workloads of one namespace by their named lists and by their images.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::key::LocalId;
 use super::kind::Kind;
@@ -12,7 +13,7 @@ use super::workload::{ImageRole, Workload};
 #[derive(Debug, Default)]
 pub struct WorkloadIndex {
     /// Each workload's [`Workload::reload_lists`], unless that is empty.
-    reload_lists: BTreeMap<LocalId, Box<str>>,
+    reload_lists: BTreeMap<LocalId, Arc<str>>,
     /// The base name of each image, and the workload that runs it.
     images: BTreeSet<(Name, ImageRole, LocalId)>,
 }

@@ -8,6 +8,8 @@ use super::fair_queue::FairQueue;
 use crate::model::Id;
 
 const PARALLEL_ACTIONS: usize = 8;
+/// A resync gets every turn that nothing else needs, and at least one turn in this many.
+const RESYNC_EVERY: usize = 4;
 
 pub struct Backlog {
     due: SubjectQueue,
@@ -15,6 +17,7 @@ pub struct Backlog {
     awaiting_room: SubjectQueue,
     /// The subjects whose action is running. They are not reconciled until it has ended.
     pub busy: HashSet<Id>,
+    turn: usize,
 }
 
 /// Holds each subject at most once.
@@ -43,21 +46,23 @@ impl SubjectQueue {
 
 impl Backlog {
     pub fn new() -> Self {
-        Self { due: SubjectQueue::new(), awaiting_room: SubjectQueue::new(), busy: HashSet::new() }
+        Self { due: SubjectQueue::new(), awaiting_room: SubjectQueue::new(), busy: HashSet::new(), turn: 0 }
     }
 
     pub fn add(&mut self, subject: Arc<Id>) {
         self.due.push(subject);
     }
 
-    /// A resync goes on only while nothing else is due.
     pub fn next(&mut self, cluster: &ClusterRuntime) -> Option<Id> {
         let from_resync = || {
             let state = &mut *cluster.state.lock();
             if state.is_syncing() { None } else { state.resync.pop(&state.store) }
         };
         loop {
-            let subject = self.awaiting_room.pop().or_else(|| self.due.pop()).or_else(from_resync)?;
+            self.turn += 1;
+            let subject = if self.turn.is_multiple_of(RESYNC_EVERY) { from_resync() } else { None };
+            let subject =
+                subject.or_else(|| self.awaiting_room.pop()).or_else(|| self.due.pop()).or_else(from_resync)?;
             cluster.queue.taken(&subject);
             // The end of an action requeues its subject.
             if !self.busy.contains(&subject) {

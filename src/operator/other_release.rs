@@ -32,7 +32,7 @@ pub struct OtherRelease {
     /// `None` for a version of the operator that writes no stamp.
     pub namespace: Option<Name>,
     pub has_priority: bool,
-    /// False if its report was only found in a list, and may be left over from a release that has been removed.
+    /// False if its report is old, and may be left over from a release that has been removed.
     pub is_running: bool,
     claim: Claim,
 }
@@ -47,26 +47,28 @@ enum Claim {
 }
 
 impl Author {
-    pub fn of(report: &StoredReport, ours: &Release, key_id: &str, is_listed: bool) -> Self {
+    /// `is_old` means that the write was found in a list, or was made before this replica became the leader.
+    pub fn of(report: &StoredReport, ours: &Release, key_id: &str, is_old: bool) -> Self {
         let stored_key = report.status.as_ref().map_or("", |status| &status.internal.key_id);
         let theirs = match &report.written_by {
             Some(theirs) if theirs.namespace == ours.namespace => return Self::ThisRelease,
             Some(theirs) => Some(theirs),
             None if report.is_edited => return Self::Unknown,
             None if stored_key == key_id => return Self::ThisRelease,
-            None if is_listed || stored_key.is_empty() => return Self::Unknown,
+            // An earlier version of this release may have had another key. A dry run does not take that risk.
+            None if stored_key.is_empty() || (is_old && !ours.dry_run) => return Self::Unknown,
             // A version that writes no stamp never stands back.
             None => None,
         };
         let claim = match theirs {
             _ if ours.dry_run && theirs.is_none_or(|theirs| !theirs.dry_run) => Claim::Never,
-            _ if is_listed => Claim::DueAt(Instant::now()),
+            _ if is_old => Claim::DueAt(Instant::now()),
             _ => Claim::DueAt(Instant::now() + STAND_BACK_FOR),
         };
         Self::Other(OtherRelease {
             namespace: theirs.map(|theirs| theirs.namespace.clone()),
             has_priority: theirs.is_none_or(|theirs| theirs < ours),
-            is_running: !is_listed || matches!(claim, Claim::Never),
+            is_running: !is_old || matches!(claim, Claim::Never),
             claim,
         })
     }

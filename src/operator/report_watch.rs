@@ -56,8 +56,8 @@ impl WatchHandler for ReportWatch {
     fn apply(&self, _: &'static str, json: &Json) {
         let Some(report) = parse_report(json) else { return };
         let (state, subject) = (&mut *self.cluster.state.lock(), report.subject.clone());
-        let is_listed = state.reports.is_listing(&subject.namespace);
-        let author = Author::of(&report, &self.cluster.release, &state.store.key_id, is_listed);
+        let is_old = state.reports.is_listing(&subject.namespace) || !self.cluster.fence.is_open();
+        let author = Author::of(&report, &self.cluster.release, &state.store.key_id, is_old);
         if let Author::Other(other) = &author {
             self.warn_of(other, &subject);
         }

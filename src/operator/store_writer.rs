@@ -81,6 +81,7 @@ impl StoreWriter {
             self.call_webhook(state, &old);
         }
         if !self.cluster.fence.is_open() {
+            state.reconciler.retire(&mut state.reports, id, Timestamp::now());
             state.reports.prune(id, false);
         }
         self.requeue_affected(state, id, Some(&old));

@@ -277,3 +277,14 @@ async fn a_comparison_that_changes_nothing_queues_only_the_application() {
         assert_eq!(operator.queued().contains(&id(WEB)), queues_members, "{compared}");
     }
 }
+
+#[tokio::test]
+async fn a_resync_goes_on_while_other_subjects_keep_coming_due() {
+    let (operator, mut backlog) = (Operator::settled(), super::backlog::Backlog::new());
+    operator.cluster.start_resync(&mut operator.cluster.state.lock());
+    let mut next = |_| {
+        backlog.add(id("Secret/busy/token").into());
+        backlog.next(&operator.cluster)
+    };
+    assert!((0..10).map(&mut next).any(|subject| subject == Some(id(WEB))));
+}

@@ -165,13 +165,17 @@ fn as_many_replicas_as_eligible_nodes_is_reported_before_the_rollout() {
 #[test]
 fn a_restart_does_not_start_a_rollout_that_would_get_stuck() {
     let no_unavailable = json!({ "spec": { "strategy": { "rollingUpdate": { "maxUnavailable": 0 } } } });
-    for (flags, patch, writes) in [
-        (&[][..], json!({}), &["evict"; 2][..]),
-        (&[], no_unavailable, &[]),
-        (&["--evict-fallback=false"], json!({}), &[]),
+    for (flags, patch, is_cordoned, writes) in [
+        (&[][..], json!({}), false, &["evict"; 2][..]),
+        (&[], json!({}), true, &[]),
+        (&[], no_unavailable, false, &[]),
+        (&["--evict-fallback=false"], json!({}), false, &[]),
     ] {
         let web = spread(json!({})).opted_in().env_from("Secret/db").merged(patch);
-        let mut world = World::settled(flags, [node("a"), node("b"), secret("db", &[("k", "a")]), web]);
+        let mut world = World::settled(
+            flags,
+            [node("a"), node("b").with("/spec/unschedulable", is_cordoned), secret("db", &[("k", "a")]), web],
+        );
         world.set("Secret/db", "k", "b");
         world.wait(30);
         assert_eq!(world.writes(WEB), writes);

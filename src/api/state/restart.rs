@@ -157,7 +157,8 @@ pub struct ActiveRestart {
     /// If this restart has superseded unfinished ones: when the first of those started.
     #[serde(skip_serializing_if = "is_default")]
     pub first_started: Option<Timestamp>,
-    /// The restart does not count against `--max-concurrent-rollouts`, because the workload was down anyway.
+    /// The restart does not count against `--max-concurrent-rollouts`, because the workload was down anyway, or
+    /// because it only waits for a promoted Rollout to scale down.
     #[serde(skip_serializing_if = "is_default")]
     pub needs_no_slot: bool,
 }

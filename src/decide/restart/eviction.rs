@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use jiff::SignedDuration;
 
 use super::context::RestartContext;
+use super::method::why_not_evict;
 use super::transitions;
-use crate::api::ActiveRestart;
+use crate::api::{ActiveRestart, RestartMethod};
 use crate::decide::timers::Timers;
 use crate::decide::workload::rollout::RolloutStatus;
 use crate::model::{Kind, OwnedPod, Pod, Update, View};
@@ -22,6 +23,11 @@ pub fn next<'a>(
     timers: &mut Timers,
 ) -> Option<View<'a, Pod>> {
     let resolved = restart.resolved;
+    // Wait for the next second. A replacement created in the same second as the newest old pod would count as old.
+    let earliest = transitions::next_second(active.newest_pod.min(active.started));
+    if let Some(pod) = blocking_pod(restart, rollout) {
+        return (!awaits_replacement(restart, active, rollout) && timers.is_due(earliest)).then_some(pod);
+    }
     // Unready pods go first, as losing them costs nothing. The order is stable, so a retry after a crash picks the
     // same pod.
     let old = rollout.old.iter().map(|owned| owned.pod).filter(|pod| !pod.meta.deleting);
@@ -37,9 +43,13 @@ pub fn next<'a>(
     };
     let is_replaced =
         !shows_evicted_pod(restart, active) && resolved.live_pods().count() >= pods_to_expect(restart, active);
-    // Wait for the next second. A replacement created in the same second as the newest old pod would count as old.
-    let earliest = transitions::next_second(active.newest_pod.min(active.started));
-    (others_are_available && is_replaced && timers.is_due(earliest)).then_some(next)
+    let is_allowed = !next.ready || why_stopped(restart).is_none();
+    (is_allowed && others_are_available && is_replaced && timers.is_due(earliest)).then_some(next)
+}
+
+/// Why evictions that the operator chose by itself may not go on, as when the workload has been scaled down since.
+pub fn why_stopped(restart: &RestartContext) -> Option<&'static str> {
+    why_not_evict(restart).filter(|_| restart.policy.method != RestartMethod::Evict)
 }
 
 /// How many pods must exist before another is evicted. A DaemonSet cannot replace a pod that is stuck terminating, as on
@@ -56,10 +66,10 @@ fn pods_to_expect(restart: &RestartContext, active: &ActiveRestart) -> usize {
 }
 
 /// The unready old pod that keeps a StatefulSet from rolling out. Its controller waits for the unready pod with the
-/// lowest ordinal, and never replaces that pod.
+/// lowest ordinal, and never replaces that pod. `None` while a new pod is unready too, because the change may be bad.
 pub fn blocking_pod<'a>(restart: &RestartContext, rollout: &RolloutStatus<'a>) -> Option<View<'a, Pod>> {
     let resolved = restart.resolved;
-    if !resolved.workload.is_ordered || !resolved.is_observed() {
+    if !resolved.workload.is_ordered || !resolved.is_observed() || rollout.ready() < rollout.new.len() {
         return None;
     }
     let unready = resolved.pods.iter().map(|owned| owned.pod).filter(|pod| !pod.ready || pod.meta.deleting);
@@ -75,8 +85,13 @@ pub fn next_blocking<'a>(
     timers: &mut Timers,
 ) -> Option<View<'a, Pod>> {
     let may_evict = restart.ctx.settings.restarts.evict_fallback && !restart.policy.method_chosen;
-    let pod = blocking_pod(restart, rollout).filter(|_| may_evict && !shows_evicted_pod(restart, active))?;
+    let pod = blocking_pod(restart, rollout).filter(|_| may_evict && !awaits_replacement(restart, active, rollout))?;
     timers.is_due(pod.ready_changed.max(pod.meta.created) + UNREADY_GRACE).then_some(pod)
+}
+
+/// Whether a pod has been evicted, and no new pod has tried the change yet.
+fn awaits_replacement(restart: &RestartContext, active: &ActiveRestart, rollout: &RolloutStatus) -> bool {
+    shows_evicted_pod(restart, active) || (active.evicted.is_some() && rollout.new.is_empty())
 }
 
 /// Whether the watch has yet to deliver the last eviction.

@@ -60,6 +60,8 @@ pub fn value_replaced(restart: &RestartContext, current: &CurrentInputs) -> Opti
 /// Holds a restart that was pending when the HMAC key changed, if a sync wrote the Secret. The history that would show
 /// whether the sync replaced a generated value was lost with the key.
 pub fn history_lost(restart: &RestartContext, current: &CurrentInputs, state: &RestartState) -> Option<Hold> {
+    // Only a change of the key leaves a pending change that is older than the first baseline.
+    state.pending.as_ref().filter(|pending| pending.first_seen <= state.since)?;
     let (secret, _) = synced_changes(restart, current).into_iter().find(|(secret, _)| {
         let source = secret.id().local();
         let mut entries = state.baseline.iter().filter(|(id, _)| id.source() == Some(&source));

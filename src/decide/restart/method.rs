@@ -5,7 +5,7 @@ use crate::api::annotations::RESTART_STRATEGY;
 use crate::api::{Code, Finding, RestartMethod, Severity};
 use crate::config::MarkerStyle;
 use crate::decide::workload::manual_restart::rollout_obstacle;
-use crate::decide::workload::surge::is_surge_unschedulable;
+use crate::decide::workload::surge::{full_topology, is_surge_unschedulable};
 use crate::model::Kind;
 
 /// Why no method can restart the workload.
@@ -42,13 +42,15 @@ pub fn choose_method(restart: &RestartContext) -> Result<RestartMethod, Obstacle
 }
 
 /// Why ready pods may not be evicted in place of a rollout, as a clause for a message.
-fn why_not_evict(restart: &RestartContext) -> Option<&'static str> {
+pub fn why_not_evict(restart: &RestartContext) -> Option<&'static str> {
     if !restart.ctx.settings.restarts.evict_fallback {
         Some("--evict-fallback is off")
     } else if restart.resolved.workload.forbids_unavailable {
         Some("an eviction would break its `maxUnavailable: 0`")
     } else if restart.resolved.live_pods().filter(|owned| owned.pod.ready).count() < 2 {
         Some("evicting with fewer than two ready replicas would take it down")
+    } else if full_topology(restart.ctx, restart.resolved.workload).is_some_and(|full| !full.fits_all_replicas) {
+        Some("too few nodes are schedulable to replace an evicted pod")
     } else {
         None
     }

@@ -6,7 +6,7 @@ use super::hold::Hold;
 use super::method::choose_method;
 use super::pending::{self, SkipReason};
 use super::progress::{RestartProgress, Step};
-use super::{holds, waits};
+use super::{holds, transitions, waits};
 use crate::api::{PendingRestart, RestartMethod, RestartState};
 use crate::decide::timers::Timers;
 
@@ -111,8 +111,8 @@ fn of_pending_change(
     }
 }
 
-/// A restart that supersedes an unfinished one takes over its slot. A workload that is down needs none: it has no
-/// capacity to lose, and would keep the slot from a workload that works.
+/// A workload that is down needs no slot: it has no capacity to lose, and would keep the slot from a workload that works.
 fn needs_slot(restart: &RestartContext, state: &RestartState) -> bool {
-    !restart.resolved.workload.kind().is_batch() && state.active.is_none() && !restart.resolved.is_down()
+    let inherits_slot = state.active.as_ref().is_some_and(|active| transitions::passes_on_slot(restart, active));
+    !restart.resolved.workload.kind().is_batch() && !inherits_slot && !restart.resolved.is_down()
 }

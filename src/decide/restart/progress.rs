@@ -92,6 +92,14 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
         return Some(RestartProgress::Advancing(if is_due { Step::RewriteMarker } else { Step::Wait }));
     }
 
+    // A promoted Rollout is done, but a rollback would put the old pods that it keeps back into service.
+    let only_keeps_old_pods =
+        rollout.ready() >= rollout.wanted && rollout.old.iter().all(|it| resolved.awaits_scale_down(it));
+    if active.method == RestartMethod::Template && workload.status.promoted && only_keeps_old_pods {
+        (active.needs_no_slot, active.failed) = (true, false);
+        return Some(RestartProgress::Advancing(Step::Wait));
+    }
+
     let remaining = rollout.old.len().try_into().unwrap_or(u32::MAX);
     if remaining < active.remaining {
         active.remaining = remaining;
@@ -148,17 +156,13 @@ fn marker_state(restart: &RestartContext, state: &RestartState, timers: &mut Tim
 
 /// A pod is new if this restart created it, or if it started after the change. All other pods are old.
 fn rollout_status<'a>(restart: &RestartContext<'a>, active: &ActiveRestart, sequence: u32) -> RolloutStatus<'a> {
-    let mut rollout = RolloutStatus::new(restart.resolved, |owned| {
+    RolloutStatus::new(restart.resolved, |owned| {
         let is_replacement = match active.method {
             RestartMethod::Template => owned.pod.marker.is_some_and(|marker| marker >= sequence),
             _ => active.predates(owned.pod.meta.created),
         };
         !is_replacement && freshness(owned.pod, &active.change) != Freshness::Fresh
-    });
-    if active.method == RestartMethod::Template {
-        rollout.old.retain(|owned| !restart.resolved.awaits_scale_down(owned));
-    }
-    rollout
+    })
 }
 
 fn is_finished(restart: &RestartContext, active: &ActiveRestart, rollout: &RolloutStatus) -> bool {

@@ -1,7 +1,7 @@
 //! Builds the findings for an active restart that is paused, stalled or reverted.
 
 use super::context::{RestartContext, describe};
-use super::eviction::blocking_pod;
+use super::eviction::{blocking_pod, why_stopped};
 use crate::api::{ActiveRestart, Code, FIELD_MANAGER, Finding, RestartMethod, Severity, text};
 use crate::decide::command::Command;
 use crate::decide::results::Results;
@@ -100,8 +100,16 @@ fn particular_fix(restart: &RestartContext, active: &ActiveRestart, rollout: &Ro
         return Some(format!(
             "A StatefulSet does not replace a pod that is not ready. Delete that pod, so that it starts again with the \
              change: `{}`.",
-            kubectl("delete", pod)
+            // kubectl can wait for ever, because the pod comes back under the same name.
+            kubectl("delete", pod).text("--wait=false")
         ));
+    }
+    let is_evicting = active.method == RestartMethod::Evict && !restart.resolved.has_unready_pod();
+    if let Some(why) =
+        why_stopped(restart).filter(|_| is_evicting && rollout.old.iter().any(|it| !it.pod.meta.deleting))
+    {
+        let command = switch_to_evictions(restart.ctx, restart.resolved);
+        return Some(format!("No further pod is evicted, because {why}. To evict regardless, run `{command}`."));
     }
     let terminating = rollout.old.iter().find(|owned| is_stuck_terminating(restart, owned))?;
     (rollout.ready() == rollout.new.len()).then(|| {

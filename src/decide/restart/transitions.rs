@@ -48,7 +48,8 @@ pub fn activate(
     let unfinished = unfinished.as_deref();
     change.env_only &= unfinished.is_none_or(|unfinished| unfinished.change.env_only);
     // While pods stay unready, a further change is no progress. Otherwise frequent changes would hide a stuck restart.
-    let struggling = unfinished.filter(|_| resolved.live_pods().any(|owned| !owned.pod.ready));
+    let struggling = unfinished.filter(|_| resolved.has_unready_pod());
+    let continued = unfinished.filter(|unfinished| passes_on_slot(restart, unfinished));
     let template_works = resolved.live_pods().any(|owned| resolved.has_current_template(owned) && owned.pod.ready);
     let cause = |source: &LocalId| (InputId::Whole(source.clone()), current.content_of(restart, source));
     let causes = sources_of(&inputs).into_iter().take(MAX_CAUSES).map(cause).collect();
@@ -67,10 +68,17 @@ pub fn activate(
         remaining: resolved.pods.len().try_into().unwrap_or(u32::MAX),
         advanced: struggling.map_or(now, |unfinished| unfinished.advanced),
         was_failing: !template_works && unfinished.is_none_or(|unfinished| unfinished.was_failing),
-        first_started: unfinished.map(|unfinished| unfinished.first_started.unwrap_or(unfinished.started)),
-        needs_no_slot: unfinished.map_or(resolved.is_down(), |unfinished| unfinished.needs_no_slot),
+        first_started: continued.map(|unfinished| unfinished.first_started.unwrap_or(unfinished.started)),
+        needs_no_slot: continued.map_or(resolved.is_down(), |unfinished| unfinished.needs_no_slot),
         ..ActiveRestart::default()
     }));
+}
+
+/// Whether a restart that supersedes `unfinished` takes over what is left of its slot, and needs none of its own. That
+/// lets a corrected value reach a stuck rollout at once, and keeps frequent changes from renewing a slot.
+pub fn passes_on_slot(restart: &RestartContext, unfinished: &ActiveRestart) -> bool {
+    let expiry = unfinished.slot_expiry(restart.ctx.settings.restarts.rollout_slot_timeout);
+    expiry > Some(restart.ctx.now) || restart.resolved.has_unready_pod()
 }
 
 /// The distinct objects that hold `inputs`, which must be sorted.

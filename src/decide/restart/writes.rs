@@ -10,7 +10,7 @@ use crate::decide::action::{Action, EventKind, EventSpec, Write};
 use crate::model::{Digest, Kind, LocalId, Name, View, Workload};
 
 /// The action that writes the marker of the active restart in `next`. If the write succeeds, `next` is stored as the
-/// restart state, and the other fields of the internal state come from `rest`.
+/// restart state, and the other fields of the internal state come from `internal`.
 pub fn mark(restart: &RestartContext, next: RestartState, internal: &InternalState) -> Option<Action> {
     let active = next.active.as_deref()?;
     Some(Action {

@@ -45,6 +45,10 @@ impl ResolvedWorkload<'_> {
         self.workload.status.promoted && self.is_observed() && !owned.current
     }
 
+    pub fn has_unready_pod(&self) -> bool {
+        self.live_pods().any(|owned| !owned.pod.ready)
+    }
+
     /// Whether the workload has been seen to run, and none of its pods is ready.
     pub fn is_down(&self) -> bool {
         let status = &self.workload.status;

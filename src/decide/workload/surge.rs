@@ -16,13 +16,18 @@ pub struct FullTopology<'a> {
     pub domains: usize,
     /// An autoscaler may add a domain.
     pub may_grow: bool,
+    /// There is a schedulable node for each replica, so an evicted pod can be replaced.
+    pub fits_all_replicas: bool,
 }
 
 pub fn full_topology<'a>(ctx: &Context<'a>, workload: View<'a, Workload>) -> Option<FullTopology<'a>> {
     let placement = workload.facts.placement.as_deref().filter(|_| ctx.store.is_known(Kind::Node, ""))?;
     let nodes: Vec<View<Node>> = ctx.store.list(Kind::Node, "").filter(|node| placement.admits(*node)).collect();
     let (key, domains) = occupied_key(placement, &nodes, workload.replicas)?;
-    Some(FullTopology { key, domains, may_grow: key == "kubernetes.io/hostname" && is_autoscaled(ctx, &nodes) })
+    let open: BTreeSet<_> =
+        nodes.iter().filter(|node| !node.is_cordoned).map(|node| node.meta.labels.get(key)).collect();
+    let may_grow = key == "kubernetes.io/hostname" && is_autoscaled(ctx, &nodes);
+    Some(FullTopology { key, domains, may_grow, fits_all_replicas: open.len() >= workload.replicas as usize })
 }
 
 /// Whether a rollout is certain to get stuck, because its surge pod cannot be scheduled.

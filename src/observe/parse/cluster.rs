@@ -14,10 +14,10 @@ pub fn node(json: &Json) -> Node {
         |json: &Json| Taint { key: json["key"].name(), value: json["value"].name(), effect: json["effect"].name() };
     let temporary_prefixes =
         ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/", "ToBeDeletedBy"];
-    let blocks_permanently = |taint: &Taint| {
-        taint.effect != "PreferNoSchedule" && !temporary_prefixes.iter().any(|prefix| taint.key.starts_with(prefix))
-    };
-    Node { taints: json["spec"]["taints"].items().iter().map(taint).filter(blocks_permanently).collect() }
+    let is_temporary = |taint: &Taint| temporary_prefixes.iter().any(|prefix| taint.key.starts_with(prefix));
+    let taints = json["spec"]["taints"].items().iter().map(taint).filter(|taint| taint.effect != "PreferNoSchedule");
+    let (temporary, permanent): (Vec<_>, Vec<_>) = taints.partition(is_temporary);
+    Node { taints: permanent.into(), is_cordoned: json["spec"]["unschedulable"].is_true() || !temporary.is_empty() }
 }
 
 /// Returns `None` unless the Event is a Warning about a secret provider's object, and was not recorded by syncproof.

@@ -90,3 +90,58 @@ fn a_release_that_goes_through_a_moment_without_pods_rolls_once() {
         assert_eq!(world.phase(path), "InSync");
     }
 }
+
+#[test]
+fn an_unready_old_pod_stays_while_a_new_pod_is_unready_too() {
+    let mut world = shop(&[], web().with("/kind", "StatefulSet"));
+    world.pods_start = false;
+    world.set(DB, "password", "bad");
+    world.wait(10);
+    world.put(world.pods(SET).remove(0).with("/status/conditions/0/status", "False"));
+    world.skip(600);
+    assert_eq!(world.writes(SET), ["mark"]);
+    assert!(!world.finding(SET, Code::RestartStuck).fix.contains("kubectl delete"));
+}
+
+#[test]
+fn evictions_begin_with_the_unready_pod_that_a_stateful_set_waits_for() {
+    let mut world = shop(&[], evicting().with("/kind", "StatefulSet").replicas(3));
+    world.controllers_run = false;
+    let pods = world.pods(SET);
+    pods.iter().for_each(|pod| world.start_containers(pod.clone(), false));
+    world.set(DB, "password", "b");
+    world.wait(30);
+    let evicted: Vec<&str> = world.actions.iter().map(|(_, action)| action.target.id.name.as_str()).collect();
+    assert_eq!(evicted, [pods[0].name()]);
+}
+
+#[test]
+fn evictions_that_nobody_asked_for_stop_at_the_last_ready_pod() {
+    let replaced = web()
+        .annotation("argocd.argoproj.io/tracking-id", "shop:apps/Deployment:ns/web")
+        .annotation("argocd.argoproj.io/sync-options", "Replace=true");
+    let mut world = shop(&[], replaced);
+    world.set(DB, "password", "b");
+    world.wait(5);
+    world.put(world.get(WEB).replicas(1));
+    world.wait(5);
+    world.skip(600);
+    assert_eq!(world.writes(WEB), ["evict"]);
+    assert!(world.finding(WEB, Code::RestartStuck).fix.contains("fewer than two ready replicas"));
+}
+
+#[test]
+fn a_healthy_workload_whose_last_restart_never_ended_needs_a_slot_again() {
+    let mut world = shop(&["--max-concurrent-rollouts=1"], web());
+    let stuck = world.pods(WEB).remove(0);
+    leave_terminating(&mut world, stuck);
+    world.put(deployment("other").opted_in().env_from("ConfigMap/app"));
+    world.wait(5);
+    world.set(DB, "password", "b");
+    world.wait(30);
+    world.skip(600);
+    world.pods_start = false;
+    world.set("ConfigMap/app", "k", "b");
+    world.wait(10);
+    assert_eq!(world.restarts(WEB) + world.restarts("Deployment/other"), 2);
+}

@@ -103,7 +103,11 @@ fn the_old_pods_that_a_promoted_rollout_keeps_do_not_make_it_stuck() {
     let mut world = with_both_versions();
     world.patch(ROLLOUT, json!({ "status": { "stableRS": world.get(ROLLOUT)["status"]["currentPodHash"] } }));
     world.skip(3600);
-    assert_eq!((world.phase(ROLLOUT), world.codes(ROLLOUT)), ("InSync".into(), vec![]));
+    assert_eq!((world.phase(ROLLOUT), world.codes(ROLLOUT)), ("Rolling/Template".into(), vec![]));
+    let kept = world.pods(ROLLOUT).into_iter().filter(|pod| pod["saw"][DB]["password"] == "a");
+    kept.for_each(|pod| world.remove_pod(&pod));
+    world.wait(1);
+    assert_eq!(world.phase(ROLLOUT), "InSync");
 }
 
 #[test]
