@@ -118,11 +118,12 @@ impl Workloads {
 
     /// The workloads that were rotated and have a pod without the latest value.
     pub fn stale(&self) -> Vec<(&Namespace, String)> {
-        let changed = self.each().filter(|(_, workload)| workload.rotations > 0);
-        let ids = changed.map(|(ns, workload)| (ns, format!("deployment/{}", workload.name), &workload.value));
-        ids.filter(|(ns, id, value)| ns.pod_env(id, "PASSWORD") != [value.as_str()])
-            .map(|(ns, id, _)| (ns, id))
-            .collect()
+        let pods: Vec<Value> = self.namespaces.iter().flat_map(|ns| ns.list("pod")).collect();
+        let is_stale = |(ns, workload): &(&Namespace, &Workload)| {
+            let own = pods.iter().filter(|pod| pod["metadata"]["labels"]["app"] == workload.name);
+            workload.rotations > 0 && own.map(|pod| ns.env_of(pod, "PASSWORD")).ne([workload.value.as_str()])
+        };
+        self.each().filter(is_stale).map(|(ns, workload)| (ns, format!("deployment/{}", workload.name))).collect()
     }
 
     /// Waits for the values to arrive, and counts the restarts since the last count.

@@ -16,7 +16,8 @@ use super::credentials::{self, Token};
 
 const PING_AFTER: Duration = Duration::from_secs(20);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
-/// How much of a response is buffered before it is read.
+/// How much of a response is buffered before it is read. At 1 MiB a start is a tenth faster, and a relist can take
+/// several megabytes more.
 const STREAM_WINDOW: u32 = 128 * 1024;
 /// Larger than the windows of all streams together, so that lists which wait to be read cannot block a watch.
 const CONNECTION_WINDOW: u32 = 64 * STREAM_WINDOW;

@@ -8,6 +8,7 @@ use crate::decide::results::Results;
 use crate::decide::window::Window;
 use crate::decide::workload::pattern::Pattern;
 use crate::decide::workload::reloader::{RELOADER_KINDS, keys_for};
+use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{Kind, Object, Relation, StringMap, Workload};
 
 type Check = Result<(), String>;
@@ -36,6 +37,22 @@ pub fn check(ctx: &Context, subject: &Object, results: &mut Results) {
         let message = format!("The annotation {key} on {} is not used: {fault}.", meta.id);
         let evidence = (value != StringMap::TOO_LONG).then(|| format!("{key}: {:?}", text::clip(value, 200)));
         results.add(Finding::about(&meta.id, Code::AnnotationInvalid, Severity::Warning, message).evidence(evidence));
+    }
+}
+
+/// Reports a named list whose regular expressions are not run, because the namespace has too many names for them.
+pub fn check_cost(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
+    let (Some(policy), id) = (&resolved.policy, resolved.workload.id()) else { return };
+    for kind in RELOADER_KINDS {
+        if Pattern::are_too_costly(&policy.rule(kind).named, ctx.store, kind, &id.namespace) {
+            let key = keys_for(kind, &ctx.settings.selection.keys)[1];
+            let message = format!(
+                "The regular expressions in the annotation {key} on {id} are not used: running them on every {kind} of \
+                 the namespace would take too long."
+            );
+            let fix = "Begin or end each expression with plain text, or list the objects by name.";
+            results.add(Finding::about(id, Code::AnnotationInvalid, Severity::Warning, message).fix(fix));
+        }
     }
 }
 

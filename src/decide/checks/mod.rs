@@ -40,6 +40,7 @@ pub fn run(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload>,
     }
     if let Some(resolved) = resolved {
         missing::check_workload(ctx, resolved, results);
+        annotations::check_cost(ctx, resolved, results);
         old_config::check(ctx, resolved, results);
         restartable::check(ctx, resolved, results);
         unobservable::check_workload(ctx, resolved, results);

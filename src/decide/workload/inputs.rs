@@ -9,12 +9,12 @@ use compact_str::ToCompactString;
 use jiff::Timestamp;
 
 use super::opt_in::RestartPolicy;
+use super::pattern::Pattern;
 use super::reloader::RELOADER_KINDS;
 use super::resolve::ResolvedWorkload;
 use crate::api::{Baseline, BaselineEntry, Fingerprint, InputId, RestartState};
 use crate::decide::context::Context;
 use crate::decide::key_vault::rotation_proxy;
-use crate::model::name_list::literal_prefix;
 use crate::model::{ConfigObject, Delivery, Digest, Kind, LocalId, Lookup, Name, View};
 
 /// If a workload reads more keys than this from one object, the keys share one fingerprint. This bounds the report's
@@ -195,9 +195,9 @@ pub fn named_sources(
     let existed = state.baseline.iter().filter(|(_, entry)| !entry.is_absent()).filter_map(|(id, _)| id.source());
     let in_baseline: Vec<&str> =
         existed.filter(|source| source.kind == kind).map(|source| source.name.as_str()).collect();
-    for pattern in rule.named.iter().filter(|pattern| !pattern.is_plain()) {
-        let existing = ctx.store.with_prefix(kind, namespace, literal_prefix(pattern.text));
-        let candidates = existing.map(|object| object.meta.id.name.as_str()).chain(in_baseline.iter().copied());
+    let skips_regexes = Pattern::are_too_costly(&rule.named, ctx.store, kind, namespace);
+    for pattern in rule.named.iter().filter(|it| if it.is_regex() { !skips_regexes } else { !it.is_plain() }) {
+        let candidates = pattern.candidates(ctx.store, kind, namespace).chain(in_baseline.iter().copied());
         names.extend(candidates.filter(|name| pattern.matches(name)).map(Name::from));
     }
     names

@@ -136,3 +136,16 @@ fn exclusions_that_are_too_long_to_read_exclude_every_object_of_their_kind() {
         assert_eq!(world.restarts(WEB), restarts);
     }
 }
+
+#[test]
+fn expressions_that_would_take_too_long_on_the_namespaces_names_are_reported_and_not_run() {
+    for (pattern, is_reported) in [("(.*){70}x.*", true), ("other-(.*){70}x.*", false), (".*x.*", false)] {
+        let mut world = shop(&[], deployment("web"));
+        (0..130).for_each(|n| world.apply(secret(&format!("{n:0>250}"), &[])));
+        world.put(world.get(WEB).annotation(LIST, &format!("db,{}", [pattern; 4].join(","))));
+        assert_eq!(world.codes(WEB), Vec::from_iter(is_reported.then_some(Code::AnnotationInvalid)), "{pattern}");
+        world.set(DB, "password", "b");
+        world.wait(5);
+        assert_eq!(world.restarts(WEB), 1);
+    }
+}

@@ -26,11 +26,15 @@ impl Namespace {
     /// The value that each of the workload's pods got for a variable from a Secret or ConfigMap when it started.
     #[track_caller]
     pub fn pod_env(&self, id: &str, variable: &str) -> Vec<String> {
-        let read = |pod: &Value| match &self.cluster.kubelet {
+        self.pods(id).iter().map(|pod| self.env_of(pod, variable)).collect()
+    }
+
+    #[track_caller]
+    pub fn env_of(&self, pod: &Value, variable: &str) -> String {
+        match &self.cluster.kubelet {
             Some(kubelet) => kubelet.environment(pod).and_then(|mut all| all.remove(variable)).unwrap_or_default(),
             None => self.kubectl(&["exec", pod.name(), "--", "sh", "-c", &format!("printf %s \"${variable}\"")]).ok(),
-        };
-        self.pods(id).iter().map(read).collect()
+        }
     }
 
     /// A Deployment's ReplicaSets, or the ControllerRevisions of another workload.
