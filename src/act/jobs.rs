@@ -13,8 +13,8 @@ use crate::decide::action::WriteTarget;
 const GENERATED_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
 
-/// A label or annotation whose key contains one of these makes a controller act on the Job. Kueue, for one, would start a
-/// suspended Job.
+/// A label or annotation whose key contains one of these makes a controller act on the Job. Kueue, for one, would start
+/// a suspended Job.
 const ACTIVE_KEYS: [&str; 6] =
     ["argocd.argoproj.io/", "helm.sh/", "kubectl.kubernetes.io/", "kueue.x-k8s.io/", reloader::DOMAIN, PREFIX];
 
@@ -61,7 +61,8 @@ impl Writer {
         });
         // The backup Job has no owner, which would adopt it. It has the Job's other metadata, which an admission policy
         // may require.
-        let mut metadata = json!({ "name": backup, "labels": inert(&metadata["labels"]), "annotations": inert(&metadata["annotations"]) });
+        let (labels, copied) = (inert(&metadata["labels"]), inert(&metadata["annotations"]));
+        let mut metadata = json!({ "name": backup, "labels": labels, "annotations": copied });
         json_patch::merge(&mut metadata["annotations"], &annotations);
         self.create_job(job, metadata, reusable_spec(&live, true)).await?;
         self.delete(&job.url(), &job.uid).await

@@ -143,8 +143,8 @@ impl Lister {
         mut each: impl FnMut(&Json),
     ) -> Result<Position, ApiError> {
         if self.precedes_watch {
-            // Close an HTTP/1 connection after the page. Its buffers grow to fit a large page, and a watch that reused the
-            // connection would never free them.
+            // Close an HTTP/1 connection after the page. Its buffers grow to fit a large page, and a watch that reused
+            // the connection would never free them.
             request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         let mut body = with_timeout(PAGE_TIMEOUT, open(&self.client, request)).await?;

@@ -55,8 +55,8 @@ pub enum ImageRole {
 }
 
 impl<'a> View<'a, Workload> {
-    /// The container of a long-lived workload whose name ends the workload's name, or else its first container. Sidecars
-    /// are left out because they are shared tools with their own versions.
+    /// The container of a long-lived workload whose name ends the workload's name, or else its first container.
+    /// Sidecars are left out because they are shared tools with their own versions.
     pub fn main_container(self) -> Option<&'a Container> {
         let mut regular = self.facts.template.containers.iter().filter(|it| !it.init && !self.kind().is_batch());
         regular.clone().find(|it| self.name().ends_with(it.name.as_str())).or(regular.next())

@@ -70,7 +70,8 @@ pub struct Options {
     #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = parse_switch)]
     pub leader_elect: bool,
 
-    /// How long other replicas wait for a leader that has stopped renewing. The leader stops acting after two thirds of this
+    /// How long other replicas wait for a leader that has stopped renewing. The leader stops acting after two thirds of
+    /// this
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = at_least_a_second)]
     pub lease_duration: SignedDuration,
 

@@ -80,7 +80,8 @@ impl WatchHandler for ReportWatch {
     fn set_status(&self, status: CacheStatus) {
         let state = &mut *self.cluster.state.lock();
         let previous = state.reports.status_of(&self.scope);
-        // Reconciles wait for reports that are syncing, so reports that cannot be read keep their status while retrying.
+        // Reconciles wait for reports that are syncing, so reports that cannot be read keep their status while
+        // retrying.
         if status == previous || (status == CacheStatus::Syncing && previous != CacheStatus::Synced) {
             return;
         }

@@ -51,7 +51,8 @@ impl RestartState {
         self.pending.is_some() || self.active.is_some()
     }
 
-    /// Makes `fingerprints` the baseline, because the pods have the pending change or are getting it. Returns that change.
+    /// Makes `fingerprints` the baseline, because the pods have the pending change or are getting it. Returns that
+    /// change.
     pub fn rebase(&mut self, fingerprints: &Baseline) -> Option<Box<PendingRestart>> {
         self.baseline = fingerprints.clone();
         let pending = self.pending.take()?;

@@ -32,8 +32,8 @@ impl<'a> SameApp<'a> {
         self.apps.iter().flat_map(|app| app.facts.namespaces()).chain([self.workload.namespace()]).collect()
     }
 
-    /// A workload with the same tracking mark counts too, but only in the same namespace. That covers the hook Jobs that
-    /// the app does not list, and the workloads of an app that is in another cluster.
+    /// A workload with the same tracking mark counts too, but only in the same namespace. That covers the hook Jobs
+    /// that the app does not list, and the workloads of an app that is in another cluster.
     pub fn includes(&self, other: View<Workload>) -> bool {
         let has_same_mark = || {
             (self.apps.is_empty() || other.kind() == Kind::Job)

@@ -52,8 +52,8 @@ pub fn why_stopped(restart: &RestartContext) -> Option<&'static str> {
     why_not_evict(restart).filter(|_| restart.policy.method != RestartMethod::Evict)
 }
 
-/// How many pods must exist before another is evicted. A DaemonSet cannot replace a pod that is stuck terminating, as on
-/// a dead node, and its own rollout goes on without that pod as far as `maxUnavailable` allows.
+/// How many pods must exist before another is evicted. A DaemonSet cannot replace a pod that is stuck terminating, as
+/// on a dead node, and its own rollout goes on without that pod as far as `maxUnavailable` allows.
 fn pods_to_expect(restart: &RestartContext, active: &ActiveRestart) -> usize {
     let (resolved, workload) = (restart.resolved, restart.resolved.workload);
     let tolerated = match workload.update {

@@ -56,8 +56,8 @@ fn pods_are_fresh(restart: &RestartContext, pending: &PendingRestart) -> bool {
     }
 }
 
-/// Whether a promoted Rollout has the change in all pods that get traffic. The change stays pending until its other pods
-/// are gone, because a rollback would put them back into service.
+/// Whether a promoted Rollout has the change in all pods that get traffic. The change stays pending until its other
+/// pods are gone, because a rollback would put them back into service.
 pub fn only_awaits_scale_down(restart: &RestartContext, pending: &PendingRestart) -> bool {
     let resolved = restart.resolved;
     let (retired, serving): (Vec<&OwnedPod>, Vec<_>) =

@@ -111,7 +111,8 @@ fn of_pending_change(
     }
 }
 
-/// A workload that is down needs no slot: it has no capacity to lose, and would keep the slot from a workload that works.
+/// A workload that is down needs no slot: it has no capacity to lose, and would keep the slot from a workload that
+/// works.
 fn needs_slot(restart: &RestartContext, state: &RestartState) -> bool {
     let inherits_slot = state.active.as_ref().is_some_and(|active| transitions::passes_on_slot(restart, active));
     !restart.resolved.workload.kind().is_batch() && !inherits_slot && !restart.resolved.is_down()

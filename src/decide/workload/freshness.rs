@@ -51,8 +51,8 @@ impl ResolvedWorkload<'_> {
         self.pods.iter().map(|owned| owned.pod.meta.created).chain(self.latest_run).max().unwrap_or_default()
     }
 
-    /// If some pods are dated in the future, because a clock was ahead: the creation times on both sides of `now`. A pod
-    /// that is later found between the two is new, although it is not the newest.
+    /// If some pods are dated in the future, because a clock was ahead: the creation times on both sides of `now`. A
+    /// pod that is later found between the two is new, although it is not the newest.
     pub fn time_without_pods(&self, now: Timestamp) -> Option<Range<Timestamp>> {
         let created = || self.pods.iter().map(|owned| owned.pod.meta.created).chain(self.latest_run);
         let end = created().filter(|at| *at > now + CLOCK_TOLERANCE).min()?;

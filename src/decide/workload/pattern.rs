@@ -11,7 +11,8 @@ const MOST_REGEXES: usize = 32;
 const SIZE_LIMIT: usize = 64 * 1024;
 const SMALL: usize = 1024;
 const SIZE_LIMIT_OF_ONE: usize = 16 * 1024;
-/// Limits the size of each expression times the length of the names that it is run on. It is about half a second's work.
+/// Limits the size of each expression times the length of the names that it is run on. It is about half a second's
+/// work.
 const WORK_LIMIT: usize = 2_000_000_000;
 
 #[derive(Debug)]
