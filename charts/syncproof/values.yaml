@@ -51,6 +51,17 @@ argocd:
   namespaces: [argocd, argo-cd, openshift-gitops]
   # Additional names or server URLs by which Argo CD knows this cluster.
   localCluster: []
+  # The URL of argocd-server, such as https://argocd-server.argocd.svc. With it, the operator proves pending hooks and
+  # stale renders. See docs/argocd.md.
+  server: ""
+  # A Secret in the release's namespace with an Argo CD token that may get applications. Required with `server`.
+  tokenSecret:
+    name: ""
+    key: token
+  # A ConfigMap in the release's namespace with the PEM certificates to trust for `server`.
+  caConfigMap:
+    name: ""
+    key: ca.crt
 # Override the severity of a finding code everywhere, such as {ImageSkew: info}.
 severities: {}
 # How long a workload's Secrets and ConfigMaps must be unchanged before it restarts.
@@ -156,7 +167,7 @@ networkPolicy:
   # The API server's addresses, as NetworkPolicy peers. If empty, any address is allowed on apiServerPorts.
   apiServerTo: []
   apiServerPorts: [443, 6443]
-  # Additional egress rules, such as for the receiver of notifications. DNS is always allowed.
+  # Additional egress rules, such as for argocd-server or the receiver of notifications. DNS is always allowed.
   extraEgress: []
 
 nameOverride: ""

@@ -1,8 +1,11 @@
-.PHONY: bench soak soak-short fuzz
+.PHONY: bench bench-check soak soak-short fuzz
 
 # `make bench ARGS='memory --scale 0.1'`; see benches/README.md, or ARGS=--help.
 bench:
 	cargo bench --locked --bench scale --config 'target."cfg(unix)".runner = ["$(CURDIR)/hack/bench"]' -- $(ARGS)
+
+bench-check:
+	PATH=$$(hack/tools helm kubectl) && cargo bench --locked --bench check
 
 # The soak test uses the debug build, in which an arithmetic overflow panics.
 soak:

@@ -8,11 +8,16 @@ use crate::client::error::ApiError;
 use crate::client::request::get;
 use crate::client::writer::Writer;
 use crate::decide::action::{SyncRequest, WriteTarget};
-use crate::model::{OPERATION_MARKER, REFRESH};
+use crate::model::{HYDRATE, OPERATION_MARKER, REFRESH};
 
 impl Writer {
     pub(super) async fn hard_refresh(&self, app: &WriteTarget) -> Result<(), ApiError> {
-        self.patch_if_unchanged(app, |_| json!({ "metadata": { "annotations": { REFRESH: "hard" } } })).await
+        let patch = |live: &Value| {
+            // As Argo CD's own hard refresh does, also ask the source hydrator to look for a new commit.
+            let hydrate = live["spec"]["sourceHydrator"].is_object().then_some((HYDRATE, "hard"));
+            json!({ "metadata": { "annotations": Value::from_iter([(REFRESH, "hard")].into_iter().chain(hydrate)) } })
+        };
+        self.patch_if_unchanged(app, patch).await
     }
 
     /// Starts a sync and clears `status.operationState`, as Argo CD's own API server does. Argo CD up to 3.5 merges a

@@ -3,9 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::snapshot::EvaluatedSnapshot;
 use crate::api::{Code, Finding, Severity, Status, text};
-use crate::model::Id;
 
 pub struct Problem<'a> {
     /// The severity of the worst finding among the cause and its effects.
@@ -23,27 +21,30 @@ pub struct Group<'a> {
 #[derive(Clone, Copy)]
 pub struct Occurrence<'a> {
     pub finding: &'a Finding,
-    pub subject: &'a Id,
+    /// The finding in the same report that explains this one.
+    cause: Option<Code>,
     /// The app that manages the subject. Empty if there is none.
     pub app: &'a str,
 }
 
 /// Groups the reports' findings into problems, sorted worst first and then by position in the chain from Git to pod.
-pub fn group<'a>(snapshot: &EvaluatedSnapshot, reports: &[(&'a Id, &'a Status)]) -> Vec<Problem<'a>> {
-    let mut occurrences: Vec<Occurrence> = reports
-        .iter()
-        .flat_map(|(subject, status)| {
-            status.own_findings().map(|finding| Occurrence { finding, subject, app: &status.application })
+pub fn group<'a>(statuses: impl IntoIterator<Item = &'a Status>) -> Vec<Problem<'a>> {
+    let occurrences = |status: &'a Status| {
+        let cause = |finding: &Finding| finding.code.cause_among(&status.findings);
+        status.own_findings().map(move |finding| Occurrence {
+            finding,
+            cause: cause(finding),
+            app: &status.application,
         })
-        .collect();
+    };
+    let mut occurrences: Vec<Occurrence> = statuses.into_iter().flat_map(occurrences).collect();
     occurrences.sort_by(|a, b| a.finding.rank().cmp(&b.finding.rank()));
     occurrences.dedup_by(|a, b| a.finding.rank() == b.finding.rank());
 
     let mut by_cause: BTreeMap<Code, BTreeMap<Code, Vec<Occurrence>>> = BTreeMap::new();
     let present: BTreeSet<Code> = occurrences.iter().map(|occurrence| occurrence.finding.code).collect();
     for occurrence in occurrences {
-        let cause =
-            cause_of(snapshot, &occurrence).filter(|cause| present.contains(cause)).unwrap_or(occurrence.finding.code);
+        let cause = occurrence.cause.filter(|cause| present.contains(cause)).unwrap_or(occurrence.finding.code);
         by_cause.entry(cause).or_default().entry(occurrence.finding.code).or_default().push(occurrence);
     }
     let problem = |(code, mut groups): (Code, BTreeMap<Code, Vec<Occurrence<'a>>>)| {
@@ -58,10 +59,6 @@ pub fn group<'a>(snapshot: &EvaluatedSnapshot, reports: &[(&'a Id, &'a Status)])
     let mut problems: Vec<Problem> = by_cause.into_iter().filter_map(problem).collect();
     problems.sort_by_key(|problem| Reverse(problem.severity));
     problems
-}
-
-fn cause_of(snapshot: &EvaluatedSnapshot, effect: &Occurrence) -> Option<Code> {
-    effect.finding.code.cause_among(&snapshot.reports.get(effect.subject)?.findings)
 }
 
 impl<'a> Group<'a> {

@@ -2,6 +2,7 @@
 
 pub mod causes;
 pub mod chain;
+pub mod check;
 pub mod locate;
 pub mod snapshot;
 pub mod sync_result;

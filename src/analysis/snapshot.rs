@@ -1,17 +1,17 @@
 //! Evaluates every subject in a snapshot, for the one-shot commands.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::api::{Code, ConditionStatus, Finding, Reason, Status, Unchecked};
+use crate::api::{Code, ConditionStatus, Coverage, Finding, Reason, Status, Unchecked};
 use crate::config::Settings;
 use crate::decide::command::with_cluster_flags;
 use crate::decide::context::Context;
-use crate::decide::evaluate::{adjust_severity, evaluate};
+use crate::decide::evaluate::{Evaluation, adjust_severity, evaluate, evaluate_manifest};
 use crate::decide::requeue::subjects_in;
-use crate::model::{Application, Id, Kind, Meta, Store};
+use crate::model::{Application, ConfigObject, Id, Kind, Meta, Object, Store};
 use crate::observe::parse::report::StoredReport;
 use crate::observe::snapshot::contents::Snapshot;
 
@@ -24,19 +24,50 @@ pub struct EvaluatedSnapshot {
     /// The operator's own reports about objects that still exist.
     pub stored: BTreeMap<Id, Status>,
     pub gaps: Vec<String>,
+    /// The objects that are manifests from Git.
+    pub manifests: BTreeSet<Id>,
+    /// The workloads whose pods are older than a write, and for which only the operator's report says that no value
+    /// changed. It is not known whether that report is up to date.
+    pub unconfirmed: BTreeSet<Id>,
 }
 
 impl Snapshot {
     pub fn evaluate(self, now: Timestamp) -> EvaluatedSnapshot {
-        let Self { store, settings, stored, gaps } = self;
+        let Self { store, settings, stored, gaps, coverage, manifests } = self;
         let current = |report: &StoredReport| {
             store.object(&report.subject).is_some_and(|subject| subject.meta.uid == report.subject_uid)
         };
         let stored: BTreeMap<Id, Status> =
             stored.into_iter().filter(current).filter_map(|report| Some((report.subject, report.status?))).collect();
 
-        let reports = evaluate_all(&store, &stored, &settings, now);
-        EvaluatedSnapshot { store, settings, now, reports, stored, gaps }
+        let (mut reports, mut unconfirmed) = (stored.clone(), BTreeSet::new());
+        let for_manifests = Settings { without_cluster: true, ..(*settings).clone() };
+        for subject in evaluation_order(&store) {
+            let id = &subject.meta.id;
+            let ctx = Context { store: &store, reports: &reports, settings: &settings, now };
+            let Evaluation { mut status, needs_report, .. } = match manifests.contains(id) {
+                true => evaluate_manifest(&Context { settings: &for_manifests, ..ctx }, subject, None),
+                false => evaluate(&ctx, subject, &|| true),
+            };
+            // Only the operator knows the state of a restart.
+            status.restart = None;
+            if let Some(stored) = stored.get(id) {
+                let is_current = coverage.as_ref().map(|all| is_covered(&ctx, subject, all));
+                // Prefer the operator's result. It compares content, while a snapshot can only guess from timestamps.
+                let is_guess = |finding: &mut Finding| !finding.inherited && finding.code == Code::PodsRunOldConfig;
+                let is_overruled = stored.internal.workload.is_some() && is_current != Some(false);
+                if is_overruled && status.findings.extract_if(.., is_guess).count() > 0 && is_current.is_none() {
+                    unconfirmed.insert(id.clone());
+                }
+                status = merge_stored_report(&ctx, &subject.meta, status, stored);
+            }
+            if needs_report || !status.findings.is_empty() {
+                reports.insert(id.clone(), status);
+            } else {
+                reports.remove(id);
+            }
+        }
+        EvaluatedSnapshot { store, settings, now, reports, stored, gaps, manifests, unconfirmed }
     }
 }
 
@@ -61,44 +92,28 @@ impl EvaluatedSnapshot {
     }
 }
 
-/// Returns the status of each subject that should have a report. `stored` holds the operator's reports, if any.
-pub fn evaluate_all(
-    store: &Store,
-    stored: &BTreeMap<Id, Status>,
-    settings: &Settings,
-    now: Timestamp,
-) -> BTreeMap<Id, Status> {
-    let mut reports = stored.clone();
+/// Apps go first, because other objects read their app's internal state. Apps then come twice more, to inherit the
+/// findings of their objects and of their child apps.
+pub fn evaluation_order(store: &Store) -> Vec<&Object> {
     let all = store.namespaces().flat_map(|namespace| subjects_in(store, namespace));
     let (apps, others): (Vec<Id>, Vec<Id>) = all.partition(|subject| subject.kind == Kind::Application);
-    // The order matters. Apps go first, because other objects read their app's internal state. Apps then run twice
-    // more, to inherit the findings of their objects and of their child apps.
-    for subject in [&apps, &others, &apps, &apps].into_iter().flatten().filter_map(|id| store.object(id)) {
-        let id = &subject.meta.id;
-        let ctx = Context { store, reports: &reports, settings, now };
-        let evaluation = evaluate(&ctx, subject, &|| true);
-        let status = match stored.get(id) {
-            Some(stored) => merge_stored_report(&ctx, &subject.meta, evaluation.status, stored),
-            // Only the operator knows the state of a restart.
-            None => Status { restart: None, ..evaluation.status },
-        };
-        if evaluation.needs_report || !status.findings.is_empty() {
-            reports.insert(id.clone(), status);
-        } else {
-            reports.remove(id);
-        }
-    }
-    reports
+    [&apps, &others, &apps, &apps].into_iter().flatten().filter_map(|id| store.object(id)).collect()
+}
+
+/// Whether an operator says that the subject's report reflects the latest write to what its pods read.
+fn is_covered(ctx: &Context, subject: &Object, coverage: &[Coverage]) -> bool {
+    let namespace = &subject.meta.id.namespace;
+    let owner = subject.view().and_then(|workload| ctx.store.template_owner(workload));
+    let written = owner.into_iter().flat_map(|owner| &owner.facts.template.references).filter_map(|reference| {
+        ctx.store.get::<ConfigObject>(&reference.source.within(namespace))?.written(reference.key.as_deref())
+    });
+    written.max().is_none_or(|written| coverage.iter().any(|coverage| coverage.includes(namespace, written)))
 }
 
 /// Adds to a fresh status the findings and state that only the operator can know. Everything else comes from the fresh
 /// status, because the stored report may be stale.
 fn merge_stored_report(ctx: &Context, subject: &Meta, fresh: Status, stored: &Status) -> Status {
     let mut findings = fresh.findings.clone();
-    if stored.internal.workload.is_some() {
-        // Prefer the operator's result. The operator compares content, while a snapshot can only guess from timestamps.
-        findings.retain(|finding| finding.inherited || finding.code != Code::PodsRunOldConfig);
-    }
     for recorded in stored.own_findings().filter(|finding| finding.code.entry().needs_history) {
         let is_guess =
             recorded.code == Code::PodsRunOldConfig && !recorded.alerts() && stored.internal.workload.is_none();

@@ -4,17 +4,35 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use strum::VariantArray;
 
+use super::snapshot::EvaluatedSnapshot;
 use crate::api::{Reason, Status, text};
 use crate::model::{CacheStatus, Id, Kind, Store};
 
 /// Returns one sentence for each thing that could not be checked.
-pub fn describe(store: &Store, reports: &[(&Id, &Status)], from_files: bool) -> Vec<String> {
-    let mut sentences = if from_files { absent_from_dump(store) } else { failed_lists(store) };
+pub fn describe(snapshot: &EvaluatedSnapshot, reports: &[(&Id, &Status)], from_files: bool) -> Vec<String> {
+    let (store, manifests) = (&snapshot.store, &snapshot.manifests);
+    let mut objects =
+        store.namespaces().flat_map(|it| Kind::VARIANTS.iter().flat_map(move |kind| store.objects(*kind, it)));
+    let mut sentences = match from_files {
+        true if !manifests.is_empty() && objects.all(|object| manifests.contains(&object.meta.id)) => Vec::new(),
+        true => absent_from_dump(store),
+        false => failed_lists(store),
+    };
+    if !manifests.is_empty() {
+        sentences.push(format!(
+            "The files have {} with no status, as in Git. What only a cluster knows was not checked for those, and \
+             nothing was rendered. For files from Git, run `syncproof check`.",
+            text::count(manifests.len(), "manifest")
+        ));
+    }
 
     let mut subjects: BTreeMap<&str, BTreeSet<&Id>> = BTreeMap::new();
     for (id, status) in reports {
         // Skip these reasons: `sentences` already names the kinds that could not be listed.
         let left_out = [Reason::Forbidden, Reason::Unavailable].map(Reason::name);
+        if manifests.contains(id) {
+            continue;
+        }
         for gap in status.unchecked().filter(|gap| !left_out.contains(&gap.reason.as_str())) {
             let message = match gap.reason.as_str() {
                 reason if reason == Reason::RemoteCluster.name() && !from_files => {

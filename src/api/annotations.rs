@@ -20,6 +20,10 @@ pub const REPLACES_UID: &str = "syncproof.dev/replaces-uid";
 /// On a backup Job: the metadata to restore on the re-created Job.
 pub const ORIGINAL: &str = "syncproof.dev/original";
 
+/// The annotations that users set.
+pub const SETTINGS: [&str; 9] =
+    [RESTART, RESTART_STRATEGY, RESTART_WINDOW, QUIET_PERIOD, HOLDS, PAUSE, MUTE, REPAIR, RENDER_STABLE];
+
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub mod reloader {
@@ -32,5 +36,7 @@ pub mod reloader {
     pub const EXCLUDE_CLASSES: &str = "secretproviderclasses.exclude.reloader.stakater.com/reload";
     pub const ROLLOUT_STRATEGY: &str = "reloader.stakater.com/rollout-strategy";
     pub const LAST_RELOADED_FROM: &str = "reloader.stakater.com/last-reloaded-from";
+    pub const FIXED_KEYS: [&str; 6] =
+        [CLASS_AUTO, CLASS_LIST, EXCLUDE_CONFIGMAPS, EXCLUDE_SECRETS, EXCLUDE_CLASSES, ROLLOUT_STRATEGY];
     pub const VARIABLE_PREFIX: &str = "STAKATER_";
 }

@@ -51,6 +51,8 @@ pub enum Code {
     RolloutIncomplete,
     ReplicaDigestsDiverge,
     ImageSkew,
+    RenderStale,
+    HookPending,
     RefreshOverdue,
     MutableImageTag,
     RevisionUnconfirmed,
@@ -132,7 +134,7 @@ impl Code {
                 condition: ConditionType::SyncBlocked,
                 reported_when: "The last-applied annotation of a custom resource holds `resourceVersion`, usually \
                     because someone applied an export. Every later client-side apply is refused. Critical once a \
-                    sync has failed on it.",
+                    sync has failed on it. `check` reports a manifest of any kind that has `resourceVersion`.",
                 not_reported_when: "For built-in kinds, which accept such an apply, or for the copy of the annotation \
                     on a Secret that a secret provider writes.",
                 fix: "Run `syncproof repair`, or start the operator with `--repair=last-applied`. \
@@ -389,8 +391,8 @@ impl Code {
             },
             Code::AnnotationInvalid => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "A syncproof or Reloader annotation is malformed, is past a size limit, or is in a \
-                    place where it has no effect.",
+                reported_when: "A syncproof or Reloader annotation is malformed or misspelt, is past a size limit, or \
+                    is in a place where it has no effect.",
                 not_reported_when: "If the annotation is valid, even if it names a Secret or ConfigMap that does not \
                     exist yet.",
                 fix: "Correct or move the annotation.",
@@ -433,7 +435,7 @@ impl Code {
             Code::ImageSkew => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "Within one app, a CronJob, Job or init container uses a workload's image repository \
-                    at another version.",
+                    at another version. A hook that has been deleted counts with its images in the last sync.",
                 not_reported_when: "For finished runs that were superseded, during a sync, or for shared utility \
                     images.",
                 fix: "Set both images from one value in Git.",
@@ -441,10 +443,35 @@ impl Code {
                 blocks_verify: Some(VerifyClaim::Images),
                 ..DEFAULTS
             },
+            Code::RenderStale => CatalogueEntry {
+                condition: ConditionType::RolloutUnproven,
+                reported_when: "A fresh render of the synced revision differs from what Argo CD compares or has \
+                    applied. The finding names the object and the field. It takes `--argocd-server`, or `verify \
+                    --repo`.",
+                not_reported_when: "If the field differs in each render, or a default, a mutating webhook or an \
+                    ignore rule explains it.",
+                fix: "Run `syncproof refresh APP`. If the app has `argocd.argoproj.io/manifest-generate-paths`, make \
+                    that list every path that its render reads.",
+                shortcuts: &["A sync applies the cached render again, and a normal refresh reuses it."],
+                ..DEFAULTS
+            },
+            Code::HookPending => CatalogueEntry {
+                condition: ConditionType::RolloutUnproven,
+                reported_when: "A hook differs from the one that last ran, which takes `--argocd-server`, `verify \
+                    --repo` or `check --base`. Also reported if a partial sync rolled out a new pod template without \
+                    the app's hooks.",
+                not_reported_when: "If the commit changed no hook, the field differs in each render, or a self-heal \
+                    only undid an edit.",
+                fix: "Run `syncproof sync APP`, which runs the hooks.",
+                shortcuts: &["Argo CD never compares hooks, so neither a refresh nor self-heal runs one."],
+                caused_by: const { &[Cause::on_object(Code::RenderStale, Severity::Warning)] },
+                ..DEFAULTS
+            },
             Code::RefreshOverdue => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "Argo CD has not compared the app for `--refresh-overdue-after`. Also reported if it \
-                    has ignored a refresh request, or its comparisons have failed, for `--refresh-grace`.",
+                    has ignored a refresh request, or its comparisons or its source hydrator have failed, for \
+                    `--refresh-grace`.",
                 not_reported_when: "If the app has the annotation `argocd.argoproj.io/skip-reconcile`.",
                 fix: "Look at the application controller and the repo server.",
                 has_cluster_wide_cause: true,
@@ -464,9 +491,16 @@ impl Code {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "The app is Synced at a revision that no full sync deployed, so hooks may be pending \
                     or the render stale. Normal in a monorepo, and always info.",
-                not_reported_when: "If a full sync ran at that revision.",
-                fix: "Run `syncproof verify APP` for proof, or `syncproof sync APP` to run the hooks.",
+                not_reported_when: "If a full sync ran at that revision, or `--argocd-server` shows that nothing has \
+                    changed.",
+                fix: "Run `syncproof verify APP --repo DIR` for proof, or `syncproof sync APP` to run the hooks.",
                 shortcuts: &["A normal refresh reuses the cached render, and runs no hook."],
+                caused_by: const {
+                    &[
+                        Cause::on_object(Code::RenderStale, Severity::Warning),
+                        Cause::on_object(Code::HookPending, Severity::Warning),
+                    ]
+                },
                 ..DEFAULTS
             },
         }

@@ -79,6 +79,8 @@ pub enum Reason {
     #[strum(serialize = "NamespaceNotBelieved")]
     NamespaceNotTrusted,
     NotCompared,
+    /// A fresh render of the app could not be had.
+    NotRendered,
     RemoteCluster,
     TemplateAbsent,
     TooManySecrets,

@@ -38,6 +38,26 @@ pub struct Finding {
     /// True if an Application's report repeats this finding from the report of an object that the Application manages.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
+    /// Only `check` sets this, so it is not part of the CRD.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub location: Option<Box<Location>>,
+}
+
+/// A place in a repository.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Location {
+    /// From the top of the work tree.
+    pub file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))
+    }
 }
 
 impl Finding {
@@ -52,6 +72,7 @@ impl Finding {
             fix: code.entry().fix.to_owned(),
             since: Timestamp::UNIX_EPOCH,
             inherited: false,
+            location: None,
         }
     }
 
@@ -77,13 +98,18 @@ impl Finding {
         self
     }
 
+    /// The message, after the file and line if they are known.
+    pub fn located_message(&self) -> String {
+        self.location.iter().map(|location| format!("{location}: ")).chain([self.message.clone()]).collect()
+    }
+
     pub fn alerts(&self) -> bool {
         self.severity > Severity::Info
     }
 
     /// A sort key that puts the most severe finding first.
     pub fn rank(&self) -> impl Ord + '_ {
-        (Reverse(self.severity), self.code, &self.object, &self.message)
+        (Reverse(self.severity), self.code, &self.object, &self.message, &self.location)
     }
 
     /// Whether both findings have the same code and object. Their messages may differ.

@@ -3,6 +3,7 @@
 pub mod annotations;
 mod catalogue;
 mod condition;
+mod coverage;
 mod finding;
 #[cfg(test)]
 mod generate;
@@ -13,10 +14,12 @@ pub mod text;
 
 pub use catalogue::{CatalogueEntry, Code, VerifyClaim};
 pub use condition::{ConditionType, Reason, Severity};
-pub use finding::Finding;
+pub use coverage::{COVERAGE_ANNOTATION, Coverage};
+pub use finding::{Finding, Location};
 pub use report::{DriftReport, FIELD_MANAGER, GROUP, PLURAL, Subject, VERSION, definition, report_name};
 pub use state::input::{Baseline, BaselineEntry, Fingerprint, InputId};
 pub use state::internal::{CLOCK_TOLERANCE, InternalState, RepairAttempt, STATE_VERSION, WriteFailure};
+pub use state::render::RenderCheck;
 pub use state::restart::{
     ActiveRestart, ChangeTimes, CsiMount, PendingRestart, PodStartWatermark, RestartMethod, RestartState,
 };

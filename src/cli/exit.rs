@@ -10,3 +10,16 @@ pub enum Exit {
 
 /// Why a command could not run (exit status 2): one message that includes the fix.
 pub type Failure = Box<dyn std::error::Error>;
+
+/// Ends `command` at Ctrl-C or SIGTERM, so that its temporary files are removed.
+pub async fn until_interrupted<T>(command: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    tokio::select! {
+        outcome = command => outcome,
+        Ok(()) = tokio::signal::ctrl_c() => Err("interrupted".into()),
+        _ = terminate.recv() => Err("terminated".into()),
+    }
+}

@@ -14,6 +14,7 @@ use crate::api::text;
 use crate::client::json::Json;
 use crate::config::CheckSettings;
 use crate::model::Id;
+use crate::observe::files::collect::Dump;
 use crate::observe::files::read::read_dump;
 use crate::observe::parse::parser::Parser;
 use crate::observe::snapshot::cluster::{read_cluster, read_spoke};
@@ -76,17 +77,20 @@ impl InputArgs {
     fn read_files(&self, parser: &Parser, globals: &Globals) -> Result<LoadedInput, Failure> {
         let namespace = if globals.all_namespaces { None } else { globals.namespace.clone() };
         let dump = read_dump(&self.files, parser, namespace.as_deref().unwrap_or("default"), &Spinner::start());
-        let dump = dump.map_err(|errors| failure(&errors))?;
+        let dump = dump.map_err(|errors| match self.files.iter().any(|path| path.is_dir()) {
+            true => format!("{}. If the folder is from Git, run `syncproof check` on it", failure(&errors)).into(),
+            false => failure(&errors),
+        })?;
         if let Some(absent) =
             namespace.as_deref().filter(|requested| dump.store.namespaces().all(|known| known != *requested))
         {
             let suggestion = text::did_you_mean(absent, dump.store.namespaces());
             return Err(format!("the files contain no object in namespace {absent:?}.{suggestion}").into());
         }
-        let snapshot =
-            Snapshot { store: dump.store, settings: parser.settings.clone(), stored: dump.stored, gaps: dump.warnings };
-        let snapshot = snapshot.evaluate(self.now.or(dump.taken_at).unwrap_or_else(Timestamp::now));
-        Ok(LoadedInput { malformed: dump.malformed, ..LoadedInput::new(snapshot, namespace) })
+        let Dump { store, stored, warnings, manifests, taken_at, malformed } = dump;
+        let snapshot = Snapshot { stored, gaps: warnings, manifests, ..Snapshot::new(store, parser.settings.clone()) };
+        let snapshot = snapshot.evaluate(self.now.or(taken_at).unwrap_or_else(Timestamp::now));
+        Ok(LoadedInput { malformed, ..LoadedInput::new(snapshot, namespace) })
     }
 }
 

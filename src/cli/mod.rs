@@ -1,10 +1,12 @@
 //! The command line: parses arguments and renders results, with one module per command.
 
 mod app;
+mod check;
 mod completions;
 mod crd;
 mod exit;
 mod explain;
+mod findings;
 mod globals;
 mod input;
 mod logging;
@@ -32,6 +34,7 @@ use self::globals::Globals;
 #[derive(Parser)]
 #[command(name = "syncproof", version, args_override_self = true, max_term_width = 120)]
 #[command(after_help = "Examples:
+  syncproof check                            Check the apps in this repository
   syncproof scan -A                          List the problems, most severe first
   syncproof explain app/shop                 Show an app's broken link and the fix
   syncproof verify shop --image shop:1.4.2   Wait until the pods run this image
@@ -51,6 +54,8 @@ enum Commands {
     Run(Box<run::Args>),
     /// Check a cluster, or a dump of one, without changing anything
     Scan(scan::Args),
+    /// Check the apps in a Git repository or a folder, with no cluster
+    Check(Box<check::Args>),
     /// Hard-refresh an Application, if that is safe
     Refresh(refresh::Args),
     /// Start a full sync of an Application, hooks included, if that is safe
@@ -58,7 +63,7 @@ enum Commands {
     /// Show the chain around an object and its broken link, or explain a finding code
     Explain(explain::Args),
     /// Wait until the pods prove that an Application is rolled out
-    Verify(verify::Args),
+    Verify(Box<verify::Args>),
     /// Clean poisoned last-applied annotations, which make client-side applies fail
     Repair(repair::Args),
     /// Find what a Helm chart regenerates on each render, before the chart reaches Argo CD
@@ -106,10 +111,11 @@ async fn dispatch(Cli { command, globals }: Cli) -> Result<Exit, Failure> {
     match command {
         Commands::Run(args) => run::run(*args, &globals).await,
         Commands::Scan(args) => scan::run(args, &globals).await,
+        Commands::Check(args) => check::run(*args, &globals).await,
         Commands::Refresh(args) => refresh::run(args, &globals).await,
         Commands::Sync(args) => sync::run(args, &globals).await,
         Commands::Explain(args) => explain::run(args, &globals).await,
-        Commands::Verify(args) => verify::run(args, &globals).await,
+        Commands::Verify(args) => verify::run(*args, &globals).await,
         Commands::Repair(args) => repair::run(args, &globals).await,
         Commands::Completions(args) => completions::run(&args, Cli::command()),
         Commands::Preflight(args) => preflight::run(*args, &globals).await,

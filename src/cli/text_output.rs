@@ -102,7 +102,7 @@ impl TextOutput {
 
     /// Adds a finding's message and evidence.
     pub fn finding(&mut self, finding: &Finding) {
-        self.paragraph("  ", &finding.message);
+        self.paragraph("  ", &finding.located_message());
         finding.evidence.iter().for_each(|line| self.paragraph("    - ", line));
     }
 

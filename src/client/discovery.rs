@@ -1,6 +1,6 @@
-//! Finds a cluster's custom kinds through the discovery API, which needs no permission.
+//! Finds a cluster's kinds through the discovery API, which needs no permission.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use futures::StreamExt;
@@ -8,9 +8,9 @@ use kube::Client;
 use sha2::{Digest, Sha256};
 
 use super::error::ApiError;
-use super::json::Json;
-use super::request::get;
-use super::urls::collection_url;
+use super::request::{ResponseBody, get};
+use super::urls::{ObjectUrl, collection_url};
+use crate::model::ObjectKey;
 
 /// The built-in API groups under `k8s.io`. Other groups under `k8s.io`, such as the Gateway API's, come from CRDs.
 const BUILT_IN: [&str; 16] = [
@@ -62,20 +62,11 @@ impl CustomKind {
 
 /// Returns the custom kinds that can be listed and patched, and the API versions whose discovery failed.
 pub async fn custom_kinds(client: &Client) -> Result<(Vec<CustomKind>, Vec<(String, ApiError)>), ApiError> {
-    let response = get(client, "/apis").await?;
-    let root = response.json();
-    let is_custom = |group: &&Json| {
-        let name = group["name"].str();
-        name.contains('.') && !name.strip_suffix(".k8s.io").is_some_and(|stem| BUILT_IN.contains(&stem))
-    };
-    let groups = root["groups"].items().iter().filter(is_custom);
-    let versions =
-        groups.flat_map(|group| group["versions"].items().iter().map(|it| (group["name"].str(), it["version"].str())));
-    let discover = async |(group, version)| (group, version, get(client, &format!("/apis/{group}/{version}")).await);
-    let responses: Vec<(&str, &str, _)> = futures::stream::iter(versions).map(discover).buffered(8).collect().await;
-
+    let is_custom =
+        |name: &str| name.contains('.') && !name.strip_suffix(".k8s.io").is_some_and(|stem| BUILT_IN.contains(&stem));
     let (mut kinds, mut gaps) = (BTreeMap::new(), Vec::new());
-    for (group, version, response) in responses {
+    for (group, version, response) in discover(client, is_custom).await? {
+        let (group, version) = (group.as_str(), version.as_str());
         let response = match response {
             Ok(response) => response,
             Err(error) => {
@@ -98,6 +89,59 @@ pub async fn custom_kinds(client: &Client) -> Result<(Vec<CustomKind>, Vec<(Stri
         }
     }
     Ok((kinds.into_values().collect(), gaps))
+}
+
+/// The version of a cluster, and the kinds that it serves.
+pub struct ServedApis {
+    pub version: String,
+    /// The plural of each API version and kind, and whether it is namespaced.
+    kinds: BTreeMap<(String, String), (String, bool)>,
+}
+
+impl ServedApis {
+    /// Leaves out an API whose discovery fails, as Argo CD does.
+    pub async fn read(client: &Client) -> Result<Self, ApiError> {
+        let version = get(client, "/version").await?.json()["gitVersion"].str().to_owned();
+        let mut responses = vec![get(client, "/api/v1").await?];
+        responses.extend(discover(client, |_| true).await?.into_iter().filter_map(|(.., response)| response.ok()));
+        let mut kinds = BTreeMap::new();
+        for list in responses.iter().map(ResponseBody::json) {
+            for resource in list["resources"].items().iter().filter(|it| !it["name"].str().contains('/')) {
+                let kind = (list["groupVersion"].str().into(), resource["kind"].str().into());
+                kinds.insert(kind, (resource["name"].str().into(), resource["namespaced"].is_true()));
+            }
+        }
+        Ok(Self { version, kinds })
+    }
+
+    /// Each API version, alone and with each of its kinds. A chart can ask for both.
+    pub fn api_versions(&self) -> Vec<String> {
+        let all = self.kinds.keys().flat_map(|(version, kind)| [version.clone(), format!("{version}/{kind}")]);
+        all.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn url_of(&self, api_version: &str, object: &ObjectKey) -> Option<ObjectUrl> {
+        let (plural, is_namespaced) = self.kinds.get(&(api_version.into(), object.kind.to_string()))?;
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let collection = collection_url(group, version, plural, if *is_namespaced { &object.namespace } else { "" });
+        Some(ObjectUrl::new(collection, &object.name))
+    }
+}
+
+/// The group, the version and the list of resources of each API version in the groups that are wanted.
+async fn discover(
+    client: &Client,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<(String, String, Result<ResponseBody, ApiError>)>, ApiError> {
+    let response = get(client, "/apis").await?;
+    let root = response.json();
+    let groups = root["groups"].items().iter().filter(|group| is_wanted(group["name"].str()));
+    let versions =
+        groups.flat_map(|group| group["versions"].items().iter().map(|it| (group["name"].str(), it["version"].str())));
+    let read = async |(group, version): (&str, &str)| {
+        (group.into(), version.into(), get(client, &format!("/apis/{group}/{version}")).await)
+    };
+    Ok(futures::stream::iter(versions).map(read).buffered(8).collect().await)
 }
 
 /// The `storageVersionHash` that discovery reports for a kind that is stored in `version`.

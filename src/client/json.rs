@@ -114,6 +114,12 @@ impl<'a> Json<'a> {
     }
 }
 
+impl<'a> From<&'a serde_json::Value> for Json<'a> {
+    fn from(value: &'a serde_json::Value) -> Self {
+        Self::deserialize(value).unwrap_or(Json::Null)
+    }
+}
+
 impl<'a> Index<&str> for Json<'a> {
     type Output = Json<'a>;
 

@@ -1,5 +1,6 @@
 //! The API client: connecting, reads, discovery, errors, and the fenced `Writer` that sends every write.
 
+pub mod argocd;
 pub mod collection;
 pub mod connect;
 pub mod discovery;

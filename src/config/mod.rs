@@ -1,11 +1,13 @@
 //! The settings. Each field is a flag, so its default and its help text are written in one place.
 
+mod argocd_api;
 mod checks;
 mod restarts;
 mod selection;
 mod settings;
 mod values;
 
+pub use argocd_api::ArgoCdApi;
 pub use checks::{CheckSettings, DEFAULT_ARGOCD_NAMESPACES};
 pub use restarts::MarkerStyle;
 pub use selection::{ReloaderKeys, Selection};

@@ -3,6 +3,7 @@
 use clap::ArgAction::Set;
 
 use super::values::{LabelSelector, List, parse_switch};
+use crate::api::annotations::{PREFIX, SETTINGS, reloader};
 use crate::model::Kind;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -107,6 +108,21 @@ impl ReloaderKeys {
             &self.pause_period,
             &self.paused_at,
         ]
+    }
+
+    /// The annotation of syncproof or Reloader that `key` is a misspelling of.
+    pub fn intended_by(&self, key: &str) -> Option<&str> {
+        // This runs for every annotation of every object. Two typos leave one of these parts whole.
+        if key.len() > 80 || !["reload", "stakater", "syncp", "proof"].iter().any(|part| key.contains(part)) {
+            return None;
+        }
+        let known = self.all().into_iter().chain(reloader::FIXED_KEYS).chain(SETTINGS);
+        let distance = |known: &str| match key.strip_prefix("syncproof.").and_then(|rest| rest.split_once('/')) {
+            Some((domain, name)) if domain != "dev" && known.strip_prefix(PREFIX) == Some(name) => 1,
+            _ => strsim::damerau_levenshtein(key, known),
+        };
+        let (edits, nearest) = known.map(|known| (distance(known), known)).min()?;
+        (1..=2).contains(&edits).then_some(nearest)
     }
 }
 

@@ -1,5 +1,6 @@
 //! All the settings that affect findings and actions.
 
+use super::argocd_api::ArgoCdApi;
 use super::checks::CheckSettings;
 use super::restarts::Restarts;
 use super::selection::Selection;
@@ -12,6 +13,8 @@ pub struct Settings {
     pub selection: Selection,
     #[command(flatten)]
     pub restarts: Restarts,
+    #[command(flatten)]
+    pub argocd_api: ArgoCdApi,
 
     /// Repairs to allow; all are off by default
     #[arg(long = "repair", value_name = "LIST", value_delimiter = ',', help_heading = "Actions")]
@@ -24,6 +27,10 @@ pub struct Settings {
     /// True in a one-shot command, which reads one snapshot of the cluster and cannot observe how long a state lasts.
     #[arg(skip)]
     pub one_shot: bool,
+
+    /// True while manifests from Git are checked. They have no status, and nothing is known of the cluster.
+    #[arg(skip)]
+    pub without_cluster: bool,
 
     /// Empty in the operator, because the people who read its reports use their own kubeconfigs.
     #[arg(skip)]
@@ -47,9 +54,9 @@ pub enum Repair {
     LastApplied,
     /// Sync once more if auto-sync has given up on a revision
     RetrySync,
-    /// Request a hard refresh once for each revision that no full sync deployed
+    /// Request a hard refresh once for each revision that no full sync deployed, or whose render is stale
     HardRefresh,
-    /// Start a full sync once for each revision that no full sync deployed
+    /// Start a full sync once for each revision that no full sync deployed. With --argocd-server, only if a hook changed
     RunHooks,
 }
 

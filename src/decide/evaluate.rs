@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::action::Action;
 use super::argocd::generated::tracking::track_secrets;
+use super::argocd::render_check::stored_check;
 use super::argocd::repair;
 use super::checks::generated::regenerated;
 use super::context::Context;
@@ -17,7 +18,7 @@ use super::workload::resolve::ResolvedWorkload;
 use super::{checks, last_applied_repair, restart, stored_state, write_failure};
 use crate::api::annotations::MUTE;
 use crate::api::{ConditionType, Finding, Reason, Severity, Status, Timer, Unchecked};
-use crate::model::{Application, Kind, Meta, Object, Workload};
+use crate::model::{Application, Kind, ManifestFacts, Meta, Object, Workload};
 
 const RETRY_AFTER_PANIC: SignedDuration = SignedDuration::from_mins(1);
 
@@ -36,7 +37,22 @@ pub struct Evaluation {
 /// Evaluates `subject`. If a check panics, every condition becomes Unknown, the stored state is kept and no action is
 /// returned.
 pub fn evaluate(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -> bool) -> Evaluation {
-    catch_unwind(AssertUnwindSafe(|| evaluate_unguarded(ctx, subject, slot_is_free))).unwrap_or_else(|_| {
+    guarded(ctx, subject, || evaluate_unguarded(ctx, subject, slot_is_free))
+}
+
+/// Evaluates a manifest from Git, with the checks that need no cluster. `facts` are those of a rendered Application.
+pub fn evaluate_manifest(ctx: &Context, subject: &Object, facts: Option<&ManifestFacts>) -> Evaluation {
+    guarded(ctx, subject, || {
+        let mut results = Results::new(ctx, &subject.meta);
+        checks::manifests::run(ctx, subject, facts, &mut results);
+        let status = compose(ctx, subject, results.findings, &results.unchecked);
+        let needs_report = subject.meta.id.kind == Kind::Application || !results.unchecked.is_empty();
+        Evaluation { status, needs_report, action: None, requeue_at: None, wants_slot: false, panicked: false }
+    })
+}
+
+fn guarded(ctx: &Context, subject: &Object, evaluate: impl FnOnce() -> Evaluation) -> Evaluation {
+    catch_unwind(AssertUnwindSafe(evaluate)).unwrap_or_else(|_| {
         let message = format!("Checking {} failed, which is a bug in syncproof. Please report it.", subject.meta.id);
         let unknown = |condition: &ConditionType| Unchecked {
             condition: *condition,
@@ -77,6 +93,7 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
         decision.results.timers.stop_if(|_| true);
     }
     if let Some(app) = subject.view::<Application>() {
+        decision.state.render = stored_check(ctx, app).cloned().map(Box::new);
         track_secrets(ctx, app, &mut decision.state, &mut decision.results);
         regenerated::check(ctx, app, &decision.state.secrets, &mut decision.results);
     }
@@ -98,24 +115,27 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
     }
     write_failure::report(&meta.id, &mut decision);
 
-    let Decision { results: Results { mut findings, unchecked, timers }, mut state, mut action, restart, wants_slot } =
+    let Decision { results: Results { findings, unchecked, timers }, mut state, mut action, restart, wants_slot } =
         decision;
     let (running_timers, requeue_at) = timers.finish();
     state.timers = running_timers;
     if let Some(action) = &mut action {
         action.state_on_success.timers = state.timers.clone();
     }
-    findings.iter_mut().for_each(|finding| adjust_severity(ctx, meta, finding));
-    findings.extend(inherited_findings(ctx, subject));
-
-    let mut status = Status::compose(ctx.reports.status(meta), findings, &unchecked, ctx.now);
+    let mut status = compose(ctx, subject, findings, &unchecked);
     let is_always_reported =
         matches!(meta.id.kind, Kind::Application | Kind::AzureKeyVaultSecret) || state.workload.is_some();
     let needs_report = is_always_reported || !status.findings.is_empty();
-    status.application = ctx.app_name(meta).unwrap_or_default();
     status.restart = restart;
     status.internal = state;
     Evaluation { status, needs_report, action, requeue_at, wants_slot, panicked: false }
+}
+
+fn compose(ctx: &Context, subject: &Object, mut findings: Vec<Finding>, unchecked: &[Unchecked]) -> Status {
+    findings.iter_mut().for_each(|finding| adjust_severity(ctx, &subject.meta, finding));
+    findings.extend(inherited_findings(ctx, subject));
+    let status = Status::compose(ctx.reports.status(&subject.meta), findings, unchecked, ctx.now);
+    Status { application: ctx.app_name(&subject.meta).unwrap_or_default(), ..status }
 }
 
 /// The findings of the objects that an Application manages.
@@ -144,8 +164,11 @@ pub fn adjust_severity(ctx: &Context, subject: &Meta, finding: &mut Finding) {
     // A mute on an Application also applies to the objects that it manages, because alerts come from their own findings
     // and not from the Application's inherited copies.
     let apps = ctx.apps_of(subject);
-    let mut annotated =
-        apps.iter().map(|app| app.meta).chain([subject]).chain(ctx.store.namespace(&subject.id.namespace));
+    // An Application's own finding can be about one of its objects, such as a regenerated Secret.
+    let about = finding.object.id().and_then(|id| ctx.store.object(&id)).map(|object| &object.meta);
+    let about = about.filter(|object| ctx.may_claim(&subject.id, object));
+    let own = [subject].into_iter().chain(about).chain(ctx.store.namespace(&subject.id.namespace));
+    let mut annotated = apps.iter().map(|app| app.meta).chain(own);
     if annotated.any(|object| mutes(object, finding)) {
         finding.severity = Severity::Info;
     }

@@ -5,7 +5,7 @@
 
 pub mod action;
 pub mod argocd;
-mod checks;
+pub mod checks;
 pub mod command;
 pub mod context;
 mod decision;

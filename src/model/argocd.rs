@@ -3,8 +3,10 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use thin_vec::ThinVec;
 
 use super::digest::Digest;
+use super::glob::matches_glob;
 use super::key::{Id, ObjectKey};
 use super::kind::Kind;
 use super::meta::{Meta, StringMap};
@@ -15,6 +17,9 @@ pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 pub const REFRESH: &str = "argocd.argoproj.io/refresh";
 /// The name of the entry that syncproof adds to an operation's `info`.
 pub const OPERATION_MARKER: &str = "syncproof.dev/request";
+pub const HYDRATE: &str = "argocd.argoproj.io/hydrate";
+/// Argo CD reuses the render of an earlier revision if a commit touches none of these paths.
+pub const GENERATE_PATHS: &str = "argocd.argoproj.io/manifest-generate-paths";
 pub const SKIP_RECONCILE: &str = "argocd.argoproj.io/skip-reconcile";
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,6 +38,10 @@ pub struct Application {
     pub application_set: Option<Name>,
 
     pub sync: SyncState,
+    /// Such as `Healthy` or `Degraded`.
+    pub health: Name,
+    /// Set for an app that uses the source hydrator.
+    pub hydration: Option<Box<Hydration>>,
     /// The target that Argo CD last compared with the cluster. It may differ from the target that was deployed.
     pub compared: SyncTarget,
     /// When Argo CD last compared the app with the latest revision.
@@ -45,10 +54,26 @@ pub struct Application {
     pub controller_namespace: Name,
     /// `status.resources` joined with the last sync's results, sorted.
     pub resources: Box<[ManagedResource]>,
+    /// The rendered objects that Argo CD's `resource.exclusions` leave out, as `Kind/name`.
+    pub excluded: Box<[Name]>,
     /// The object's `operation` field is set, so an operation is waiting to start or is running.
     pub operation_requested: bool,
     /// The latest operation that has started.
     pub operation: Option<Operation>,
+}
+
+/// The state of the source hydrator, which renders the user's "dry" commits and pushes the result to another branch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Hydration {
+    pub is_running: bool,
+    /// When the latest attempt failed, and its redacted message.
+    pub failure: Option<(Timestamp, Box<str>)>,
+    /// When an attempt last succeeded.
+    pub succeeded: Option<Timestamp>,
+    /// The commit that was last hydrated.
+    pub dry_revision: Name,
+    /// The commit that resulted.
+    pub hydrated_revision: Name,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -106,6 +131,15 @@ pub struct IgnoreRule {
     pub managers: Box<[Name]>,
 }
 
+impl IgnoreRule {
+    pub fn matches(&self, group: &str, object: &ObjectKey) -> bool {
+        (self.name.is_empty() || self.name == object.name)
+            && (self.namespace.is_empty() || self.namespace == object.namespace)
+            && matches_glob(&self.kind, &object.kind)
+            && matches_glob(&self.group, group)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, strum::EnumString, strum::Display)]
 pub enum SyncState {
     Synced,
@@ -129,6 +163,22 @@ impl SyncTarget {
     /// Like `==`, but the Git sources are not compared if either target lacks them.
     pub fn matches(&self, other: &SyncTarget) -> bool {
         self.revisions == other.revisions && sources_match(self.sources, other.sources)
+    }
+}
+
+/// Abbreviates a commit hash as Git does. A chart version is returned unchanged.
+pub fn short_revision(revision: &str) -> &str {
+    if revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        &revision[..7]
+    } else {
+        revision
+    }
+}
+
+pub fn without_credentials(url: &str) -> String {
+    match url.split_once("://").zip(url.rsplit_once('@')) {
+        Some(((scheme, _), (_, host_and_path))) => format!("{scheme}://{host_and_path}"),
+        None => url.into(),
     }
 }
 
@@ -163,12 +213,16 @@ pub struct ManagedResource {
     pub name: Name,
     pub hook: bool,
     pub out_of_sync: bool,
+    /// The object is rendered but never applied, as with `argocd.argoproj.io/hook: Skip`.
+    pub is_skipped: bool,
     /// The app does not render the object any more. Never set for a hook.
     pub requires_pruning: bool,
     /// The result of the latest operation for this object.
     pub outcome: Option<ResourceResult>,
     /// Why the last sync failed on this object.
     pub failure: Option<SyncFailure>,
+    /// For a hook, its images in the latest operation.
+    pub images: ThinVec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -262,7 +316,11 @@ impl Operation {
 
 impl Application {
     pub fn resource(&self, id: &Id) -> Option<&ManagedResource> {
-        let key = (id.namespace.as_str(), id.name.as_str(), id.kind.name(), id.kind.endpoint().group);
+        self.find_resource((&id.namespace, &id.name, id.kind.name(), id.kind.endpoint().group))
+    }
+
+    /// `key` is a [`ManagedResource::sort_key`].
+    pub fn find_resource(&self, key: (&str, &str, &str, &str)) -> Option<&ManagedResource> {
         self.resources.binary_search_by(|managed| managed.sort_key().cmp(&key)).ok().map(|at| &self.resources[at])
     }
 

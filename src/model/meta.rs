@@ -83,6 +83,8 @@ impl StringMap {
     pub const LONGEST_VALUE: usize = 16 * 1024;
     /// Takes the place of a longer value. No annotation accepts it, and it is not a valid regular expression.
     pub const TOO_LONG: &str = "[too long";
+    /// Takes the place of a number or a boolean, which only a manifest from Git can have.
+    pub const NOT_TEXT: &str = "[not a string";
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.iter().find_map(|(name, value)| (name == key).then_some(value))

@@ -7,10 +7,12 @@ mod cache_status;
 mod cluster;
 mod config_object;
 mod digest;
+mod glob;
 mod image;
 mod key;
 mod kind;
 mod links;
+mod manifests;
 mod meta;
 mod name;
 pub mod name_list;
@@ -27,18 +29,21 @@ mod workload;
 mod workload_index;
 
 pub use argocd::{
-    AppCondition, AppSource, Application, AutoSync, Destination, HistoryEntry, Hook, INSTANCE_LABEL, IgnoreRule,
-    ManagedResource, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SKIP_RECONCILE, SyncFailure,
-    SyncPhase, SyncState, SyncTarget, SyncWindow, TRACKING_ID, Tool,
+    AppCondition, AppSource, Application, AutoSync, Destination, GENERATE_PATHS, HYDRATE, HistoryEntry, Hook,
+    Hydration, INSTANCE_LABEL, IgnoreRule, ManagedResource, OPERATION_MARKER, Operation, Project, REFRESH,
+    ResourceResult, SKIP_RECONCILE, SyncFailure, SyncPhase, SyncState, SyncTarget, SyncWindow, TRACKING_ID, Tool,
+    short_revision, without_credentials,
 };
 pub use cache_status::CacheStatus;
 pub use cluster::{Node, Taint, VolumeClaim, WarningEvent};
 pub use config_object::{Certificates, ConfigObject, Key, KeySet, Rewrite};
 pub use digest::Digest;
+pub use glob::matches_glob;
 pub use image::{Content, Image};
 pub use key::{Id, LocalId, ObjectKey};
 pub use kind::{Endpoint, Kind};
 pub use links::OwnedPod;
+pub use manifests::ManifestFacts;
 pub use meta::{FieldManager, Meta, Owner, Poison, StringMap};
 pub use name::Name;
 pub use object::{Facts, Object};

@@ -13,6 +13,8 @@ pub struct SecretProvider {
     pub controller: &'static ProviderTraits,
     pub outputs: Box<[ProviderOutput]>,
     pub creation: CreationPolicy,
+    /// The outputs may get keys whose names come from the vault or from a template.
+    pub may_write_other_keys: bool,
     /// The provider's own labels and annotations are copied onto its outputs.
     pub copies_metadata: bool,
     /// The vault object that the provider reads, if it reads a single object from a named vault.
@@ -124,6 +126,7 @@ impl SecretProvider {
             controller,
             outputs: outputs.into_iter().collect(),
             creation: CreationPolicy::CreateOrMerge,
+            may_write_other_keys: false,
             copies_metadata: false,
             vault_object: None,
             refresh: Refresh::Unscheduled,

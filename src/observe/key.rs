@@ -85,6 +85,11 @@ impl HmacKey {
         self.mac([object.kind.as_bytes(), object.namespace.as_bytes(), object.name.as_bytes(), field.as_bytes(), value])
     }
 
+    /// The digest of a text that belongs to no object, and may contain secret values.
+    pub fn digest_of_text(&self, text: &str) -> Digest {
+        self.mac([text.as_bytes()])
+    }
+
     fn mac<const N: usize>(&self, parts: [&[u8]; N]) -> Digest {
         let mut mac = self.hmac.clone();
         for part in parts {

@@ -6,7 +6,7 @@ pub mod parse;
 pub mod progress;
 mod providers;
 pub mod read;
-mod read_error;
+pub mod read_error;
 pub mod scopes;
 pub mod snapshot;
 pub mod watch;

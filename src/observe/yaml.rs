@@ -15,17 +15,7 @@ type Entries<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
 
 /// Reads all documents of `text`.
 pub fn yaml_documents(text: &str) -> Result<Vec<serde_json::Value>, ReadError> {
-    let (mut reader, mut documents) = (YamlReader::new(text), Vec::new());
-    loop {
-        match reader.next()? {
-            Event::StreamEnd => return Ok(documents),
-            Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => reader.begin_document(),
-            event => {
-                reader.begin_object();
-                documents.push(reader.node(event, 0)?.to_value());
-            }
-        }
-    }
+    Ok(YamlReader::new(text).documents()?.into_iter().map(|(_, document)| document).collect())
 }
 
 pub struct YamlReader<'a> {
@@ -36,6 +26,7 @@ pub struct YamlReader<'a> {
     object_start: (usize, usize),
     anchors: HashMap<usize, Json<'a>>,
     copied: usize,
+    scalar: fn(Cow<'a, str>) -> Json<'a>,
 }
 
 impl<'a> YamlReader<'a> {
@@ -46,7 +37,35 @@ impl<'a> YamlReader<'a> {
             block_nesting_limit: MAX_DEPTH,
         };
         let parser = EventParser::new_from_str_with_options(text, options);
-        Self { parser, line: 1, index: 0, object_start: (1, 0), anchors: HashMap::new(), copied: 0 }
+        Self {
+            parser,
+            line: 1,
+            index: 0,
+            object_start: (1, 0),
+            anchors: HashMap::new(),
+            copied: 0,
+            scalar: plain_scalar,
+        }
+    }
+
+    /// A reader for manifests that are yet to be applied, in which `no` is a boolean and `0644` a number.
+    pub fn with_kubernetes_types(text: &'a str) -> Self {
+        Self { scalar: kubernetes_scalar, ..Self::new(text) }
+    }
+
+    /// Reads all documents, each with its first line.
+    pub fn documents(mut self) -> Result<Vec<(usize, serde_json::Value)>, ReadError> {
+        let mut documents = Vec::new();
+        loop {
+            match self.next()? {
+                Event::StreamEnd => return Ok(documents),
+                Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => self.begin_document(),
+                event => {
+                    self.begin_object();
+                    documents.push((self.line, self.node(event, 0)?.to_value()));
+                }
+            }
+        }
     }
 
     pub fn begin_document(&mut self) {
@@ -91,7 +110,7 @@ impl<'a> YamlReader<'a> {
         let anchor = event.anchor_id();
         let node = match event {
             Event::Scalar(text, ScalarStyle::Plain, _, tag) if tag.as_ref().is_none_or(|tag| tag.suffix() != "str") => {
-                plain_scalar(text)
+                (self.scalar)(text)
             }
             Event::Scalar(text, ..) => Json::Text(text),
             Event::SequenceStart(..) => {
@@ -159,6 +178,31 @@ fn plain_scalar(text: Cow<str>) -> Json {
     }
 }
 
+/// Kubernetes reads YAML 1.1, and writes a whole float as an integer.
+fn kubernetes_scalar(text: Cow<str>) -> Json {
+    let number = || {
+        let digits =
+            Some(text.replace('_', "")).filter(|it| it.ends_with(|c: char| c.is_ascii_hexdigit() || c == '.'))?;
+        let prefixes = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)];
+        let int = prefixes.iter().find_map(|(start, radix)| {
+            let rest = digits.strip_prefix(start).filter(|rest| start.is_empty() || !rest.starts_with(['+', '-']))?;
+            i64::from_str_radix(rest, *radix).ok()
+        });
+        let float = || digits.parse::<f64>().ok().filter(|float| float.is_finite());
+        let whole =
+            |float: f64| if float == (float as i64) as f64 { Json::Int(float as i64) } else { Json::Float(float) };
+        int.map(Json::Int).or_else(|| float().map(whole))
+    };
+    match &*text {
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Json::Bool(true),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Json::Bool(false),
+        _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
+            number().unwrap_or(Json::Text(text))
+        }
+        _ => plain_scalar(text),
+    }
+}
+
 /// Builds an object as kubectl does: the last of two equal keys wins, and `<<` supplies the keys that are absent.
 pub fn mapping(entries: Entries) -> Json {
     let is_merge = |(key, _): &(Cow<str>, Json)| key == "<<";
@@ -186,5 +230,18 @@ fn syntax_error(error: &ScanError) -> ReadError {
         // Replace this message: it is the only one from the parser that quotes the input.
         ErrorKind::UnexpectedCharacter { .. } => ReadError::at(line, "this is not valid YAML: unexpected character"),
         cause => ReadError::at(line, format!("this is not valid YAML: {cause}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scalars_in_manifests_have_the_types_that_kubernetes_gives_them() {
+        let text = "[no, 'no', 0644, 0x1F, 1_000, 0.50, 2.0, -3, 1.2.3, 500m, 2026-01-31, 0-1, 1e3, -inf]";
+        let (_, read) = YamlReader::with_kubernetes_types(text).documents().unwrap().remove(0);
+        let expected = r#"[false,"no",420,31,1000,0.5,2,-3,"1.2.3","500m","2026-01-31","0-1",1000,"-inf"]"#;
+        assert_eq!(read.to_string(), expected);
     }
 }

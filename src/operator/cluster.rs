@@ -33,6 +33,7 @@ pub struct ClusterRuntime {
     pub settings: Arc<Settings>,
     pub release: Release,
     pub parser: Parser,
+    pub client: Client,
     pub writer: Writer,
     pub fence: Fence,
     /// The lock is never held across an `await`.
@@ -58,6 +59,8 @@ pub struct ClusterState {
     pub resync: Resync,
     /// The subjects that came due while a cache that they read was syncing.
     pub deferred: BTreeSet<Id>,
+    /// When a Secret or ConfigMap that a workload may use last changed in any way.
+    pub last_config_change: Timestamp,
 }
 
 /// The consuming ends of the runtime's queues.
@@ -102,8 +105,10 @@ impl ClusterRuntime {
                 reconciler: Reconciler::new(settings.clone()),
                 resync: Resync::default(),
                 deferred: BTreeSet::new(),
+                last_config_change: Timestamp::now(),
             }),
-            writer: Writer::new(client, fence.clone()),
+            writer: Writer::new(client.clone(), fence.clone()),
+            client,
             resync_ready: Notify::new(),
             actions_in_flight: AtomicUsize::new(0),
             last_action_started: Mutex::new(Instant::now()),

@@ -7,16 +7,15 @@
 use std::time::Duration;
 
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
-use kube::Client;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use tokio::time::{Instant, sleep};
 
 use super::cluster::ClusterRuntime;
+use super::coverage;
+use super::lease::LeaseApi;
 use crate::api::LEASE_NAME;
 use crate::client::error::ApiError;
-use crate::client::request::{get, with_timeout};
-use crate::client::urls::{ObjectUrl, collection_url_of};
-use crate::client::writer::Writer;
+use crate::client::request::with_timeout;
 
 /// How soon a follower notices a released Lease.
 const FOLLOWER_POLL: Duration = Duration::from_millis(500);
@@ -24,9 +23,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(2);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Elector {
-    client: Client,
-    writer: Writer,
-    namespace: String,
+    lease: LeaseApi,
     candidate: Candidate,
 }
 
@@ -39,18 +36,13 @@ struct Candidate {
 }
 
 impl Elector {
-    pub fn new(client: Client, namespace: &str, duration: Duration) -> Self {
+    pub fn new(lease: LeaseApi, duration: Duration) -> Self {
         let host = ["POD_NAME", "HOSTNAME"]
             .iter()
             .find_map(|name| std::env::var(name).ok())
             .unwrap_or_else(|| LEASE_NAME.into());
         let identity = format!("{host}_{:08x}", getrandom::u32().unwrap_or(std::process::id()));
-        Self {
-            writer: Writer::unfenced(client.clone()),
-            client,
-            namespace: namespace.to_owned(),
-            candidate: Candidate { identity, duration, observed: None },
-        }
+        Self { lease, candidate: Candidate { identity, duration, observed: None } }
     }
 
     /// Never returns.
@@ -61,7 +53,7 @@ impl Elector {
             let began = Instant::now();
             // A replica whose caches have not synced would hold the Lease without being able to act.
             let may_acquire = cluster.has_synced();
-            let attempt = with_timeout(duration / 3, self.attempt(may_acquire)).await;
+            let attempt = with_timeout(duration / 3, self.attempt(may_acquire, cluster)).await;
             let had_lapsed = !cluster.fence.is_open();
             match &attempt {
                 Ok(true) => cluster.fence.open_until(began + duration * 2 / 3),
@@ -91,22 +83,12 @@ impl Elector {
     }
 
     /// Tries to acquire or renew the Lease. Returns true if we hold it.
-    async fn attempt(&mut self, may_acquire: bool) -> Result<bool, ApiError> {
-        let current: Option<Lease> = match get(&self.client, self.url()).await {
-            Ok(response) => Some(response.typed()?),
-            Err(error) if error.has_code(404) => None,
-            Err(error) => return Err(error),
-        };
+    async fn attempt(&mut self, may_acquire: bool, cluster: &ClusterRuntime) -> Result<bool, ApiError> {
+        let current = self.lease.read().await?;
         let Some(spec) = self.candidate.spec_to_write(current.as_ref(), may_acquire, Instant::now()) else {
             return Ok(false);
         };
-        if let Some(current) = current {
-            self.writer.replace(&self.url(), &Lease { spec: Some(spec), ..current }).await?;
-        } else {
-            let metadata = ObjectMeta { name: Some(LEASE_NAME.into()), ..ObjectMeta::default() };
-            let lease = Lease { metadata, spec: Some(spec) };
-            self.writer.create(&collection_url_of::<Lease>(&self.namespace), &lease).await?;
-        }
+        self.lease.write(current, Some(spec), Some(&coverage::current(cluster))).await?;
         Ok(true)
     }
 
@@ -128,18 +110,13 @@ impl Elector {
     }
 
     async fn attempt_release(&self) -> Result<(), ApiError> {
-        let mut lease: Lease = get(&self.client, self.url()).await?.typed()?;
-        if let Some(spec) = &mut lease.spec
-            && spec.holder_identity.as_ref() == Some(&self.candidate.identity)
-        {
-            spec.holder_identity = Some(String::new());
-            self.writer.replace(&self.url(), &lease).await?;
+        let lease = self.lease.read().await?;
+        match lease.as_ref().and_then(|lease| lease.spec.clone()) {
+            Some(spec) if spec.holder_identity.as_ref() == Some(&self.candidate.identity) => {
+                self.lease.write(lease, Some(LeaseSpec { holder_identity: Some(String::new()), ..spec }), None).await
+            }
+            _ => Ok(()),
         }
-        Ok(())
-    }
-
-    fn url(&self) -> ObjectUrl {
-        ObjectUrl::new(collection_url_of::<Lease>(&self.namespace), LEASE_NAME)
     }
 }
 

@@ -12,13 +12,16 @@
 mod backlog;
 mod cluster;
 mod controller;
+mod coverage;
 mod event_recorder;
 mod fair_queue;
 mod http;
 mod leader;
+mod lease;
 pub mod metrics;
 mod other_release;
 mod queue;
+mod render_checker;
 mod report_cache;
 mod report_watch;
 mod resync;
@@ -39,12 +42,14 @@ use tokio::task::JoinSet;
 
 use self::cluster::{ClusterRuntime, Receivers};
 use self::leader::Elector;
+use self::lease::LeaseApi;
 use self::metrics::Metrics;
 use self::report_watch::ReportWatch;
 use self::store_writer::StoreWriter;
 use crate::act::key::{KeyError, load_or_create_key};
 use crate::act::notify::{Notifier, NotifierError};
 use crate::api::Release;
+use crate::client::argocd::{ArgoCdClient, ArgoCdError};
 use crate::client::collection::Collection;
 use crate::client::connect::Clients;
 use crate::client::error::ApiError;
@@ -105,6 +110,8 @@ pub enum OperatorError {
     Listen(SocketAddr, std::io::Error),
     #[error(transparent)]
     Notifications(#[from] NotifierError),
+    #[error(transparent)]
+    ArgoCd(#[from] ArgoCdError),
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
     #[error("cannot listen for signals: {0}")]
@@ -130,6 +137,7 @@ pub async fn run(clients: Clients, options: Options, settings: Settings) -> Resu
     raise_open_file_limit();
     let client = clients.client.clone();
     let notifier = Notifier::new(settings.restarts.webhook_url.as_ref(), |name| std::env::var(name).ok())?;
+    let argocd = ArgoCdClient::new(&settings.argocd_api)?;
     Collection::reports("")
         .served_version(&client)
         .await
@@ -149,9 +157,16 @@ pub async fn run(clients: Clients, options: Options, settings: Settings) -> Resu
     spawn(&mut tasks, "HTTP server", http::serve(listener, cluster.clone()));
     spawn_watches(&mut tasks, &cluster, &clients, options.discovery_interval.unsigned_abs());
     spawn_workers(&mut tasks, &cluster, receivers, &options);
+    if let Some(argocd) = argocd {
+        spawn(&mut tasks, "render checker", render_checker::run(cluster.clone(), argocd));
+    }
 
-    let mut elector =
-        options.leader_elect.then(|| Elector::new(client, &namespace, options.lease_duration.unsigned_abs()));
+    let (lease, mut elector) = (LeaseApi::new(client, &namespace), None);
+    if options.leader_elect {
+        elector = Some(Elector::new(lease, options.lease_duration.unsigned_abs()));
+    } else {
+        spawn(&mut tasks, "Lease writer", coverage::publish(cluster.clone(), lease));
+    }
     let lead = async {
         match &mut elector {
             Some(elector) => elector.run(&cluster).await,

@@ -45,6 +45,10 @@ impl WorkQueue {
         self.waiting.lock().remove(subject);
     }
 
+    pub fn is_waiting(&self, subject: &Id) -> bool {
+        self.waiting.lock().contains(subject)
+    }
+
     pub fn depth(&self) -> usize {
         self.waiting.lock().len()
     }

@@ -26,6 +26,10 @@ impl Resync {
         self.next.len()
     }
 
+    pub fn is_done(&self) -> bool {
+        self.next.is_empty() && self.namespaces.is_empty()
+    }
+
     pub fn pop(&mut self, store: &Store) -> Option<Id> {
         while self.next.is_empty() {
             self.next = subjects_in(store, &self.namespaces.pop()?);

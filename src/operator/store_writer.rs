@@ -72,6 +72,9 @@ impl StoreWriter {
         if id.kind.is_config_object() && self.cluster.has_synced() {
             self.note_data_change(state, &id, old.as_deref());
         }
+        if id.kind.is_config_object() && possible_users_of(&state.store, &id).next().is_some() {
+            state.last_config_change = Timestamp::now();
+        }
         self.requeue_affected(state, &id, old.as_deref());
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::chart::{ChartRequest, ValuesSource};
+use super::helm::{ChartRequest, ValuesSource};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Helm")]

@@ -1,78 +1,80 @@
-//! Parses rendered manifests into field digests and references to Secrets, ConfigMaps and claims.
+//! Reads the objects in a text of manifests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::Value;
 use zeroize::Zeroizing;
 
-use super::rendered::{Access, Field, ObjectUse, RenderedChart, RenderedObject};
 use crate::model::{Hook, Name, ObjectKey, StringMap};
-use crate::observe::key::{DataValue, HmacKey};
-use crate::observe::yaml::yaml_documents;
+use crate::observe::read_error::ReadError;
+use crate::observe::yaml::YamlReader;
 
-/// Parses the output of `helm template`. Objects that no sync applies, such as Helm tests, are left out.
-pub fn parse_rendered(key: &HmacKey, manifest: &str, namespace: &str) -> Result<RenderedChart, String> {
-    let mut chart = RenderedChart::new();
-    each_object(manifest, namespace, |name, template, object| {
+/// How a sync applies an object.
+pub struct Applied {
+    pub hook: Option<Hook>,
+}
+
+impl Applied {
+    /// `None` for an object that no sync applies, such as a Helm test.
+    pub fn of(object: &Value) -> Option<Self> {
         let annotations = object["metadata"]["annotations"].as_object().into_iter().flatten();
         let annotations: StringMap =
             annotations.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?))).collect();
         let hook = Hook::of(&annotations);
         let mut phases = annotations.list("helm.sh/hook").chain(annotations.list("argocd.argoproj.io/hook"));
-        if hook.is_some() || phases.all(|phase| phase == "crd-install") {
-            let rendered = RenderedObject { template: template.into(), hook, ..parse_object(key, &name, object) };
-            chart.insert(name, rendered);
-        }
-    })?;
-    Ok(chart)
+        (hook.is_some() || phases.all(|phase| phase == "crd-install")).then_some(Self { hook })
+    }
 }
 
-fn parse_object(key: &HmacKey, name: &ObjectKey, object: &Value) -> RenderedObject {
-    let mut walk = Walk { key, object: name, found: RenderedObject::default() };
-    let has_keys = name.is_secret() || name.kind == "ConfigMap";
-    for (field, value) in object.as_object().into_iter().flatten() {
-        if !(has_keys && ["data", "stringData", "binaryData"].contains(&field.as_str())) {
-            walk.visit(field, "", value);
-        }
-    }
-    if has_keys {
-        for (data_key, value) in data_of(name, object) {
-            let digest = key.data_digest(name, data_key, DataValue::Plain(&value));
-            walk.found.fields.insert(Field::Key(data_key.into()), digest);
-        }
-    }
-    walk.found
+/// The documents of a YAML text, each with its first line. Scalars get the types that Kubernetes gives them.
+pub fn documents(text: &str) -> Result<Vec<(usize, Value)>, ReadError> {
+    YamlReader::with_kubernetes_types(text).documents()
 }
 
-/// Calls `each` for every object of a manifest, with the template named in Helm's `# Source:` comment.
+/// The items of a List, or else the document itself.
+pub fn objects_of(mut document: Value) -> Vec<Value> {
+    let is_list = text_at(&document, "kind").ends_with("List");
+    match document.get_mut("items").filter(|_| is_list) {
+        Some(Value::Array(items)) => std::mem::take(items),
+        _ => vec![document],
+    }
+}
+
+/// `None` if `object` has no kind or no name. An object without a namespace gets `namespace`, even if its kind is
+/// cluster-scoped.
+pub fn key_of(object: &Value, namespace: &str) -> Option<ObjectKey> {
+    let (kind, metadata) = (text_at(object, "kind"), &object["metadata"]);
+    let or_default = |text: &str, default: &str| Name::from(if text.is_empty() { default } else { text });
+    let name = or_default(text_at(metadata, "name"), text_at(metadata, "generateName"));
+    let namespace = or_default(text_at(metadata, "namespace"), namespace);
+    (!kind.is_empty() && !name.is_empty()).then(|| ObjectKey { kind: kind.into(), name, namespace })
+}
+
+/// The objects that Helm or Kustomize printed, each with the template named in Helm's `# Source:` comment.
+pub fn printed_objects(manifest: &str) -> Result<Vec<(&str, Value)>, String> {
+    let (mut objects, mut template) = (Vec::new(), "");
+    for text in split(manifest) {
+        template = text.lines().take(3).find_map(|line| line.strip_prefix("# Source: ")).unwrap_or(template);
+        let documents = documents(text).map_err(|cause| match template {
+            "" => cause.to_string(),
+            template => format!("the output of {template}, {cause}"),
+        })?;
+        objects.extend(documents.into_iter().flat_map(|(_, it)| objects_of(it)).map(|object| (template, object)));
+    }
+    Ok(objects)
+}
+
+/// Calls `each` for every object of a manifest, with its template.
 pub fn each_object(
     manifest: &str,
     namespace: &str,
     mut each: impl FnMut(ObjectKey, &str, &Value),
 ) -> Result<(), String> {
-    let mut template = "";
-    for text in split(manifest) {
-        template = text.lines().take(3).find_map(|line| line.strip_prefix("# Source: ")).unwrap_or(template);
-        let documents = yaml_documents(text).map_err(|cause| match template {
-            "" => cause.to_string(),
-            template => format!("the output of {template}, {cause}"),
-        })?;
-        for document in &documents {
-            let objects = match document["items"].as_array() {
-                Some(items) if text_at(document, "kind").ends_with("List") => items.as_slice(),
-                _ => std::slice::from_ref(document),
-            };
-            for object in objects {
-                let (kind, metadata) = (text_at(object, "kind"), &object["metadata"]);
-                let or_default = |text: &str, default: &str| Name::from(if text.is_empty() { default } else { text });
-                let name = or_default(text_at(metadata, "name"), text_at(metadata, "generateName"));
-                let namespace = or_default(text_at(metadata, "namespace"), namespace);
-                if !kind.is_empty() && !name.is_empty() {
-                    each(ObjectKey { kind: kind.into(), name, namespace }, template, object);
-                }
-            }
+    for (template, object) in printed_objects(manifest)? {
+        if let Some(key) = key_of(&object, namespace) {
+            each(key, template, &object);
         }
     }
     Ok(())
@@ -99,7 +101,7 @@ pub fn data_of<'a>(name: &ObjectKey, object: &'a Value) -> BTreeMap<&'a str, Zer
     decoded.chain(entries(plain)).collect()
 }
 
-fn scalar(value: &Value) -> Zeroizing<Vec<u8>> {
+pub fn scalar(value: &Value) -> Zeroizing<Vec<u8>> {
     Zeroizing::new(match value {
         Value::Null => Vec::new(),
         Value::String(text) => text.as_bytes().into(),
@@ -111,136 +113,11 @@ pub fn text_at<'a>(object: &'a Value, field: &str) -> &'a str {
     object[field].as_str().unwrap_or_default()
 }
 
-/// Collects an object's digests and references. It goes by field names and not by kind, because pod templates and
-/// Secret names also appear in unknown custom resources.
-struct Walk<'a> {
-    key: &'a HmacKey,
-    object: &'a ObjectKey,
-    found: RenderedObject,
+pub fn items<'a>(object: &'a Value, field: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    object[field].as_array().into_iter().flatten()
 }
 
-impl Walk<'_> {
-    /// `entry_name` is the name of the nearest enclosing list entry. For a `secretKeyRef`, that is the variable.
-    fn visit(&mut self, path: &str, entry_name: &str, value: &Value) {
-        match value {
-            Value::Object(fields) => {
-                self.record_uses(path, entry_name, value);
-                let earlier = self.found.uses.len();
-                fields.iter().for_each(|(field, value)| self.visit(&format!("{path}.{field}"), entry_name, value));
-                if fields.contains_key("volumes") {
-                    self.record_mounts(path, value);
-                } else if let Some(prefix) = value["prefix"].as_str()
-                    && path.contains(".envFrom[")
-                {
-                    let access = self.found.uses[earlier..].iter_mut().flat_map(|used| &mut used.access);
-                    access.for_each(|access| access.prefix = prefix.into());
-                }
-            }
-            Value::Array(items) => {
-                let names: BTreeSet<_> = items.iter().filter_map(|item| item["name"].as_str()).collect();
-                for (index, item) in items.iter().enumerate() {
-                    let name = text_at(item, "name");
-                    let step = if names.len() == items.len() { name.to_owned() } else { index.to_string() };
-                    self.visit(&format!("{path}[{step}]"), name, item);
-                }
-            }
-            value => {
-                let digest = self.key.digest(self.object, path, &scalar(value));
-                self.found.fields.insert(Field::Path(path.into()), digest);
-            }
-        }
-    }
-
-    /// Records where each volume of a pod is mounted. A volume mounted only by `subPath` uses only those keys.
-    fn record_mounts(&mut self, path: &str, pod: &Value) {
-        fn items<'a>(object: &'a Value, field: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
-            object[field].as_array().into_iter().flatten()
-        }
-        let mut mounts: BTreeMap<String, Vec<Access>> = BTreeMap::new();
-        for container in items(pod, "containers").chain(items(pod, "initContainers")) {
-            for mount in items(container, "volumeMounts") {
-                let (folder, sub_path) = (text_at(mount, "mountPath").trim_end_matches('/'), text_at(mount, "subPath"));
-                mounts.entry(format!("{path}.volumes[{}]", text_at(mount, "name"))).or_default().push(Access {
-                    scope: format!("{path}[{}].files", text_at(container, "name")).into(),
-                    prefix: if sub_path.is_empty() { format!("{folder}/").into() } else { folder.into() },
-                    sub_path: sub_path.into(),
-                });
-            }
-        }
-        let with_mounts = |used: ObjectUse| {
-            let Some((_, access)) = mounts.iter().find(|(volume, _)| used.place.starts_with(*volume)) else {
-                return vec![used];
-            };
-            let files: BTreeSet<&Name> = access.iter().map(|access| &access.sub_path).collect();
-            let used = ObjectUse { access: access.clone(), ..used };
-            // A projected volume is not narrowed to keys, because it is not known which of its sources has the file.
-            if used.key.is_some() || used.place.contains(".projected.") || files.iter().any(|file| file.is_empty()) {
-                return vec![used];
-            }
-            files
-                .into_iter()
-                .map(|file| ObjectUse { key: Some(file.clone()), alias: file.clone(), ..used.clone() })
-                .collect()
-        };
-        self.found.uses = std::mem::take(&mut self.found.uses).into_iter().flat_map(with_mounts).collect();
-    }
-
-    fn record_uses(&mut self, path: &str, entry_name: &str, reference: &Value) {
-        let (kind, name) = match path.rsplit('.').next().unwrap_or_default() {
-            _ if reference["secretName"].is_string() => ("Secret", "secretName"),
-            "secretKeyRef" | "secretRef" | "secret" => ("Secret", "name"),
-            field if field.ends_with("Secret") || field.ends_with("SecretRef") => ("Secret", "name"),
-            field if field.starts_with("imagePullSecrets[") => ("Secret", "name"),
-            "configMapKeyRef" | "configMapRef" | "configMap" => ("ConfigMap", "name"),
-            "persistentVolumeClaim" => ("PersistentVolumeClaim", "claimName"),
-            _ => return,
-        };
-        let target = ObjectKey::new(kind, &self.object.namespace, text_at(reference, name));
-        // Scope a reference in these lists to the container or pod. The container sees no difference if a list is
-        // reordered, or if a variable moves between `env` and `envFrom`.
-        let list = [".env[", ".envFrom[", ".imagePullSecrets["].into_iter().find_map(|list| path.find(list));
-        let access = vec![Access { scope: path[..list.unwrap_or(path.len())].into(), ..Access::default() }];
-        let mut add = |key: Option<&str>, alias: &str| {
-            let (key, alias) = (key.map(Into::into), alias.into());
-            self.found.uses.push(ObjectUse {
-                target: target.clone(),
-                key,
-                alias,
-                place: path.into(),
-                access: access.clone(),
-            });
-        };
-        match (reference["items"].as_array(), reference["key"].as_str()) {
-            (Some(items), _) => items.iter().for_each(|item| add(item["key"].as_str(), text_at(item, "path"))),
-            (None, Some(key)) => add(Some(key), entry_name),
-            (None, None) => add(None, ""),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::client::json::Json;
-    use crate::config::Settings;
-    use crate::model::ConfigObject;
-    use crate::observe::parse::parser::Parser;
-
-    #[test]
-    fn a_rendered_value_has_the_digest_of_the_live_one() {
-        let live = [
-            r#"{"apiVersion":"v1","kind":"Secret","metadata":{"namespace":"ns","name":"db"},"data":{"k":"c2FtZQ=="}}"#,
-            r#"{"apiVersion":"v1","kind":"ConfigMap","metadata":{"namespace":"ns","name":"db"},"data":{"k":"same"}}"#,
-        ];
-        let manifest = "{kind: Secret, metadata: {name: db}, stringData: {k: same}}\n---\n\
-                        {kind: ConfigMap, metadata: {name: db}, binaryData: {k: c2FtZQ==}}";
-        for key in [HmacKey::new(&[1; 32]), HmacKey::ephemeral().unwrap()] {
-            let rendered = parse_rendered(&key, manifest, "ns").unwrap();
-            let parser = Parser::new(key, Settings::from_flags([]).unwrap().into());
-            for object in live.map(|json| parser.parse_any(&Json::parse(json).unwrap()).unwrap()) {
-                let digest = object.view::<ConfigObject>().unwrap().keys[0].digest;
-                assert_eq!(rendered[&object.meta.id.key()].fields[&Field::Key("k".into())], digest);
-            }
-        }
-    }
+/// The API group in an object's `apiVersion`.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }

@@ -1,13 +1,36 @@
-//! Renders Helm charts as Argo CD does. Rendered values are digested while parsing and never written to disk.
+//! Renders Applications as Argo CD's repo server does, and compares renders with each other and with live objects.
 
 pub mod application;
+pub mod application_set;
+pub mod argocd_server;
 pub mod chart;
 mod chart_files;
+pub mod checkout;
+pub mod comparison;
+pub mod desired;
+mod directory;
+mod downloads;
 pub mod error;
+mod fields;
 pub mod flags;
+mod git;
+pub mod helm;
 mod helm_error;
-mod helm_process;
+mod helm_source;
+pub mod ignored;
+mod kustomization;
+mod kustomize;
+pub mod live;
 pub mod manifest;
+mod output;
 pub mod overrides;
+mod process;
+pub mod programs;
 pub mod rendered;
+pub mod renderer;
+pub mod repository;
+pub mod source;
+pub mod synced;
+pub mod tree;
+pub mod uses;
 pub mod values;

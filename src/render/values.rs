@@ -13,7 +13,7 @@ use crate::observe::yaml::yaml_documents;
 const MAX_STEPS: usize = 32;
 
 /// The default values of a chart and its subcharts. A value that only a template mentions is null.
-pub fn defaults(chart: &ChartFiles) -> Value {
+fn defaults(chart: &ChartFiles) -> Value {
     let mut all = Value::Object(Map::new());
     let mentions = Regex::new(r"\.Values\.(\w+(?:\.\w+)*)").expect("the pattern is valid");
     for mention in chart.templates.values().flat_map(|text| mentions.captures_iter(text)) {
@@ -35,6 +35,13 @@ pub fn defaults(chart: &ChartFiles) -> Value {
         }
     }
     merge(&mut all, parse_lenient(&chart.defaults), false);
+    all
+}
+
+/// The chart's defaults, with the `given` values on top.
+pub fn merged(chart: &ChartFiles, given: &[Value]) -> Value {
+    let mut all = defaults(chart);
+    given.iter().for_each(|layer| merge(&mut all, layer.clone(), true));
     all
 }
 

@@ -18,6 +18,7 @@ mod key_vault;
 mod layers;
 mod missing_sources;
 mod panics;
+mod pending_hooks;
 mod pin_mapping;
 mod recorded;
 mod restarts;

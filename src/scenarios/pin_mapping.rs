@@ -6,9 +6,9 @@ use crate::helm::preflight::fixes::{TrialRender, choose_fixes};
 use crate::helm::preflight::issues::issues;
 use crate::helm::preflight::key_mapping::Fill;
 use crate::observe::key::HmacKey;
-use crate::render::manifest::parse_rendered;
 use crate::render::overrides::{CandidateValues, ValuePath};
 use crate::render::rendered::RenderedChart;
+use crate::render::uses::parse_rendered;
 
 /// The Secret name that a trial render sets the chart's `existingSecret` value to.
 const NEW: &str = "syncproof-trial-0";

@@ -5,8 +5,12 @@
 {{- range $code, $level := $values.severities }}
   {{- $severities = append $severities (printf "%s=%s" $code $level) }}
 {{- end }}
+{{- $api := include "syncproof.argocdApi" . | fromYaml }}
 {{- $flags := dict
+  "argocd-ca-file" (empty $api.ca | ternary "" "/etc/syncproof/argocd/ca.crt")
   "argocd-namespaces" $values.argocd.namespaces
+  "argocd-server" $values.argocd.server
+  "argocd-token-file" (empty $api.token | ternary "" "/etc/syncproof/argocd/token")
   "auto-reload-all" $values.autoReloadAll
   "enable-csi-integration" $values.enableCSIIntegration
   "evict-fallback" (ternary "" "false" $values.rbac.evictions)
@@ -49,4 +53,27 @@
   {{- end }}
 {{- end }}
 {{- concat $args ($values.extraArgs | default list) | toYaml }}
+{{- end }}
+
+{{/*
+The sources of the volume with Argo CD's token and CA. `helm upgrade --reuse-values` from an earlier chart leaves these
+values absent.
+*/}}
+{{- define "syncproof.argocdApi" -}}
+{{- with .Values.argocd }}
+{{- if .server }}
+token:
+  secret:
+    name: {{ dig "tokenSecret" "name" "" . | required "argocd.server needs argocd.tokenSecret.name" | quote }}
+    items: [{key: {{ dig "tokenSecret" "key" "token" . | quote }}, path: token}]
+    # Without the token the renders are not checked, but restarts go on.
+    optional: true
+{{- if dig "caConfigMap" "name" "" . }}
+ca:
+  configMap:
+    name: {{ .caConfigMap.name | quote }}
+    items: [{key: {{ dig "caConfigMap" "key" "ca.crt" . | quote }}, path: ca.crt}]
+{{- end }}
+{{- end }}
+{{- end }}
 {{- end }}

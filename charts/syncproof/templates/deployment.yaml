@@ -7,6 +7,12 @@
 {{- if and .Values.namespaces (or .Values.ignoreNamespaces .Values.namespaceSelector) }}
 {{- fail "ignoreNamespaces and namespaceSelector have no effect if namespaces is set: remove them, or remove namespaces" }}
 {{- end }}
+{{- $volumes := .Values.extraVolumes | default list }}
+{{- $mounts := .Values.extraVolumeMounts | default list }}
+{{- with include "syncproof.argocdApi" . | fromYaml }}
+{{- $volumes = append $volumes (dict "name" "argocd-api" "projected" (dict "sources" (compact (list .token .ca)))) }}
+{{- $mounts = append $mounts (dict "name" "argocd-api" "mountPath" "/etc/syncproof/argocd" "readOnly" true) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -66,14 +72,14 @@ spec:
             {{- merge (dict) $given $handler | toYaml | nindent 12 }}
           {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
-          {{- range $field, $value := dict "envFrom" .Values.envFrom "resources" .Values.resources "securityContext" .Values.securityContext "volumeMounts" .Values.extraVolumeMounts }}
+          {{- range $field, $value := dict "envFrom" .Values.envFrom "resources" .Values.resources "securityContext" .Values.securityContext "volumeMounts" $mounts }}
           {{- with $value }}
           {{ $field }}:
             {{- toYaml . | nindent 12 }}
           {{- end }}
           {{- end }}
       {{- $pod := pick .Values "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" "topologySpreadConstraints" }}
-      {{- range $field, $value := merge $pod (dict "securityContext" .Values.podSecurityContext "volumes" .Values.extraVolumes) }}
+      {{- range $field, $value := merge $pod (dict "securityContext" .Values.podSecurityContext "volumes" $volumes) }}
       {{- with $value }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}

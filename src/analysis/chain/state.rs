@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::text;
-use crate::decide::argocd::sync::short_revision;
 use crate::model::{
-    Application, Delivery, Facts, Id, Kind, Object, Pod, Refresh, SecretProvider, Store, View, Workload,
+    Application, Delivery, Facts, Id, Kind, Object, Pod, Refresh, SecretProvider, Store, View, Workload, short_revision,
 };
 
 pub fn state(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<String> {

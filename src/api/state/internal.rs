@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::render::RenderCheck;
 use super::restart::{ActiveRestart, RestartState};
 use super::secrets::SecretHistory;
 use super::small_map::{SmallMap, is_default};
@@ -39,6 +40,8 @@ pub struct InternalState {
     /// The latest repairs of an Application, oldest first.
     #[serde(skip_serializing_if = "is_default")]
     pub repairs: Vec<RepairAttempt>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub render: Option<Box<RenderCheck>>,
 }
 
 impl Default for InternalState {
@@ -52,6 +55,7 @@ impl Default for InternalState {
             write_failure: None,
             cleaned: None,
             repairs: Vec::new(),
+            render: None,
         }
     }
 }

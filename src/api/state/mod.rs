@@ -5,6 +5,7 @@
 
 pub mod input;
 pub mod internal;
+pub mod render;
 pub mod restart;
 pub mod secrets;
 pub mod small_map;

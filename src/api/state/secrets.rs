@@ -61,6 +61,8 @@ pub enum RegenerationEvidence {
     Rewritten,
     /// The first sync replaced the values that Helm had installed.
     ReplacedHelm,
+    /// Two renders from Git differ. Only `check` finds this, so it is never stored.
+    RendersDiffer,
 }
 
 /// Records that syncs have changed generated keys, or keys of a Secret that is a hook.

@@ -16,6 +16,8 @@ pub enum Timer {
     OwnerReferenceMissing(LocalId),
     #[strum(to_string = "not compared")]
     ComparisonFailing,
+    #[strum(to_string = "not hydrated")]
+    HydrationFailing,
     #[strum(to_string = "refresh")]
     RefreshRequested,
     /// `SyncAwaitsWindow` and `SyncResumed` identify the sync by its start, in Unix time.
@@ -82,6 +84,7 @@ impl FromStr for Timer {
             ["mismatch", output] => Self::VaultMismatch(output.parse()?),
             ["disowned", output] => Self::OwnerReferenceMissing(output.parse()?),
             ["not", "compared"] => Self::ComparisonFailing,
+            ["not", "hydrated"] => Self::HydrationFailing,
             ["refresh"] => Self::RefreshRequested,
             ["sync", started, "waiting"] => Self::SyncAwaitsWindow(started.parse().map_err(drop)?),
             ["sync", started, "resumed"] => Self::SyncResumed(started.parse().map_err(drop)?),

@@ -8,8 +8,9 @@ use super::output;
 use super::spinner::Spinner;
 use crate::helm::preflight::analyse::analyse_chart;
 use crate::observe::key::HmacKey;
-use crate::render::chart::{Chart, ChartRequest};
+use crate::render::chart::Chart;
 use crate::render::flags::HelmFlags;
+use crate::render::helm::ChartRequest;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -5,6 +5,7 @@ use compact_str::format_compact;
 use jiff::SignedDuration;
 
 use super::interlock::interlock;
+use super::render_check::render_result;
 use super::sync::{abandoned_sync, refresh_obstacle, revisions, sync_obstacle, unconfirmed_revision};
 use super::sync_windows::{Initiator, WindowStatus, sync_windows};
 use crate::api::annotations::REPAIR;
@@ -62,7 +63,11 @@ pub fn decide<'a>(ctx: &Context<'a>, app: View<'a, Application>, decision: &mut 
 
 /// The repairs that are allowed and have a cause, each with the finding that it answers.
 fn due(ctx: &Context, app: View<Application>, decision: &Decision) -> Vec<(Repair, Code)> {
-    let unconfirmed = unconfirmed_revision(&app).is_some();
+    let result = render_result(ctx, app);
+    let unconfirmed = unconfirmed_revision(&app).is_some() && !result.as_ref().is_some_and(|it| it.is_confirmed);
+    let is_stale = result.as_ref().is_some_and(|result| !result.stale.is_empty());
+    let is_pending = result.is_some_and(|result| !result.pending.is_empty()) && !is_stale;
+    let needs_proof = ctx.settings.argocd_api.argocd_server.is_some();
     let overdue = decision.results.findings.iter().any(|finding| finding.code == Code::RefreshOverdue);
     // A full sync of this revision has started its hooks, however it ended.
     let hooks_ran =
@@ -70,18 +75,22 @@ fn due(ctx: &Context, app: View<Application>, decision: &Decision) -> Vec<(Repai
     let causes = [
         (Repair::RetrySync, Code::SyncNotRetried, abandoned_sync(&app).is_some()),
         (Repair::HardRefresh, Code::RefreshOverdue, overdue),
-        (Repair::HardRefresh, Code::RevisionUnconfirmed, unconfirmed),
-        (Repair::RunHooks, Code::RevisionUnconfirmed, unconfirmed && !hooks_ran),
+        (Repair::HardRefresh, Code::RenderStale, is_stale),
+        (Repair::HardRefresh, Code::RevisionUnconfirmed, unconfirmed && !is_stale),
+        (Repair::RunHooks, Code::HookPending, is_pending && !hooks_ran),
+        (Repair::RunHooks, Code::RevisionUnconfirmed, unconfirmed && !hooks_ran && !needs_proof),
     ];
-    let is_allowed = |repair: &Repair| {
-        let asked_for = app.meta.annotations.list(REPAIR).any(|word| word.parse() == Ok(*repair));
-        asked_for && app.auto_sync.is_some() && ctx.settings.repairs.contains(repair)
-    };
+    let is_allowed = |repair: &Repair| asks_for(app, *repair) && ctx.settings.repairs.contains(repair);
     causes
         .into_iter()
         .filter(|(repair, _, cause)| *cause && is_allowed(repair))
         .map(|(repair, code, _)| (repair, code))
         .collect()
+}
+
+/// Whether the app has opted in to `repair`.
+pub fn asks_for(app: View<Application>, repair: Repair) -> bool {
+    app.auto_sync.is_some() && app.meta.annotations.list(REPAIR).any(|word| word.parse() == Ok(repair))
 }
 
 /// Why `repair` must not be made at the moment, completing "… because".

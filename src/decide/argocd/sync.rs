@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::api::text;
 use crate::config::parse_switch;
 use crate::model::{
-    Application, HistoryEntry, Meta, Operation, SKIP_RECONCILE, SyncPhase, SyncState, SyncTarget, View,
+    Application, HistoryEntry, Meta, Operation, SKIP_RECONCILE, SyncPhase, SyncState, SyncTarget, View, short_revision,
 };
 
 /// Whether the app has the skip-reconcile annotation, which stops Argo CD from updating its status.
@@ -97,13 +97,4 @@ pub fn refresh_obstacle(app: &Meta) -> Option<&'static str> {
 /// Formats the revisions for a message. Commit hashes are shortened, and chart versions are not.
 pub fn revisions(render: &SyncTarget) -> String {
     text::list(render.revisions.iter().map(|revision| text::clip(short_revision(revision), 80)))
-}
-
-/// Abbreviates a commit hash as Git does. A chart version is returned unchanged.
-pub fn short_revision(revision: &str) -> &str {
-    if revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        &revision[..7]
-    } else {
-        revision
-    }
 }

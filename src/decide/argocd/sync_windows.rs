@@ -1,8 +1,8 @@
 //! Decides whether the sync windows of an app's project allow a sync, by Argo CD's rules.
 
-use super::glob::matches_glob;
 use crate::decide::context::Context;
 use crate::decide::window::Window;
+use crate::model::matches_glob;
 use crate::model::{Application, Id, Kind, Lookup, Name, Project, SyncWindow, View};
 
 #[derive(Debug, PartialEq)]

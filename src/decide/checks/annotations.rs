@@ -31,11 +31,20 @@ pub fn check(ctx: &Context, subject: &Object, results: &mut Results) {
     let on_template = template.iter().map(|(key, value)| (key, value, on_template(key, value, selection)));
     let faults = on_object.chain(on_template).filter_map(|(key, value, check)| {
         let is_too_long = value == StringMap::TOO_LONG && (check.is_err() || is_exclusion_list(key, selection));
-        Some((key, value, if is_too_long { too_long(key, selection) } else { check.err()? }))
+        let fault = match selection.keys.intended_by(key) {
+            Some(intended) => format!("it is probably a misspelling of {intended}"),
+            None if value == StringMap::NOT_TEXT => {
+                "its value is not a string, so it cannot be applied. Quote it".into()
+            }
+            None if is_too_long => too_long(key, selection),
+            None => check.err()?,
+        };
+        Some((key, value, fault))
     });
     for (key, value, fault) in faults.take(10) {
         let message = format!("The annotation {key} on {} is not used: {fault}.", meta.id);
-        let evidence = (value != StringMap::TOO_LONG).then(|| format!("{key}: {:?}", text::clip(value, 200)));
+        let evidence = (![StringMap::TOO_LONG, StringMap::NOT_TEXT, ""].contains(&value))
+            .then(|| format!("{key}: {:?}", text::clip(value, 200)));
         results.add(Finding::about(&meta.id, Code::AnnotationInvalid, Severity::Warning, message).evidence(evidence));
     }
 }

@@ -3,6 +3,7 @@
 
 use crate::api::{Code, ConditionType, Finding, Reason, Severity, Timer, text};
 use crate::decide::argocd::interlock::interlock;
+use crate::decide::argocd::render_check::render_result;
 use crate::decide::argocd::sync::{reconcile_skipped, revisions, unconfirmed_revision};
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
@@ -13,12 +14,18 @@ pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Re
     let is_reconciled = !reconcile_skipped(app.meta) && !app.meta.deleting;
     results.timers.stop_unless(Timer::ComparisonFailing, is_reconciled && blocking_error(&app).is_some());
     results.timers.stop_unless(Timer::RefreshRequested, is_reconciled && app.meta.annotations.get(REFRESH).is_some());
+    let is_unhydrated = app.hydration.as_ref().is_some_and(|it| it.is_running || it.failure.is_some());
+    results.timers.stop_unless(Timer::HydrationFailing, is_reconciled && is_unhydrated);
     if !is_reconciled {
         return;
     }
-    let overdue = comparison_failing(ctx, app, results).or_else(|| not_compared(ctx, app, results));
+    let overdue = comparison_failing(ctx, app, results)
+        .or_else(|| hydration_failing(ctx, app, results))
+        .or_else(|| not_compared(ctx, app, results));
     results.findings.extend(overdue);
-    if let Some(unconfirmed) = unconfirmed_revision(&app) {
+    if let Some(unconfirmed) = unconfirmed_revision(&app)
+        && !render_result(ctx, app).is_some_and(|result| result.is_confirmed)
+    {
         results.add(revision_unconfirmed(ctx, app, unconfirmed.deployed));
     }
 }
@@ -41,6 +48,28 @@ fn comparison_failing(ctx: &Context, app: View<Application>, results: &mut Resul
                 Command::kubectl(&ctx.settings.clusters, "get", app.meta).text("-o jsonpath='{.status.conditions}'")
             ))
     })
+}
+
+/// Reports an app whose source hydrator keeps failing. The app stays Synced at the last hydrated commit.
+fn hydration_failing(ctx: &Context, app: View<Application>, results: &mut Results) -> Option<Finding> {
+    let (hydration, grace) = (app.hydration.as_ref()?, ctx.settings.checks.refresh_grace);
+    let Some((failed, cause)) = &hydration.failure else {
+        // Argo CD retries every few minutes, and shows no failure meanwhile.
+        let is_retry = hydration.is_running && results.timers.is_running(&Timer::HydrationFailing);
+        return ctx.previous_finding(app.meta, Code::RefreshOverdue).filter(|_| is_retry).cloned();
+    };
+    let message = format!("The source hydrator of {} is failing, so no new commit is deployed.", app.id());
+    results.unknown(ConditionType::RolloutUnproven, Reason::NotCompared, &message);
+    let is_overdue =
+        results.timers.is_grace_over(Timer::HydrationFailing, grace, hydration.succeeded.unwrap_or(*failed))
+            || results.timers.is_due(*failed + grace);
+    let get = Command::kubectl(&ctx.settings.clusters, "get", app.meta);
+    let fix = format!(
+        "`{}` shows Argo CD's full message. Correct the dry source, or check the commit server.",
+        get.text("-o jsonpath='{.status.sourceHydrator.currentOperation.message}'")
+    );
+    let finding = Finding::about(app.id(), Code::RefreshOverdue, Severity::Warning, message);
+    is_overdue.then(|| finding.evidence([format!("Argo CD says: {cause}")]).fix(fix))
 }
 
 /// Reports an app that Argo CD has stopped comparing, has never compared, or does not refresh on request.
@@ -117,5 +146,7 @@ fn revision_unconfirmed<'a>(ctx: &Context<'a>, app: View<'a, Application>, deplo
     Finding::about(app.id(), Code::RevisionUnconfirmed, Severity::Info, message)
         .evidence([last])
         .evidence((!hooks.is_empty()).then(|| format!("Its known hooks: {}.", text::list(hooks))))
-        .fix(format!("`{verify}` checks the pods. {repairs}"))
+        .fix(format!(
+            "`{verify}` checks the pods, and with --repo and a checkout also the hooks and the render. {repairs}"
+        ))
 }

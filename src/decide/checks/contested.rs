@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::vault_sync::latest_warning;
 use crate::api::{Code, Finding, Severity, Timer, text};
+use crate::decide::argocd::generated::evidence::is_declared_in_full;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::providers::{ExpectedOutput, conflicting_writers};
@@ -15,10 +16,11 @@ pub fn check(ctx: &Context, outputs: &[ExpectedOutput], results: &mut Results) {
     for expected in outputs {
         let target = ctx.store.get::<ConfigObject>(&expected.target);
         let conflicts = conflicting_writers(ctx, expected);
-        let immediate = (conflicts.iter().filter_map(|other| conflict(expected, other)).max_by_key(|it| it.severity))
-            .or_else(|| controlled_by_other(expected))
-            .or_else(|| declared_in_git(ctx, expected, target?))
-            .or_else(|| open_to_pruning(ctx, expected, target?));
+        let immediate =
+            (conflicts.iter().filter_map(|other| conflict(ctx, expected, other)).max_by_key(|it| it.severity))
+                .or_else(|| controlled_by_other(expected))
+                .or_else(|| declared_in_git(ctx, expected, target?))
+                .or_else(|| open_to_pruning(ctx, expected, target?));
         if let Some(finding) = immediate {
             results.add(finding);
         } else if let Some(finding) = target.and_then(|target| not_owned(ctx, expected, target)) {
@@ -39,13 +41,16 @@ fn contested(expected: &ExpectedOutput, message: String, fix: String) -> Finding
     Finding::about(&expected.provider.meta.id, Code::SecretContested, Severity::Warning, message).fix(fix)
 }
 
-fn conflict(expected: &ExpectedOutput, conflicting: &ExpectedOutput) -> Option<Finding> {
+fn conflict(ctx: &Context, expected: &ExpectedOutput, conflicting: &ExpectedOutput) -> Option<Finding> {
     let (ours, theirs) = (expected.provider, conflicting.provider);
     let (id, other, target) = (ours.id(), theirs.id().local(), expected.target.local());
     let shared: Vec<&Name> = expected.keys.iter().filter(|key| conflicting.keys.contains(key)).collect();
     let own_target = "Give each its own target. ExternalSecrets can share a target only if none has the creationPolicy \
                       Owner or Orphan. Do not delete the Secret.";
-    if [ours, theirs].iter().any(|provider| provider.state == ProviderState::Refused) {
+    let will_be_refused = ctx.settings.without_cluster
+        && id.kind == other.kind
+        && [ours, theirs].iter().all(|provider| provider.creation == CreationPolicy::Owner);
+    if will_be_refused || [ours, theirs].iter().any(|provider| provider.state == ProviderState::Refused) {
         let message = format!("{id} and {other} both write {target}, but only the one that controls it is allowed to.");
         return Some(contested(expected, message, own_target.into()));
     }
@@ -95,7 +100,10 @@ fn declared_in_git(ctx: &Context, expected: &ExpectedOutput, target: View<Config
         ctx.apps_of(target.meta).iter().any(|app| app.resource(target.id()).is_some_and(|it| !it.requires_pruning));
     // Argo CD stays the field manager of a Secret's keys after the Secret is removed from Git.
     let removed_from_git = !listed && !ctx.apps_of(expected.provider.meta).is_empty();
-    let by_argocd = |key: Option<&str>| !removed_from_git && target.key_writers(key).any(|writer| writer.is_sync());
+    let by_argocd = |key: Option<&str>| match ctx.settings.without_cluster {
+        true => is_declared_in_full(ctx, target) && key.is_none_or(|key| target.key(key).is_some()),
+        false => !removed_from_git && target.key_writers(key).any(|writer| writer.is_sync()),
+    };
     let controller = expected.provider.controller;
     let effect = if expected.keys.iter().any(|key| by_argocd(Some(key))) {
         "each overwrites the other's value".into()

@@ -1,12 +1,17 @@
 //! `SourceMissing`: an object or key that a workload requires, or that a secret provider should write, does not exist.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::api::{Code, Finding, Severity, Timer, text};
+use crate::decide::argocd::generated::evidence::is_declared_in_full;
 use crate::decide::context::Context;
-use crate::decide::providers::{ExpectedOutput, classes_syncing_into};
+use crate::decide::providers::{ExpectedOutput, classes_syncing_into, providers_of};
 use crate::decide::results::Results;
 use crate::decide::workload::csi_mounts::mounted_versions;
 use crate::decide::workload::resolve::{Missing, ResolvedWorkload};
-use crate::model::{ConfigObject, Delivery, LocalId, Lookup, Meta, Name, Relation, SecretProvider, View, Workload};
+use crate::model::{
+    ConfigObject, CreationPolicy, Delivery, Id, LocalId, Lookup, Meta, Name, Relation, SecretProvider, View, Workload,
+};
 
 /// The most missing objects that are reported for one workload. Each needs a timer in the report.
 const MAX_MISSING: usize = 20;
@@ -33,6 +38,51 @@ pub fn check_workload(ctx: &Context, resolved: &ResolvedWorkload, results: &mut 
         let evidence = writers.map(|writer| format!("{} should write it.", writer.meta.id));
         results.add(Finding::about(workload.id(), Code::SourceMissing, severity, message).evidence(evidence));
     }
+}
+
+/// Reports the keys that a workload's manifest requires, and that the manifests which write its source do not have.
+/// A source that no manifest writes may be made elsewhere.
+pub fn check_declared_keys(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
+    let workload = resolved.workload;
+    let mut required: BTreeMap<&LocalId, BTreeSet<&Name>> = BTreeMap::new();
+    for reference in resolved.template().references.iter().filter(|to| !to.optional && may_start_pods(workload)) {
+        required.entry(&reference.source).or_default().extend(&reference.key);
+    }
+    for (source, required) in required.into_iter().filter(|(source, _)| source.kind.is_config_object()) {
+        let Some((written, writers)) = declared_keys(ctx, &source.within(workload.namespace())) else { continue };
+        let missing =
+            Missing { source: source.clone(), keys: required.difference(&written).copied().cloned().collect() };
+        if let Some(first) = missing.keys.first() {
+            let message = format!("{} requires {missing}, which nothing writes: its pods cannot start.", workload.id());
+            let suggestion = text::did_you_mean(first, &written);
+            let evidence = format!("From {}, it gets {}.{suggestion}", text::list(writers), text::list(&written));
+            let finding = Finding::about(workload.id(), Code::SourceMissing, Severity::Warning, message);
+            results.add(finding.evidence([evidence]).fix("Use the same key in both manifests."));
+        }
+    }
+}
+
+/// All keys that the manifests give to `source`, and those manifests. `None` if it may get other keys too.
+fn declared_keys<'a>(ctx: &Context<'a>, source: &Id) -> Option<(BTreeSet<&'a Name>, Vec<LocalId>)> {
+    let (mut keys, mut writers) = (BTreeSet::new(), Vec::new());
+    let declared = ctx.store.get::<ConfigObject>(source);
+    for provider in providers_of(ctx, source) {
+        let own = provider.facts.outputs.iter().filter(|output| output.target == source.local());
+        let own: Vec<&Name> = own.flat_map(|output| output.keys.names()).collect();
+        let needs_other_writer = matches!(provider.creation, CreationPolicy::Merge | CreationPolicy::None);
+        if own.is_empty() || provider.may_write_other_keys || (needs_other_writer && declared.is_none()) {
+            return None;
+        }
+        keys.extend(own);
+        writers.push(provider.id().local());
+    }
+    if let Some(declared) = declared.filter(|declared| is_declared_in_full(ctx, *declared)) {
+        keys.extend(declared.facts.keys.iter().map(|key| &key.name));
+        writers.push(source.local());
+    } else if ctx.store.object(source).is_some() {
+        return None;
+    }
+    (!writers.is_empty()).then_some((keys, writers))
 }
 
 /// Returns the entries of `absent` that have been missing for `--missing-grace`. Stops the timers of objects that are

@@ -7,12 +7,14 @@ mod flapping;
 pub mod generated;
 mod images;
 mod last_applied;
+pub mod manifests;
 mod missing;
 mod old_config;
 mod providers;
+pub mod renders;
 mod restartable;
 mod rollout;
-mod skew;
+pub mod skew;
 mod surge;
 mod syncs;
 mod unchecked;
@@ -57,6 +59,8 @@ pub fn run(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload>,
         last_applied::check_app(ctx, app, results);
         syncs::check(ctx, app, results);
         comparisons::check(ctx, app, results);
+        renders::check(ctx, app, results);
+        skew::check_deleted_hooks(ctx, app, results);
     }
     let vault_is_stale = results.findings.iter().any(|finding| finding.code == Code::VaultSyncStale);
     last_applied::check(ctx, subject, vault_is_stale, results);

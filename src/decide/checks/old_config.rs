@@ -18,8 +18,9 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
         return;
     }
     // Skip writes made after an opted-in workload got its first baseline. The restart logic compares those by content.
+    // A command keeps them, because the report may be out of date.
     let state = ctx.internal_state(workload.meta).and_then(|state| state.workload.as_ref());
-    let tracked_since = if resolved.policy.is_some() { state.map(|state| state.since) } else { None };
+    let tracked_since = state.filter(|_| resolved.policy.is_some() && !ctx.settings.one_shot).map(|state| state.since);
 
     let (mut stale, mut evidence) = (BTreeSet::new(), BTreeSet::new());
     for reference in &template.references {

@@ -11,9 +11,7 @@ use crate::model::{Application, CacheStatus, Facts, Id, Kind, Object, Relation, 
 
 pub fn check(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload>, results: &mut Results) {
     let id = &subject.meta.id;
-    if let Facts::Unreadable(fault) = &subject.facts {
-        results.unknown(condition_of(id.kind), Reason::Unreadable, format!("{id} is malformed: {fault}."));
-    }
+    check_shape(subject, results);
     results.needs(ctx, id.kind, &id.namespace);
     if let (Some(workload), None) = (subject.view::<Workload>(), resolved) {
         let message = match workload.template_is_unread {
@@ -43,6 +41,13 @@ pub fn check(ctx: &Context, subject: &Object, resolved: Option<&ResolvedWorkload
         for kind in used.map(|(_, target)| target.kind).collect::<BTreeSet<_>>() {
             results.needs(ctx, kind, &id.namespace);
         }
+    }
+}
+
+pub fn check_shape(subject: &Object, results: &mut Results) {
+    let id = &subject.meta.id;
+    if let Facts::Unreadable(fault) = &subject.facts {
+        results.unknown(condition_of(id.kind), Reason::Unreadable, format!("{id} is malformed: {fault}."));
     }
 }
 

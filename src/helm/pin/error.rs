@@ -6,14 +6,14 @@ use crate::api::text;
 use crate::client::error::ApiError;
 use crate::model::{Id, ObjectKey};
 use crate::observe::snapshot::error::SnapshotError;
-use crate::render::error::ChartError;
+use crate::render::error::RenderError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PinError {
     #[error(transparent)]
     Cluster(#[from] SnapshotError),
     #[error(transparent)]
-    Chart(#[from] ChartError),
+    Chart(#[from] RenderError),
     #[error(transparent)]
     Yaml(#[from] serde_saphyr::ser::Error),
     /// A flag, and why its value does not fit the app.

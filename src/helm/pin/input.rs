@@ -146,7 +146,7 @@ async fn analyse_app_chart(
 ) -> Result<ChartAnalysis, PinError> {
     let response =
         get(&app.hub, ObjectUrl::of(&app.id)).await.map_err(|error| SnapshotError::unreadable(&app.id, error))?;
-    let AppHelm { request, inline, absent_files } = AppHelm::of(&response.json(), chart)?;
+    let AppHelm { request, inline, absent_files } = AppHelm::of(&response.value(), chart)?;
     if absent_files.len() > options.helm.values_files() {
         return Err(PinError::ValuesFilesAbsent(app.id.clone(), text::list(absent_files)));
     }

@@ -1,7 +1,6 @@
 //! Renders a chart repeatedly to find what differs between renders, then tries values that might stop the differences.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -11,9 +10,11 @@ use crate::model::ObjectKey;
 use crate::observe::key::HmacKey;
 use crate::observe::progress::Progress;
 use crate::render::chart::Chart;
-use crate::render::error::ChartError;
+use crate::render::error::RenderError;
 use crate::render::overrides::{ValueOverride, ValuePath};
+use crate::render::programs::cores;
 use crate::render::rendered::RenderedChart;
+use crate::render::renderer::await_second_after;
 
 const MAX_PARALLEL_RENDERS: usize = 4;
 
@@ -25,7 +26,7 @@ pub struct ChartAnalysis {
     pub all_fixes: Vec<ValuesFix>,
     pub chosen: Vec<ValuesFix>,
     /// The issues that remain with all chosen fixes applied, or the error if the chart rejects that combination.
-    pub remaining: Result<BTreeSet<RenderIssue>, ChartError>,
+    pub remaining: Result<BTreeSet<RenderIssue>, RenderError>,
     /// The Secrets that the chart stops rendering once the chosen fixes are applied.
     pub dropped: Vec<ObjectKey>,
 }
@@ -69,7 +70,7 @@ pub async fn analyse_chart(
     renders: u8,
     key: &HmacKey,
     progress: &dyn Progress,
-) -> Result<ChartAnalysis, ChartError> {
+) -> Result<ChartAnalysis, RenderError> {
     let renderer = Renderer { chart, key, progress };
     progress.set_message(&format!("Rendering {}", chart.name));
     let (baseline, issues) = renderer.compare(&[], renders).await?;
@@ -112,12 +113,10 @@ impl Renderer<'_> {
         &self,
         overrides: &[ValueOverride],
         renders: u8,
-    ) -> Result<(RenderedChart, BTreeSet<RenderIssue>), ChartError> {
+    ) -> Result<(RenderedChart, BTreeSet<RenderIssue>), RenderError> {
         let render = || self.chart.render(self.key, overrides);
         let first = render().await?;
-        // Start the other renders in the next second, so that a timestamp with one-second resolution differs.
-        let elapsed = u64::from(jiff::Timestamp::now().subsec_millisecond().unsigned_abs());
-        tokio::time::sleep(Duration::from_millis(1010 - elapsed)).await;
+        await_second_after(jiff::Timestamp::now()).await;
         let others: Vec<_> = stream::iter(1..renders).map(|_| render()).buffered(parallelism()).try_collect().await?;
         let issues = issues(&first, &others);
         Ok((first, issues))
@@ -128,7 +127,7 @@ impl Renderer<'_> {
         trials: Vec<TrialRender>,
         baseline: &RenderedChart,
         issues: &BTreeSet<RenderIssue>,
-    ) -> Result<Vec<ValuesFix>, ChartError> {
+    ) -> Result<Vec<ValuesFix>, RenderError> {
         let try_one = async |(index, trial): (usize, &TrialRender)| {
             self.progress.set_message(&format!("Trying the chart's values, {} of {}", index + 1, trials.len()));
             match self.chart.render(self.key, &trial.overrides()).await {
@@ -143,5 +142,5 @@ impl Renderer<'_> {
 }
 
 fn parallelism() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from).min(MAX_PARALLEL_RENDERS)
+    cores().min(MAX_PARALLEL_RENDERS)
 }

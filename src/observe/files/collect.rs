@@ -6,11 +6,12 @@ use jiff::Timestamp;
 
 use crate::api::GROUP;
 use crate::client::json::Json;
-use crate::model::{CacheStatus, Facts, Kind, Name, Put, Store};
+use crate::model::{CacheStatus, Facts, Id, Kind, Name, Put, Store};
 use crate::observe::parse::parser::Parser;
 use crate::observe::parse::report::{StoredReport, parse_report};
 use crate::observe::read_error::ReadError;
 
+#[derive(Default)]
 pub struct Dump {
     pub store: Store,
     pub stored: Vec<StoredReport>,
@@ -19,6 +20,8 @@ pub struct Dump {
     /// One message, with file and line, for each object that has a field of the wrong type.
     pub malformed: Vec<String>,
     pub warnings: Vec<String>,
+    /// The objects that have nothing that a cluster sets, so that they must be manifests.
+    pub manifests: BTreeSet<Id>,
 }
 
 pub struct Collector<'a> {
@@ -43,8 +46,7 @@ struct CurrentFile {
 
 impl<'a> Collector<'a> {
     pub fn new(parser: &'a Parser, namespace: &'a str) -> Self {
-        let store = parser.empty_store();
-        let dump = Dump { store, stored: Vec::new(), taken_at: None, malformed: Vec::new(), warnings: Vec::new() };
+        let dump = Dump { store: parser.empty_store(), ..Dump::default() };
         Self { parser, namespace, dump, file: CurrentFile::default(), list: Default::default(), recognised: false }
     }
 
@@ -166,6 +168,12 @@ impl<'a> Collector<'a> {
         let Some(mut object) = self.parser.parse_any(json) else { return Ok(()) };
         object.meta.id.namespace = namespace.into();
         let id = object.meta.id.clone();
+        let is_set = |path: &&str| json.at(path).exists() && *json.at(path) != Json::Object(Vec::new());
+        if ["status", "metadata.creationTimestamp", "metadata.managedFields"].iter().any(is_set) {
+            self.dump.manifests.remove(&id);
+        } else {
+            self.dump.manifests.insert(id.clone());
+        }
         let with_location = |cause: String| ReadError::at(line, cause).in_file(&self.file.name);
         if let Facts::Unreadable(reason) = &object.facts {
             self.dump.malformed.push(with_location(format!("{id} is malformed: {reason}")));

@@ -1,6 +1,6 @@
 //! Fills the store from a dump: objects saved as YAML or JSON. No error quotes a file, because it may contain Secrets.
 
-mod collect;
+pub mod collect;
 mod json;
 mod paths;
 pub mod read;

@@ -43,7 +43,7 @@ fn every_way_of_saving_an_object_gives_the_same_facts() {
         format!("{CONFIG_MAP}{SECRET}"),
         format!("\u{feff}{CONFIG_MAP}---\n\u{feff}{SECRET}"),
         format!("apiVersion: x.io/v1\nkind: Secret\nmetadata: {{name: db, namespace: shop}}\n---\n{SECRET}"),
-        "x: &m {name: other, namespace: shop}\napiVersion: v1\nkind: Secret\nmetadata: {<<: *m, name: a, name: db}\nstringData: {password: hunter2}".into(),
+        "x: &m {name: other, namespace: shop}\napiVersion: v1\nkind: Secret\nmetadata: {<<: *m, name: a, name: db}\ndata: {password: aHVudGVyMg==}".into(),
         "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, data: {password: aHVudGVyMg==},}".into(),
         windows.clone(),
         SECRET_JSON.into(),
@@ -64,6 +64,10 @@ fn every_way_of_saving_an_object_gives_the_same_facts() {
         let dump = load(bytes).unwrap_or_else(|error| panic!("{error:?}\n{shown}"));
         assert_eq!(dump.store.object(&db()), expected.store.object(&db()), "{shown}");
     }
+    let plain =
+        "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, stringData: {password: hunter2}}";
+    let keys = |store: &crate::model::Store| store.get::<ConfigObject>(&db()).unwrap().keys.clone();
+    assert_eq!(keys(&load(plain).unwrap().store), keys(&expected.store));
 }
 
 #[test]

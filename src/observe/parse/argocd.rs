@@ -9,10 +9,11 @@ use super::parser::Parser;
 use crate::client::json::Json;
 use crate::client::redact::redact;
 use crate::model::{
-    AppCondition, AppSource, Application, AutoSync, Destination, Digest, HistoryEntry, Id, IgnoreRule, Kind,
+    AppCondition, AppSource, Application, AutoSync, Destination, Digest, HistoryEntry, Hydration, Id, IgnoreRule, Kind,
     ManagedResource, Name, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SyncFailure, SyncPhase,
-    SyncTarget, SyncWindow, Tool,
+    SyncTarget, SyncWindow, Tool, without_credentials,
 };
+use crate::observe::yaml::yaml_documents;
 
 /// The number of history entries to keep, which is also Argo CD's default.
 const HISTORY_KEPT: usize = 10;
@@ -46,6 +47,9 @@ impl Parser {
             ignore_rules: spec["ignoreDifferences"].items().iter().map(ignore_rule).collect(),
             application_set: owners.find(|owner| owner["kind"].str() == "ApplicationSet").map(|set| set["name"].name()),
             sync: status.at("sync.status").str().parse().unwrap_or_default(),
+            health: status.at("health.status").name(),
+            hydration: hydrated.is_some().then(|| hydration(&status["sourceHydrator"]).into()),
+            excluded: status["conditions"].items().iter().filter_map(excluded_object).collect(),
             compared: self.sync_target(&id, &status["sync"], status.at("sync.comparedTo")),
             reconciled: status["reconciledAt"].time(),
             refresh_requested: requests.filter_map(|entry| entry["time"].time()).max(),
@@ -102,7 +106,7 @@ impl Parser {
         })
     }
 
-    fn sync_target(&self, app: &Id, with_revisions: &Json, with_sources: &Json) -> SyncTarget {
+    pub fn sync_target(&self, app: &Id, with_revisions: &Json, with_sources: &Json) -> SyncTarget {
         SyncTarget { revisions: revisions(with_revisions), sources: self.sources_digest(app, sources_of(with_sources)) }
     }
 
@@ -154,6 +158,24 @@ fn hydrated_source<'a>(hydrator: &Json<'a>) -> Option<Json<'a>> {
     hydrator.exists().then(|| Json::Object(fields.map(|(key, path)| (key.into(), hydrator.at(path).clone())).into()))
 }
 
+fn hydration(status: &Json) -> Hydration {
+    let (current, last) = (&status["currentOperation"], &status["lastSuccessfulOperation"]);
+    let ended = current["finishedAt"].time().or(current["startedAt"].time()).unwrap_or_default();
+    Hydration {
+        is_running: current["phase"].str() == "Hydrating",
+        failure: (current["phase"].str() == "Failed").then(|| (ended, redact_message(current["message"].str(), &[]))),
+        succeeded: last["finishedAt"].time(),
+        dry_revision: last["drySHA"].name(),
+        hydrated_revision: last["hydratedSHA"].name(),
+    }
+}
+
+/// Parses a condition with the message "Resource GROUP/KIND NAME is excluded in the settings".
+fn excluded_object(condition: &Json) -> Option<Name> {
+    let object = condition["message"].str().strip_suffix(" is excluded in the settings")?;
+    Some(object.split_once('/')?.1.replacen(' ', "/", 1).into())
+}
+
 fn source(json: &Json, position: usize, status: &Json) -> AppSource {
     let reported = status["sourceTypes"].items().get(position).unwrap_or(&status["sourceType"]);
     let path = json["chart"].non_empty().unwrap_or(json["path"].str());
@@ -166,13 +188,8 @@ fn source(json: &Json, position: usize, status: &Json) -> AppSource {
     } else {
         reported.str().parse().unwrap_or_default()
     };
-    let url = json["repoURL"].str();
-    let repository = match url.split_once("://").zip(url.rsplit_once('@')) {
-        Some(((scheme, _), (_, host_and_path))) => format!("{scheme}://{host_and_path}").into(),
-        None => url.into(),
-    };
     AppSource {
-        repository,
+        repository: without_credentials(json["repoURL"].str()).into(),
         path: path.into(),
         target_revision: json["targetRevision"].name(),
         release: json.at("helm.releaseName").name(),
@@ -190,6 +207,32 @@ fn ignore_rule(json: &Json) -> IgnoreRule {
         jq_expressions: names(&json["jqPathExpressions"]),
         managers: names(&json["managedFieldsManagers"]),
     }
+}
+
+/// The rules in the ConfigMap `argocd-cm`, which apply to every app.
+pub fn system_ignore_rules(config_map: &Json) -> Vec<IgnoreRule> {
+    let parse = |text: &str| yaml_documents(text).ok().and_then(|all| all.into_iter().next()).unwrap_or_default();
+    let rule = |target: &str, text: &str| {
+        let (group, kind) =
+            if target == "all" { ("*", "*") } else { target.rsplit_once(['_', '/']).unwrap_or(("", target)) };
+        let rule = ignore_rule(&Json::from(&parse(text)));
+        IgnoreRule { group: group.into(), kind: kind.into(), ..rule }
+    };
+    let data = &config_map["data"];
+    let by_key = data.entries().filter_map(|(key, text)| {
+        Some(rule(key.strip_prefix("resource.customizations.ignoreDifferences.")?, text.str()))
+    });
+    let in_one_map = parse(data["resource.customizations"].str());
+    let in_one_map = in_one_map.as_object().into_iter().flatten();
+    let mut rules: Vec<IgnoreRule> = by_key
+        .chain(in_one_map.filter_map(|(target, settings)| Some(rule(target, settings["ignoreDifferences"].as_str()?))))
+        .collect();
+    // Argo CD overwrites the label by which it tracks objects.
+    rules.extend(data["application.instanceLabelKey"].non_empty().map(|label| IgnoreRule {
+        json_pointers: [format!("/metadata/labels/{}", label.replace('/', "~1")).into()].into(),
+        ..rule("all", "")
+    }));
+    rules
 }
 
 fn names(list: &Json) -> Box<[Name]> {
@@ -231,12 +274,14 @@ fn resources(status: &Json) -> Box<[ManagedResource]> {
             name,
             hook,
             out_of_sync: entry["status"].str() == "OutOfSync",
+            is_skipped: !hook && entry["status"].non_empty().is_none(),
             // Argo CD sets `requiresPruning` on every live hook, but never prunes a hook.
             requires_pruning: entry["requiresPruning"].is_true() && !hook,
             ..ManagedResource::default()
         });
         if is_result {
             managed.outcome = outcome(entry, hook);
+            managed.images = entry["images"].items().iter().filter(|_| hook).map(Json::name).collect();
         }
         if failed {
             // Match the two parts separately: the value between them is formatted differently by each Kubernetes

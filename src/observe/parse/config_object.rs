@@ -60,7 +60,8 @@ impl Parser {
             selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
             vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { ThinVec::new() },
             lost_key: applied.iter().any(|key| !values.contains_key(key)),
-            from_string_data: last_applied["stringData"].exists()
+            from_string_data: json["stringData"].exists()
+                || last_applied["stringData"].exists()
                 || (synced
                     && managed_fields(&json["metadata"]).any(|entry| entry["fieldsV1"]["f:stringData"].exists())),
             certificates: certificates(meta, &values),

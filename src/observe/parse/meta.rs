@@ -52,18 +52,22 @@ impl Parser {
 
     /// Keeps only the annotations that syncproof reads. Any other annotation may contain a Secret's values.
     pub fn annotations(&self, metadata: &Json) -> StringMap {
-        const PREFIXES: [&str; 4] = [annotations::PREFIX, "argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/"];
-        let configured_keys = self.settings.selection.keys.all();
-        let is_read = |key: &str| {
-            PREFIXES.iter().any(|prefix| key.starts_with(prefix))
-                || key.contains(reloader::DOMAIN)
-                || configured_keys.contains(&key)
+        const NEIGHBOURS: [&str; 3] = ["argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/"];
+        let keys = &self.settings.selection.keys;
+        let is_setting = |key: &str| {
+            key.starts_with(annotations::PREFIX) || key.contains(reloader::DOMAIN) || keys.all().contains(&key)
         };
-        // Drop Reloader's last-reloaded-from annotation, which contains an unkeyed hash of a Secret.
-        string_entries(&metadata["annotations"])
-            .filter(|(key, _)| is_read(key) && *key != reloader::LAST_RELOADED_FROM)
-            .map(|(key, value)| (key, if value.len() > StringMap::LONGEST_VALUE { StringMap::TOO_LONG } else { value }))
-            .collect()
+        let kept = metadata["annotations"].entries().filter_map(|(key, value)| match value.str() {
+            // This annotation contains an unkeyed hash of a Secret.
+            _ if key == reloader::LAST_RELOADED_FROM => None,
+            _ if !is_setting(key) && !NEIGHBOURS.iter().any(|prefix| key.starts_with(prefix)) => {
+                keys.intended_by(key).map(|_| (key, ""))
+            }
+            _ if is_setting(key) && value.exists() && value.text().is_none() => Some((key, StringMap::NOT_TEXT)),
+            text if text.len() > StringMap::LONGEST_VALUE => Some((key, StringMap::TOO_LONG)),
+            text => Some((key, text)),
+        });
+        kept.collect()
     }
 
     /// Returns the server-set fields in a custom resource's last-applied annotation, and the annotation's last writer.

@@ -43,6 +43,7 @@ pub fn parse(meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
     let writes_secret = !target["manifest"].exists();
     Ok(SecretProvider {
         creation: target["creationPolicy"].str().parse().unwrap_or_default(),
+        may_write_other_keys: may_write_other_keys(spec),
         copies_metadata: !target["template"].exists(),
         refresh: refresh(spec),
         last_success: status["refreshTime"].time(),
@@ -55,13 +56,23 @@ pub fn parse(meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
 /// The keys that the ExternalSecret is certain to write. The keys from `dataFrom` and `templateFrom` cannot be known.
 fn written_keys(spec: &Json) -> KeySet {
     let template = &spec["target"]["template"];
-    let has_content = template["data"].entries().next().is_some() || !template["templateFrom"].items().is_empty();
-    let replaced = has_content && template["mergePolicy"].str() != "Merge";
-    let data = if replaced { &[] } else { spec["data"].items() };
+    let data = if template_replaces_data(template) { &[] } else { spec["data"].items() };
     let fetched = data.iter().filter_map(|entry| entry["secretKey"].non_empty());
     // A template's key may itself be a template.
     let templated = template["data"].entries().map(|(key, _)| key).filter(|key| !key.contains("{{"));
     KeySet::Named(fetched.chain(templated).collect::<BTreeSet<_>>().into_iter().map(Into::into).collect())
+}
+
+fn may_write_other_keys(spec: &Json) -> bool {
+    let template = &spec["target"]["template"];
+    (!spec["dataFrom"].items().is_empty() && !template_replaces_data(template))
+        || !template["templateFrom"].items().is_empty()
+        || template["data"].entries().any(|(key, _)| key.contains("{{"))
+}
+
+fn template_replaces_data(template: &Json) -> bool {
+    let has_content = template["data"].entries().next().is_some() || !template["templateFrom"].items().is_empty();
+    has_content && template["mergePolicy"].str() != "Merge"
 }
 
 fn refresh(spec: &Json) -> Refresh {

@@ -4,5 +4,6 @@ pub mod app;
 pub mod cluster;
 pub mod contents;
 pub mod error;
+mod leases;
 pub mod poisoned;
 pub mod reader;

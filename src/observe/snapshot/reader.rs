@@ -4,23 +4,21 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use futures::StreamExt;
-use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::coordination::v1::Lease;
+use jiff::Timestamp;
 use kube::Client;
-use kube::api::ListParams;
 
 use super::contents::Snapshot;
 use super::error::SnapshotError;
-use crate::api::{LEASE_NAME, text};
+use super::leases::Leases;
+use crate::api::text;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
 use crate::client::list::Lister;
-use crate::client::urls::collection_url_of;
 use crate::config::Settings;
 use crate::model::{Application, CacheStatus, Kind, Name, Store, View};
 use crate::observe::parse::parser::Parser;
-use crate::observe::parse::report::parse_report;
+use crate::observe::parse::report::{StoredReport, parse_report};
 use crate::observe::progress::Progress;
 use crate::observe::scopes::{cache_status_after, read_namespace, scopes_to_read};
 
@@ -84,7 +82,7 @@ impl<'a> SnapshotReader<'a> {
             parser,
             hub: Lister::new(hub),
             spoke: spoke.map(|spoke| Lister::new(&spoke.client)),
-            snapshot: Snapshot { store, settings, stored: Vec::new(), gaps: Vec::new() },
+            snapshot: Snapshot { coverage: Some(Vec::new()), ..Snapshot::new(store, settings) },
             gaps: Vec::new(),
             progress,
         }
@@ -157,18 +155,38 @@ impl<'a> SnapshotReader<'a> {
         }
         let gaps = self.load(&lister, &scopes).await;
         self.gaps.extend(gaps);
-        let already_read = self.snapshot.stored.len();
-        self.reports(&lister, if namespaces.is_empty() { &[""] } else { namespaces }).await;
-        let statuses = self.snapshot.stored[already_read..].iter_mut().filter_map(|report| report.status.as_mut());
-        let tracked: Vec<_> = statuses.filter(|status| status.internal.workload.is_some()).collect();
-        if !tracked.is_empty() && operator_has_stopped(&lister).await {
+        let (scopes, already_read) =
+            (if namespaces.is_empty() { &[""] } else { namespaces }, self.snapshot.stored.len());
+        self.reports(&lister, scopes).await;
+        self.check_operator(&lister, scopes, already_read).await;
+    }
+
+    /// Finds out how far the reports from index `first` on can be trusted.
+    async fn check_operator(&mut self, lister: &Lister, scopes: &[&str], first: usize) {
+        let has_baseline =
+            |report: &&StoredReport| report.status.as_ref().is_some_and(|it| it.internal.workload.is_some());
+        let home =
+            |report: &StoredReport| report.written_by.as_ref().map(|by| by.namespace.clone()).unwrap_or_default();
+        let homes: BTreeSet<Name> = self.snapshot.stored[first..].iter().filter(has_baseline).map(home).collect();
+        if homes.is_empty() {
+            return;
+        }
+        let leases = Leases::read(lister, &homes).await;
+        if leases.have_expired(Timestamp::now()) {
             // Discard the restart state. Without a running operator, a report with no pending restart does not prove
             // that nothing has changed.
-            for status in tracked {
+            for status in self.snapshot.stored[first..].iter_mut().filter_map(|report| report.status.as_mut()) {
                 status.internal.workload = None;
             }
             self.snapshot.gaps.push("the operator is not running, so its reports may be out of date".into());
+        } else if leases.coverage.as_ref().is_some_and(|coverage| !coverage.is_empty()) && scopes != [""] {
+            // Read the reports again, so that they are no older than what the Lease says of them. A scan of all
+            // namespaces proves nothing, and is spared that.
+            self.snapshot.stored.truncate(first);
+            self.reports(lister, scopes).await;
         }
+        self.snapshot.coverage =
+            self.snapshot.coverage.take().zip(leases.coverage).map(|(all, more)| [all, more].concat());
     }
 
     /// Like `load`, but a 403 is not recorded as a gap: each report that needs the kind says that it was unreadable.
@@ -237,14 +255,4 @@ impl<'a> SnapshotReader<'a> {
             }
         }
     }
-}
-
-/// Whether the operator's Lease has expired. If no Lease can be read, the operator is assumed to be running.
-async fn operator_has_stopped(lister: &Lister) -> bool {
-    const EXPIRED_AFTER: SignedDuration = SignedDuration::from_mins(2);
-    let mut renewed = None;
-    let record_renewal = |lease: &Json| renewed = renewed.max(lease.at("spec.renewTime").time());
-    let by_name = ListParams::default().fields(&format!("metadata.name={LEASE_NAME}"));
-    let listed = lister.list(&collection_url_of::<Lease>(""), by_name, record_renewal).await;
-    listed.is_ok() && renewed.is_some_and(|at| at + EXPIRED_AFTER < Timestamp::now())
 }

@@ -137,6 +137,15 @@ impl ReportCache {
         self.entries.iter().map(|(subject, entry)| (subject, entry.as_ref()))
     }
 
+    /// Whether this release has reconciled the subject, and no other release writes its report.
+    pub fn is_kept_by_us(&self, subject: &Meta) -> bool {
+        let entry = self.entries.get(&subject.id).filter(|entry| entry.subject_uid == subject.uid);
+        entry.is_some_and(|entry| {
+            let key_id = &entry.status.internal.key_id;
+            entry.other_release.is_none() && (key_id.is_empty() || *key_id == self.key_id)
+        })
+    }
+
     pub fn remove(&mut self, subject: &Id) {
         self.entries.remove(subject);
         self.failed.remove(subject);

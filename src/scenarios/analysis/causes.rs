@@ -6,7 +6,7 @@ use crate::analysis::causes::{Group, group};
 /// The title of each problem, followed by the codes of its effects.
 fn problems(world: &World) -> Vec<String> {
     let snapshot = world.snapshot();
-    let problems = group(&snapshot, &Vec::from_iter(&snapshot.reports));
+    let problems = group(snapshot.reports.values());
     let effects = |groups: &[Group]| -> String { groups.iter().map(|effect| format!(" > {}", effect.code)).collect() };
     problems.iter().map(|problem| problem.cause.title() + &effects(&problem.effects)).collect()
 }

@@ -1,6 +1,5 @@
 //! Simulates the writes that Helm, Argo CD and people make to Secrets and to the Application `shop`.
 
-use crate::analysis::snapshot::evaluate_all;
 use crate::api::Finding;
 use crate::config::Settings;
 use crate::decide::argocd::interlock::interlock;
@@ -213,9 +212,7 @@ impl World {
 
     /// The findings that a one-shot command reports for the app, without the operator's internal state.
     pub fn scan_findings(&self) -> Vec<Finding> {
-        let mut settings = Settings::from_flags([]).unwrap();
-        settings.one_shot = true;
-        evaluate_all(&self.store, &Default::default(), &settings, self.now).remove(&id(APP)).unwrap().findings
+        self.snapshot_with(Vec::new()).reports.remove(&id(APP)).unwrap().findings
     }
 
     /// The reason why the interlock blocks a sync of the app, followed by the fix.

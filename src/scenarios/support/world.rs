@@ -13,7 +13,7 @@ use strum::VariantArray;
 use super::{Fixture, JsonExt};
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::annotations::INPUTS;
-use crate::api::{Code, ConditionStatus, ConditionType, Finding, InternalState, Status, text};
+use crate::api::{Code, ConditionStatus, ConditionType, Coverage, Finding, InternalState, Status, text};
 use crate::client::error::ApiError;
 use crate::client::json::Json;
 use crate::config::{ClusterFlags, Settings};
@@ -52,6 +52,8 @@ pub struct World {
     /// How far the operator's clock is ahead of the cluster's.
     pub skew: SignedDuration,
     pub permit: Permit,
+    /// What a command finds on the Leases.
+    pub coverage: Option<Vec<Coverage>>,
     settings: Arc<Settings>,
     parser: Parser,
     reconciler: Reconciler,
@@ -132,6 +134,7 @@ impl World {
             failed_writes: 0,
             reconciler: Reconciler::new(settings.clone()),
             permit: Permit::Act,
+            coverage: None,
             skew: SignedDuration::ZERO,
             due: BTreeSet::new(),
             requeues: BTreeMap::new(),
@@ -235,13 +238,6 @@ impl World {
 
     /// What a command would read now, including the reports.
     pub fn snapshot(&self) -> EvaluatedSnapshot {
-        let mut store = self.parser.empty_store();
-        for (kind, scope, status) in self.store.cache_status.iter() {
-            store.cache_status.set(kind, scope, status);
-        }
-        for object in self.objects.values() {
-            store.put(self.parser.parse_any(&Json::parse(&object.to_string()).unwrap()).unwrap());
-        }
         let report = |(subject, status): (&Id, &Status)| StoredReport {
             subject: subject.clone(),
             subject_uid: self.objects[subject].uid().into(),
@@ -251,9 +247,19 @@ impl World {
             written_by: None,
             is_edited: false,
         };
-        let stored = self.reports.iter().map(report).collect();
+        self.snapshot_with(self.reports.iter().map(report).collect())
+    }
+
+    pub fn snapshot_with(&self, stored: Vec<StoredReport>) -> EvaluatedSnapshot {
+        let mut store = self.parser.empty_store();
+        for (kind, scope, status) in self.store.cache_status.iter() {
+            store.cache_status.set(kind, scope, status);
+        }
+        for object in self.objects.values() {
+            store.put(self.parser.parse_any(&Json::parse(&object.to_string()).unwrap()).unwrap());
+        }
         let settings = Settings::for_one_shot(self.settings.checks.clone(), self.settings.clusters.clone()).unwrap();
-        Snapshot { store, settings: settings.into(), stored, gaps: Vec::new() }.evaluate(self.now)
+        Snapshot { stored, coverage: self.coverage.clone(), ..Snapshot::new(store, settings.into()) }.evaluate(self.now)
     }
 
     fn ctx(&self) -> Context<'_> {

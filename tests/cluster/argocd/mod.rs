@@ -3,4 +3,5 @@
 mod hook_secrets;
 mod last_applied;
 mod real;
+mod render_checks;
 mod requests;

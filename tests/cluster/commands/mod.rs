@@ -1,5 +1,6 @@
 //! Tests of the commands other than `run`.
 
+mod check;
 mod connecting;
 mod explain;
 mod pasted;
@@ -10,3 +11,4 @@ mod scan;
 mod scan_files;
 mod surface;
 mod verify;
+mod verify_repo;

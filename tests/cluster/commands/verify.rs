@@ -32,16 +32,26 @@ fn assert_unproven(ns: &Namespace, args: &[&str], words: &str) {
     assert!(result.lines().any(|line| line.starts_with('✗') && line.contains(words)), "no {words:?} in:\n{result}");
 }
 
+#[track_caller]
+fn assert_unchecked(ns: &Namespace, args: &[&str], code: i32, words: &str) {
+    let result = verify_once(ns, args).exits(code).stdout;
+    assert!(result.lines().any(|line| line.starts_with('?') && line.contains(words)), "no {words:?} in:\n{result}");
+    assert!(!result.contains("is proven"), "{result}");
+}
+
 fn set_image(ns: &Namespace, id: &str) {
     ns.kubectl(&["set", "image", id, &format!("main={NEW_IMAGE}")]).ok();
 }
 
 #[test]
-fn a_synced_app_with_ready_pods_is_proven() {
+fn a_synced_app_with_ready_pods_passes_with_its_render_unchecked() {
     let ns = Namespace::new();
     stage(&ns, &[web().replicas(2), stateful_set("db"), daemon_set("agent"), cron_job("prune")]);
     let result = verify_once(&ns, &["--image", IMAGE, "--revision", &REVISION[..7]]).ok();
     insta::assert_snapshot!("proven", ns.steady(&result));
+    assert_unchecked(&ns, &["--strict"], 1, "Pass --repo");
+    assert!(verify_once(&ns, &["--strict"]).stdout.contains("waiting cannot change that"));
+    assert_eq!(verify_once(&ns, &["-ojson"]).exits(0).json()["proven"], false);
     assert_unproven(&ns, &["--revision", NEW_REVISION], "is at 4f6c1d0, not at 9b1e22c");
     assert_unproven(&ns, &["--revision", &REVISION[..2]], ", not at");
     assert_unproven(&ns, &["--image", "registry.test/other:1"], "Nothing in the app uses");
@@ -53,9 +63,9 @@ fn synced_at_a_revision_with_a_stale_render_is_unproven() {
     let ns = Namespace::new();
     let app = stage(&ns, &[web()]);
     ns.apply(app.with("/status/sync/revision", NEW_REVISION));
-    assert_unproven(&ns, &["--revision", NEW_REVISION], "No full sync has deployed 9b1e22c");
+    assert_unchecked(&ns, &["--revision", NEW_REVISION], 1, "No full sync has deployed 9b1e22c");
     for moving in ["latest", "main"] {
-        assert_unproven(&ns, &["--image", &format!("registry.test/busybox:{moving}")], "No full sync has deployed");
+        assert_unchecked(&ns, &["--image", &format!("registry.test/busybox:{moving}")], 1, "No full sync has deployed");
     }
     let expected = ["--revision", NEW_REVISION, "--image", NEW_IMAGE];
     insta::assert_snapshot!("stale_render", ns.steady(&verify_once(&ns, &expected).exits(1).stdout));
@@ -136,6 +146,42 @@ fn an_app_with_a_failed_job_is_unproven() {
     stage(&ns, &[web(), job("migrate").with("/spec/parallelism", 0).with("/spec/activeDeadlineSeconds", 1)]);
     ns.wait_for("job/migrate", "to fail", |job| job.condition("Failed").0 == "True");
     assert_unproven(&ns, &[], "Job/migrate has failed");
+    assert!(ns.syncproof(&["verify", "shop"]).exits(1).stdout.contains("waiting cannot change that"));
+}
+
+#[test]
+fn stable_for_fails_if_a_container_restarts() {
+    let ns = Namespace::new();
+    stage(&ns, &[web()]);
+    assert!(verify_once(&ns, &["--stable-for=1s"]).ok().contains("That lasted for 1s"));
+
+    let mut command = ns.syncproof_command(&["verify", "shop", "--timeout=0s", "--stable-for=10m"]);
+    let mut verify = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut notes = BufReader::new(verify.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(notes.any(|line| line.contains("must last for 10m")));
+    let pod = ns.pods(WEB).remove(0).with("/status/containerStatuses/0/restartCount", 1);
+    ns.patch(&format!("{}/status", pod.id()), json!({"status": pod["status"]}));
+    let output = verify.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("has restarted a container"), "{output:?}");
+}
+
+#[test]
+fn a_report_counts_only_while_an_operator_keeps_it_up_to_date() {
+    for election in ["--leader-elect=true", "--leader-elect=false"] {
+        let ns = Namespace::new();
+        stage(&ns, &[web().opted_in()]);
+        let operator = ns.operator_with(&[election]);
+        ns.wait_baseline(WEB);
+        let started = ns.pods(WEB)[0].text("/status/containerStatuses/0/state/running/startedAt").to_owned();
+        eventually("the pod to be clearly older", || if seconds_ago(3) >= started { Ok(()) } else { Err(now()) });
+        ns.patch(DB, json!({"metadata": {"labels": {"team": "shop"}}}));
+        assert!(ns.syncproof(&["verify", "shop", "--timeout=90s"]).ok().contains("✓ No pod runs old configuration"));
+
+        drop(operator);
+        ns.set_key(DB, "password", "second");
+        assert_unproven(&ns, &[], "probably runs old configuration");
+    }
 }
 
 #[test]
@@ -165,7 +211,7 @@ fn a_workload_with_a_held_restart_is_unproven() {
 }
 
 #[test]
-fn an_app_that_has_not_settled_or_has_no_pods_is_unproven() {
+fn an_app_that_has_not_settled_or_is_degraded_is_unproven() {
     let ns = Namespace::new();
     let app = stage(&ns, &[web()]);
     for (unsettled, words) in [
@@ -174,7 +220,7 @@ fn an_app_that_has_not_settled_or_has_no_pods_is_unproven() {
         (app.clone().with("/status/sync/status", "OutOfSync"), "The app is OutOfSync"),
         (app.clone().with("/spec/source/targetRevision", "next"), "has not compared"),
         (app.manages(&deployment("absent")), "does not exist"),
-        (application("shop", &ns), "lists no workload"),
+        (application("shop", &ns).with("/status/health/status", "Degraded"), "Degraded"),
     ] {
         ns.apply(unsettled);
         assert_unproven(&ns, &[], words);

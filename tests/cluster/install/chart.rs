@@ -49,6 +49,8 @@ fn bad_values_are_refused_by_name() {
         (json!({"reportOnly": true, "repairs": ["last-applied"]}), "reportOnly"),
         (json!({"reportOnly": true, "webhookUrl": "http://receiver.test"}), "webhookUrl"),
         (json!({"namespaces": ["shop"], "ignoreNamespaces": "shop"}), "ignoreNamespaces"),
+        (json!({"argocd": {"server": "https://argocd.test"}}), "tokenSecret"),
+        (json!({"argocd": {"server": "https://argocd.test?refresh=hard"}}), "server"),
         (json!({"severities": {"Nope": "info"}}), "Nope"),
     ] {
         let stderr = template(&values).exits(1).stderr;
@@ -96,6 +98,18 @@ fn the_binary_accepts_every_flag_that_values_can_give() {
     // Failing on the kubeconfig shows that all flags were accepted.
     let failure = syncproof().arg("run").args(&flags).arg("--kubeconfig=absent.yaml").run().exits(2).stderr;
     assert!(failure.contains("absent.yaml"), "{failure}");
+}
+
+#[test]
+fn argo_cds_token_and_ca_are_mounted_where_the_flags_say() {
+    let deployment = rendered("Deployment", &everything());
+    let pod = &deployment["spec"]["template"]["spec"];
+    let folder = pod.text("/containers/0/volumeMounts/1/mountPath");
+    for (flag, source) in [("token", "0/secret"), ("ca", "1/configMap")] {
+        let file = pod.text(&format!("/volumes/1/projected/sources/{source}/items/0/path"));
+        assert!(arguments(&deployment).contains(&&*format!("--argocd-{flag}-file={folder}/{file}")));
+    }
+    assert!(!rendered("Deployment", &json!({})).to_string().contains("argocd-api"));
 }
 
 #[test]

@@ -7,7 +7,12 @@ rbac:
   extraRules: [{apiGroups: [example.com], resources: [widgets], verbs: [get]}]
 serviceAccount: {annotations: {example.com/team: platform}}
 imagePullSecrets: [{name: registry}]
-argocd: {namespaces: [gitops], localCluster: [production]}
+argocd:
+  namespaces: [gitops]
+  localCluster: [production]
+  server: https://argocd-server.gitops.svc
+  tokenSecret: {name: argocd-token}
+  caConfigMap: {name: argocd-ca, key: bundle}
 severities: {SyncStuck: critical, ImageSkew: info}
 quietPeriod: 1m30s
 maxConcurrentRollouts: 0

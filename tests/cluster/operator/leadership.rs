@@ -93,9 +93,7 @@ fn a_frozen_leader_that_wakes_up_and_even_leads_again_restarts_nothing() {
     frozen.thaw();
     frozen.wait_log("no longer leading");
     ns.barrier();
-    let without_leases =
-        |writes: Vec<String>| writes.into_iter().filter(|it| !it.contains(" leases")).collect::<Vec<_>>();
-    assert_eq!(without_leases(ns.writes()), without_leases(before));
+    assert_eq!(ns.writes(), before);
 
     successor.terminate();
     ns.barrier();

@@ -157,7 +157,7 @@ impl Namespace {
     }
 
     /// Every write that syncproof has sent to this namespace, such as `patch deployments/web` or
-    /// `patch driftreports/x/status`. Writes for a barrier's objects are left out.
+    /// `patch driftreports/x/status`. Writes for a barrier's objects, and to the Lease, are left out.
     pub fn writes(&self) -> Vec<String> {
         let describe = |record: &Value| {
             let parts = ["/objectRef/resource", "/objectRef/name", "/objectRef/subresource"].map(|at| record.text(at));
@@ -165,6 +165,7 @@ impl Namespace {
         };
         let log = self.cluster.audit_log();
         let in_namespace = log.iter().filter(|record| record.text("/objectRef/namespace") == self.name);
+        let in_namespace = in_namespace.filter(|record| record.text("/objectRef/resource") != "leases");
         in_namespace.map(describe).filter(|write| !write.contains(super::operator::BARRIER)).collect()
     }
 }

@@ -5,16 +5,12 @@ use compact_str::format_compact;
 use super::lookup::{OTHER_KEYS, history_of};
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{RegenerationEvidence, SecretHistory};
-use crate::decide::argocd::glob::matches_glob;
-use crate::decide::argocd::sync::{short_revision, successful_full_sync};
+use crate::decide::argocd::sync::successful_full_sync;
 use crate::decide::context::Context;
 use crate::model::{
-    Application, ConfigObject, Digest, INSTANCE_LABEL, IgnoreRule, Kind, ManagedResource, Name, Object, SyncPhase,
-    SyncTarget, Tool, View,
+    Application, ConfigObject, Digest, GENERATE_PATHS, INSTANCE_LABEL, IgnoreRule, Kind, ManagedResource, Name, Object,
+    SyncPhase, SyncTarget, Tool, View, short_revision,
 };
-
-/// Argo CD reuses the render of an earlier revision if a commit touches none of these paths.
-const GENERATE_PATHS: &str = "argocd.argoproj.io/manifest-generate-paths";
 
 /// Identifies a render as `<hash of revisions>-<hash of Git sources>`. Empty if the revision is not known.
 pub fn render_id(render: &SyncTarget) -> Name {
@@ -147,9 +143,13 @@ pub fn is_compared(app: &Application, entry: &ManagedResource) -> bool {
     !entry.hook && !app.ignore_rules.iter().any(|rule| matches_rule(rule, entry))
 }
 
+/// Whether a manifest seems to give all data of its Secret or ConfigMap. One that has no keys, or that an ignore rule
+/// matches, is there for a controller to fill.
+pub fn is_declared_in_full(ctx: &Context, object: View<ConfigObject>) -> bool {
+    let is_ignored = |app: &View<Application>| app.ignore_rules.iter().any(|rule| rule.matches("", &object.id().key()));
+    !object.keys.is_empty() && !ctx.apps_of(object.meta).iter().any(is_ignored)
+}
+
 pub fn matches_rule(rule: &IgnoreRule, entry: &ManagedResource) -> bool {
-    (rule.name.is_empty() || rule.name == entry.name)
-        && (rule.namespace.is_empty() || rule.namespace == entry.namespace)
-        && matches_glob(&rule.kind, &entry.kind)
-        && matches_glob(&rule.group, &entry.group)
+    rule.matches(&entry.group, &entry.key())
 }

@@ -67,7 +67,7 @@ pub fn check_secret(ctx: &Context, secret: View<ConfigObject>, results: &mut Res
 }
 
 pub fn check_claim(ctx: &Context, claim: View<VolumeClaim>, results: &mut Results) {
-    if !claim.bound {
+    if !claim.bound && !ctx.settings.without_cluster {
         return;
     }
     let Some((app, users)) = deleted_while_in_use(ctx, claim.meta) else { return };

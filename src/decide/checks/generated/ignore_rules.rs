@@ -3,13 +3,15 @@
 use crate::api::{Code, Finding, Severity, text};
 use crate::decide::argocd::generated::evidence::matches_rule;
 use crate::decide::argocd::generated::lookup::history_of;
-use crate::decide::argocd::glob::matches_glob;
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
-use crate::model::{Application, ConfigObject, IgnoreRule, Key, Kind, ManagedResource, View};
+use crate::model::matches_glob;
+use crate::model::{Application, ConfigObject, Id, IgnoreRule, Key, Kind, ManagedResource, View};
 
 const RESPECT: &str = "RespectIgnoreDifferences=true";
+const NOT_RESPECTED: &str =
+    "An ignore rule changes only the comparison. Without RespectIgnoreDifferences=true it does not change the sync.";
 const SERVER_METADATA: [&str; 5] = ["resourceVersion", "uid", "generation", "creationTimestamp", "selfLink"];
 
 struct RuleFault {
@@ -42,6 +44,44 @@ pub fn check(ctx: &Context, app: View<Application>, results: &mut Results) {
             results.add(finding.evidence([fault.evidence]).fix(fault.fix));
         }
     }
+}
+
+/// Reports the rules on Secret data of an app whose objects are not known.
+pub fn check_unrendered(app: View<Application>, results: &mut Results) {
+    let is_on_data =
+        |rule: &IgnoreRule| rule.kind == "Secret" && matches_glob(&rule.group, "") && !data_keys(rule).is_empty();
+    for (index, rule) in app.ignore_rules.iter().enumerate().filter(|(_, rule)| is_on_data(rule) && !is_respected(&app))
+    {
+        // One named Secret may be empty in Git, and filled by a controller.
+        let severity = if rule.name.is_empty() { Severity::Warning } else { Severity::Info };
+        let message = format!(
+            "The rule spec.ignoreDifferences[{index}] of {} hides Secret data, but each sync still writes whatever \
+             data is rendered.",
+            app.id()
+        );
+        results.add(Finding::about(app.id(), Code::IgnoreRuleIneffective, severity, message).evidence([NOT_RESPECTED]));
+    }
+}
+
+/// Whether a rule makes each sync leave this key of a Secret as it is in the cluster.
+pub fn keeps_value(ctx: &Context, app: View<Application>, secret: &Id, key: &str) -> bool {
+    let (Some(entry), Some(secret)) = (app.resource(secret), ctx.store.get::<ConfigObject>(secret)) else {
+        return false;
+    };
+    let mut rules = app.ignore_rules.iter().filter(|rule| matches_rule(rule, entry) && covers_key(rule, key));
+    !entry.hook && rules.any(|rule| applies_to_syncs(&app, rule, secret))
+}
+
+fn is_respected(app: &Application) -> bool {
+    app.sync_options.iter().any(|option| option == RESPECT)
+}
+
+fn applies_to_syncs(app: &Application, rule: &IgnoreRule, secret: View<ConfigObject>) -> bool {
+    is_respected(app) && (!secret.from_string_data || paths(rule).any(|path| path == ("stringData", None)))
+}
+
+fn covers_key(rule: &IgnoreRule, key: &str) -> bool {
+    data_keys(rule).iter().any(|name| name.is_none_or(|name| name == key))
 }
 
 /// The first two segments of each JSON pointer and each simple jq path in the rule.
@@ -134,26 +174,20 @@ fn sync_writes_data<'a>(
     matched: &[&ManagedResource],
     secret_of: &dyn Fn(&ManagedResource) -> Option<View<'a, ConfigObject>>,
 ) -> Option<RuleFault> {
-    let (keys, respected) = (data_keys(rule), app.sync_options.iter().any(|option| option == RESPECT));
-    let covers_string_data = paths(rule).any(|path| path == ("stringData", None));
+    let (keys, respected) = (data_keys(rule), is_respected(&app));
     let is_written = |entry: &ManagedResource| {
         let Some(secret) = secret_of(entry) else { return !respected && !app.destination.local };
         let generated = history_of(ctx, app, secret.id()).is_some_and(|history| history.regeneration.is_some());
         // Skip keys that a controller added and Git does not have. A sync does not change those keys.
         let is_rendered = |key: &Key| generated || key.applied || !secret.is_edited(&key.name);
-        let mut covered =
-            secret.keys.iter().filter(|key| keys.iter().any(|name| name.is_none_or(|name| name == key.name)));
-        covered.any(is_rendered) && (!respected || (secret.from_string_data && !covers_string_data))
+        let mut covered = secret.keys.iter().filter(|key| covers_key(rule, &key.name));
+        covered.any(is_rendered) && !applies_to_syncs(&app, rule, secret)
     };
     let candidates =
         matched.iter().copied().filter(|entry| entry.is_secret() && !entry.hook && !entry.requires_pruning);
     let written: Vec<_> = candidates.filter(|entry| !keys.is_empty() && is_written(entry)).collect();
     let (effect, evidence) = match respected {
-        false => (
-            "each sync still writes",
-            "An ignore rule changes only the comparison. Without RespectIgnoreDifferences=true it does not change the \
-             sync.",
-        ),
+        false => ("each sync still writes", NOT_RESPECTED),
         true => (
             "a sync may still overwrite or drop",
             "The manifest has stringData, and RespectIgnoreDifferences=true copies the live values only into data.",

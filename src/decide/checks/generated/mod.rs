@@ -2,8 +2,8 @@
 
 mod authority;
 mod credential;
-mod hooks;
-mod ignore_rules;
+pub mod hooks;
+pub mod ignore_rules;
 pub mod regenerated;
 
 use crate::decide::context::Context;

@@ -71,6 +71,7 @@ fn finding<'a>(
                 "A second sync of {revision}, with the same Git source, wrote different values from the first sync."
             ),
         ),
+        RegenerationEvidence::RendersDiffer => ("", "Two renders of the same files gave different values.".into()),
         RegenerationEvidence::ReplacedHelm => {
             ("", format!("The first sync, of {revision}, replaced the values that Helm had installed."))
         }

@@ -16,7 +16,8 @@ fn with_quick_retries(app: Value) -> Value {
 
 /// Deploys [`TOKEN`], and returns the Secret that akv2k8s would write for it.
 fn deploy_token(ns: &Namespace, app: &App, edit: impl FnOnce(Value) -> Value) -> Value {
-    app.manifest(&azure_key_vault_secret("token", "token")).create(|app| edit(with_quick_retries(app)));
+    app.manifest(&azure_key_vault_secret("token", "token"));
+    app.create(|app| edit(with_quick_retries(app)));
     app.wait_phase("Succeeded");
     let status = json!({"status": polled_status("token", "token", "value")});
     let live = ns.patch_as("azure-keyvault-controller", &format!("{TOKEN}/status"), status);
@@ -94,7 +95,8 @@ fn an_unwatched_kind_is_cleaned_by_the_pasted_fix_and_by_the_repairs() {
     ns.cluster.install_crd(crd.to_string().as_bytes());
     let app = App::new(&ns, "shop");
     let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "one"}});
-    app.manifest(&widget).create(with_quick_retries);
+    app.manifest(&widget);
+    app.create(with_quick_retries);
     app.wait_phase("Succeeded");
     app.wait_synced();
     ns.export_and_apply("widget/one");
@@ -120,7 +122,8 @@ fn a_hook_claim_that_never_binds_is_named_and_the_pasted_command_ends_the_sync()
     let app = App::new(&ns, "shop");
     let spec = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "absent", "resources": {"requests": {"storage": "1Mi"}}});
     app.manifest(&object("PersistentVolumeClaim", "data").with("/spec", spec).helm_hook());
-    app.manifest(&config_map("settings", &[])).create(|app| app);
+    app.manifest(&config_map("settings", &[]));
+    app.create(|app| app);
     app.start_sync();
 
     let _operator = operator(&ns, &["--sync-stuck-after=5s"]);
@@ -146,7 +149,8 @@ fn sync_is_refused_if_argo_cd_would_wait_for_a_window() {
     let spec = argocd_ns.get("appproject/default")["spec"].take().with("/syncWindows", json!([window]));
     argocd_ns.apply(object("AppProject", "frozen").with("/spec", spec));
     let app = App::new(&ns, "shop");
-    app.manifest(&config_map("settings", &[])).create(|app| app.with("/spec/project", "frozen"));
+    app.manifest(&config_map("settings", &[]));
+    app.create(|app| app.with("/spec/project", "frozen"));
 
     let stderr = ns.syncproof(&["sync", "shop", "--argocd-namespaces=argocd"]).exits(1).stderr;
     assert!(stderr.contains("a sync window of AppProject argocd/frozen denies it"), "{stderr}");

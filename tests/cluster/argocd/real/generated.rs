@@ -57,7 +57,8 @@ fn the_app_is_flagged_before_a_sync_and_a_forced_sync_restarts_nothing_until_the
     let _operator = operator(ns, &["--sync-settle=2s"]);
     WORKLOADS.iter().for_each(|workload| drop(ns.wait_ready(workload)));
     let app = App::new(ns, "scanner");
-    app.chart(SCANNER).create(|app| app.with("/spec/source/helm/valuesObject", values.clone()));
+    app.copy(SCANNER);
+    app.create(|app| app.with("/spec/source/helm/valuesObject", values.clone()));
 
     wait_flagged(ns, &app, "HookSecretRecreated", &["scanner-db", "scanner-tls"]);
     wait_flagged(ns, &app, "SecretRegenerated", &["scanner-htpasswd", "scanner-token"]);

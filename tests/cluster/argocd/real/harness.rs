@@ -1,10 +1,5 @@
 //! A Git repository, and an Application that the real Argo CD syncs from it.
 
-use std::path::Path;
-use std::process::Command;
-
-use tempfile::TempDir;
-
 use crate::support::*;
 
 const REFRESH: &str = "argocd.argoproj.io/refresh";
@@ -21,57 +16,42 @@ pub fn operator(ns: &Namespace, flags: &[&str]) -> Operator {
     ns.operator_with(&[&[watched.as_str(), &trusted], flags].concat())
 }
 
+/// An operator that has Argo CD's API.
+pub fn operator_with_api(ns: &Namespace, flags: &[&str]) -> Operator {
+    let file = |flag: &str, name: &str| {
+        format!("--argocd-{flag}-file={}", ns.cluster.kubeconfig().with_file_name("argocd").join(name).display())
+    };
+    operator(
+        ns,
+        &[&["--argocd-server=https://localhost:8080", &file("token", "token"), &file("ca", "ca.crt")], flags].concat(),
+    )
+}
+
 /// An Application and its Git repository. The Application is in the namespace that it deploys to.
 pub struct App<'a> {
     ns: &'a Namespace,
     pub id: String,
-    repository: TempDir,
+    repository: Repository,
+}
+
+impl std::ops::Deref for App<'_> {
+    type Target = Repository;
+
+    fn deref(&self) -> &Repository {
+        &self.repository
+    }
 }
 
 impl<'a> App<'a> {
     /// Creates an empty repository. The Application does not exist before [`App::create`].
     pub fn new(ns: &'a Namespace, name: &str) -> Self {
-        let app = Self { ns, id: format!("application/{name}"), repository: ns.cluster.scratch() };
-        app.git(&["init", "--initial-branch=main"]);
-        app
+        Self { ns, id: format!("application/{name}"), repository: Repository::in_folder(ns.cluster.scratch()) }
     }
 
-    /// Writes a file of the repository.
-    pub fn write(&self, path: &str, content: impl ToString) -> &Self {
-        let path = self.repository.path().join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, content.to_string()).unwrap();
-        self
-    }
-
-    /// Writes a manifest into the folder `app`, in place of an earlier one of that kind and name.
-    pub fn manifest(&self, object: &Value) -> &Self {
-        self.write(&format!("app/{}.yaml", object.id().replace('/', "-")), object)
-    }
-
-    /// Copies a chart of this repository into the folder `app`.
-    pub fn chart(&self, path: &str) -> &Self {
-        let chart = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-        Command::new("cp").arg("-r").arg(chart).arg(self.repository.path().join("app")).run().ok();
-        self
-    }
-
-    /// Commits all files, and returns the revision. Argo CD sees the commit at its next refresh.
-    pub fn commit(&self) -> String {
-        self.git(&["add", "--all"]);
-        self.git(&["commit", "--allow-empty", "--message=Change"]);
-        self.git(&["rev-parse", "HEAD"]).trim_end().to_owned()
-    }
-
-    fn git(&self, args: &[&str]) -> String {
-        let mut git = Command::new("git");
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(self.repository.path());
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(args).run().ok()
-    }
-
-    pub fn source(&self, folder: &str) -> Value {
-        let url = format!("file://{}", self.repository.path().display());
-        json!({"repoURL": url, "path": folder, "targetRevision": "main"})
+    /// Runs `verify` with this repository as the checkout.
+    pub fn verify(&self, args: &[&str]) -> Output {
+        let mut command = self.ns.syncproof_command(&[&["verify", self.name()], args].concat());
+        command.current_dir(self.path()).arg("--repo=.").run()
     }
 
     /// Commits, creates the Application for the folder `app` as changed by `edit`, and waits for a comparison.

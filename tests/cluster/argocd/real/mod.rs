@@ -6,5 +6,6 @@ mod recording;
 mod blocked;
 mod generated;
 mod own_chart;
+mod renders;
 mod restarts;
 mod unproven;

@@ -9,7 +9,7 @@ fn the_chart_stays_synced_when_rendered_again_and_its_crd_is_never_pruned() {
     const CRD: &str = "customresourcedefinition/driftreports.syncproof.dev";
     let ns = namespace();
     let app = App::new(&ns, "syncproof");
-    app.chart("charts/syncproof");
+    app.copy("charts/syncproof");
     let values =
         json!({"image": {"repository": "registry.test/syncproof"}, "replicas": 0, "networkPolicy": {"enabled": true}});
     app.create(|app| {

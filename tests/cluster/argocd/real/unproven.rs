@@ -9,13 +9,13 @@ use crate::support::*;
 
 const SETTINGS: &str = "configmap/settings";
 
-fn migration(version: &str) -> Value {
+pub fn migration(version: &str) -> Value {
     let hook = job("migrate").annotation("argocd.argoproj.io/hook", "PreSync");
     hook.pod_spec("/containers/0/command", json!(["echo", version]))
 }
 
 /// Counts the runs of the hook from Events: each run is a new Job, and its Events remain after it is deleted.
-fn migrations(ns: &Namespace) -> usize {
+pub fn migrations(ns: &Namespace) -> usize {
     let events = ns.events("job/migrate", "SuccessfulCreate");
     events.iter().map(|event| event.text("/involvedObject/uid")).collect::<BTreeSet<_>>().len()
 }
@@ -118,7 +118,8 @@ fn a_hard_refresh_reveals_what_the_cached_render_hides() {
 fn verify_needs_a_full_sync_or_a_hard_refresh_and_not_just_the_revision() {
     let ns = namespace();
     let app = App::new(&ns, "shop");
-    app.manifest(&deployment("web")).create(self_healing);
+    app.manifest(&deployment("web"));
+    app.create(self_healing);
     ns.syncproof(&["verify", "shop"]).ok();
 
     let revision = app.write("README", "Nothing that is rendered.").commit();
@@ -150,7 +151,8 @@ fn skew_diverging_replicas_and_a_surge_pod_without_a_node_are_found_in_a_synced_
     let worker = deployment("worker").image(&latest);
     let app = App::new(&ns, "shop");
     app.manifest(&deployment("api").image(&new)).manifest(&cron_job("prune").image(&old));
-    app.manifest(&migration("1").image(&old)).manifest(&worker).manifest(&edge).create(self_healing);
+    app.manifest(&migration("1").image(&old)).manifest(&worker).manifest(&edge);
+    app.create(self_healing);
     app.wait_phase("Succeeded");
     ns.wait_rolled_out("deployment/worker");
     ns.wait_rolled_out("deployment/edge");

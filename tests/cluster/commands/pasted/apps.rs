@@ -52,6 +52,33 @@ fn a_hook_that_ran_an_old_image_is_run_again() {
 }
 
 #[test]
+fn hooks_that_a_self_heal_skipped_are_run() {
+    let ns = Namespace::new();
+    let web = ns.deploy(deployment("web").tracked_by("shop", &ns));
+    ns.wait_rolled_out(&ns.apply(deployment("web").tracked_by("shop", &ns).template_annotation("schema", "2")).id());
+    let hook = json!({"group": "batch", "version": "v1", "kind": "Job", "namespace": ns.name, "name": "migrate", "hook": true});
+    let app = application("shop", &ns).manages(&web).with_item("/status/resources", hook);
+    let healed =
+        json!({"finishedAt": now(), "operation": {"sync": {"resources": [{"kind": "Deployment", "name": "web"}]}}});
+    ns.apply(app.merged(json!({"status": {"operationState": healed}})));
+    let terminal = Terminal::new(&ns);
+    sync(&ns, &terminal, &terminal.finding(SHOP, "HookPending"));
+    terminal.wait_cleared(SHOP, "HookPending");
+}
+
+#[test]
+fn the_message_of_a_failing_hydrator_is_shown() {
+    let ns = Namespace::new();
+    let dry = json!({"repoURL": "https://git.example.com/apps.git", "path": "dry", "targetRevision": "main"});
+    let hydrator = json!({"drySource": dry, "syncSource": {"path": "shop", "targetBranch": "main"}});
+    let failure = json!({"phase": "Failed", "message": "the whole message", "finishedAt": seconds_ago(7200)});
+    let app = application("shop", &ns).merged(json!({"spec": {"source": null, "sourceHydrator": hydrator}}));
+    ns.apply(app.with("/status/sourceHydrator/currentOperation", failure));
+    let terminal = Terminal::new(&ns);
+    assert_eq!(terminal.run(command_in(&terminal.finding(SHOP, "RefreshOverdue"), "kubectl get")), "the whole message");
+}
+
+#[test]
 fn a_stuck_sync_is_terminated() {
     let ns = Namespace::new();
     let running = application("shop", &ns).with("/status/operationState/phase", "Running");

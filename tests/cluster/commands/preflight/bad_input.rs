@@ -17,6 +17,13 @@ fn assert_contains(message: &str, words: &[&str]) {
 }
 
 #[test]
+fn an_application_is_no_values_file() {
+    let application = object("Application", "shop").to_string();
+    let error = preflight(&SCANNER, &["-f", "-"]).run_with_input(application.as_bytes()).exits(2).stderr;
+    assert!(error.contains("holds an Application, not values"), "{error}");
+}
+
+#[test]
 fn a_missing_chart_file_or_program_is_named() {
     let empty = tempfile::tempdir().unwrap();
     assert_contains(&error_message(preflight(&"./nowhere", &[]).run()), &["./nowhere", "No such file"]);

@@ -1,11 +1,11 @@
-//! Renders a scan as Markdown.
+//! Renders findings as Markdown.
 
 use super::summary::Summary;
 use crate::analysis::causes::Group;
 use crate::api::text;
 
 pub fn document(summary: &Summary) -> String {
-    let mut document = format!("# syncproof scan\n\n{}\n", escape(&summary.conclusion));
+    let mut document = format!("# syncproof {}\n\n{}\n", summary.command, escape(&summary.conclusion));
     for problem in &summary.problems {
         document += &format!("\n## {} ({})\n", escape(&problem.cause.title()), problem.severity);
         document += &group(&problem.cause);
@@ -24,7 +24,7 @@ fn group(group: &Group) -> String {
     let common_fix = group.common_fix();
     let mut section = String::from("\n");
     for finding in group.occurrences.iter().map(|occurrence| occurrence.finding) {
-        section += &format!("- {}\n", escape(&finding.message));
+        section += &format!("- {}\n", escape(&finding.located_message()));
         section.extend(finding.evidence.iter().map(|line| format!("  - {}\n", escape(line))));
         if common_fix.is_none() {
             section += &format!("  - **Fix:** {}\n", escape(&finding.fix));

@@ -1,4 +1,4 @@
-//! Renders a scan for a terminal.
+//! Renders findings for a terminal.
 
 use super::summary::Summary;
 use crate::analysis::causes::{Group, Occurrence};
@@ -43,13 +43,15 @@ fn group(out: &mut TextOutput, group: &Group, wide: bool) {
         return;
     }
     let row = |occurrence: &Occurrence| {
-        [occurrence.finding.severity.to_string(), occurrence.finding.object.to_string(), occurrence.app.to_owned()]
+        let finding = occurrence.finding;
+        let place = finding.location.as_ref().map(|location| format!(" ({location})")).unwrap_or_default();
+        [finding.severity.to_string(), format!("{}{place}", finding.object), occurrence.app.to_owned()]
     };
     out.table("  ", ["SEVERITY", "OBJECT", "APP"], occurrences.iter().take(MAX_ROWS).map(row));
     if occurrences.len() > MAX_ROWS {
         out.paragraph("  ", &format!("and {} more, which -o wide shows", occurrences.len() - MAX_ROWS));
     }
-    out.paragraph("  The first: ", &occurrences[0].finding.message);
+    out.paragraph("  The first: ", &occurrences[0].finding.located_message());
     occurrences[0].finding.evidence.iter().for_each(|line| out.paragraph("    - ", line));
     out.paragraph(if common_fix.is_some() { "  Fix: " } else { "  Its fix: " }, &occurrences[0].finding.fix);
 }

@@ -1,0 +1,2 @@
+# If empty, a password is generated.
+password: ""
