@@ -56,7 +56,8 @@ pub enum Repair {
     RetrySync,
     /// Request a hard refresh once for each revision that no full sync deployed, or whose render is stale
     HardRefresh,
-    /// Start a full sync once for each revision that no full sync deployed. With --argocd-server, only if a hook changed
+    /// Start a full sync once for each revision that no full sync deployed. With --argocd-server, only if a hook
+    /// changed
     RunHooks,
 }
 

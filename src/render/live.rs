@@ -27,7 +27,9 @@ pub struct LiveObject {
 enum LastApply {
     /// The manifest of a client-side apply.
     Manifest(Fields),
-    /// The live values of the fields that a server-side apply or a replace owns. A webhook or a default may have set them.
+    /// The live values of the fields that a server-side apply or a replace owns. A webhook or a default may have set
+    /// them.
+    /// If Argo CD owns no field, all fields count.
     Owned(Fields),
 }
 
@@ -55,7 +57,7 @@ impl LiveObject {
             Ok(manifest) if sync.is_none_or(|entry| entry["operation"] != "Apply") => {
                 LastApply::Manifest(fields(&manifest))
             }
-            _ => LastApply::Owned(sync.map(|entry| fields(&owned(live, &entry["fieldsV1"]))).unwrap_or_default()),
+            _ => LastApply::Owned(sync.map_or_else(|| fields(live), |entry| fields(&owned(live, &entry["fieldsV1"])))),
         };
         let others = entries().filter(|entry| ignored.managers.iter().any(|name| entry["manager"] == name.as_str()));
         let of_ignored_managers = others.flat_map(|entry| fields(&owned(live, &entry["fieldsV1"])).into_keys());

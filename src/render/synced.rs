@@ -172,8 +172,8 @@ impl SyncedApp<'_> {
         }
     }
 
-    /// With `manifest-generate-paths`, the last full sync may have used the render of the last commit that touched those
-    /// paths. `None` if it cannot have used an earlier render than its own.
+    /// With `manifest-generate-paths`, the last full sync may have used the render of the last commit that touched
+    /// those paths. `None` if it cannot have used an earlier render than its own.
     async fn hooks_of_oldest_reusable_render(&self, revisions: &[String]) -> Option<Vec<Digest>> {
         let annotation = self.app.meta.annotations.get(GENERATE_PATHS)?;
         let (target, sources) = self.syncs().rfind(|(target, _)| Some(target) == self.last_full_sync)?;

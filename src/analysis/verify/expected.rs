@@ -65,7 +65,8 @@ impl Expected {
     }
 }
 
-/// What a user may call the revision that the app is at: also the commit that was hydrated, or the tag of an OCI source.
+/// What a user may call the revision that the app is at: also the commit that was hydrated, or the tag of an OCI
+/// source.
 pub fn names_of_revision(app: &Application) -> impl Iterator<Item = &str> {
     let revisions = &app.compared.revisions;
     let dry = app.hydration.iter().filter(|it| revisions.contains(&it.hydrated_revision)).map(|it| &it.dry_revision);

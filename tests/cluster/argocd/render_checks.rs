@@ -1,4 +1,5 @@
-//! The operator with `--argocd-server`, against a server that answers as Argo CD's does. `real::renders` has the real one.
+//! The operator with `--argocd-server`, against a server that answers as Argo CD's does. `real::renders` has the real
+//! one.
 
 use std::io::Write;
 use std::sync::Arc;

@@ -159,15 +159,17 @@ fn an_empty_or_a_removed_field_is_stale_unless_the_api_server_would_store_the_sa
 }
 
 #[test]
-fn a_key_that_git_removed_is_stale_in_an_object_that_a_sync_replaces() {
-    let stage = Stage::new(&[config_map("settings", &[("old", "1")])], false);
-    stage.ns.delete("configmap/settings");
-    let manifest = stage.repository.path().join("app/configmap-settings.yaml");
-    stage.ns.kubectl(&["create", "--field-manager=argocd-controller", "-f", manifest.to_str().unwrap()]).ok();
-    stage.verify(&["--strict"]).ok();
-    stage.repository.manifest(&config_map("settings", &[]));
-    stage.advance();
-    stage.assert_fails("ConfigMap/settings differs in key old");
+fn a_key_that_git_removed_is_stale_in_an_object_that_was_never_applied() {
+    for manager in ["--field-manager=argocd-controller", "--field-manager=someone"] {
+        let stage = Stage::new(&[config_map("settings", &[("old", "1")])], false);
+        stage.ns.delete("configmap/settings");
+        let manifest = stage.repository.path().join("app/configmap-settings.yaml");
+        stage.ns.kubectl(&["create", manager, "-f", manifest.to_str().unwrap()]).ok();
+        stage.verify(&["--strict"]).ok();
+        stage.repository.manifest(&config_map("settings", &[]));
+        stage.advance();
+        stage.assert_fails("ConfigMap/settings differs in key old");
+    }
 }
 
 #[test]
