@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::cluster::ClusterRuntime;
 use super::other_release::{Author, OtherRelease, STAND_BACK_FOR};
 use super::watch_errors::WatchErrors;
+use crate::act::reports::ReportVersion;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
@@ -69,7 +70,8 @@ impl WatchHandler for ReportWatch {
     fn delete(&self, json: &Json) {
         let Some(report) = parse_report(json) else { return };
         let state = &mut *self.cluster.state.lock();
-        state.reports.observe_deletion(&report.subject, &report.uid);
+        let deleted = ReportVersion { uid: report.uid, resource_version: report.resource_version };
+        state.reports.observe_deletion(&report.subject, &deleted);
         if self.cluster.fence.is_open() {
             self.cluster.queue.add(report.subject);
         } else {

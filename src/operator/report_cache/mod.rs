@@ -213,9 +213,11 @@ impl ReportCache {
     }
 
     /// The report with that UID has been deleted. The status stays, and is written again if it is still needed.
-    pub fn observe_deletion(&mut self, subject: &Id, uid: &Uid) {
+    pub fn observe_deletion(&mut self, subject: &Id, deleted: &ReportVersion) {
         let Some(entry) = self.entry(subject) else { return };
-        if entry.stored.take_if(|stored| stored.version.uid == *uid).is_some() {
+        // The response to an earlier write may still arrive, and must not make the report count as stored again.
+        entry.newest_version = entry.newest_version.max(deleted.resource_version);
+        if entry.stored.take_if(|stored| stored.version.uid == deleted.uid).is_some() {
             entry.dirty = true;
             entry.other_release.iter_mut().for_each(|other| other.note_deletion());
         }
@@ -253,7 +255,7 @@ impl ReportCache {
             Some((subject.clone(), entry.stored.as_ref().filter(|stored| !stored.listed)?.version.uid.clone()))
         });
         for (subject, uid) in unlisted.collect::<Vec<_>>() {
-            self.observe_deletion(&subject, &uid);
+            self.observe_deletion(&subject, &ReportVersion { uid, resource_version: 0 });
         }
     }
 }

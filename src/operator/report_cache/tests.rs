@@ -106,11 +106,20 @@ fn a_list_that_was_given_up_on_and_then_arrives_keeps_the_baseline() {
 fn a_report_that_someone_deleted_is_written_again_with_its_baseline() {
     for uid in ["report", "earlier"] {
         let mut cache = synced();
-        cache.observe_deletion(&web(), &uid.into());
+        cache.observe_deletion(&web(), &ReportVersion { uid: uid.into(), resource_version: 11 });
         cache.prune(&web(), true);
         assert_eq!(entry(&mut cache).status, status("stored"));
         assert_eq!(entry(&mut cache).needs_write(), uid == "report");
     }
+}
+
+#[test]
+fn a_deletion_that_overtakes_the_response_to_a_write_still_counts() {
+    let version = |resource_version| ReportVersion { uid: "report".into(), resource_version };
+    let mut cache = synced();
+    cache.observe_deletion(&web(), &version(12));
+    entry(&mut cache).set_stored(version(11), "web".into(), Some(StatusHash::of(&status("stored"))));
+    assert!(entry(&mut cache).needs_write());
 }
 
 #[test]
