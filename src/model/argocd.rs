@@ -166,13 +166,14 @@ impl SyncTarget {
     }
 }
 
+/// Whether `revision` is a whole commit hash, and not a branch, a tag or a chart version.
+pub fn is_commit_id(revision: &str) -> bool {
+    revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// Abbreviates a commit hash as Git does. A chart version is returned unchanged.
 pub fn short_revision(revision: &str) -> &str {
-    if revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        &revision[..7]
-    } else {
-        revision
-    }
+    if is_commit_id(revision) { &revision[..7] } else { revision }
 }
 
 pub fn without_credentials(url: &str) -> String {

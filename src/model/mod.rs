@@ -32,7 +32,7 @@ pub use argocd::{
     AppCondition, AppSource, Application, AutoSync, Destination, GENERATE_PATHS, HYDRATE, HistoryEntry, Hook,
     Hydration, INSTANCE_LABEL, IgnoreRule, ManagedResource, OPERATION_MARKER, Operation, Project, REFRESH,
     ResourceResult, SKIP_RECONCILE, SyncFailure, SyncPhase, SyncState, SyncTarget, SyncWindow, TRACKING_ID, Tool,
-    short_revision, without_credentials,
+    is_commit_id, short_revision, without_credentials,
 };
 pub use cache_status::CacheStatus;
 pub use cluster::{Node, Taint, VolumeClaim, WarningEvent};

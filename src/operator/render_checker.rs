@@ -20,7 +20,7 @@ use crate::decide::argocd::sync::last_full_sync;
 use crate::decide::reconcile::ReportStore;
 use crate::model::{Application, Id, Kind, Object, ObjectKey, SyncTarget, View};
 use crate::render::argocd_server::{ServerRenders, private_revisions};
-use crate::render::comparison::LastHooks;
+use crate::render::comparison::{LastHooks, revisions_in_hooks};
 use crate::render::ignored::IgnoredFields;
 use crate::render::live::LiveObject;
 
@@ -114,8 +114,7 @@ async fn check(cluster: &ClusterRuntime, client: &ArgoCdClient, job: &Job) -> Re
         return Ok(RenderCheck { failure: None, ..job.earlier.clone() });
     }
     let last_sync = last_full_sync(app);
-    let targets = last_sync.iter().map(|sync| sync.target).chain([&app.compared]);
-    let commits: Vec<String> = targets.flat_map(|target| &target.revisions).map(ToString::to_string).collect();
+    let commits = revisions_in_hooks(app, last_sync.as_ref().map(|sync| sync.target));
     let mut fresh = server.fresh(&job.revisions[0], &commits).await?;
     // Only a second render shows which fields differ each time. It is not needed if nothing differs at all.
     if fresh.hooks().next().is_some() || !server.differences(&fresh, &cached).is_empty() {

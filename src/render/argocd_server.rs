@@ -14,7 +14,7 @@ use super::ignored::IgnoredFields;
 use super::live::{Evidence, LiveObject};
 use super::manifest::key_of;
 use crate::client::argocd::{AppName, ArgoCdClient, ArgoCdError};
-use crate::model::{AppSource, Application, Digest, Name, ObjectKey, Tool, short_revision};
+use crate::model::{AppSource, Application, Digest, Name, ObjectKey, Tool, is_commit_id};
 use crate::observe::key::HmacKey;
 
 /// `$ARGOCD_APP_REVISION_SHORT_8` and shorter forms must stay as they are.
@@ -32,9 +32,9 @@ pub fn private_revisions(app: &Application, random: u64) -> Option<[Vec<String>;
     }
     let is_taken = |spelling: &String| app.sources.iter().any(|source| source.target_revision == spelling);
     let spellings = |revision: &Name| {
-        let all: Vec<String> = match short_revision(revision) == revision {
-            true => ["={0}", ">={0} <={0}", "<={0} >={0}"].map(|range| range.replace("{0}", revision)).into(),
-            false => (0..8).map(|step| with_upper_case(revision, random.wrapping_add(step))).collect(),
+        let all: Vec<String> = match is_commit_id(revision) {
+            true => (0..8).map(|step| with_upper_case(revision, random.wrapping_add(step))).collect(),
+            false => ["={0}", ">={0} <={0}", "<={0} >={0}"].map(|range| range.replace("{0}", revision)).into(),
         };
         let mut unused = all.into_iter().filter(|spelling| spelling != revision && !is_taken(spelling));
         let first = unused.next()?;

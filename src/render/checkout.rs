@@ -10,7 +10,7 @@ use super::git::Git;
 use super::manifest::{items, text_at};
 use super::programs::Programs;
 use super::tree::Tree;
-use crate::model::short_revision;
+use crate::model::{is_commit_id, short_revision};
 
 pub struct Checkout<'a> {
     /// The work tree or, without Git, the folder of the path that the user gave.
@@ -99,7 +99,7 @@ impl<'a> Checkout<'a> {
 
     /// Whether a new commit leaves an Application with this `targetRevision` where it is.
     pub fn is_pinned(&self, revision: &str) -> bool {
-        short_revision(revision) != revision || self.tags.contains(revision.trim_start_matches("refs/tags/"))
+        is_commit_id(revision) || self.tags.contains(revision.trim_start_matches("refs/tags/"))
     }
 
     pub async fn head(&self) -> Option<String> {

@@ -8,7 +8,7 @@ use super::live::{Evidence, LiveObject};
 use super::manifest::group_of;
 use super::rendered::Field;
 use crate::api::text;
-use crate::model::{Application, Digest, ManagedResource, ObjectKey};
+use crate::model::{Application, Digest, ManagedResource, ObjectKey, SyncTarget};
 use crate::observe::key::HmacKey;
 
 /// The entry for a rendered object in the app's status. The entry of a cluster-scoped object has no namespace.
@@ -34,6 +34,12 @@ pub fn listing_differences(desired: &Desired, app: &Application) -> Vec<String> 
     listed.retain(|_, entry| entry.kind != "Namespace" || entry.name != app.destination.namespace);
     differences.extend(listed.values().map(|entry| format!("{entry} is not in Git, and Argo CD still has it")));
     differences
+}
+
+/// The revisions that a hook may repeat without having changed. See [`Desired::new`].
+pub fn revisions_in_hooks(app: &Application, last_full_sync: Option<&SyncTarget>) -> Vec<String> {
+    let targets = last_full_sync.into_iter().chain([&app.compared]);
+    targets.flat_map(|target| &target.revisions).map(ToString::to_string).collect()
 }
 
 pub fn describe<'a>(name: &ObjectKey, fields: impl IntoIterator<Item = &'a Field>) -> String {

@@ -9,7 +9,7 @@ use super::fields::{Fields, fields_of};
 use super::manifest::{Applied, key_of, text_at};
 use super::rendered::Field;
 use crate::api::annotations::LAST_APPLIED;
-use crate::model::{Digest, INSTANCE_LABEL, Name, ObjectKey, TRACKING_ID, short_revision};
+use crate::model::{Digest, INSTANCE_LABEL, Name, ObjectKey, TRACKING_ID, is_commit_id};
 use crate::observe::key::HmacKey;
 use crate::observe::parse::meta::SERVER_FIELDS;
 
@@ -124,7 +124,7 @@ pub(super) fn compared_fields(key: &HmacKey, name: &ObjectKey, object: &Value, r
 
 /// Replaces the commit IDs in `text`, in each length that Argo CD's variables have.
 pub(super) fn without_revisions(text: &str, revisions: &[String]) -> String {
-    let commits = revisions.iter().filter(|revision| short_revision(revision) != *revision);
+    let commits = revisions.iter().filter(|revision| is_commit_id(revision));
     let forms = commits.flat_map(|commit| [commit.as_str(), &commit[..8], &commit[..7]]);
     let mut forms: Vec<&str> = forms.collect();
     forms.sort_by_key(|form| std::cmp::Reverse(form.len()));

@@ -28,8 +28,7 @@ enum LastApply {
     /// The manifest of a client-side apply.
     Manifest(Fields),
     /// The live values of the fields that a server-side apply or a replace owns. A webhook or a default may have set
-    /// them.
-    /// If Argo CD owns no field, all fields count.
+    /// them. If Argo CD owns no field, all fields count.
     Owned(Fields),
 }
 

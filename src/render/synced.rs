@@ -8,7 +8,7 @@ use kube::Client;
 use serde_json::Value;
 
 use super::checkout::Checkout;
-use super::comparison::{HookComparison, LastHooks, describe, entry_of, listing_differences};
+use super::comparison::{HookComparison, LastHooks, describe, entry_of, listing_differences, revisions_in_hooks};
 use super::desired::{Desired, DesiredObject};
 use super::error::RenderError;
 use super::ignored::IgnoredFields;
@@ -66,8 +66,7 @@ struct Unexplained<'a> {
 
 impl SyncedApp<'_> {
     pub async fn compare(&self) -> Result<RenderComparison, RenderError> {
-        let targets = self.last_full_sync.into_iter().chain([&self.app.compared]);
-        let revisions: Vec<String> = targets.flat_map(|target| &target.revisions).map(ToString::to_string).collect();
+        let revisions = revisions_in_hooks(&self.app, self.last_full_sync);
         let sources = sources_of(&self.json["status"]["sync"]["comparedTo"]);
         let desired = self.render(&sources, &self.app.compared.revisions, &revisions).await?;
         let mut result = RenderComparison {

@@ -1,7 +1,7 @@
 //! The `verify` flags that say what should be deployed.
 
 use super::evidence::FromCheckout;
-use crate::model::{Application, Image, short_revision};
+use crate::model::{Application, Image, is_commit_id};
 
 #[derive(Default, clap::Args)]
 pub struct Expected {
@@ -51,7 +51,7 @@ impl Expected {
             None if earlier
                 .clone()
                 .flat_map(|sync| &sync.target.revisions)
-                .any(|it| short_revision(it) != it && is_match(wanted, it)) =>
+                .any(|it| is_commit_id(it) && is_match(wanted, it)) =>
             {
                 Reached::Earlier
             }

@@ -13,7 +13,7 @@ use crate::client::discovery::ServedApis;
 use crate::client::request::get;
 use crate::client::urls::ObjectUrl;
 use crate::decide::argocd::sync::last_full_sync;
-use crate::model::{Application, Id, IgnoreRule, Kind, SyncTarget, View, short_revision};
+use crate::model::{Application, Id, IgnoreRule, Kind, SyncTarget, View, is_commit_id};
 use crate::observe::parse::argocd::system_ignore_rules;
 use crate::observe::progress::Progress;
 use crate::observe::snapshot::app::App;
@@ -66,7 +66,7 @@ impl<'a> Repo<'a> {
             let (mut is_contained, mut doubt) = (false, None);
             // The revisions beyond the sources are those of the source hydrator, which has one repository.
             let repositories = app.sources.iter().cycle().map(|source| &source.repository);
-            for (commit, url) in names_of_revision(&app).zip(repositories).filter(|(it, _)| short_revision(it) != *it) {
+            for (commit, url) in names_of_revision(&app).zip(repositories).filter(|(it, _)| is_commit_id(it)) {
                 match async { self.checkout.contains(&self.checkout.find_commit(commit, url).await?, wanted).await }
                     .await
                 {

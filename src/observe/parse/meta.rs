@@ -54,8 +54,9 @@ impl Parser {
     pub fn annotations(&self, metadata: &Json) -> StringMap {
         const NEIGHBOURS: [&str; 3] = ["argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/"];
         let keys = &self.settings.selection.keys;
+        let configured = keys.all();
         let is_setting = |key: &str| {
-            key.starts_with(annotations::PREFIX) || key.contains(reloader::DOMAIN) || keys.all().contains(&key)
+            key.starts_with(annotations::PREFIX) || key.contains(reloader::DOMAIN) || configured.contains(&key)
         };
         let kept = metadata["annotations"].entries().filter_map(|(key, value)| match value.str() {
             // This annotation contains an unkeyed hash of a Secret.
