@@ -62,6 +62,9 @@ argocd:
   caConfigMap:
     name: ""
     key: ca.crt
+# What the API server does with a sync that is proved to lose data or generated Secret values: "off", warn or deny.
+# This installs a ValidatingAdmissionPolicy, which needs Kubernetes 1.30. See docs/guard.md.
+guard: "off"
 # Override the severity of a finding code everywhere, such as {ImageSkew: info}.
 severities: {}
 # How long a workload's Secrets and ConfigMaps must be unchanged before it restarts.

@@ -40,6 +40,14 @@ pub fn hook_secret(ns: &Namespace) {
         "A forced sync is the usual fix for incident 3. Here it would replace the password, so syncproof refuses:",
     );
     show::syncproof(ns, &["sync", "scanner"], 1);
+
+    show::say(
+        "With the chart's value `guard: deny`, the API server refuses the Sync button too. The button does this:",
+    );
+    ns.install_guard("deny");
+    ns.wait_guarded("application/scanner");
+    let button = ["patch", "application/scanner", "--type=merge", "-p", r#"{"operation":{"sync":{}}}"#];
+    show::command(&format!("kubectl {} '{}'", button[..4].join(" "), button[4]), &ns.kubectl(&button).exits(1));
 }
 
 pub fn unproven_release(ns: &Namespace) {

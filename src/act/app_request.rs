@@ -6,11 +6,11 @@ use super::events::EventRecord;
 use crate::client::error::ApiError;
 use crate::client::writer::Writer;
 use crate::decide::action::{SyncRequest, Write, WriteTarget};
-use crate::decide::argocd::interlock::{Interlock, interlock};
+use crate::decide::argocd::interlock::{Interlock, interlock, interlock_given};
 use crate::decide::argocd::sync::{refresh_obstacle, sync_obstacle};
 use crate::decide::argocd::sync_windows::{Initiator, WindowStatus, sync_windows};
 use crate::decide::context::Context;
-use crate::model::{Application, Id, View};
+use crate::model::{Application, Id, Meta, RenderProof, View};
 use crate::observe::progress::Progress;
 use crate::observe::snapshot::app::App;
 use crate::observe::snapshot::error::SnapshotError;
@@ -23,11 +23,29 @@ pub enum AppRequest {
     Sync(SyncRequest),
 }
 
+/// The user's reasons to go ahead despite the interlock.
+#[derive(Default)]
+pub struct Consent {
+    pub allow_unsafe: bool,
+    pub proof: Option<RenderProof>,
+}
+
+pub struct SentRequest {
+    /// The Application just before the write.
+    pub before: (Meta, Application),
+    /// The interlock that `allow_unsafe` overrode.
+    pub ignored: Option<Interlock>,
+    /// The request has set `syncproof.dev/allow-sync`.
+    pub passed_guard: bool,
+}
+
 pub enum RequestOutcome {
-    /// `before` is the Application just before the write. `ignored` is an interlock that `allow_unsafe` overrode.
-    Sent { before: Box<Application>, ignored: Option<Interlock> },
+    Sent(Box<SentRequest>),
     /// `gaps` says what could not be read.
-    Unsafe { interlock: Interlock, gaps: Vec<String> },
+    Unsafe {
+        interlock: Interlock,
+        gaps: Vec<String>,
+    },
     /// Argo CD would not act on the request. The text completes "… because".
     Blocked(String),
 }
@@ -54,19 +72,15 @@ impl AppRequest {
     pub async fn send(
         &self,
         app: &App,
-        allow_unsafe: bool,
+        consent: &Consent,
         progress: &dyn Progress,
     ) -> Result<RequestOutcome, RequestError> {
         let (writer, verb) = (Writer::unfenced(app.hub.clone()), self.verb());
-        let (write, reason) = match self {
-            Self::HardRefresh => (Write::HardRefresh, "RefreshRequested"),
-            Self::Sync(request) => (Write::Sync(request.clone()), "SyncRequested"),
-        };
         for _ in 0..ATTEMPTS {
             let snapshot = app.read(progress).await?.evaluate(Timestamp::now());
             let (ctx, current) = (snapshot.ctx(), app.view_in(&snapshot.store)?);
-            let ignored = match interlock(&ctx, current) {
-                Some(interlock) if !allow_unsafe => {
+            let ignored = match interlock_given(&ctx, current, consent.proof.as_ref()) {
+                Some(interlock) if !consent.allow_unsafe => {
                     return Ok(RequestOutcome::Unsafe { interlock, gaps: snapshot.gaps.clone() });
                 }
                 ignored => ignored,
@@ -74,6 +88,15 @@ impl AppRequest {
             if let Some(why) = self.obstacle(&ctx, current) {
                 return Ok(RequestOutcome::Blocked(why));
             }
+            // The operator may know of harm that this command does not see, so its report counts too.
+            let is_guarded = interlock(&ctx, current).is_some()
+                || snapshot.stored.get(&app.id).is_some_and(|report| report.unsafe_sync.is_some());
+            let passes_guard =
+                is_guarded && (consent.allow_unsafe || consent.proof.as_ref().is_some_and(|it| it.covers(&current)));
+            let (write, reason) = match self {
+                Self::HardRefresh => (Write::HardRefresh, "RefreshRequested"),
+                Self::Sync(request) => (Write::Sync(SyncRequest { passes_guard, ..request.clone() }), "SyncRequested"),
+            };
             let subject = WriteTarget::from(current.meta);
             match writer.perform(&subject, &write).await {
                 Ok(()) => {}
@@ -87,7 +110,8 @@ impl AppRequest {
             // Ignore a failure: a user who may patch the Application may lack permission to create Events.
             let event = EventRecord { subject, warning: ignored.is_some(), reason, note, at: Timestamp::now() };
             let _ = writer.publish(&event).await;
-            return Ok(RequestOutcome::Sent { before: current.facts.clone().into(), ignored });
+            let before = (current.meta.clone(), current.facts.clone());
+            return Ok(RequestOutcome::Sent(SentRequest { before, ignored, passed_guard: passes_guard }.into()));
         }
         Err(RequestError::KeepsChanging(verb, app.id.clone()))
     }

@@ -1,21 +1,24 @@
 //! Writes DriftReports.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::api::Patch;
+use serde_json::json;
 
-use crate::api::{DriftReport, Release, Stamp, Status, Subject, report_name};
+use crate::api::{DriftReport, Release, SYNC_UNSAFE_LABEL, Stamp, Status, Subject, report_name};
 use crate::client::error::ApiError;
 use crate::client::request::{ResponseBody, get};
 use crate::client::urls::{ObjectUrl, collection_url_of};
 use crate::client::writer::Writer;
 use crate::decide::action::WriteTarget;
 use crate::model::{Id, Uid};
-use crate::observe::parse::report::parse_report;
+use crate::observe::parse::report::{is_labelled_unsafe, parse_report};
 
 /// One stored version of a report.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReportVersion {
     pub uid: Uid,
     pub resource_version: u64,
+    pub is_labelled_unsafe: bool,
 }
 
 impl Writer {
@@ -39,6 +42,20 @@ impl Writer {
         let mut report = serde_json::to_value(report)?;
         Stamp::add(release, &mut report["status"]["internal"]);
         self.replace_status(&url(&subject.id), &report).await.map(version)
+    }
+
+    /// Adds or removes the label that the guard selects. A write of the status cannot change labels.
+    pub async fn label_report(
+        &self,
+        subject: &Id,
+        current: &ReportVersion,
+        is_unsafe: bool,
+    ) -> Result<ReportVersion, ApiError> {
+        let metadata = json!({
+            "resourceVersion": current.resource_version.to_string(),
+            "labels": { SYNC_UNSAFE_LABEL: is_unsafe.then_some("true") },
+        });
+        self.patch(&url(subject), Patch::Merge(json!({ "metadata": metadata }))).await.map(version)
     }
 
     pub async fn delete_report(&self, subject: &Id, current: &ReportVersion) -> Result<(), ApiError> {
@@ -74,5 +91,6 @@ fn version(response: ResponseBody) -> ReportVersion {
     ReportVersion {
         uid: metadata["uid"].str().into(),
         resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0),
+        is_labelled_unsafe: is_labelled_unsafe(metadata),
     }
 }

@@ -141,5 +141,6 @@ fn merge_stored_report(ctx: &Context, subject: &Meta, fresh: Status, stored: &St
     }
     let omitted_findings = merged.omitted_findings + fresh.omitted_findings;
     let restart = stored.internal.workload.as_ref().and(stored.restart.clone());
-    Status { application: fresh.application, internal: fresh.internal, restart, omitted_findings, ..merged }
+    let Status { application, internal, unsafe_sync, .. } = fresh;
+    Status { application, internal, unsafe_sync, restart, omitted_findings, ..merged }
 }

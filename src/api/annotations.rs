@@ -11,6 +11,7 @@ pub const PAUSE: &str = "syncproof.dev/pause";
 pub const MUTE: &str = "syncproof.dev/mute";
 pub const REPAIR: &str = "syncproof.dev/repair";
 pub const RENDER_STABLE: &str = "syncproof.dev/render-stable";
+pub const ALLOW_SYNC: &str = "syncproof.dev/allow-sync";
 /// The restart marker in a pod template.
 pub const INPUTS: &str = "syncproof.dev/inputs";
 /// On a backup Job (a suspended copy that exists while a Job is re-created): the name of the original Job.
@@ -21,8 +22,8 @@ pub const REPLACES_UID: &str = "syncproof.dev/replaces-uid";
 pub const ORIGINAL: &str = "syncproof.dev/original";
 
 /// The annotations that users set.
-pub const SETTINGS: [&str; 9] =
-    [RESTART, RESTART_STRATEGY, RESTART_WINDOW, QUIET_PERIOD, HOLDS, PAUSE, MUTE, REPAIR, RENDER_STABLE];
+pub const SETTINGS: [&str; 10] =
+    [RESTART, RESTART_STRATEGY, RESTART_WINDOW, QUIET_PERIOD, HOLDS, PAUSE, MUTE, REPAIR, RENDER_STABLE, ALLOW_SYNC];
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 

@@ -174,7 +174,7 @@ impl Code {
                 reported_when: "A Secret is a hook that each full sync deletes and re-creates, and a long-lived \
                     workload uses it.",
                 not_reported_when: "If only Jobs use the Secret, or Argo CD does not manage it.",
-                fix: "Keep the values in a secret manager under a new Secret name and point the chart at it; \
+                fix: "Keep the values in a secret manager, and make the chart use an existing Secret; \
                     `syncproof pin APP` prepares that. If the values are fixed already, remove the hook annotations \
                     or set `syncproof.dev/render-stable: \"true\"` on the app.",
                 shortcuts: &[IGNORE_SECRETS, SELF_HEAL, BACK_TO_HELM],
@@ -194,9 +194,10 @@ impl Code {
                 reported_when: "The app renders different values each time: a Secret is OutOfSync, or got new data \
                     from Argo CD, at a revision that was already synced. Also reported if a Secret from `helm \
                     install` is OutOfSync before the app's first sync.",
-                not_reported_when: "If someone edited the Secret by hand, or it changed once with a new commit.",
-                fix: "Recover the original values, keep them in a secret manager under new Secret names, and set the \
-                    chart's `existingSecret` values; `syncproof pin APP` prepares that.",
+                not_reported_when: "If someone edited the Secret by hand, it changed once with a new commit, or a \
+                    plugin reads its values from a vault.",
+                fix: "Recover the original values, keep them in a secret manager, and set the Helm values that make \
+                    the chart use existing Secrets; `syncproof pin APP` prepares that.",
                 shortcuts: &[IGNORE_SECRETS, SELF_HEAL, BACK_TO_HELM],
                 needs_history: true,
                 ..DEFAULTS
@@ -288,10 +289,11 @@ impl Code {
             Code::CredentialNewerThanVolume => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
                 reported_when: "A sync changed a generated or hook Secret, and a workload that uses it has a volume \
-                    from before the change. Critical when the Secret's consumers crash-loop.",
+                    from before the change. Critical when the Secret's consumers crash-loop. For any other Secret that \
+                    a sync wrote, only if new pods crash while old ones work.",
                 not_reported_when: "If the consumers that started after the change stay ready.",
-                fix: "Put the original value back; `syncproof pin APP` finds it. Do not restart the pods that still \
-                    work.",
+                fix: "Put the original value back; `syncproof pin APP` finds it if Helm installed the app, and \
+                    otherwise a running pod has it. Do not restart the pods that still work.",
                 shortcuts: &[
                     RESTART_SURVIVORS,
                     SYNC_AGAIN,

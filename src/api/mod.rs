@@ -16,7 +16,9 @@ pub use catalogue::{CatalogueEntry, Code, VerifyClaim};
 pub use condition::{ConditionType, Reason, Severity};
 pub use coverage::{COVERAGE_ANNOTATION, Coverage};
 pub use finding::{Finding, Location};
-pub use report::{DriftReport, FIELD_MANAGER, GROUP, PLURAL, Subject, VERSION, definition, report_name};
+pub use report::{
+    DriftReport, FIELD_MANAGER, GROUP, PLURAL, SYNC_UNSAFE_LABEL, Subject, VERSION, definition, report_name,
+};
 pub use state::input::{Baseline, BaselineEntry, Fingerprint, InputId};
 pub use state::internal::{CLOCK_TOLERANCE, InternalState, RepairAttempt, STATE_VERSION, WriteFailure};
 pub use state::render::RenderCheck;

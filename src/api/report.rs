@@ -16,6 +16,9 @@ pub const PLURAL: &str = "driftreports";
 /// The field manager of every write.
 pub const FIELD_MANAGER: &str = "syncproof";
 
+/// The label by which the chart's ValidatingAdmissionPolicy selects the reports that have `status.unsafeSync`.
+pub const SYNC_UNSAFE_LABEL: &str = "syncproof.dev/sync-unsafe";
+
 const MAX_NAME: usize = 253;
 
 /// What syncproof knows about one object on the chain from Git to the pod.

@@ -41,6 +41,10 @@ pub struct Status {
     /// The state of the restart, for a workload that has opted in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restart: Option<RestartStatus>,
+    /// For an Application whose next sync is proved to lose data or generated values: what would be lost, and the way
+    /// out. The report then has the label syncproof.dev/sync-unsafe.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsafe_sync: Option<Box<str>>,
     /// The operator's internal state, in a versioned format. Not for users.
     #[serde(default, skip_serializing_if = "InternalState::is_empty")]
     #[schemars(schema_with = "opaque_object")]

@@ -8,7 +8,7 @@ use super::globals::Globals;
 use super::output;
 use super::request::{RequestFlags, send_request};
 use super::spinner::Spinner;
-use crate::act::app_request::AppRequest;
+use crate::act::app_request::{AppRequest, Consent};
 use crate::api::text;
 use crate::decide::argocd::sync::revisions;
 use crate::model::{Application, Meta, REFRESH, View};
@@ -17,6 +17,7 @@ use crate::observe::snapshot::app::App;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   syncproof refresh shop                  Render the app again, and wait for the comparison
+  syncproof refresh shop --repo .         First prove from a checkout that the render generates no Secret
   syncproof refresh shop --allow-unsafe   Refresh even if that could regenerate Secrets")]
 pub struct Args {
     #[command(flatten)]
@@ -28,7 +29,7 @@ pub struct Args {
 
 pub async fn run(Args { flags, app }: Args, globals: &Globals) -> Result<Exit, Failure> {
     let app = app.find(globals).await?;
-    let line = match send_request(&AppRequest::HardRefresh, &app, flags.allow_unsafe).await? {
+    let line = match flags.send(&AppRequest::HardRefresh, &app).await? {
         None => None,
         Some(_) if flags.no_wait => Some(format!("Asked for a hard refresh of {}.", app.id)),
         Some(_) => await_comparison(&app, flags.deadline())
@@ -42,8 +43,8 @@ pub async fn run(Args { flags, app }: Args, globals: &Globals) -> Result<Exit, F
 
 /// Hard-refreshes the app and waits for the comparison. If the refresh is refused or fails, prints the reason to
 /// stderr.
-pub async fn hard_refresh(app: &App, allow_unsafe: bool, deadline: Instant) -> Result<Exit, Failure> {
-    let done = send_request(&AppRequest::HardRefresh, app, allow_unsafe).await?.is_some()
+pub async fn hard_refresh(app: &App, consent: &Consent, deadline: Instant) -> Result<Exit, Failure> {
+    let done = send_request(&AppRequest::HardRefresh, app, consent).await?.is_some()
         && await_comparison(app, deadline).await?.is_some();
     Ok(if done { Exit::Fine } else { Exit::NotFine })
 }

@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 use super::values::parse_duration;
 use crate::api::{Code, Severity};
 use crate::model::REWRITES_KEPT;
+use crate::model::{ARGOCD_CONFIG, Id, Kind};
 
 pub const DEFAULT_ARGOCD_NAMESPACES: &str = "argocd,argo-cd,openshift-gitops";
 
@@ -75,6 +76,10 @@ pub struct CheckSettings {
 impl CheckSettings {
     pub fn trusts_apps_in(&self, namespace: &str) -> bool {
         self.argocd_namespaces.iter().any(|trusted| trusted == namespace)
+    }
+
+    pub fn is_argocd_config(&self, id: &Id) -> bool {
+        id.kind == Kind::ConfigMap && id.name == ARGOCD_CONFIG && self.trusts_apps_in(&id.namespace)
     }
 }
 

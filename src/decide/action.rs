@@ -85,6 +85,8 @@ pub struct SyncRequest {
     pub automated: bool,
     /// Identifies this operation in the Application's status.
     pub marker: Name,
+    /// Also sets `syncproof.dev/allow-sync`, so that the guard lets this sync through.
+    pub passes_guard: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -125,9 +125,11 @@ impl Command {
         if namespace.is_empty() { self } else { self.text("-n").arg(namespace) }
     }
 
-    /// Appends `--overwrite key=value`, for `annotate` and `label`. `value` is not quoted.
-    pub fn setting(self, key: &str, value: &'static str) -> Self {
-        self.text("--overwrite").arg(key).ending_in("=").ending_in(value)
+    /// Appends `--overwrite key=value`, for `annotate` and `label`.
+    pub fn setting(self, key: &str, value: &str) -> Self {
+        let mut command = self.text("--overwrite").arg(key).ending_in("=");
+        command.line += &quoted(value);
+        command
     }
 
     /// Appends `key-`, for `annotate` and `label`.

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::action::Action;
 use super::argocd::generated::tracking::track_secrets;
+use super::argocd::guard::proved_harm;
 use super::argocd::render_check::stored_check;
 use super::argocd::repair;
 use super::checks::generated::regenerated;
@@ -127,6 +128,7 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
         matches!(meta.id.kind, Kind::Application | Kind::AzureKeyVaultSecret) || state.workload.is_some();
     let needs_report = is_always_reported || !status.findings.is_empty();
     status.restart = restart;
+    status.unsafe_sync = subject.view().and_then(|app| proved_harm(ctx, app, &state.secrets)).map(Into::into);
     status.internal = state;
     Evaluation { status, needs_report, action, requeue_at, wants_slot, panicked: false }
 }

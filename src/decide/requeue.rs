@@ -9,8 +9,8 @@ use super::workload::opt_in::RestartPolicy;
 use super::workload::reloader::RELOADER_KINDS;
 use crate::api::Status;
 use crate::model::{
-    Application, Facts, Id, ImageRole, Kind, Meta, MountStatus, Object, Pod, Relation, SecretProvider, Store, View,
-    Workload,
+    Application, ArgoCdConfig, ConfigObject, Facts, Id, ImageRole, Kind, Meta, MountStatus, Object, Pod, Relation,
+    SecretProvider, Store, View, Workload,
 };
 
 /// The subjects whose evaluation reads the changed object. `old` is `None` for a new object, and `new` is `None` for a
@@ -53,6 +53,9 @@ fn add_affected(ctx: &Context, old: Option<&Object>, new: Option<&Object>, subje
         for workload in workloads.filter(|workload| !workload.meta.is_scheduled_job()) {
             add_skew_candidates(ctx, workload, subjects);
         }
+    }
+    if old.and_then(argocd_config) != new.and_then(argocd_config) {
+        subjects.extend(ctx.store.namespaces().flat_map(|namespace| subjects_in(ctx.store, namespace)));
     }
     if old.and_then(driver_rotates) != new.and_then(driver_rotates) {
         for class in ctx.store.all(Kind::SecretProviderClass) {
@@ -121,6 +124,10 @@ fn add_skew_candidates(ctx: &Context, workload: View<Workload>, subjects: &mut B
         let reading = candidates.filter(|other| SameApp::of(ctx, *other).includes(workload));
         subjects.extend(reading.map(|other| other.id().clone()));
     }
+}
+
+fn argocd_config(object: &Object) -> Option<&ArgoCdConfig> {
+    object.view::<ConfigObject>()?.facts.argocd.as_deref()
 }
 
 fn driver_rotates(object: &Object) -> Option<bool> {
@@ -230,12 +237,16 @@ fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
 }
 
 /// The subjects that read the changed report of `subject`. An Application repeats the findings of its objects, and
-/// those objects and their consumers read the Application's internal state.
+/// those objects and their consumers read the Application's internal state. A Secret's finding can hold the restarts of
+/// its consumers.
 pub fn subjects_to_requeue_after_report(ctx: &Context, subject: &Object, previous: &Status) -> BTreeSet<Id> {
     let mut subjects = BTreeSet::new();
     let Some(status) = ctx.reports.status(&subject.meta) else { return subjects };
     if !status.own_findings().eq(previous.own_findings()) {
         subjects.extend(ctx.store.related(Relation::Manages, &subject.meta.id).map(|app| app.meta.id.clone()));
+        if subject.meta.id.kind == Kind::Secret {
+            add_users(ctx, &subject.meta.id, &mut subjects);
+        }
     }
     if let Some(app) = subject.view::<Application>()
         && status.internal != previous.internal

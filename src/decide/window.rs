@@ -2,6 +2,7 @@
 //! time zone.
 
 use croner::Cron;
+use croner::parser::CronParser;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
@@ -17,8 +18,10 @@ pub struct Window {
 impl Window {
     /// An empty zone is UTC.
     pub fn new(schedule: &str, length: &str, zone: &str) -> Result<Self, String> {
+        // Argo CD and Kubernetes accept `0/15` for `0-59/15`.
+        let parser = CronParser::builder().sloppy_ranges(true).build();
         let window = Window {
-            schedule: schedule.parse().map_err(|error| format!("{schedule:?} is not a cron line: {error}"))?,
+            schedule: parser.parse(schedule).map_err(|error| format!("{schedule:?} is not a cron line: {error}"))?,
             length: parse_duration(length).map_err(|error| format!("{length:?} is not a length: {error}"))?,
             zone: match zone {
                 "" => TimeZone::UTC,
@@ -72,6 +75,7 @@ mod tests {
         assert_eq!(next(window, "2026-01-10T02:59:00Z"), "2026-01-10T02:59:00Z");
         assert_eq!(next(window, "2026-01-10T03:00:00Z"), "2026-01-11T01:00:00Z");
         assert_eq!(next(window, "2026-07-10T12:00:00Z"), "2026-07-11T00:00:00Z");
+        assert_eq!(next("0/15 * * * * 1m", "2026-01-10T12:02:00Z"), "2026-01-10T12:15:00Z");
         assert_eq!(next("@daily; 1h", "2026-01-10T12:00:00Z"), "2026-01-11T00:00:00Z");
     }
 

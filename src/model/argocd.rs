@@ -9,11 +9,18 @@ use super::digest::Digest;
 use super::glob::matches_glob;
 use super::key::{Id, ObjectKey};
 use super::kind::Kind;
-use super::meta::{Meta, StringMap};
+use super::meta::{FieldManager, Meta, StringMap};
 use super::name::Name;
 
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+pub const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";
+/// Argo CD's default tracking label.
 pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+/// The tracking labels that count even without `argocd-cm`. Argo CD's own Helm chart configures the first.
+pub const INSTANCE_LABELS: [&str; 2] = ["argocd.argoproj.io/instance", INSTANCE_LABEL];
+pub const MANAGED_BY_LABEL: &str = "app.kubernetes.io/managed-by";
+/// By convention `NAME-VERSION`.
+pub const CHART_LABEL: &str = "helm.sh/chart";
 pub const REFRESH: &str = "argocd.argoproj.io/refresh";
 /// The name of the entry that syncproof adds to an operation's `info`.
 pub const OPERATION_MARKER: &str = "syncproof.dev/request";
@@ -95,6 +102,12 @@ pub struct AppSource {
     /// Helm's release name, if it is not the app's.
     pub release: Name,
     pub tool: Tool,
+    /// The source is a chart in a Helm or OCI repository, so its revision is the chart's version.
+    pub is_chart: bool,
+    /// The plugin's name, and the names of its variables and parameters, in lower case.
+    pub plugin_words: Box<str>,
+    /// A values file is a URL, whose content can change without a commit.
+    pub has_remote_values: bool,
 }
 
 /// The tool that renders a Git source.
@@ -137,6 +150,32 @@ impl IgnoreRule {
             && (self.namespace.is_empty() || self.namespace == object.namespace)
             && matches_glob(&self.kind, &object.kind)
             && matches_glob(&self.group, group)
+    }
+
+    /// The first two segments of each JSON pointer and each simple jq path in the rule.
+    pub fn paths(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let pointers = self.json_pointers.iter().map(|pointer| {
+            let mut segments = pointer.trim_start_matches('/').split('/');
+            (segments.next().unwrap_or_default(), segments.next())
+        });
+        let expressions = self.jq_expressions.iter().map(|expression| {
+            let path = expression.trim().trim_start_matches('.');
+            let (first, rest) = path.split_at(path.find(['.', '[', ' ', '|']).unwrap_or(path.len()));
+            let key = rest.trim_matches(['.', '[', ']', '"']);
+            let is_plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+            (first, is_plain.then_some(key))
+        });
+        pointers.chain(expressions)
+    }
+
+    /// False if the rule certainly covers no data of a Secret or ConfigMap that Argo CD or Helm wrote.
+    pub fn may_hide_data(&self) -> bool {
+        let is_deployer = |name: &Name| {
+            let manager = FieldManager { manager: name.as_str().into(), at: None };
+            manager.is_sync() || manager.is_helm()
+        };
+        self.paths().any(|(field, _)| !matches!(field, "metadata" | "status" | "spec" | "type"))
+            || self.managers.iter().any(is_deployer)
     }
 }
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use thin_vec::ThinVec;
 
+use super::argocd_config::ArgoCdConfig;
 use super::digest::Digest;
 use super::meta::{FieldManager, Meta};
 use super::name::Name;
@@ -17,12 +18,16 @@ pub struct ConfigObject {
     /// For each set of keys that akv2k8s might write, a digest of the hash that it would publish in its status. Empty
     /// unless an AzureKeyVaultSecret owns the object.
     pub vault_hashes: ThinVec<(KeySet, Digest)>,
+    /// The Secret records Argo CD's last client-side apply, so [`Key::applied`] shows which keys are rendered.
+    pub has_applied_manifest: bool,
     /// Argo CD's last client-side apply had a key that the object lacks.
     pub lost_key: bool,
     /// The object's manifest has `stringData`, which the API server turns into `data`.
     pub from_string_data: bool,
     /// Set only for a Secret that Argo CD or Helm deploys and that holds a CA.
     pub certificates: Option<Box<Certificates>>,
+    /// Set only for `argocd-cm` in one of `--argocd-namespaces`.
+    pub argocd: Option<Box<ArgoCdConfig>>,
 }
 
 /// Public facts about the certificates in a Secret.
@@ -39,6 +44,7 @@ pub struct Certificates {
 pub struct Key {
     pub name: Name,
     pub digest: Digest,
+    pub is_empty: bool,
     /// Bit `n` is set if the field manager at index `n` of [`Meta::writers`] owns this key.
     pub owners: u16,
     /// Argo CD's last client-side apply had this key. Another writer may have changed it since.

@@ -3,6 +3,7 @@
 //! No type here can hold a Secret's value: content is present only as a [`Digest`].
 
 mod argocd;
+mod argocd_config;
 mod cache_status;
 mod cluster;
 mod config_object;
@@ -22,6 +23,7 @@ mod pod;
 mod pool;
 mod provider;
 mod relation;
+mod render_proof;
 mod store;
 mod uid;
 mod view;
@@ -29,11 +31,12 @@ mod workload;
 mod workload_index;
 
 pub use argocd::{
-    AppCondition, AppSource, Application, AutoSync, Destination, GENERATE_PATHS, HYDRATE, HistoryEntry, Hook,
-    Hydration, INSTANCE_LABEL, IgnoreRule, ManagedResource, OPERATION_MARKER, Operation, Project, REFRESH,
-    ResourceResult, SKIP_RECONCILE, SyncFailure, SyncPhase, SyncState, SyncTarget, SyncWindow, TRACKING_ID, Tool,
-    is_commit_id, short_revision, without_credentials,
+    AppCondition, AppSource, Application, AutoSync, CHART_LABEL, Destination, GENERATE_PATHS, HYDRATE, HistoryEntry,
+    Hook, Hydration, INSTALLATION_ID, INSTANCE_LABEL, INSTANCE_LABELS, IgnoreRule, MANAGED_BY_LABEL, ManagedResource,
+    OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SKIP_RECONCILE, SyncFailure, SyncPhase, SyncState,
+    SyncTarget, SyncWindow, TRACKING_ID, Tool, is_commit_id, short_revision, without_credentials,
 };
+pub use argocd_config::{ARGOCD_CONFIG, ArgoCdConfig, ConfigLookup, GlobalProject};
 pub use cache_status::CacheStatus;
 pub use cluster::{Node, Taint, VolumeClaim, WarningEvent};
 pub use config_object::{Certificates, ConfigObject, Key, KeySet, Rewrite};
@@ -55,6 +58,7 @@ pub use provider::{
     VaultObject,
 };
 pub use relation::Relation;
+pub use render_proof::RenderProof;
 pub use store::{Lookup, Put, REWRITES_KEPT, Store};
 pub use uid::Uid;
 pub use view::View;

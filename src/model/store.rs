@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use strum::EnumCount;
 
+use super::argocd_config::{ARGOCD_CONFIG, ArgoCdConfig, ConfigLookup};
 use super::cache_status::CacheStatuses;
-use super::config_object::Rewrite;
+use super::config_object::{ConfigObject, Rewrite};
 use super::key::{Id, LocalId};
 use super::kind::Kind;
 use super::name::Name;
@@ -24,6 +25,9 @@ pub struct Store {
     pub cache_status: CacheStatuses,
     /// Identifies the HMAC key with which every digest in the store was made.
     pub key_id: Name,
+    /// The `argocd-cm` of each namespace for which a command has fetched it. It is kept apart from the objects, because
+    /// those may be from another cluster.
+    pub fetched_argocd_configs: BTreeMap<Name, ConfigLookup<ArgoCdConfig>>,
 }
 
 #[derive(Debug, Default)]
@@ -193,6 +197,21 @@ impl Store {
             _ if !self.is_known(id.kind, &id.namespace) => Lookup::Unknown,
             Some(object) => object.view().map_or(Lookup::Unknown, Lookup::Found),
             None => Lookup::Absent,
+        }
+    }
+
+    pub fn argocd_config(&self, namespace: &str) -> ConfigLookup<&ArgoCdConfig> {
+        let cached =
+            || self.find(Kind::ConfigMap, namespace, ARGOCD_CONFIG)?.view::<ConfigObject>()?.facts.argocd.as_deref();
+        match self.fetched_argocd_configs.get(namespace) {
+            Some(ConfigLookup::Found(config)) => ConfigLookup::Found(config),
+            Some(ConfigLookup::Absent) => ConfigLookup::Absent,
+            Some(ConfigLookup::Unreadable) => ConfigLookup::Unreadable,
+            None => match cached() {
+                Some(config) => ConfigLookup::Found(config),
+                None if self.is_known(Kind::ConfigMap, namespace) => ConfigLookup::Absent,
+                None => ConfigLookup::Unreadable,
+            },
         }
     }
 

@@ -43,6 +43,7 @@ struct Attempt {
 /// A copy of what one check needs from the store.
 struct Job {
     subject: WriteTarget,
+    /// Its ignore rules include those of `argocd-cm`.
     app: Application,
     due: Due,
     revisions: [Vec<String>; 2],
@@ -97,7 +98,7 @@ fn next_job(cluster: &ClusterRuntime, attempts: &mut HashMap<Id, Attempt>) -> Op
         let hooks = ctx.managed(app).into_iter().filter(|(entry, _)| entry.hook && !entry.is_secret());
         Some(Job {
             subject: app.meta.into(),
-            app: app.facts.clone(),
+            app: Application { ignore_rules: ctx.ignore_rules(app).cloned().collect(), ..app.facts.clone() },
             due,
             revisions,
             earlier: stored_check(&ctx, app).cloned().unwrap_or_default(),

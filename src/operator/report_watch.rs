@@ -70,7 +70,8 @@ impl WatchHandler for ReportWatch {
     fn delete(&self, json: &Json) {
         let Some(report) = parse_report(json) else { return };
         let state = &mut *self.cluster.state.lock();
-        let deleted = ReportVersion { uid: report.uid, resource_version: report.resource_version };
+        let deleted =
+            ReportVersion { uid: report.uid, resource_version: report.resource_version, ..ReportVersion::default() };
         state.reports.observe_deletion(&report.subject, &deleted);
         if self.cluster.fence.is_open() {
             self.cluster.queue.add(report.subject);

@@ -167,7 +167,9 @@ async fn write_report(
         update(&|entry| entry.stored = None);
     }
     let (Some(subject), Some(status)) = (subject, status) else { return Ok(()) };
-    let current = match stored {
+    let hash = Some(StatusHash::of(status));
+    let is_written = stored.as_ref().is_some_and(|stored| stored.hash == hash);
+    let mut current = match stored {
         Some(stored) => stored.version,
         None => {
             let created = cluster.writer.create_report(subject).await?;
@@ -175,10 +177,23 @@ async fn write_report(
             created
         }
     };
-    let hash = Some(StatusHash::of(status));
-    update(&|entry| entry.write.sent = hash);
-    let written = cluster.writer.write_status(subject, &current, status.clone(), &cluster.release).await?;
-    update(&|entry| entry.set_stored(written.clone(), subject.uid.clone(), hash));
+    if !is_written {
+        update(&|entry| entry.write.sent = hash);
+        current = cluster.writer.write_status(subject, &current, status.clone(), &cluster.release).await?;
+        update(&|entry| entry.set_stored(current.clone(), subject.uid.clone(), hash));
+    }
+    if current.is_labelled_unsafe != status.unsafe_sync.is_some() {
+        let outcome = cluster.writer.label_report(id, &current, status.unsafe_sync.is_some()).await;
+        let is_forbidden = outcome.as_ref().is_err_and(|error| error.has_code(403));
+        update(&|entry| entry.write.is_label_forbidden = is_forbidden);
+        // Only the guard needs the label, and a role that was written for an earlier release lacks `patch`.
+        if is_forbidden {
+            tracing::warn!(subject = %id, "cannot label the report for the guard: the role lacks patch on driftreports");
+        } else {
+            let labelled = outcome?;
+            update(&|entry| entry.set_stored(labelled.clone(), subject.uid.clone(), hash));
+        }
+    }
     Ok(())
 }
 

@@ -121,6 +121,14 @@ impl<'a> Checkout<'a> {
         git.commit(revision).await.ok_or_else(absent)
     }
 
+    /// The commit that a `targetRevision` in the repository at `url` stands for, as of the checkout's last fetch.
+    pub async fn resolve(&self, target: &str, url: &str) -> Option<String> {
+        let (git, target) = (self.git.as_ref()?, if target.is_empty() { "HEAD" } else { target });
+        let branch = target.trim_start_matches("refs/heads/");
+        let tracking = self.remote_at(url).map(|remote| format!("refs/remotes/{remote}/{branch}"));
+        git.commit(tracking.as_deref().unwrap_or(target)).await.or(git.commit(target).await)
+    }
+
     async fn ensure_full_clone(&self, problem: String) -> Result<(), RenderError> {
         let is_shallow = self.git()?.text(["rev-parse", "--is-shallow-repository"]).await? == "true";
         if is_shallow { Err(RenderError::ShallowClone(problem)) } else { Ok(()) }

@@ -30,6 +30,7 @@ pub mod rendered;
 pub mod renderer;
 pub mod repository;
 pub mod source;
+pub mod stability;
 pub mod synced;
 pub mod tree;
 pub mod uses;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
+use super::checkout::Checkout;
 use super::desired::Desired;
 use super::directory;
 use super::downloads::Downloads;
@@ -85,6 +87,31 @@ impl<'a> Renderer<'a> {
             }
         }
         Ok(rendered)
+    }
+
+    /// The source for each of `specs` at its revision, with its files if `checkout` holds them.
+    pub async fn sources_at(
+        &self,
+        checkout: &Checkout<'_>,
+        specs: &[Value],
+        at: &[impl AsRef<str>],
+    ) -> Result<Vec<Source>, RenderError> {
+        let mut sources: Vec<Source> = Vec::new();
+        for (spec, revision) in specs.iter().zip(at.iter().map(AsRef::as_ref)) {
+            let mut source = Source { revision: revision.into(), ..Source::remote(spec.clone()) };
+            source.ensure_no_plugin()?;
+            let git = checkout.git()?;
+            let is_local = checkout.holds(&checkout.tree, spec, specs) || git.commit(revision).await.is_some();
+            if is_local && !source.is_chart() {
+                let commit = checkout.find_commit(revision, text_at(spec, "repoURL")).await?;
+                source.tree = Some(self.downloads.commit(git, &commit).await?);
+            }
+            sources.push(source);
+        }
+        if sources.is_empty() || sources.len() != specs.len() {
+            return Err(RenderError::Invalid("Argo CD does not say which sources it rendered".into()));
+        }
+        Ok(sources)
     }
 
     async fn download(&self, source: &Source) -> Result<Tree, RenderError> {

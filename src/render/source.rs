@@ -10,6 +10,7 @@ use super::kustomization;
 use super::manifest::{documents, items, text_at};
 use super::programs::Capabilities;
 use super::tree::Tree;
+use crate::client::discovery::ServedApis;
 
 /// What to render. The sources may contain secret values, so there is no `Debug`.
 #[derive(Clone)]
@@ -131,6 +132,10 @@ impl Source {
 }
 
 impl Capabilities {
+    pub fn of(cluster: &ServedApis) -> Self {
+        Self { kube_version: Some(cluster.version.clone()), api_versions: cluster.api_versions() }
+    }
+
     /// These capabilities, unless the `helm` or `kustomize` field of a source sets its own.
     pub fn unless_set_in(&self, settings: &Value) -> Self {
         let own: Vec<String> = items(settings, "apiVersions").filter_map(Value::as_str).map(Into::into).collect();

@@ -16,7 +16,7 @@ use super::live::{Evidence, LiveObject};
 use super::manifest::{items, text_at};
 use super::rendered::Field;
 use super::renderer::Renderer;
-use super::source::{AppRequest, Source, sources_of};
+use super::source::{AppRequest, sources_of};
 use super::tree::shown;
 use crate::api::text;
 use crate::client::discovery::ServedApis;
@@ -131,22 +131,7 @@ impl SyncedApp<'_> {
         at: &[impl AsRef<str>],
         revisions: &[String],
     ) -> Result<Desired, RenderError> {
-        let mut sources: Vec<Source> = Vec::new();
-        for (spec, revision) in specs.iter().zip(at.iter().map(AsRef::as_ref)) {
-            let mut source = Source { revision: revision.into(), ..Source::remote(spec.clone()) };
-            source.ensure_no_plugin()?;
-            let git = self.checkout.git()?;
-            let is_local =
-                self.checkout.holds(&self.checkout.tree, spec, specs) || git.commit(revision).await.is_some();
-            if is_local && !source.is_chart() {
-                let commit = self.checkout.find_commit(revision, text_at(spec, "repoURL")).await?;
-                source.tree = Some(self.renderer.downloads.commit(git, &commit).await?);
-            }
-            sources.push(source);
-        }
-        if sources.is_empty() || sources.len() != specs.len() {
-            return Err(RenderError::Invalid("Argo CD does not say which sources it rendered".into()));
-        }
+        let sources = self.renderer.sources_at(self.checkout, specs, at).await?;
         Ok(self.renderer.render(AppRequest::new(self.json, sources), revisions).await?.desired)
     }
 

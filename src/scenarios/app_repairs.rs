@@ -91,7 +91,10 @@ fn hooks_that_a_failed_sync_has_started_are_not_run_again() {
 }
 
 #[test]
-fn a_terminated_sync_is_not_retried() {
+fn a_terminated_sync_is_not_retried_unless_it_timed_out() {
+    let message = "Operation terminated, triggered by controller sync timeout";
+    let timed_out = failed().merged(json!({ "status": { "operationState": { "message": message } } }));
+    assert_ne!(after_30_seconds(&FLAGS, timed_out.annotation(REPAIR, ALL)).writes(SHOP), NO_WRITES);
     let terminated = json!({ "status": { "operationState": { "message": "Operation terminated" } } });
     assert_withheld(&after_30_seconds(&FLAGS, failed().merged(terminated).annotation(REPAIR, ALL)), "on purpose");
 }

@@ -239,7 +239,8 @@ fn an_app_in_its_controllers_namespace_is_unknown_until_that_namespace_is_truste
     let path = "Application/gitops/shop";
     assert_eq!(world(&[], elsewhere.clone()).ready(path), (ConditionStatus::Unknown, "NamespaceNotBelieved"));
     assert_eq!(world(&["--argocd-namespaces=gitops"], elsewhere).ready(path).0, ConditionStatus::True);
-    assert_eq!(world(&[], json!({ "metadata": { "namespace": "gitops" } })).ready(path).0, ConditionStatus::True);
+    let tenants = json!({ "metadata": { "namespace": "gitops" }, "status": { "resources": [] } });
+    assert_eq!(world(&[], tenants).ready(path).0, ConditionStatus::True);
 }
 
 #[test]

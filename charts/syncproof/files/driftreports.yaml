@@ -198,6 +198,12 @@ spec:
                 description: The severity of the worst finding.
                 nullable: true
                 type: string
+              unsafeSync:
+                description: |-
+                  For an Application whose next sync is proved to lose data or generated values: what would be lost, and the way
+                  out. The report then has the label syncproof.dev/sync-unsafe.
+                nullable: true
+                type: string
             type: object
         required:
         - spec

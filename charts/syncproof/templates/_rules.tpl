@@ -31,7 +31,7 @@
 # Writing reports and Events.
 - apiGroups: [syncproof.dev]
   resources: [driftreports]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [syncproof.dev]
   resources: [driftreports/status]
   verbs: [update]

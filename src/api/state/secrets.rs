@@ -29,8 +29,12 @@ pub struct SecretHistory {
     pub authorities: Vec<Name>,
     #[serde(skip_serializing_if = "is_default")]
     pub regeneration: Option<Regeneration>,
+    /// The changes to generated keys, or to keys of a hook.
     #[serde(skip_serializing_if = "is_default")]
     pub replacement: Option<Replacement>,
+    /// The last change by a sync that is not a `replacement`, and so may be an edit in Git.
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_change: Option<Replacement>,
     /// The last render that produced different values. Only another render can prove that the values are stable.
     #[serde(skip_serializing_if = "is_default", rename = "doubted")]
     pub suspect_render: Name,
@@ -65,7 +69,7 @@ pub enum RegenerationEvidence {
     RendersDiffer,
 }
 
-/// Records that syncs have changed generated keys, or keys of a Secret that is a hook.
+/// Records that syncs have changed keys of a Secret.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Replacement {

@@ -133,7 +133,7 @@ fn clean_up(plan: &PinPlan) -> Instruction {
     }
     if plan.makes_render_stable() {
         instruction += " The annotation tells syncproof that the app is safe to refresh.";
-        lines.push(mark_render_stable(&plan.input.settings.clusters, &plan.input.meta).to_string());
+        lines.push(mark_render_stable(&plan.input.settings.clusters, &plan.input.meta, "true").to_string());
     }
     (instruction, lines)
 }

@@ -16,6 +16,7 @@ use super::exit::{Exit, Failure, until_interrupted};
 use super::globals::Globals;
 use super::spinner::Spinner;
 use super::{output, refresh};
+use crate::act::app_request::Consent;
 use crate::analysis::verify::claim::ClaimName;
 use crate::analysis::verify::evidence::Evidence;
 use crate::analysis::verify::expected::Expected;
@@ -180,7 +181,12 @@ impl Verifier<'_> {
     /// Returns false if the refresh was refused or failed.
     async fn refresh_if_due(&mut self) -> Result<bool, Failure> {
         if self.is_refresh_due() {
-            if refresh::hard_refresh(self.app, self.args.allow_unsafe, self.deadline).await? == Exit::NotFine {
+            let proof = match &self.repo {
+                Some(repo) => repo.stability().await,
+                None => None,
+            };
+            let consent = Consent { allow_unsafe: self.args.allow_unsafe, proof };
+            if refresh::hard_refresh(self.app, &consent, self.deadline).await? == Exit::NotFine {
                 return Ok(false);
             }
             self.target = compared_target(self.app).await?;
@@ -193,7 +199,7 @@ impl Verifier<'_> {
         let (snapshot, expected) = (snapshot.evaluate(Timestamp::now()), &self.args.expected);
         let app = self.app.view_in(&snapshot.store)?;
         if let Some(repo) = &mut self.repo {
-            self.evidence.checkout = Some(repo.evidence(app, expected).await?);
+            self.evidence.checkout = Some(repo.evidence(&snapshot.ctx(), app, expected).await?);
         }
         self.target = app.compared.clone();
         self.is_expected = expected.is_reached(&app, self.evidence.checkout.as_ref());

@@ -13,14 +13,15 @@ use crate::client::discovery::ServedApis;
 use crate::client::request::get;
 use crate::client::urls::ObjectUrl;
 use crate::decide::argocd::sync::last_full_sync;
-use crate::model::{Application, Id, IgnoreRule, Kind, SyncTarget, View, is_commit_id};
-use crate::observe::parse::argocd::system_ignore_rules;
+use crate::decide::context::Context;
+use crate::model::{Application, IgnoreRule, RenderProof, SyncTarget, View, is_commit_id};
 use crate::observe::progress::Progress;
 use crate::observe::snapshot::app::App;
 use crate::render::checkout::Checkout;
 use crate::render::error::RenderError;
 use crate::render::programs::{Capabilities, Programs};
 use crate::render::renderer::Renderer;
+use crate::render::stability::{Revisions, check_stability};
 use crate::render::synced::{RenderComparison, SyncedApp};
 
 pub struct Repo<'a> {
@@ -47,7 +48,12 @@ impl<'a> Repo<'a> {
         Ok(Self { app, checkout, renderer, state: None, evidence: FromCheckout::default() })
     }
 
-    pub async fn evidence(&mut self, app: View<'_, Application>, expected: &Expected) -> Result<FromCheckout, Failure> {
+    pub async fn evidence(
+        &mut self,
+        ctx: &Context<'_>,
+        app: View<'_, Application>,
+        expected: &Expected,
+    ) -> Result<FromCheckout, Failure> {
         if self.state != Some(state_of(&app)) {
             self.evidence = FromCheckout { contained: self.contained(app, expected).await?, render: None };
             self.state = Some(state_of(&app));
@@ -55,9 +61,14 @@ impl<'a> Repo<'a> {
         if !is_at_rest(app) {
             self.evidence.render = None;
         } else if self.evidence.render.is_none() && expected.is_reached(&app, Some(&self.evidence)) {
-            self.evidence.render = self.compare(app).await?;
+            self.evidence.render = self.compare(ctx, app).await?;
         }
         Ok(self.evidence.clone())
+    }
+
+    /// `None` if the app cannot be rendered, which the comparison then reports.
+    pub async fn stability(&self) -> Option<RenderProof> {
+        check_stability(self.renderer.programs, &self.checkout, self.app, Revisions::ComparedAndLatest).await.ok()
     }
 
     async fn contained(&self, app: View<'_, Application>, expected: &Expected) -> Result<Vec<String>, RenderError> {
@@ -87,15 +98,15 @@ impl<'a> Repo<'a> {
     /// `None` if the app changed meanwhile.
     async fn compare(
         &mut self,
+        ctx: &Context<'_>,
         app: View<'_, Application>,
     ) -> Result<Option<Result<RenderComparison, String>>, Failure> {
         let spinner = Spinner::start();
         spinner.set_message("Rendering the synced commit");
         let json = get(&self.app.hub, ObjectUrl::of(app.id())).await?.value();
         let apis = ServedApis::read(self.app.destination()).await?;
-        self.renderer.capabilities =
-            Capabilities { kube_version: Some(apis.version.clone()), api_versions: apis.api_versions() };
-        let ignore_rules = [&app.ignore_rules[..], &self.system_rules(app).await].concat();
+        self.renderer.capabilities = Capabilities::of(&apis);
+        let ignore_rules = ignore_rules(ctx, app);
         let synced = SyncedApp {
             renderer: &self.renderer,
             parser: &self.app.parser,
@@ -119,11 +130,12 @@ impl<'a> Repo<'a> {
             outcome => Ok(Some(outcome.map_err(|error| error.to_string()))),
         }
     }
+}
 
-    /// None are known to a user who may not read `argocd-cm`.
-    async fn system_rules(&self, app: View<'_, Application>) -> Vec<IgnoreRule> {
-        let namespace = if app.controller_namespace.is_empty() { app.namespace() } else { &app.controller_namespace };
-        let response = get(&self.app.hub, ObjectUrl::of(&Id::new(Kind::ConfigMap, namespace, "argocd-cm"))).await;
-        response.map(|config_map| system_ignore_rules(&config_map.json())).unwrap_or_default()
-    }
+/// The app's ignore rules, and one for Argo CD's tracking label, which Argo CD overwrites.
+fn ignore_rules(ctx: &Context, app: View<Application>) -> Vec<IgnoreRule> {
+    let label = format!("/metadata/labels/{}", ctx.instance_label_key(app).replace('/', "~1"));
+    let for_label =
+        IgnoreRule { group: "*".into(), kind: "*".into(), json_pointers: [label.into()].into(), ..Default::default() };
+    ctx.ignore_rules(app).cloned().chain([for_label]).collect()
 }

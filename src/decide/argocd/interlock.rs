@@ -6,13 +6,16 @@
 use std::collections::BTreeSet;
 
 use super::generated::advice::render_stable_hint;
-use super::generated::evidence::{ValueGeneration, regeneration_evidence, value_generation};
-use crate::api::annotations::RENDER_STABLE;
+use super::generated::evidence::{is_compared, regeneration_evidence};
+use super::generated::origin::{is_from_chart, is_vouched_for, uses};
+use super::render_stable::is_render_stable;
 use crate::api::{Code, Status, text};
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::workload::consumers::long_lived_consumers;
-use crate::model::{Application, ConfigObject, Id, Kind, ManagedResource, Object, View, VolumeClaim};
+use crate::model::{
+    Application, ConfigObject, Id, Key, Kind, ManagedResource, Object, RenderProof, Tool, View, VolumeClaim,
+};
 
 #[derive(Debug, PartialEq)]
 pub struct Interlock {
@@ -23,13 +26,23 @@ pub struct Interlock {
 }
 
 pub fn interlock<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> Option<Interlock> {
-    let marked_stable = app.meta.annotations.is_true(RENDER_STABLE);
+    interlock_given(ctx, app, None)
+}
+
+pub fn interlock_given<'a>(
+    ctx: &Context<'a>,
+    app: View<'a, Application>,
+    proof: Option<&RenderProof>,
+) -> Option<Interlock> {
+    let proof = proof.filter(|proof| proof.covers(&app));
+    let is_stable = proof.is_some() || is_render_stable(ctx, app);
     let managed = ctx.managed(app);
     loses_volume(ctx, &managed)
-        .or_else(|| regenerates(ctx, app, &managed))
-        .or_else(|| if marked_stable { None } else { recreates_secret(ctx, app, &managed) })
+        .or_else(|| renders_differ(ctx, app, proof?))
+        .or_else(|| regenerates(ctx, app, &managed, proof))
+        .or_else(|| if is_stable { None } else { recreates_secret(ctx, app, &managed) })
         .or_else(|| unchecked(ctx, app, &managed))
-        .or_else(|| if marked_stable { None } else { may_regenerate(ctx, app, &managed) })
+        .or_else(|| if is_stable { None } else { may_regenerate(ctx, app, &managed) })
 }
 
 fn is_recreated_while_in_use(ctx: &Context, object: &Object) -> bool {
@@ -48,25 +61,57 @@ pub fn loses_volume(ctx: &Context, managed: &[(&ManagedResource, &Object)]) -> O
     })
 }
 
+fn renders_differ(ctx: &Context, app: View<Application>, proof: &RenderProof) -> Option<Interlock> {
+    // A new token for each run of a hook Job is intended.
+    let is_transient =
+        |id: &Id| app.resource(id).is_some_and(|entry| entry.hook) && long_lived_consumers(ctx, id).is_empty();
+    let secrets: Vec<_> = proof.unstable.iter().filter(|id| !is_transient(id)).map(Id::local).collect();
+    (!secrets.is_empty()).then(|| Interlock {
+        why: format!(
+            "two renders of it give different values for {} ({})",
+            text::list(secrets),
+            Code::SecretRegenerated
+        ),
+        fix: pin_advice(ctx, app),
+    })
+}
+
 fn regenerates<'a>(
     ctx: &Context<'a>,
     app: View<'a, Application>,
     managed: &[(&ManagedResource, &'a Object)],
+    proof: Option<&RenderProof>,
 ) -> Option<Interlock> {
     // Use both the report and the store. The report has the evidence from the history, but lacks evidence that has only
     // just appeared.
     let findings = ctx.reports.status(app.meta).into_iter().flat_map(Status::own_findings);
-    let reported =
-        findings.filter(|finding| finding.code == Code::SecretRegenerated).map(|finding| &finding.object.name);
+    let reported = findings.filter(|finding| finding.code == Code::SecretRegenerated).filter_map(|it| it.object.id());
     let config_objects = managed.iter().filter_map(|(_, object)| object.view::<ConfigObject>());
-    let suspects = config_objects
-        .filter(|secret| regeneration_evidence(ctx, app, *secret).is_some())
-        .map(|secret| &secret.id().name);
-    let secrets: BTreeSet<_> = reported.chain(suspects).map(|name| format!("Secret/{name}")).collect();
-    (!secrets.is_empty()).then(|| Interlock {
-        why: format!("each new render generates new values for {} ({})", text::list(secrets), Code::SecretRegenerated),
+    let suspects = config_objects.filter(|secret| regeneration_evidence(ctx, app, *secret).is_some());
+    let secrets: BTreeSet<Id> = reported.chain(suspects.map(|secret| secret.id().clone())).collect();
+    let Some(proof) = proof else { return regenerated(ctx, app, &secrets) };
+    let replaced: Vec<_> = secrets.intersection(&proof.differing).map(Id::local).collect();
+    (!replaced.is_empty()).then(|| Interlock {
+        why: format!("the render is stable, but its values for {} are not the ones in use", text::list(replaced)),
         fix: pin_advice(ctx, app),
     })
+}
+
+pub fn regenerated(ctx: &Context, app: View<Application>, secrets: &BTreeSet<Id>) -> Option<Interlock> {
+    let names = text::list(secrets.iter().map(Id::local));
+    (!secrets.is_empty()).then(|| Interlock {
+        why: format!("each new render generates new values for {names} ({})", Code::SecretRegenerated),
+        fix: pin_advice(ctx, app),
+    })
+}
+
+/// The live hook Secrets whose values a full sync may change while workloads use them.
+pub fn hook_secrets_in_use(ctx: &Context, app: View<Application>, managed: &[(&ManagedResource, &Object)]) -> Vec<Id> {
+    let hooks = managed.iter().filter(|(entry, object)| entry.is_secret() && is_recreated_while_in_use(ctx, object));
+    let secrets = hooks.filter_map(|(_, object)| object.view::<ConfigObject>());
+    let at_risk =
+        secrets.filter(|secret| secret.keys.iter().any(|key| !key.is_empty) && !is_vouched_for(ctx, app, secret.meta));
+    at_risk.map(|secret| secret.id().clone()).collect()
 }
 
 fn recreates_secret(
@@ -74,21 +119,20 @@ fn recreates_secret(
     app: View<Application>,
     managed: &[(&ManagedResource, &Object)],
 ) -> Option<Interlock> {
-    let live = managed
-        .iter()
-        .filter(|(_, object)| is_recreated_while_in_use(ctx, object))
-        .map(|(_, object)| object.meta.id.clone());
     // An interrupted sync can leave a hook deleted. Absent hooks count only for a trusted app, because the result
     // reveals whether workloads use them.
     let hooks = app.resources.iter().filter(|entry| entry.hook && app.destination.local && ctx.trusts(app.id()));
-    let absent = hooks
-        .filter_map(ManagedResource::id)
-        .filter(|id| ctx.store.object(id).is_none() && !long_lived_consumers(ctx, id).is_empty());
-    let secrets: Vec<_> = live.chain(absent).filter(|id| id.kind == Kind::Secret).map(|id| id.local()).collect();
+    let absent = hooks.filter_map(ManagedResource::id).filter(|id| {
+        id.kind == Kind::Secret && ctx.store.object(id).is_none() && !long_lived_consumers(ctx, id).is_empty()
+    });
+    recreated(ctx, app, &Vec::from_iter(hook_secrets_in_use(ctx, app, managed).into_iter().chain(absent)))
+}
+
+pub fn recreated(ctx: &Context, app: View<Application>, secrets: &[Id]) -> Option<Interlock> {
     (!secrets.is_empty()).then(|| Interlock {
         why: format!(
             "a full sync replaces {}, which running workloads use, with whatever is rendered then ({})",
-            text::list(secrets),
+            text::list(secrets.iter().map(Id::local)),
             Code::HookSecretRecreated
         ),
         fix: format!("{} {}", pin_advice(ctx, app), render_stable_hint(ctx, app)),
@@ -140,18 +184,40 @@ fn unchecked(ctx: &Context, app: View<Application>, managed: &[(&ManagedResource
 /// Blocks an app that renders Secrets with a tool that can generate values, even without evidence of regeneration. Argo
 /// CD caches a render for a day, which hides regeneration for that long.
 fn may_regenerate(ctx: &Context, app: View<Application>, managed: &[(&ManagedResource, &Object)]) -> Option<Interlock> {
+    // Kustomize can inflate a chart, but mostly does not.
+    let runs_chart = uses(&app, &[Tool::Helm, Tool::Plugin, Tool::Unknown])
+        || (uses(&app, &[Tool::Kustomize]) && managed.iter().any(|(_, object)| is_from_chart(&object.meta)));
     // After a failed render, Argo CD marks every live object as requiring pruning, so the flag means nothing then.
     let is_rendered = |entry: &&ManagedResource| !entry.requires_pruning || !app.comparison_succeeded();
-    let rendered = app.resources.iter().filter(is_rendered).filter_map(ManagedResource::id);
-    let secrets: Vec<_> = rendered.filter(|id| id.kind == Kind::Secret).map(|id| id.local()).collect();
-    let generation = value_generation(&app, managed.iter().map(|(_, object)| *object));
-    (generation == ValueGeneration::Possible && !secrets.is_empty()).then(|| Interlock {
+    let is_at_risk = |entry: &&ManagedResource| {
+        let live = managed.iter().find(|(listed, _)| std::ptr::eq(*listed, *entry)).and_then(|(_, it)| it.view());
+        live.is_none_or(|secret| may_hold_generated_value(ctx, app, entry, secret))
+    };
+    let rendered = app.resources.iter().filter(|entry| runs_chart && entry.is_secret()).filter(is_rendered);
+    let secrets: Vec<_> = rendered.filter(is_at_risk).collect();
+    (!secrets.is_empty()).then(|| Interlock {
         why: format!(
             "a chart or plugin renders {} and may generate the values, which Argo CD's cache would hide for a day",
             text::list(secrets)
         ),
         fix: render_stable_hint(ctx, app),
     })
+}
+
+/// False for a Secret whose keys are all empty, log in to a registry, come from a vault or were added by a controller.
+fn may_hold_generated_value(
+    ctx: &Context,
+    app: View<Application>,
+    entry: &ManagedResource,
+    secret: View<ConfigObject>,
+) -> bool {
+    let matches_render = is_compared(ctx, app, entry) && !entry.out_of_sync && app.comparison_succeeded();
+    let is_harmless = |key: &Key| {
+        key.is_empty
+            || matches!(key.name.as_str(), ".dockerconfigjson" | ".dockercfg")
+            || (secret.is_edited(&key.name) && !key.applied && (matches_render || secret.has_applied_manifest))
+    };
+    !secret.keys.iter().all(is_harmless) && !is_vouched_for(ctx, app, secret.meta)
 }
 
 fn pin_advice(ctx: &Context, app: View<Application>) -> String {

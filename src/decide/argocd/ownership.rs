@@ -4,10 +4,9 @@
 //! Application can also write its status. An Application in another namespace manages a listed object only if the
 //! object's tracking annotation or label names that Application.
 
-use super::same_app::tracking_mark;
 use crate::decide::context::Context;
 use crate::model::{
-    Application, INSTANCE_LABEL, Id, Kind, ManagedResource, Meta, Name, Object, Relation, SyncFailure, View,
+    Application, FieldManager, Id, Kind, ManagedResource, Meta, Name, Object, Relation, SyncFailure, View,
 };
 
 impl<'a> Context<'a> {
@@ -16,8 +15,22 @@ impl<'a> Context<'a> {
     }
 
     pub fn may_claim(&self, app: &Id, object: &Meta) -> bool {
-        let mark = object.tracked_instance().or(object.labels.get(INSTANCE_LABEL));
-        self.trusts(app) || mark.and_then(|mark| mark.split_once('_')) == Some((&app.namespace, &app.name))
+        let is_named = || {
+            let mark = object.tracked_instance().or_else(|| Some(self.instance_label(object)?.1));
+            mark.and_then(|mark| mark.split_once('_')) == Some((&app.namespace, &app.name))
+                && !self.store.get(app).is_some_and(|app| self.is_of_other_installation(app, object))
+        };
+        self.trusts(app) || is_named()
+    }
+
+    /// The app instance that the object's tracking annotation or label names. The label counts only on an object that
+    /// Argo CD has written, because Helm charts set it too.
+    pub fn tracking_mark<'m>(&self, object: &'m Meta) -> Option<&'m str> {
+        match object.tracked_instance() {
+            Some(instance) => Some(instance),
+            None if object.writers.iter().any(FieldManager::is_sync) => Some(self.instance_label(object)?.1),
+            None => None,
+        }
     }
 
     /// The apps in this cluster that manage `object`. More than one is a misconfiguration.
@@ -30,8 +43,10 @@ impl<'a> Context<'a> {
     /// The app that the object's tracking annotation names. This finds the app of a new object that is not listed yet.
     fn named_app(&self, object: &Meta) -> Option<View<'a, Application>> {
         let instance = object.tracked_instance()?;
-        let find =
-            |namespace: &str, name: &str| self.store.find(Kind::Application, namespace, name)?.view::<Application>();
+        let find = |namespace: &str, name: &str| {
+            let app = self.store.find(Kind::Application, namespace, name)?.view::<Application>();
+            app.filter(|app| !self.is_of_other_installation(*app, object))
+        };
         let app = match instance.split_once('_') {
             Some((namespace, name)) => find(namespace, name),
             None => self.settings.checks.argocd_namespaces.iter().find_map(|namespace| find(namespace, instance)),
@@ -46,7 +61,9 @@ impl<'a> Context<'a> {
             return Some(object.id.name.clone());
         }
         let local = self.apps_of(object).first().map(|app| app.id().name.clone());
-        local.or_else(|| tracking_mark(object).map(|instance| instance.rsplit('_').next().unwrap_or(instance).into()))
+        local.or_else(|| {
+            self.tracking_mark(object).map(|instance| instance.rsplit('_').next().unwrap_or(instance).into())
+        })
     }
 
     /// The app's unwatched objects that are still OutOfSync after a sync failed on their `resourceVersion`. Only the

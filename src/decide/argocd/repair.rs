@@ -110,7 +110,9 @@ fn obstacle<'a>(
     if blocked.is_some() {
         return blocked;
     }
-    let was_terminated = app.operation.as_ref().is_some_and(|last| last.message.starts_with("Operation terminat"));
+    let was_terminated = app.operation.as_ref().is_some_and(|last| {
+        last.message.starts_with("Operation terminat") && !last.message.contains("triggered by controller sync timeout")
+    });
     if repair == Repair::RetrySync && was_terminated {
         return Some("the sync was terminated on purpose".to_owned());
     }
@@ -143,7 +145,7 @@ fn write(app: View<Application>, repair: Repair, marker: Name) -> (Write, String
     // Like auto-sync, do not prune if that would delete every resource.
     let prune = app.auto_sync.is_some_and(|auto| auto.prune)
         && app.resources.iter().any(|entry| !entry.requires_pruning && !entry.hook);
-    let sync = Write::Sync(SyncRequest { prune, automated: true, marker });
+    let sync = Write::Sync(SyncRequest { prune, automated: true, marker, passes_guard: false });
     match repair {
         Repair::HardRefresh => {
             (Write::HardRefresh, format!("hard-refresh: asked for a new render of revision {revision}."))

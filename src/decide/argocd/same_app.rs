@@ -3,17 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::decide::context::Context;
-use crate::model::{Application, FieldManager, INSTANCE_LABEL, Kind, Meta, View, Workload};
-
-/// The app instance that the object's tracking annotation or instance label names. The label counts only on an object
-/// that Argo CD has written, because Helm charts set it too.
-pub fn tracking_mark(object: &Meta) -> Option<&str> {
-    match object.tracked_instance() {
-        Some(instance) => Some(instance),
-        None if object.writers.iter().any(FieldManager::is_sync) => object.labels.get(INSTANCE_LABEL),
-        None => None,
-    }
-}
+use crate::model::{Application, Kind, View, Workload};
 
 /// The workloads that are deployed together with one workload.
 pub struct SameApp<'a> {
@@ -38,7 +28,10 @@ impl<'a> SameApp<'a> {
         let has_same_mark = || {
             (self.apps.is_empty() || other.kind() == Kind::Job)
                 && other.namespace() == self.workload.namespace()
-                && tracking_mark(other.meta).is_some_and(|mark| tracking_mark(self.workload.meta) == Some(mark))
+                && self
+                    .ctx
+                    .tracking_mark(other.meta)
+                    .is_some_and(|mark| self.ctx.tracking_mark(self.workload.meta) == Some(mark))
         };
         let is_listed =
             |app: &View<Application>| app.resource(other.id()).is_some() && self.ctx.may_claim(app.id(), other.meta);

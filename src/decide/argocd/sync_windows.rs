@@ -3,7 +3,7 @@
 use crate::decide::context::Context;
 use crate::decide::window::Window;
 use crate::model::matches_glob;
-use crate::model::{Application, Id, Kind, Lookup, Name, Project, SyncWindow, View};
+use crate::model::{Application, GlobalProject, Id, Kind, Lookup, Name, Project, SyncWindow, View};
 
 #[derive(Debug, PartialEq)]
 pub enum WindowStatus {
@@ -21,10 +21,7 @@ pub enum Initiator {
 }
 
 pub fn sync_windows(ctx: &Context, app: View<Application>, initiator: Initiator) -> WindowStatus {
-    // AppProjects are in the Argo CD controller's namespace. The app's `status.controllerNamespace` is trusted only if
-    // `--argocd-namespaces` lists it, because a tenant can write any value there.
-    let mut trusted = ctx.settings.checks.argocd_namespaces.iter().map(String::as_str);
-    let namespace = trusted.find(|namespace| *namespace == app.controller_namespace).unwrap_or(app.namespace());
+    let namespace = ctx.controller_namespace(app);
     let id = Id::new(Kind::AppProject, namespace, if app.project.is_empty() { "default" } else { &app.project });
     let project = match ctx.store.lookup::<Project>(&id) {
         Lookup::Found(project) => project,
@@ -32,8 +29,18 @@ pub fn sync_windows(ctx: &Context, app: View<Application>, initiator: Initiator)
         _ => return WindowStatus::Unknown(format!("the sync windows of AppProject {} cannot be read", id.name)),
     };
 
+    let selects = |global: &&GlobalProject| {
+        global.name != project.name()
+            && global.selector.iter().all(|rule| rule.is_met_by(project.meta.labels.get(&rule.key)))
+    };
+    let globals = ctx.argocd_config(app).found().into_iter().flat_map(|config| &config.global_projects).filter(selects);
+    let inherited =
+        globals.filter_map(|global| ctx.store.find(Kind::AppProject, namespace, &global.name)?.view::<Project>());
+
     let mut windows = Vec::new();
-    for window in project.facts.windows.iter().filter(|window| applies(window, app)) {
+    for window in
+        inherited.chain([project]).flat_map(|project| &project.facts.windows).filter(|window| applies(window, app))
+    {
         match Window::new(&window.schedule, &window.duration, &window.time_zone) {
             Ok(times) => windows.push((window, times.next_open(ctx.now) == Some(ctx.now))),
             Err(error) => return WindowStatus::Unknown(format!("a sync window of {id} cannot be read: {error}")),

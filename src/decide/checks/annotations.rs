@@ -3,6 +3,7 @@
 use crate::api::annotations::reloader;
 use crate::api::{Code, Finding, Severity, annotations as ours, text};
 use crate::config::{Repair, Selection, parse_duration, parse_switch};
+use crate::decide::argocd::render_stable::is_version;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::window::Window;
@@ -91,7 +92,16 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
         ours::RESTART_WINDOW => workloads().and_then(|()| Window::parse(value).map(drop)),
         ours::QUIET_PERIOD => workloads().and(parse_duration(value).map(drop)),
         ours::HOLDS | ours::PAUSE => workloads().and(one_of(value, &["true", "false"])),
-        ours::RENDER_STABLE => only(kind == Kind::Application, "Applications").and(one_of(value, &["true", "false"])),
+        ours::RENDER_STABLE => only(kind == Kind::Application, "Applications").and_then(|()| {
+            let is_valid = matches!(value, "true" | "false") || value.split(',').map(str::trim).all(is_version);
+            is_valid
+                .then_some(())
+                .ok_or("expected true, false, or chart versions or commit IDs with commas between them".into())
+        }),
+        ours::ALLOW_SYNC => only(kind == Kind::Application, "Applications").and_then(|()| match value {
+            "" | "true" | "false" | "*" => Err("expected the revision to let through, such as a commit ID".into()),
+            _ => Ok(()),
+        }),
         ours::REPAIR => only(kind == Kind::Application, "Applications").and(each::<Repair>(value, "a repair")),
         ours::MUTE => each::<Code>(value, "a finding code"),
         _ if key.starts_with(ours::PREFIX) => Err("syncproof has no such annotation".into()),

@@ -9,7 +9,7 @@ use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::providers::{ExpectedOutput, conflicting_writers};
 use crate::decide::results::Results;
-use crate::model::{ConfigObject, CreationPolicy, INSTANCE_LABEL, Name, ProviderState, SecretProvider, View};
+use crate::model::{ConfigObject, CreationPolicy, Name, ProviderState, SecretProvider, View};
 
 pub fn check(ctx: &Context, outputs: &[ExpectedOutput], results: &mut Results) {
     let mut unowned_outputs = Vec::new();
@@ -143,10 +143,11 @@ fn open_to_pruning(ctx: &Context, expected: &ExpectedOutput, target: View<Config
         provider.id().local(),
         provider.creation
     );
+    let label = ctx.instance_label(target.meta).map_or(ctx.instance_label_key(*app), |(key, _)| key);
     let fix = format!(
         "Set `spec.target.template.metadata` in Git, which stops the copying, and then remove the tracking label: \
          `{}`.",
-        Command::kubectl(&ctx.settings.clusters, "label", target.meta).removing(INSTANCE_LABEL)
+        Command::kubectl(&ctx.settings.clusters, "label", target.meta).removing(label)
     );
     Some(contested(expected, message, fix).evidence([evidence]))
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::api::{Code, Finding, Severity, text};
+use crate::decide::argocd::generated::advice::keep_old_pods;
+use crate::decide::argocd::generated::credential::secret_that_breaks_new_pods;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::workload::manual_restart::restart_by_hand;
@@ -52,9 +54,13 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
         workload.id(),
         text::count(stale.len(), "pod")
     );
+    let fix = match secret_that_breaks_new_pods(ctx, resolved) {
+        Some(secret) => keep_old_pods(&secret),
+        None => format!("If a value did change, {}.", restart_by_hand(ctx, resolved)),
+    };
     let finding = Finding::about(workload.id(), Code::PodsRunOldConfig, Severity::Info, message)
         .evidence(evidence)
         .evidence(["The times come from managedFields, so an edit of a label or of an unused key also updates them."])
-        .fix(format!("If a value did change, {}.", restart_by_hand(ctx, resolved)));
+        .fix(fix);
     results.add(finding);
 }

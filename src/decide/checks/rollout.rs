@@ -3,6 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::api::{Code, Finding, Severity};
+use crate::decide::argocd::generated::advice::keep_old_pods;
+use crate::decide::argocd::generated::credential::secret_that_breaks_new_pods;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -74,7 +76,10 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
     let stuck_pod = unready.first().copied().or(old.iter().find(|it| it.pod.meta.deleting));
     let describe =
         Command::kubectl(&ctx.settings.clusters, "describe", stuck_pod.map_or(workload.meta, |it| it.pod.meta));
-    let fix = format!("See why with `{describe}`. Correct that, or revert the change in Git.");
+    let fix = match secret_that_breaks_new_pods(ctx, resolved) {
+        Some(secret) => keep_old_pods(&secret),
+        None => format!("See why with `{describe}`. Correct that, or revert the change in Git."),
+    };
     let message = format!("The rollout of {} {state}.", workload.id());
     let finding = Finding::about(workload.id(), Code::RolloutIncomplete, severity, message);
     let cause = cause.map(|code| format!("The cause is reported as {code}."));

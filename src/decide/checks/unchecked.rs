@@ -62,13 +62,7 @@ pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
         }
         return;
     }
-    // A tenant can forge `status.controllerNamespace`, but gets only this message, which reveals nothing.
-    if !ctx.trusts(app.id()) && app.controller_namespace == app.namespace() {
-        let message = format!(
-            "The app's list of managed resources is not trusted. If namespace {} is Argo CD's own, add it to \
-             --argocd-namespaces.",
-            app.namespace()
-        );
+    if let Some(message) = why_untrusted(ctx, app) {
         for condition in [SyncBlocked, SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
             results.unknown(condition, Reason::NamespaceNotTrusted, &message);
         }
@@ -78,6 +72,28 @@ pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
     for (kind, namespace) in ids.map(|Id { kind, namespace, .. }| (kind, namespace)).collect::<BTreeSet<_>>() {
         results.needs(ctx, kind, &namespace);
     }
+}
+
+/// Why none of the app's objects can be checked. A tenant can forge the app's status, so the message does not depend on
+/// which objects exist.
+fn why_untrusted(ctx: &Context, app: View<Application>) -> Option<String> {
+    if ctx.trusts(app.id()) {
+        return None;
+    }
+    if app.controller_namespace == app.namespace() {
+        return Some(format!(
+            "The app's list of managed resources is not trusted. If namespace {} is Argo CD's own, add it to \
+             --argocd-namespaces.",
+            app.namespace()
+        ));
+    }
+    let mut deployed = app.resources.iter().filter(|entry| !entry.hook && !entry.out_of_sync).filter_map(|it| it.id());
+    let has_known_objects = deployed.any(|id| id.kind.is_subject() && ctx.store.is_known(id.kind, &id.namespace));
+    (has_known_objects && ctx.managed(app).is_empty()).then(|| {
+        "None of the objects that the app lists has a tracking annotation or label that names it. If Argo CD has its \
+         own application.instanceLabelKey, let syncproof read argocd-cm in one of --argocd-namespaces."
+            .into()
+    })
 }
 
 impl Results {

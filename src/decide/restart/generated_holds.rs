@@ -8,9 +8,12 @@ use super::current::CurrentInputs;
 use super::hold::{Hold, HoldEnd, HoldReason, WaitLimit};
 use crate::api::annotations::HOLDS;
 use crate::api::{Fingerprint, RestartState, SecretHistory, Wait, text};
-use crate::decide::argocd::generated::evidence::{may_generate_values, regeneration_evidence};
+use crate::decide::argocd::generated::advice::rotation_hint;
+use crate::decide::argocd::generated::credential::breaks_new_pods;
+use crate::decide::argocd::generated::evidence::regeneration_evidence;
 use crate::decide::argocd::generated::history::{advance, key_digest, keys_overwritten_by_sync, tracked_key_name};
 use crate::decide::argocd::generated::lookup::history_of;
+use crate::decide::argocd::generated::origin::{Origin, may_be_generated, origin};
 use crate::decide::workload::consumers::{consumers_of_keys, has_unreadable_volume, volumes};
 use crate::decide::workload::inputs::Input;
 use crate::model::{Application, ConfigObject, Kind, Name, View};
@@ -47,12 +50,22 @@ fn app_and_history<'a>(
 }
 
 pub fn value_replaced(restart: &RestartContext, current: &CurrentInputs) -> Option<Hold> {
-    let why = synced_changes(restart, current)
-        .into_iter()
-        .find_map(|(secret, keys)| reason_to_hold(restart, secret, keys))?;
+    let (ctx, mut changes) = (restart.ctx, synced_changes(restart, current).into_iter());
+    let (secret, why) = changes.find_map(|(secret, keys)| {
+        let crashes = || format!("new pods crash since Argo CD changed {}", secret.id().local());
+        Some((secret, reason_to_hold(restart, secret, keys).or_else(|| breaks_new_pods(ctx, secret).then(crashes))?))
+    })?;
+    let app = ctx.apps_of(secret.meta).first().map(|app| (*app, origin(ctx, *app, secret.meta)));
+    let ends = match app {
+        Some((_, Origin::Vault)) => "when the new pods work",
+        _ => "when the old value is restored (`syncproof pin` can find it)",
+    };
+    let hint = match app {
+        Some((app, Origin::Unknown)) => format!(". {}", rotation_hint(ctx, app).trim_end_matches('.')),
+        _ => String::new(),
+    };
     let until = format!(
-        "when the old value is restored (`syncproof pin` can find it), or if you set {HOLDS}: \"false\". Until then \
-         the running pods may be the only ones that work"
+        "{ends}, or if you set {HOLDS}: \"false\". Until then the running pods may be the only ones that work{hint}"
     );
     Some(Hold::new(HoldReason::GeneratedValueReplaced, why, until))
 }
@@ -66,8 +79,9 @@ pub fn history_lost(restart: &RestartContext, current: &CurrentInputs, state: &R
         let source = secret.id().local();
         let mut entries = state.baseline.iter().filter(|(id, _)| id.source() == Some(&source));
         entries.any(|(_, entry)| entry.fingerprint == Fingerprint::Outdated)
-            && app_and_history(restart, *secret)
-                .is_some_and(|(app, history)| may_generate_values(&app) && predates(*secret, history.as_ref()))
+            && app_and_history(restart, *secret).is_some_and(|(app, history)| {
+                may_be_generated(restart.ctx, app, secret.meta) && predates(*secret, history.as_ref())
+            })
     })?;
     let why =
         format!("Argo CD changed {}, and it is not known whether that replaced a generated value", secret.id().local());
@@ -88,6 +102,10 @@ fn reason_to_hold<'a>(
 ) -> Option<String> {
     let (ctx, name) = (restart.ctx, secret.id().local());
     let (app, history) = app_and_history(restart, secret).map_or((None, None), |(app, history)| (Some(app), history));
+    let origin = app.map(|app| origin(ctx, app, secret.meta));
+    if origin == Some(Origin::Vault) {
+        return None;
+    }
     if let Some(SecretHistory { replacement: Some(replacement), values, .. }) = &history {
         let is_original = |key: &str| replacement.originals.get(key) == key_digest(secret, key).as_ref();
         let is_undone = replacement.originals.iter().all(|(key, _)| is_original(key))
@@ -104,12 +122,13 @@ fn reason_to_hold<'a>(
             || keys.iter().any(|key| regeneration.keys.iter().any(|name| name == tracked_key_name(secret, key)))
     });
     if generated || app.is_some_and(|app| regeneration_evidence(ctx, app, secret).is_some()) {
-        return Some(format!("Argo CD replaced a generated value in {name}"));
+        let hedge = if origin == Some(Origin::Unknown) { " probably" } else { "" };
+        return Some(format!("Argo CD{hedge} replaced a generated value in {name}"));
     }
     let left_by_helm = secret.meta.writers.iter().any(|writer| writer.is_helm());
     let takes_over = history.as_ref().is_some_and(|history| history.from_helm)
         || (left_by_helm && predates(secret, history.as_ref()));
-    if takes_over && app.is_some_and(|app| may_generate_values(&app)) {
+    if takes_over && app.is_some_and(|app| may_be_generated(ctx, app, secret.meta)) {
         return Some(format!("Argo CD replaced what Helm had installed in {name}"));
     }
     let what = match secret.meta.hook() {
@@ -135,7 +154,7 @@ fn reason_to_hold<'a>(
 pub fn app_status_behind(restart: &RestartContext, current: &CurrentInputs) -> Option<Hold> {
     let ctx = restart.ctx;
     let (app, secret) = synced_changes(restart, current).into_iter().find_map(|(secret, _)| {
-        let app = *ctx.apps_of(secret.meta).first().filter(|app| may_generate_values(app))?;
+        let app = *ctx.apps_of(secret.meta).first().filter(|app| may_be_generated(ctx, **app, secret.meta))?;
         advance(ctx, app, secret, history_of(ctx, app, secret.id())?, false).is_none().then_some((app, secret))
     })?;
     // The app's own reconcile stops waiting after one `--sync-settle`. This longer limit matters only if the app is not

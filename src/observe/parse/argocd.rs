@@ -13,7 +13,6 @@ use crate::model::{
     ManagedResource, Name, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SyncFailure, SyncPhase,
     SyncTarget, SyncWindow, Tool, without_credentials,
 };
-use crate::observe::yaml::yaml_documents;
 
 /// The number of history entries to keep, which is also Argo CD's default.
 const HISTORY_KEPT: usize = 10;
@@ -188,7 +187,12 @@ fn source(json: &Json, position: usize, status: &Json) -> AppSource {
     } else {
         reported.str().parse().unwrap_or_default()
     };
+    let settings = ["env", "parameters"].iter().flat_map(|list| json["plugin"][*list].items());
+    let plugin_words: Vec<&str> = [&json["plugin"]].into_iter().chain(settings).map(|it| it["name"].str()).collect();
     AppSource {
+        is_chart: json["chart"].non_empty().is_some(),
+        plugin_words: plugin_words.join(" ").to_lowercase().into(),
+        has_remote_values: json.at("helm.valueFiles").items().iter().any(|file| file.str().contains("://")),
         repository: without_credentials(json["repoURL"].str()).into(),
         path: path.into(),
         target_revision: json["targetRevision"].name(),
@@ -197,7 +201,7 @@ fn source(json: &Json, position: usize, status: &Json) -> AppSource {
     }
 }
 
-fn ignore_rule(json: &Json) -> IgnoreRule {
+pub fn ignore_rule(json: &Json) -> IgnoreRule {
     IgnoreRule {
         group: json["group"].name(),
         kind: json["kind"].name(),
@@ -207,32 +211,6 @@ fn ignore_rule(json: &Json) -> IgnoreRule {
         jq_expressions: names(&json["jqPathExpressions"]),
         managers: names(&json["managedFieldsManagers"]),
     }
-}
-
-/// The rules in the ConfigMap `argocd-cm`, which apply to every app.
-pub fn system_ignore_rules(config_map: &Json) -> Vec<IgnoreRule> {
-    let parse = |text: &str| yaml_documents(text).ok().and_then(|all| all.into_iter().next()).unwrap_or_default();
-    let rule = |target: &str, text: &str| {
-        let (group, kind) =
-            if target == "all" { ("*", "*") } else { target.rsplit_once(['_', '/']).unwrap_or(("", target)) };
-        let rule = ignore_rule(&Json::from(&parse(text)));
-        IgnoreRule { group: group.into(), kind: kind.into(), ..rule }
-    };
-    let data = &config_map["data"];
-    let by_key = data.entries().filter_map(|(key, text)| {
-        Some(rule(key.strip_prefix("resource.customizations.ignoreDifferences.")?, text.str()))
-    });
-    let in_one_map = parse(data["resource.customizations"].str());
-    let in_one_map = in_one_map.as_object().into_iter().flatten();
-    let mut rules: Vec<IgnoreRule> = by_key
-        .chain(in_one_map.filter_map(|(target, settings)| Some(rule(target, settings["ignoreDifferences"].as_str()?))))
-        .collect();
-    // Argo CD overwrites the label by which it tracks objects.
-    rules.extend(data["application.instanceLabelKey"].non_empty().map(|label| IgnoreRule {
-        json_pointers: [format!("/metadata/labels/{}", label.replace('/', "~1")).into()].into(),
-        ..rule("all", "")
-    }));
-    rules
 }
 
 fn names(list: &Json) -> Box<[Name]> {

@@ -6,6 +6,7 @@ use md5::{Digest as _, Md5};
 use thin_vec::ThinVec;
 use zeroize::Zeroizing;
 
+use super::argocd_config::argocd_config;
 use super::certificate;
 use super::meta::managed_fields;
 use super::parser::Parser;
@@ -47,7 +48,8 @@ impl Parser {
         let object = meta.id.key();
         let key = |(name, value): (&&str, &DataValue)| {
             let digest = self.key.data_digest(&object, name, *value);
-            Key { name: (*name).into(), digest, owners: 0, applied: applied.contains(name), undated: false }
+            let is_empty = matches!(value, DataValue::Base64("") | DataValue::Plain([]));
+            Key { name: (*name).into(), digest, is_empty, owners: 0, applied: applied.contains(name), undated: false }
         };
         let mut keys: Box<[Key]> = values.iter().map(key).collect();
         record_key_owners(&mut keys, &json["metadata"]);
@@ -59,12 +61,14 @@ impl Parser {
             keys,
             selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
             vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { ThinVec::new() },
+            has_applied_manifest: last_applied.exists(),
             lost_key: applied.iter().any(|key| !values.contains_key(key)),
             from_string_data: json["stringData"].exists()
                 || last_applied["stringData"].exists()
                 || (synced
                     && managed_fields(&json["metadata"]).any(|entry| entry["fieldsV1"]["f:stringData"].exists())),
             certificates: certificates(meta, &values),
+            argocd: self.settings.checks.is_argocd_config(&meta.id).then(|| argocd_config(json).into()),
         }
     }
 

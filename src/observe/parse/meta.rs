@@ -6,7 +6,9 @@ use super::parser::Parser;
 use crate::api::annotations;
 use crate::api::annotations::{LAST_APPLIED, reloader};
 use crate::client::json::Json;
-use crate::model::{FieldManager, INSTANCE_LABEL, Id, Kind, Meta, Owner, Poison, StringMap};
+use crate::model::{
+    CHART_LABEL, FieldManager, INSTANCE_LABELS, Id, Kind, MANAGED_BY_LABEL, Meta, Owner, Poison, StringMap, TRACKING_ID,
+};
 
 /// The server-set fields of `metadata`. An exported object has them, and a manifest never should.
 pub const SERVER_FIELDS: [&str; 6] =
@@ -23,9 +25,17 @@ impl Parser {
         // Keep less metadata for objects that get no report of their own, such as owned pods. They are numerous, and
         // serve only as evidence about other objects.
         let is_evidence_only = !kind.is_subject() || (kind == Kind::Pod && !owners.is_empty());
-        let keeps_all_labels = matches!(kind, Kind::Namespace | Kind::Node);
-        let labels = string_entries(&metadata["labels"]).filter(|(key, _)| {
-            keeps_all_labels || (!is_evidence_only && [INSTANCE_LABEL, "app.kubernetes.io/managed-by"].contains(key))
+        let writers: Box<[FieldManager]> =
+            if is_evidence_only { Box::default() } else { managed_fields(metadata).map(interned_manager).collect() };
+        // `argocd-cm` can make any label the tracking label, and may be read after the object.
+        let may_have_custom_label = !metadata["annotations"][TRACKING_ID].exists()
+            && (writers.is_empty() || writers.iter().any(FieldManager::is_sync));
+        let labels = string_entries(&metadata["labels"]).filter(|(key, _)| match *key {
+            _ if matches!(kind, Kind::Namespace | Kind::Node | Kind::AppProject) => true,
+            _ if is_evidence_only => false,
+            CHART_LABEL => kind == Kind::Secret || kind.is_workload(),
+            key if key == MANAGED_BY_LABEL || INSTANCE_LABELS.contains(&key) => true,
+            key => may_have_custom_label && !key.starts_with("app.kubernetes.io/"),
         });
         Some(Meta {
             id: Id::new(kind, metadata["namespace"].str(), metadata["name"].non_empty()?),
@@ -41,18 +51,14 @@ impl Parser {
             } else {
                 self.annotations(metadata)
             },
-            writers: if is_evidence_only {
-                Box::default()
-            } else {
-                managed_fields(metadata).map(interned_manager).collect()
-            },
+            writers,
             poison: if kind.endpoint().custom { Self::poison(metadata).map(Box::new) } else { None },
         })
     }
 
     /// Keeps only the annotations that syncproof reads. Any other annotation may contain a Secret's values.
     pub fn annotations(&self, metadata: &Json) -> StringMap {
-        const NEIGHBOURS: [&str; 3] = ["argocd.argoproj.io/", "helm.sh/", "meta.helm.sh/"];
+        const NEIGHBOURS: [&str; 4] = ["argocd.argoproj.io/", "avp.kubernetes.io/", "helm.sh/", "meta.helm.sh/"];
         let keys = &self.settings.selection.keys;
         let configured = keys.all();
         let is_setting = |key: &str| {

@@ -1,6 +1,7 @@
 //! Parses an object's JSON into its `Facts`. Secret and ConfigMap values are digested here and never reach the store.
 
-pub mod argocd;
+mod argocd;
+pub mod argocd_config;
 mod certificate;
 mod cluster;
 mod config_object;

@@ -44,7 +44,7 @@ pub fn placement(namespace: &str, template: &Json) -> Option<Placement> {
     })
 }
 
-fn requirements(selector: &Json) -> impl Iterator<Item = Requirement> {
+pub fn requirements(selector: &Json) -> impl Iterator<Item = Requirement> {
     let expressions = selector["matchExpressions"].items().iter().chain(selector["matchFields"].items());
     equalities(&selector["matchLabels"]).chain(expressions.map(|expression| Requirement {
         key: expression["key"].name(),

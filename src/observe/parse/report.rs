@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::api::{InternalState, Release, STATE_VERSION, Stamp, Status, report_name};
+use crate::api::{InternalState, Release, STATE_VERSION, SYNC_UNSAFE_LABEL, Stamp, Status, report_name};
 use crate::client::json::Json;
 use crate::model::{Id, Kind, Uid};
 
@@ -11,6 +11,7 @@ pub struct StoredReport {
     pub subject_uid: Uid,
     pub uid: Uid,
     pub resource_version: u64,
+    pub is_labelled_unsafe: bool,
     /// `None` between creating the report and writing its status.
     pub status: Option<Status>,
     /// The release that wrote `status.internal`. `None` if someone has edited that, or it has no stamp.
@@ -31,10 +32,15 @@ pub fn parse_report(json: &Json) -> Option<StoredReport> {
         subject_uid: subject["uid"].str().into(),
         uid: metadata["uid"].str().into(),
         resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0),
+        is_labelled_unsafe: is_labelled_unsafe(metadata),
         status: json["status"].exists().then(|| status(&json["status"], internal)),
         is_edited: matches!(stamp, Some((_, false))),
         written_by: stamp.and_then(|(release, is_intact)| is_intact.then_some(release)),
     })
+}
+
+pub fn is_labelled_unsafe(metadata: &Json) -> bool {
+    metadata["labels"][SYNC_UNSAFE_LABEL].str() == "true"
 }
 
 /// Parses each field separately, so that an unknown finding from a later release does not discard the baseline.
@@ -51,6 +57,7 @@ fn status(json: &Json, internal: serde_json::Value) -> Status {
         findings: json["findings"].items().iter().filter(|json| has_valid_times(json)).filter_map(typed).collect(),
         omitted_findings: typed(&json["omittedFindings"]).unwrap_or(0),
         restart: typed(&json["restart"]),
+        unsafe_sync: typed(&json["unsafeSync"]),
         internal: state.filter(|state| state.version == STATE_VERSION).unwrap_or_default(),
     }
 }

@@ -56,6 +56,10 @@ impl App {
         self.spoke.as_ref().map_or(&self.hub, |spoke| &spoke.client)
     }
 
+    pub fn has_spoke(&self) -> bool {
+        self.spoke.is_some()
+    }
+
     /// Polls the Application until `waiting_for` returns `None` or the deadline passes. Returns the last version read.
     pub async fn poll(
         &self,

@@ -13,7 +13,7 @@ use crate::client::json::Json;
 use crate::client::list::Lister;
 use crate::client::request::get;
 use crate::client::urls::ObjectUrl;
-use crate::model::{INSTANCE_LABEL, Id, Kind, Name, Poison, TRACKING_ID};
+use crate::model::{INSTANCE_LABELS, Id, Kind, Name, Poison, TRACKING_ID};
 use crate::observe::parse::parser::Parser;
 use crate::observe::progress::Progress;
 
@@ -106,10 +106,11 @@ async fn search_kind(
         let Some(poison) = Parser::poison(metadata) else { return };
         let (namespace, name) = (metadata["namespace"].name(), metadata["name"].str());
         let tracked = metadata["annotations"][TRACKING_ID].str().split_once(':').map(|(app, _)| app);
+        let labelled = INSTANCE_LABELS.iter().find_map(|key| metadata["labels"][*key].non_empty());
         found.push(PoisonedObject {
             url: ObjectUrl::new(kind.url(&namespace), name),
             name: format!("{}/{name}", kind.resource()),
-            app: tracked.unwrap_or(metadata["labels"][INSTANCE_LABEL].str()).into(),
+            app: tracked.or(labelled).unwrap_or_default().into(),
             namespace,
             poison,
         });

@@ -20,7 +20,7 @@ use crate::model::{Application, CacheStatus, Kind, Name, Store, View};
 use crate::observe::parse::parser::Parser;
 use crate::observe::parse::report::{StoredReport, parse_report};
 use crate::observe::progress::Progress;
-use crate::observe::scopes::{cache_status_after, read_namespace, scopes_to_read};
+use crate::observe::scopes::{cache_status_after, read_argocd_config, read_namespace, scopes_to_read};
 
 /// The most namespaces to read for an Application in an untrusted namespace, whose status could list any number.
 const MAX_CLAIMED_NAMESPACES: usize = 20;
@@ -109,7 +109,8 @@ impl<'a> SnapshotReader<'a> {
         self.load_optional(&self.destination(), &[(Kind::Node, "")]).await;
     }
 
-    /// Reads the Applications, AppProjects and reports in `--argocd-namespaces` and in the namespace `extra`.
+    /// Reads the Applications, AppProjects, reports and `argocd-cm` in `--argocd-namespaces` and in the namespace
+    /// `extra`.
     pub async fn argocd_namespaces(&mut self, extra: Option<&'a str>) {
         let configured = self.parser.settings.checks.argocd_namespaces.iter().map(String::as_str);
         let is_unread = |name: &&str| self.store().cache_status.get(Kind::Application, name) == CacheStatus::NotWatched;
@@ -119,6 +120,10 @@ impl<'a> SnapshotReader<'a> {
         let hub = self.hub.clone();
         self.load_optional(&hub, &scopes).await;
         self.reports(&hub, &namespaces).await;
+        for namespace in self.parser.settings.checks.argocd_namespaces.iter().map(String::as_str).chain(extra) {
+            let config = read_argocd_config(&hub.client, namespace).await;
+            self.snapshot.store.fetched_argocd_configs.insert(namespace.into(), config);
+        }
     }
 
     pub fn finish(self) -> Snapshot {

@@ -52,7 +52,7 @@ pub struct StoredVersion {
     pub version: ReportVersion,
     pub subject_uid: Uid,
     /// `None` if the report has no status yet.
-    hash: Option<StatusHash>,
+    pub hash: Option<StatusHash>,
     listed: bool,
 }
 
@@ -65,12 +65,14 @@ pub struct WriteState {
     pub sent: Option<StatusHash>,
     pub not_before: Option<Instant>,
     pub failures: u32,
+    /// The operator's role does not let it label the report. It tries again when the status changes.
+    pub is_label_forbidden: bool,
 }
 
-/// `status.restart` is hashed separately, because a CRD from an earlier release makes the API server drop it.
+/// The newer fields are hashed separately, because a CRD from an earlier release makes the API server drop them.
 #[derive(Clone, Copy, PartialEq)]
 pub struct StatusHash {
-    restart: u64,
+    newer: u64,
     rest: u64,
 }
 
@@ -81,9 +83,10 @@ impl StatusHash {
             json.unwrap_or_default().hash(&mut hasher);
             hasher.finish()
         };
-        let Status { restart, application, severity, conditions, findings, omitted_findings, internal } = status;
+        let Status { restart, unsafe_sync, application, severity, conditions, findings, omitted_findings, internal } =
+            status;
         let rest = (application, severity, conditions, findings, omitted_findings, internal);
-        Self { restart: hash(serde_json::to_vec(restart)), rest: hash(serde_json::to_vec(&rest)) }
+        Self { newer: hash(serde_json::to_vec(&(restart, unsafe_sync))), rest: hash(serde_json::to_vec(&rest)) }
     }
 }
 
@@ -107,6 +110,12 @@ impl CachedReport {
         permit.unwrap_or(Permit::Act)
     }
 
+    /// Whether the stored report's label for the guard must be added or removed.
+    fn needs_label(&self) -> bool {
+        let is_labelled = self.stored.as_ref().is_some_and(|stored| stored.version.is_labelled_unsafe);
+        is_labelled != self.status.unsafe_sync.is_some() && !self.write.is_label_forbidden
+    }
+
     /// Whether the stored report must be created, updated or deleted.
     pub fn needs_write(&self) -> bool {
         match &self.stored {
@@ -114,6 +123,7 @@ impl CachedReport {
                 !self.needs_report
                     || stored.subject_uid != self.subject_uid
                     || stored.hash != Some(StatusHash::of(&self.status))
+                    || self.needs_label()
             }
             None => self.needs_report,
         }
@@ -183,14 +193,18 @@ impl ReportCache {
             return false;
         }
         let hash = report.status.as_ref().map(StatusHash::of);
-        let version = ReportVersion { uid: report.uid, resource_version: report.resource_version };
+        let version = ReportVersion {
+            uid: report.uid,
+            resource_version: report.resource_version,
+            is_labelled_unsafe: report.is_labelled_unsafe,
+        };
         let is_unchanged = entry.stored.as_ref().is_some_and(|stored| stored.hash == hash);
         let is_echo =
             matches!(author, Author::ThisRelease) && hash.map(|it| it.rest) == entry.write.sent.map(|it| it.rest);
         entry.set_stored(version, report.subject_uid.clone(), hash);
         entry.dirty = true;
         let Some(mut status) = report.status.filter(|_| !is_unchanged && !is_echo) else {
-            return hash.is_none() && entry.needs_report && !entry.write.running;
+            return (hash.is_none() || entry.needs_label()) && entry.needs_report && !entry.write.running;
         };
         let is_replica = matches!(author, Author::ThisRelease);
         match author {
@@ -255,7 +269,7 @@ impl ReportCache {
             Some((subject.clone(), entry.stored.as_ref().filter(|stored| !stored.listed)?.version.uid.clone()))
         });
         for (subject, uid) in unlisted.collect::<Vec<_>>() {
-            self.observe_deletion(&subject, &ReportVersion { uid, resource_version: 0 });
+            self.observe_deletion(&subject, &ReportVersion { uid, ..ReportVersion::default() });
         }
     }
 }

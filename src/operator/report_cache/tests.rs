@@ -33,6 +33,7 @@ fn report(resource_version: u64, status: Status) -> StoredReport {
         status: Some(status),
         written_by: None,
         is_edited: false,
+        is_labelled_unsafe: false,
     }
 }
 
@@ -106,7 +107,7 @@ fn a_list_that_was_given_up_on_and_then_arrives_keeps_the_baseline() {
 fn a_report_that_someone_deleted_is_written_again_with_its_baseline() {
     for uid in ["report", "earlier"] {
         let mut cache = synced();
-        cache.observe_deletion(&web(), &ReportVersion { uid: uid.into(), resource_version: 11 });
+        cache.observe_deletion(&web(), &ReportVersion { uid: uid.into(), resource_version: 11, ..Default::default() });
         cache.prune(&web(), true);
         assert_eq!(entry(&mut cache).status, status("stored"));
         assert_eq!(entry(&mut cache).needs_write(), uid == "report");
@@ -115,7 +116,7 @@ fn a_report_that_someone_deleted_is_written_again_with_its_baseline() {
 
 #[test]
 fn a_deletion_that_overtakes_the_response_to_a_write_still_counts() {
-    let version = |resource_version| ReportVersion { uid: "report".into(), resource_version };
+    let version = |resource_version| ReportVersion { uid: "report".into(), resource_version, ..Default::default() };
     let mut cache = synced();
     cache.observe_deletion(&web(), &version(12));
     entry(&mut cache).set_stored(version(11), "web".into(), Some(StatusHash::of(&status("stored"))));
@@ -127,7 +128,11 @@ fn a_report_that_a_restore_lost_can_be_created_at_a_lower_resource_version() {
     let mut cache = synced();
     cache.begin_list("");
     cache.end_list("");
-    entry(&mut cache).set_stored(ReportVersion { uid: "new".into(), resource_version: 3 }, "web".into(), None);
+    entry(&mut cache).set_stored(
+        ReportVersion { uid: "new".into(), resource_version: 3, ..Default::default() },
+        "web".into(),
+        None,
+    );
     assert!(entry(&mut cache).stored.is_some());
 }
 

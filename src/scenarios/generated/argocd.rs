@@ -206,6 +206,10 @@ impl World {
         self.reconcile_due();
     }
 
+    pub fn vouch(&mut self, value: &str) {
+        self.put(self.get(APP).annotation("syncproof.dev/render-stable", value));
+    }
+
     pub fn has(&self, path: &str, code: Code) -> bool {
         self.codes(path).contains(&code)
     }
@@ -226,4 +230,8 @@ impl World {
         let interlock = interlock(&ctx, self.store.get(&id(app)).unwrap())?;
         Some(format!("{}. {}", interlock.why, interlock.fix))
     }
+}
+
+pub fn argocd_cm(settings: &[(&str, &str)]) -> Value {
+    config_map("argocd-cm", settings).merged(json!({ "metadata": { "namespace": "argocd" } }))
 }

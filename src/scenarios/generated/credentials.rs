@@ -78,3 +78,66 @@ fn a_scan_reports_only_a_crash_loop_that_follows_a_later_sync() {
     first_install.restart_containers("Deployment/postgres", false);
     assert_eq!(found(&first_install), None);
 }
+
+/// A commit has rewritten the Secret and changed `api`, whose new pod crashes.
+fn after_commit_with_crash(render: Value) -> World {
+    let objects = database().into_iter().chain([client(), deployment("worker").env_from("Secret/db").opted_in()]);
+    let mut world = World::synced(&["--quiet-period=10m"], &[db_secret("1")], objects);
+    world.sync("b", &[render], Order::SecretFirst);
+    world.pods_start = false;
+    world.patch("Deployment/api", json!({ "spec": { "template": { "metadata": { "labels": { "version": "2" } } } } }));
+    world.wait(1);
+    let crashing = json!({ "name": "main", "state": { "waiting": { "reason": "CrashLoopBackOff" } } });
+    world.put(new_pod(&world).merged(json!({ "status": { "containerStatuses": [crashing] } })));
+    world
+}
+
+fn new_pod(world: &World) -> Value {
+    world.pods("Deployment/api").into_iter().find(|pod| pod["metadata"]["labels"]["version"] == "2").unwrap()
+}
+
+#[test]
+fn a_password_that_changes_with_a_commit_is_critical_once_new_pods_crash_and_nothing_advises_a_restart() {
+    let mut world = after_commit_with_crash(db_secret("2"));
+    let scanned = world.snapshot_with(Vec::new()).reports;
+    for reports in [&world.reports, &scanned] {
+        let finding = &reports[&id("Secret/db")].findings[0];
+        assert_eq!((finding.code, finding.severity), (CODE, Severity::Critical));
+        assert!(finding.fix.contains("syncproof pin") && finding.fix.contains("third"), "{}", finding.fix);
+        assert!(reports[&id("Deployment/postgres")].findings[0].fix.starts_with("Do not restart"));
+    }
+    world.skip(3600);
+    assert!(world.finding("Deployment/api", Code::RolloutIncomplete).fix.contains("do not revert"));
+    assert_eq!(world.restarts("Deployment/worker"), 0);
+    assert!(world.finding("Deployment/worker", Code::RestartHeld).message.contains("new pods crash"));
+}
+
+#[test]
+fn a_crash_after_a_commit_is_not_blamed_on_the_password_if_something_speaks_against_that() {
+    let is_blamed = |world: &World| world.has("Secret/db", CODE);
+    assert!(!is_blamed(&after_commit_with_crash(db_secret("1"))));
+
+    let mut works_elsewhere = after_commit_with_crash(db_secret("2"));
+    works_elsewhere.start_containers(
+        works_elsewhere.pods("Deployment/api").into_iter().find(|pod| *pod != new_pod(&works_elsewhere)).unwrap(),
+        true,
+    );
+    works_elsewhere.reconcile_due();
+    assert!(!is_blamed(&works_elsewhere));
+
+    let mut deployed_again = after_commit_with_crash(db_secret("2"));
+    deployed_again.skip(86_400);
+    deployed_again.sync("c", &[db_secret("2")], Order::SecretFirst);
+    let written = json!([{ "manager": ARGOCD, "operation": "Update", "time": deployed_again.time(0) }]);
+    deployed_again.patch("Deployment/api", json!({ "metadata": { "managedFields": written } }));
+    deployed_again.restart_operator();
+    assert!(!is_blamed(&deployed_again));
+}
+
+#[test]
+fn a_password_from_plain_manifests_is_not_sent_to_pin() {
+    let mut world = after_commit_with_crash(db_secret("2"));
+    world.patch(APP, json!({ "status": { "sourceType": "Directory" } }));
+    let fix = &world.finding("Secret/db", CODE).fix;
+    assert!(fix.contains("undo the change in Git") && !fix.contains("pin"), "{fix}");
+}

@@ -8,15 +8,11 @@ fn interlock_message(world: &World) -> String {
     world.interlock().unwrap_or_default()
 }
 
-fn annotate_render_stable(world: &mut World) {
-    world.put(world.get(APP).annotation("syncproof.dev/render-stable", "true"));
-}
-
 #[test]
 fn a_chart_with_secrets_is_blocked_until_it_is_annotated_render_stable() {
     let mut world = World::synced(&[], &[db_secret("1")], [client()]);
     assert!(interlock_message(&world).contains("syncproof.dev/render-stable=true"));
-    annotate_render_stable(&mut world);
+    world.vouch("true");
     assert_eq!(world.interlock(), None);
 }
 
@@ -32,7 +28,7 @@ fn a_chart_without_secrets_and_plain_manifests_are_not_blocked() {
 fn regeneration_blocks_despite_muting_a_lower_severity_and_render_stable() {
     let mut world = World::synced(&["--severity=SecretRegenerated=info"], &[db_secret("1")], [client()]);
     world.put(world.get(APP).annotation("syncproof.dev/mute", "SecretRegenerated"));
-    annotate_render_stable(&mut world);
+    world.vouch("true");
     world.compare("a", &[db_secret("2")]);
     assert!(interlock_message(&world).contains("SecretRegenerated"));
     world.self_heal("a", &[db_secret("2")], Order::SecretFirst);
@@ -45,7 +41,7 @@ fn a_hook_secret_in_use_blocks_even_while_it_is_deleted() {
     assert!(interlock_message(&world).contains("HookSecretRecreated"));
     world.delete("Secret/db");
     assert!(interlock_message(&world).contains("HookSecretRecreated"));
-    annotate_render_stable(&mut world);
+    world.vouch("true");
     assert_eq!(world.interlock(), None);
 }
 
@@ -53,7 +49,7 @@ fn a_hook_secret_in_use_blocks_even_while_it_is_deleted() {
 fn a_hook_pvc_blocks_despite_render_stable() {
     let [postgres, data] = database();
     let mut world = World::synced(&[], &[hook(data)], [postgres, db_secret("1")]);
-    annotate_render_stable(&mut world);
+    world.vouch("true");
     assert!(interlock_message(&world).contains("HookVolumeRecreated"));
 }
 
@@ -61,7 +57,7 @@ fn a_hook_pvc_blocks_despite_render_stable() {
 fn an_app_that_cannot_be_checked_is_blocked() {
     let marked_stable = || {
         let mut world = World::synced(&[], &[db_secret("1")], []);
-        annotate_render_stable(&mut world);
+        world.vouch("true");
         world
     };
     for kind in [Kind::Secret, Kind::StatefulSet] {
@@ -103,4 +99,20 @@ fn an_app_stays_blocked_when_a_failed_render_lists_everything_for_pruning() {
     assert!(interlock_message(&world).contains("Secret/db"));
     world.patch(APP, json!({ "status": { "resources": [] } }));
     assert!(interlock_message(&world).contains("has not listed"));
+}
+
+#[test]
+fn secrets_that_cannot_be_generated_do_not_block() {
+    for harmless in [secret("db", &[]), secret("db", &[("password", "")]), secret("db", &[(".dockerconfigjson", "{}")])]
+    {
+        assert_eq!(World::synced(&[], std::slice::from_ref(&harmless), [client()]).interlock(), None, "{harmless}");
+    }
+    let mut filled = World::synced(&[], &[secret("db", &[])], [client()]);
+    filled.write("cert-controller", db_secret("1"));
+    assert_eq!(filled.interlock(), None);
+
+    let mut overwritten = World::synced(&[], &[db_secret("1")], [client()]);
+    overwritten.write("kubectl-edit", db_secret("2").key("user", "other"));
+    overwritten.compare("a", &[db_secret("1")]);
+    assert!(overwritten.interlock().is_some());
 }

@@ -239,6 +239,7 @@ impl World {
     /// What a command would read now, including the reports.
     pub fn snapshot(&self) -> EvaluatedSnapshot {
         let report = |(subject, status): (&Id, &Status)| StoredReport {
+            is_labelled_unsafe: false,
             subject: subject.clone(),
             subject_uid: self.objects[subject].uid().into(),
             uid: Uid::default(),

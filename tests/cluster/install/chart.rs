@@ -30,7 +30,7 @@ fn the_image_builds_without_buildkit() {
 #[test]
 fn the_chart_renders_the_same_bytes_every_time() {
     assert_eq!(template(&everything()).ok(), template(&everything()).ok());
-    let unstable = regex_lite::Regex::new(r"\b(lookup|rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w*|Capabilities|Revision)\b");
+    let unstable = regex_lite::Regex::new(r"\b(lookup|rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w*|APIVersions|Revision)\b");
     let (actions, unstable) = (regex_lite::Regex::new(r"(?s)\{\{.*?\}\}").unwrap(), unstable.unwrap());
     for file in in_repository("charts/syncproof/templates").read_dir().unwrap() {
         let text = std::fs::read_to_string(file.unwrap().path()).unwrap();

@@ -75,3 +75,4 @@ prometheusRule:
     SyncproofPodsStale: {enabled: false}
     SyncproofSyncBlocked: {severity: page, for: 1m, findings: critical}
 grafanaDashboard: {enabled: true}
+guard: warn

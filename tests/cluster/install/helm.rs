@@ -15,8 +15,12 @@ fn with_image(values: &Value) -> String {
 }
 
 pub fn template(values: &Value) -> Output {
+    template_with(values, &[])
+}
+
+pub fn template_with(values: &Value, flags: &[&str]) -> Output {
     let mut helm = tool("helm");
-    helm.args(["template", RELEASE, "--values=-"]).arg(in_repository("charts/syncproof"));
+    helm.args(["template", RELEASE, "--values=-"]).arg(in_repository("charts/syncproof")).args(flags);
     helm.run_with_input(with_image(values).as_bytes())
 }
 

@@ -10,6 +10,7 @@ mod builders;
 mod cli;
 mod cluster;
 mod command;
+mod guard;
 mod http;
 mod kubelet;
 mod namespace;

@@ -4,13 +4,15 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::lookup::OTHER_KEYS;
+use super::origin::uses;
 use crate::api::annotations::RENDER_STABLE;
-use crate::api::text;
+use crate::api::{Code, text};
 use crate::config::ClusterFlags;
+use crate::decide::argocd::render_stable::{current_value, is_render_stable, is_version};
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::workload::consumers::volumes;
-use crate::model::{Application, Meta, Name, View, Workload};
+use crate::model::{Application, Id, Meta, Name, Tool, View, Workload};
 
 /// Evidence lines that name the workloads and volumes that new values would affect.
 pub fn impact<'a>(ctx: &Context<'a>, users: &[View<'a, Workload>]) -> Vec<String> {
@@ -34,22 +36,53 @@ pub fn keys(keys: &[Name]) -> String {
 
 pub fn permanent_fix(pin_command: &Command) -> String {
     format!(
-        "Do not sync or hard-refresh yet. Keep the working values in a secret manager, deliver them under new Secret \
-         names, and set the chart's `existingSecret` and CA values to those. `{pin_command}` finds the original values \
-         and prepares that."
+        "Do not sync or hard-refresh yet. Keep the working values in a secret manager, and set the Helm values that make \
+         the chart use existing Secrets. `{pin_command}` finds the original values and prepares that."
     )
 }
 
 pub fn render_stable_hint(ctx: &Context, app: View<Application>) -> String {
-    let how = match &app.application_set {
-        Some(set) => format!("set {RENDER_STABLE}: \"true\" in the template of ApplicationSet {set}"),
-        None => format!("run `{}`", mark_render_stable(&ctx.settings.clusters, app.meta)),
+    let outdated = app.meta.annotations.list(RENDER_STABLE).any(is_version) && !is_render_stable(ctx, app);
+    let note = if outdated {
+        format!("{RENDER_STABLE} does not list the version that the app renders now. ")
+    } else {
+        String::new()
     };
-    format!("If `syncproof preflight` finds the render stable, {how}.")
+    let test = match uses(&app, &[Tool::Plugin]) {
+        true => "the plugin generates no value",
+        false => "`syncproof preflight` finds the render stable",
+    };
+    format!("{note}If {test}, {}.", how_to_vouch(ctx, app))
 }
 
-pub fn mark_render_stable(flags: &ClusterFlags, app: &Meta) -> Command {
-    Command::kubectl(flags, "annotate", app).setting(RENDER_STABLE, "true")
+/// For an app whose new values may be a rotation.
+pub fn rotation_hint(ctx: &Context, app: View<Application>) -> String {
+    format!(
+        "If the new values are a rotation in a vault, and nothing in the render generates values, {}.",
+        how_to_vouch(ctx, app)
+    )
+}
+
+fn how_to_vouch(ctx: &Context, app: View<Application>) -> String {
+    let value = current_value(ctx, app);
+    match &app.application_set {
+        Some(set) => format!("set {RENDER_STABLE}: \"{value}\" in the template of ApplicationSet {set}"),
+        None => format!("run `{}`", mark_render_stable(&ctx.settings.clusters, app.meta, &value)),
+    }
+}
+
+pub fn mark_render_stable(flags: &ClusterFlags, app: &Meta, value: &str) -> Command {
+    Command::kubectl(flags, "annotate", app).setting(RENDER_STABLE, value)
+}
+
+/// Replaces the advice to restart or revert, for a workload that uses `secret`.
+pub fn keep_old_pods(secret: &Id) -> String {
+    format!(
+        "Do not restart the pods that still work, and do not revert yet: new pods crash since a sync wrote {}. Follow \
+         the fix of {} on that Secret.",
+        secret.local(),
+        Code::CredentialNewerThanVolume
+    )
 }
 
 pub fn auto_sync_off(flags: &ClusterFlags, app: &Meta) -> Command {

@@ -3,12 +3,13 @@
 use compact_str::format_compact;
 
 use super::lookup::{OTHER_KEYS, history_of};
-use crate::api::annotations::RENDER_STABLE;
+use super::origin::{Origin, may_be_generated, origin, uses};
 use crate::api::{RegenerationEvidence, SecretHistory};
+use crate::decide::argocd::render_stable::is_render_stable;
 use crate::decide::argocd::sync::successful_full_sync;
 use crate::decide::context::Context;
 use crate::model::{
-    Application, ConfigObject, Digest, GENERATE_PATHS, INSTANCE_LABEL, IgnoreRule, Kind, ManagedResource, Name, Object,
+    Application, ConfigLookup, ConfigObject, Digest, GENERATE_PATHS, Id, IgnoreRule, Kind, ManagedResource, Meta, Name,
     SyncPhase, SyncTarget, Tool, View, short_revision,
 };
 
@@ -23,38 +24,6 @@ pub fn render_id(render: &SyncTarget) -> Name {
 pub fn revision_name(render: &SyncTarget) -> Name {
     let short = |revision: &Name| short_revision(revision).chars().take(32).collect::<String>();
     render.revisions.iter().take(4).map(short).collect::<Vec<_>>().join(", ").into()
-}
-
-/// Whether an app's rendering tool can generate values, such as random passwords.
-#[derive(PartialEq)]
-pub enum ValueGeneration {
-    /// Plain manifests and Jsonnet render the same every time.
-    Never,
-    /// Kustomize can inflate a Helm chart, but mostly does not.
-    Unlikely,
-    Possible,
-}
-
-/// `objects` are the app's objects that are in the store. Helm's `managed-by` label on any of them shows that Kustomize
-/// inflates a chart.
-pub fn value_generation<'a>(app: &Application, objects: impl IntoIterator<Item = &'a Object>) -> ValueGeneration {
-    let uses = |tools: &[Tool]| app.sources.iter().any(|source| tools.contains(&source.tool));
-    let is_from_chart = |object: &Object| object.meta.labels.get("app.kubernetes.io/managed-by") == Some("Helm");
-    if uses(&[Tool::Helm, Tool::Plugin, Tool::Unknown])
-        || (uses(&[Tool::Kustomize]) && objects.into_iter().any(is_from_chart))
-    {
-        ValueGeneration::Possible
-    } else if uses(&[Tool::Kustomize]) || app.sources.is_empty() {
-        ValueGeneration::Unlikely
-    } else {
-        ValueGeneration::Never
-    }
-}
-
-/// Whether the app's tool can generate values at all, even if that is unlikely. If it cannot, evidence of regeneration
-/// is ignored.
-pub fn may_generate_values(app: &Application) -> bool {
-    value_generation(app, []) != ValueGeneration::Never
 }
 
 /// Whether the app's list of resources comes from a successful comparison, and no sync is about to change it.
@@ -77,14 +46,13 @@ pub fn regeneration_evidence(
 ) -> Option<RegenerationEvidence> {
     let entry = app.resource(secret.id())?;
     let differs = secret.kind() == Kind::Secret && entry.out_of_sync && !entry.hook && !entry.requires_pruning;
-    if !differs || !may_generate_values(&app) || is_shared(ctx, app, secret) {
+    if !differs || !may_be_generated(ctx, app, secret.meta) || is_shared(ctx, app, secret) {
         return None;
     }
     if awaits_first_sync(&app, secret) {
         // A missing instance label is enough to make the Secret OutOfSync, so in that case the render-stable annotation
         // is trusted.
-        let unmarked = secret.meta.labels.get(INSTANCE_LABEL) != Some(app.name());
-        let explained = unmarked && app.meta.annotations.is_true(RENDER_STABLE);
+        let explained = lacks_tracking_label(ctx, app, secret.meta) && is_render_stable(ctx, app);
         let edited = secret.keys.iter().any(|key| secret.is_edited(&key.name));
         return (!edited && !explained).then_some(RegenerationEvidence::DiffersFromHelm);
     }
@@ -98,6 +66,35 @@ pub fn regeneration_evidence(
     let mut recorded = history_of(ctx, app, secret.id()).into_iter().flat_map(|history| history.values.iter());
     let lost_key = secret.lost_key || recorded.any(|(key, _)| key != OTHER_KEYS && secret.key(key).is_none());
     (!edited && !lost_key && was_synced_as_compared(&app, entry)).then_some(RegenerationEvidence::Differs)
+}
+
+/// How far a piece of evidence proves that values are generated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Certainty {
+    Proved,
+    /// The Secret differs from Helm's, which other chart values would also explain.
+    Likely,
+    MayBeTrackingLabel,
+    MayBeRotation,
+}
+
+pub fn certainty(ctx: &Context, app: View<Application>, secret: &Id, evidence: RegenerationEvidence) -> Certainty {
+    let live = ctx.store.object(secret).map(|object| &object.meta);
+    match evidence {
+        RegenerationEvidence::RendersDiffer => Certainty::Proved,
+        RegenerationEvidence::DiffersFromHelm if live.is_some_and(|live| lacks_tracking_label(ctx, app, live)) => {
+            Certainty::MayBeTrackingLabel
+        }
+        RegenerationEvidence::DiffersFromHelm => Certainty::Likely,
+        _ if live.map_or(uses(&app, &[Tool::Plugin]), |live| origin(ctx, app, live) != Origin::Chart) => {
+            Certainty::MayBeRotation
+        }
+        _ => Certainty::Proved,
+    }
+}
+
+fn lacks_tracking_label(ctx: &Context, app: View<Application>, object: &Meta) -> bool {
+    object.labels.get(ctx.instance_label_key(app)) != Some(app.name())
 }
 
 fn awaits_first_sync(app: &Application, secret: View<ConfigObject>) -> bool {
@@ -123,30 +120,35 @@ pub fn was_synced_as_compared(app: &Application, entry: &ManagedResource) -> boo
 
 /// Whether a render other than the suspect one has produced the same values, which shows that they are not generated.
 /// If no sync has changed a key yet, a comparison that finds the Secret Synced is enough.
-pub fn proves_stable(app: View<Application>, entry: &ManagedResource, history: &SecretHistory) -> bool {
+pub fn proves_stable(ctx: &Context, app: View<Application>, entry: &ManagedResource, history: &SecretHistory) -> bool {
     let is_new = |render: &SyncTarget| {
         let id = render_id(render);
         let may_be_reused = app.meta.annotations.get(GENERATE_PATHS).is_some()
-            && !app.meta.annotations.is_true(RENDER_STABLE)
+            && !is_render_stable(ctx, app)
             && id.split('-').nth(1) == history.suspect_render.split('-').nth(1);
         !id.is_empty() && id != history.suspect_render && !may_be_reused
     };
     let synced = successful_full_sync(&app).is_some_and(|sync| is_new(&sync.target) && sync.target == app.compared);
     let only_suspected = history.regeneration.as_ref().is_some_and(|regeneration| regeneration.keys.is_empty());
-    let agrees = is_compared(&app, entry) && (only_suspected || is_new(&app.compared));
+    let agrees = is_compared(ctx, app, entry) && (only_suspected || is_new(&app.compared));
     is_at_rest(&app) && !entry.out_of_sync && (synced || agrees)
 }
 
-/// Whether Argo CD compares the whole object, so that Synced means that it matches the render. That is not so for a
-/// hook, or for an object that an `ignoreDifferences` rule matches.
-pub fn is_compared(app: &Application, entry: &ManagedResource) -> bool {
-    !entry.hook && !app.ignore_rules.iter().any(|rule| matches_rule(rule, entry))
+/// Whether Argo CD is known to compare all data of the object, so that Synced means that it matches the render. That is
+/// not so for a hook, or if an `ignoreDifferences` rule may hide the data, or if `argocd-cm` cannot be read.
+pub fn is_compared(ctx: &Context, app: View<Application>, entry: &ManagedResource) -> bool {
+    !entry.hook
+        && !matches!(ctx.argocd_config(app), ConfigLookup::Unreadable)
+        && !ctx.ignore_rules(app).any(|rule| matches_rule(rule, entry) && rule.may_hide_data())
 }
 
 /// Whether a manifest seems to give all data of its Secret or ConfigMap. One that has no keys, or that an ignore rule
 /// matches, is there for a controller to fill.
 pub fn is_declared_in_full(ctx: &Context, object: View<ConfigObject>) -> bool {
-    let is_ignored = |app: &View<Application>| app.ignore_rules.iter().any(|rule| rule.matches("", &object.id().key()));
+    let is_ignored = |app: &View<Application>| {
+        let system = ctx.system_ignore_rules(*app).iter().filter(|rule| rule.may_hide_data());
+        app.ignore_rules.iter().chain(system).any(|rule| rule.matches("", &object.id().key()))
+    };
     !object.keys.is_empty() && !ctx.apps_of(object.meta).iter().any(is_ignored)
 }
 

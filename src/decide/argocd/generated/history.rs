@@ -8,8 +8,9 @@ use std::collections::BTreeSet;
 use compact_str::ToCompactString;
 use jiff::{SignedDuration, Timestamp};
 
-use super::evidence::{is_at_rest, is_compared, is_shared, may_generate_values, render_id, revision_name};
+use super::evidence::{is_at_rest, is_compared, is_shared, render_id, revision_name};
 use super::lookup::{MAX_KEYS, OTHER_KEYS};
+use super::origin::may_be_generated;
 use crate::api::{KeyDigests, Regeneration, RegenerationEvidence, Replacement, SecretHistory};
 use crate::decide::argocd::sync::successful_full_sync;
 use crate::decide::context::Context;
@@ -57,10 +58,10 @@ pub fn keys_overwritten_by_sync(secret: View<ConfigObject>, values: &KeyDigests)
     differing.filter(|(key, _)| is_from_sync(secret, key)).map(|(key, _)| key.clone()).collect()
 }
 
-pub fn initial_history(app: View<Application>, secret: View<ConfigObject>) -> SecretHistory {
+pub fn initial_history(ctx: &Context, app: View<Application>, secret: View<ConfigObject>) -> SecretHistory {
     let from_helm = secret.meta.was_installed_by_helm() && secret.meta.synced().is_none();
     let blank = SecretHistory { from_helm, unseen_write: secret.meta.synced(), ..SecretHistory::default() };
-    record_current_state(app, secret, blank)
+    record_current_state(ctx, app, secret, blank)
 }
 
 /// Returns `previous` updated with the Secret's current values. If a sync changed a value and the app's status does not
@@ -84,11 +85,14 @@ pub fn advance(
         let render = sync.map(|sync| render_id(&sync.target)).unwrap_or_default();
         let started = sync.and_then(|sync| sync.started).unwrap_or_default();
         let repeated = !render.is_empty() && render == previous.render && started > previous.rendered;
-        if may_generate_values(&app) && !is_shared(ctx, app, secret) {
+        if may_be_generated(ctx, app, secret.meta) && !is_shared(ctx, app, secret) {
             let revision = revision_name(sync.map_or(&app.compared, |sync| &sync.target));
             record_regeneration(&mut history, &changed, repeated, revision);
         }
         record_replacement(&mut history, secret, &changed, written);
+        let originals = previous.values.iter().filter(|(key, _)| changed.contains(key));
+        let originals = originals.map(|(key, value)| (key.clone(), *value)).collect();
+        history.last_change = history.replacement.is_none().then_some(Replacement { at: written, originals });
         if history.replacement.is_some() {
             history.suspect_render = if render.is_empty() { render_id(&app.compared) } else { render.clone() };
         }
@@ -96,7 +100,7 @@ pub fn advance(
         history.rendered = started;
         history.from_helm = false;
     }
-    Some(record_current_state(app, secret, history))
+    Some(record_current_state(ctx, app, secret, history))
 }
 
 /// The app's latest operation, if it can have made a write at `written`. The write may be up to `slack` after its end.
@@ -151,11 +155,12 @@ fn record_replacement(history: &mut SecretHistory, secret: View<ConfigObject>, c
 /// Updates the history with the Secret's current values, render and CAs. Values that someone edited are left out. The
 /// caller has already recorded any change by a sync.
 fn record_current_state(
+    ctx: &Context,
     app: View<Application>,
     secret: View<ConfigObject>,
     mut history: SecretHistory,
 ) -> SecretHistory {
-    let origin = origin(&app, secret).filter(|(render, _)| !render.is_empty() && *render != history.render);
+    let origin = last_render(&app, secret).filter(|(render, _)| !render.is_empty() && *render != history.render);
     let is_restored = |key: &Name, value: &Digest| {
         let original = history.replacement.as_ref().and_then(|replacement| replacement.originals.get(key));
         history.regeneration.is_some() && original == Some(value)
@@ -171,7 +176,7 @@ fn record_current_state(
         history.render = render;
         history.rendered = started;
     }
-    let agrees = app.resource(secret.id()).is_some_and(|entry| !entry.out_of_sync && is_compared(&app, entry));
+    let agrees = app.resource(secret.id()).is_some_and(|entry| !entry.out_of_sync && is_compared(ctx, app, entry));
     let never_synced = app.operation.is_none() && is_at_rest(&app);
     history.from_helm &= secret.meta.synced().is_none() && !(agrees && never_synced);
     if history.replacement.is_none() {
@@ -181,7 +186,7 @@ fn record_current_state(
 }
 
 /// The render that the Secret's values come from, and the start of its sync.
-fn origin(app: &Application, secret: View<ConfigObject>) -> Option<(Name, Timestamp)> {
+fn last_render(app: &Application, secret: View<ConfigObject>) -> Option<(Name, Timestamp)> {
     let written = secret.meta.synced()?;
     let ended_after = |finished: Option<Timestamp>| finished.is_some_and(|at| written.duration_since(at) <= CLOCK_SKEW);
     let applied = app.resource(secret.id()).is_some_and(|entry| entry.outcome == Some(ResourceResult::Applied));

@@ -5,7 +5,9 @@
 //! two in the Application's internal state.
 
 pub mod advice;
+pub mod credential;
 pub mod evidence;
 pub mod history;
 pub mod lookup;
+pub mod origin;
 pub mod tracking;

@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::evidence::{
-    is_at_rest, may_generate_values, proves_stable, regeneration_evidence, render_id, revision_name,
-    was_synced_as_compared,
+    is_at_rest, proves_stable, regeneration_evidence, render_id, revision_name, was_synced_as_compared,
 };
 use super::history::{advance, initial_history};
 use super::lookup::{history_key, secret_id};
+use super::origin::{Origin, origin};
 use crate::api::{ConditionType, InternalState, Reason, Regeneration, RegenerationEvidence, SecretHistory, Timer};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -28,12 +28,14 @@ const MAX_KEYS: usize = 1024;
 /// Updates the history of the app's Secrets in `state`.
 pub fn track_secrets(ctx: &Context, app: View<Application>, state: &mut InternalState, results: &mut Results) {
     let mut previous = std::mem::take(&mut state.secrets);
-    let managed = ctx
-        .managed(app)
-        .into_iter()
-        .filter(|(entry, _)| !entry.requires_pruning && (entry.hook || may_generate_values(&app)));
-    let config_objects = managed.filter_map(|(entry, object)| Some((entry, object.view::<ConfigObject>()?)));
-    let mut rendered: Vec<_> = config_objects.filter(|(_, object)| object.kind() == Kind::Secret).collect();
+    let managed = ctx.managed(app).into_iter().filter(|(entry, _)| !entry.requires_pruning && entry.is_secret());
+    let secrets = managed.filter_map(|(entry, object)| Some((entry, object.view::<ConfigObject>()?)));
+    let is_at_risk = |(entry, secret): &(&ManagedResource, View<ConfigObject>)| match origin(ctx, app, secret.meta) {
+        Origin::Chart | Origin::Unknown => true,
+        Origin::Git => entry.hook,
+        Origin::Vault => false,
+    };
+    let mut rendered: Vec<_> = secrets.filter(is_at_risk).collect();
     // Put the most important Secrets first, because those beyond `MAX_KEYS` are dropped.
     rendered.sort_by_cached_key(|(entry, secret)| {
         let history = previous.get(&history_key(secret.id()));
@@ -91,7 +93,7 @@ fn update_history(
     results: &mut Results,
 ) -> SecretHistory {
     let key = history_key(secret.id());
-    let previous = previous.unwrap_or_else(|| initial_history(app, secret));
+    let previous = previous.unwrap_or_else(|| initial_history(ctx, app, secret));
     let timers = &mut results.timers;
     let mut advanced = advance(ctx, app, secret, &previous, false);
     if has_settled(ctx, Timer::SecretChanged(key.clone()), advanced.is_none(), timers) {
@@ -108,7 +110,7 @@ fn update_history(
     let is_before_first_sync = evidence == Some(RegenerationEvidence::DiffersFromHelm);
     let differs = has_settled(ctx, Timer::SecretOutOfSync(key.clone()), is_new && !is_before_first_sync, timers);
     let is_suspect = history.regeneration.is_some() || history.replacement.is_some();
-    let looks_stable = evidence.is_none() && is_suspect && proves_stable(app, entry, &history);
+    let looks_stable = evidence.is_none() && is_suspect && proves_stable(ctx, app, entry, &history);
     let is_stable = has_settled(ctx, Timer::SecretStable(key), looks_stable, timers);
     match evidence {
         Some(evidence) if is_new && (is_before_first_sync || differs) => {

@@ -1,9 +1,9 @@
 //! `CertificateAuthorityReplaced`: a sync replaced a CA that clients trust, or a certificate does not match its CA.
 
-use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
 use crate::decide::argocd::generated::history::{authorities, keys_overwritten_by_sync};
 use crate::decide::argocd::generated::lookup::history_of;
+use crate::decide::argocd::render_stable::is_render_stable;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -33,7 +33,7 @@ fn replaced(ctx: &Context, secret: View<ConfigObject>) -> Option<Finding> {
     }
     let severity = match history.regeneration {
         Some(_) => Severity::Critical,
-        None if app.meta.annotations.is_true(RENDER_STABLE) => return None,
+        None if is_render_stable(ctx, app) => return None,
         None => Severity::Warning,
     };
     let message = format!(

@@ -3,6 +3,8 @@
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
 use crate::decide::argocd::generated::advice::{impact, permanent_fix, render_stable_hint};
+use crate::decide::argocd::generated::origin::is_vouched_for;
+use crate::decide::argocd::render_stable::is_render_stable;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -48,11 +50,12 @@ pub fn check_secret(ctx: &Context, secret: View<ConfigObject>, results: &mut Res
         Finding::about(secret.id(), Code::HookSecretRecreated, severity, &message).evidence(hook_evidence(secret.meta))
     };
     let apps = ctx.apps_of(secret.meta);
-    if apps.iter().any(|app| app.meta.annotations.is_true(RENDER_STABLE)) {
-        let gap = format!(
-            "The app has {RENDER_STABLE}, so the values do not change. But a pod that starts during a sync may find \
-             no Secret."
-        );
+    if let Some(app) = apps.iter().find(|app| is_vouched_for(ctx, **app, secret.meta)) {
+        let reason = match is_render_stable(ctx, *app) {
+            true => format!("The app has {RENDER_STABLE}, so the values do not change."),
+            false => "The values come from a vault, so they change only with a rotation.".into(),
+        };
+        let gap = format!("{reason} But a pod that starts during a sync may find no Secret.");
         results.add(finding(Severity::Info).evidence([gap]).fix("Remove the hook annotations from the Secret."));
         return;
     }

@@ -23,6 +23,7 @@ struct RuleFault {
 }
 
 pub fn check(ctx: &Context, app: View<Application>, results: &mut Results) {
+    check_system_rules(ctx, app, results);
     if app.ignore_rules.is_empty() {
         return;
     }
@@ -41,6 +42,23 @@ pub fn check(ctx: &Context, app: View<Application>, results: &mut Results) {
             let severity = if fault.on_secrets { Severity::Warning } else { Severity::Info };
             let message = format!("The rule spec.ignoreDifferences[{index}] of {} {}.", app.id(), fault.what);
             let finding = Finding::about(app.id(), Code::IgnoreRuleIneffective, severity, message);
+            results.add(finding.evidence([fault.evidence]).fix(fault.fix));
+        }
+    }
+}
+
+/// Reports a rule in `argocd-cm` only for Secrets that are known to regenerate, because it applies to every app.
+fn check_system_rules(ctx: &Context, app: View<Application>, results: &mut Results) {
+    let regenerated = |entry: &ManagedResource| {
+        let id = entry.id()?;
+        history_of(ctx, app, &id)?.regeneration.as_ref().and(ctx.store.get(&id))
+    };
+    for rule in ctx.system_ignore_rules(app).iter().filter(|rule| !data_keys(rule).is_empty()) {
+        let matched: Vec<_> =
+            app.resources.iter().filter(|it| matches_rule(rule, it) && regenerated(it).is_some()).collect();
+        if let Some(fault) = sync_writes_data(ctx, app, rule, &matched, &regenerated) {
+            let message = format!("An ignoreDifferences rule in argocd-cm {}, for {}.", fault.what, app.id());
+            let finding = Finding::about(app.id(), Code::IgnoreRuleIneffective, Severity::Warning, message);
             results.add(finding.evidence([fault.evidence]).fix(fault.fix));
         }
     }
@@ -68,7 +86,7 @@ pub fn keeps_value(ctx: &Context, app: View<Application>, secret: &Id, key: &str
     let (Some(entry), Some(secret)) = (app.resource(secret), ctx.store.get::<ConfigObject>(secret)) else {
         return false;
     };
-    let mut rules = app.ignore_rules.iter().filter(|rule| matches_rule(rule, entry) && covers_key(rule, key));
+    let mut rules = ctx.ignore_rules(app).filter(|rule| matches_rule(rule, entry) && covers_key(rule, key));
     !entry.hook && rules.any(|rule| applies_to_syncs(&app, rule, secret))
 }
 
@@ -77,32 +95,16 @@ fn is_respected(app: &Application) -> bool {
 }
 
 fn applies_to_syncs(app: &Application, rule: &IgnoreRule, secret: View<ConfigObject>) -> bool {
-    is_respected(app) && (!secret.from_string_data || paths(rule).any(|path| path == ("stringData", None)))
+    is_respected(app) && (!secret.from_string_data || rule.paths().any(|path| path == ("stringData", None)))
 }
 
 fn covers_key(rule: &IgnoreRule, key: &str) -> bool {
     data_keys(rule).iter().any(|name| name.is_none_or(|name| name == key))
 }
 
-/// The first two segments of each JSON pointer and each simple jq path in the rule.
-fn paths(rule: &IgnoreRule) -> impl Iterator<Item = (&str, Option<&str>)> {
-    let pointers = rule.json_pointers.iter().map(|pointer| {
-        let mut segments = pointer.trim_start_matches('/').split('/');
-        (segments.next().unwrap_or_default(), segments.next())
-    });
-    let expressions = rule.jq_expressions.iter().map(|expression| {
-        let path = expression.trim().trim_start_matches('.');
-        let (first, rest) = path.split_at(path.find(['.', '[', ' ', '|']).unwrap_or(path.len()));
-        let key = rest.trim_matches(['.', '[', ']', '"']);
-        let is_plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-        (first, is_plain.then_some(key))
-    });
-    pointers.chain(expressions)
-}
-
 /// The Secret keys that the rule covers. A `None` entry means all keys.
 fn data_keys(rule: &IgnoreRule) -> Vec<Option<&str>> {
-    paths(rule).filter(|(field, _)| matches!(*field, "data" | "stringData")).map(|(_, key)| key).collect()
+    rule.paths().filter(|(field, _)| matches!(*field, "data" | "stringData")).map(|(_, key)| key).collect()
 }
 
 fn names(entries: &[&ManagedResource]) -> String {
@@ -121,7 +123,7 @@ fn matches_nothing(rule: &IgnoreRule, matched: &[&ManagedResource]) -> Option<Ru
     };
     let (flaw, fix) = match intended_kind {
         _ if rule.kind.is_empty() => ("it has no kind".to_owned(), "Give it a kind.".to_owned()),
-        _ if paths(rule).next().is_none() && rule.managers.is_empty() => {
+        _ if rule.paths().next().is_none() && rule.managers.is_empty() => {
             ("it names no field".into(), "Give it jsonPointers, jqPathExpressions or managedFieldsManagers.".into())
         }
         Some(kind)
@@ -209,7 +211,7 @@ fn targets_server_metadata(
     rule: &IgnoreRule,
     matched: &[&ManagedResource],
 ) -> Option<RuleFault> {
-    let fields = paths(rule).filter(|(field, _)| *field == "metadata").filter_map(|(_, field)| field);
+    let fields = rule.paths().filter(|(field, _)| *field == "metadata").filter_map(|(_, field)| field);
     let fields: Vec<_> = fields.filter(|field| SERVER_METADATA.contains(field)).collect();
     let repair = Command::new(&ctx.settings.clusters, Cluster::of(&app), "syncproof repair");
     let namespace = matched.first().map_or(&app.destination.namespace, |entry| &entry.namespace);

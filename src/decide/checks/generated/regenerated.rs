@@ -3,17 +3,22 @@
 
 use crate::api::{Code, Finding, Regeneration, RegenerationEvidence, Severity, text};
 use crate::decide::argocd::generated::advice;
-use crate::decide::argocd::generated::advice::{impact, permanent_fix, render_stable_hint};
+use crate::decide::argocd::generated::advice::{impact, permanent_fix, render_stable_hint, rotation_hint};
+use crate::decide::argocd::generated::evidence::{Certainty, certainty};
 use crate::decide::argocd::generated::lookup::{OTHER_KEYS, secret_id};
 use crate::decide::argocd::generated::tracking::SecretHistories;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::workload::consumers::{consumers_of_keys, long_lived_consumers};
-use crate::model::{Application, AutoSync, INSTANCE_LABEL, Id, View, Workload};
+use crate::model::{Application, AutoSync, Id, View, Workload};
+
+const NO_LOOKUP: &str = "Argo CD renders without access to the cluster, so `lookup` finds nothing. It renders again for \
+                         each commit or edit of the Git source, on a hard refresh, and when its cache expires, by \
+                         default after a day.";
 
 pub fn check(ctx: &Context, app: View<Application>, secrets: &SecretHistories, results: &mut Results) {
-    let (mut regenerated, mut all_users) = (Vec::new(), Vec::new());
+    let (mut regenerated, mut all_users, mut may_be_rotation) = (Vec::new(), Vec::new(), true);
     for (key, regeneration) in secrets.iter().filter_map(|(key, history)| Some((key, history.regeneration.as_ref()?))) {
         let id = secret_id(key);
         let is_hook = app.resource(&id).is_some_and(|entry| entry.hook);
@@ -24,7 +29,9 @@ pub fn check(ctx: &Context, app: View<Application>, secrets: &SecretHistories, r
         }
         let keys = if regeneration.keys.iter().any(|key| key == OTHER_KEYS) { &[] } else { &regeneration.keys[..] };
         let users = consumers_of_keys(ctx, &id, keys);
-        results.add(finding(ctx, app, &id, regeneration, &users));
+        let certainty = certainty(ctx, app, &id, regeneration.evidence);
+        results.add(finding(ctx, app, &id, regeneration, certainty, &users));
+        may_be_rotation &= certainty == Certainty::MayBeRotation;
         all_users.extend(users);
         regenerated.push((id, is_hook));
     }
@@ -34,7 +41,7 @@ pub fn check(ctx: &Context, app: View<Application>, secrets: &SecretHistories, r
         all_users.sort_by_key(|user| user.id());
         all_users.dedup_by_key(|user| user.id());
         results.add(
-            auto_sync_finding(ctx, app, auto_sync, &regenerated)
+            auto_sync_finding(ctx, app, auto_sync, &regenerated, may_be_rotation)
                 .evidence(impact(ctx, &all_users))
                 .evidence(Code::SecretRegenerated.entry().shortcuts),
         );
@@ -46,6 +53,7 @@ fn finding<'a>(
     app: View<Application>,
     secret: &Id,
     regeneration: &Regeneration,
+    certainty: Certainty,
     users: &[View<'a, Workload>],
 ) -> Finding {
     let (name, revision) = (app.name(), &regeneration.revision);
@@ -53,49 +61,43 @@ fn finding<'a>(
         [] => format!("values of {secret}"),
         keys => format!("{} of {secret}", advice::keys(keys)),
     };
-    let (hedge, observation) = match regeneration.evidence {
-        RegenerationEvidence::Differs => (
-            "",
-            format!(
-                "The Secret went OutOfSync at {revision}, which was already synced, although nobody else had written \
-                 to it."
-            ),
+    let observation = match regeneration.evidence {
+        RegenerationEvidence::Differs => format!(
+            "The Secret went OutOfSync at {revision}, which was already synced, although nobody else had written to it."
         ),
-        RegenerationEvidence::DiffersFromHelm => (
-            " probably",
-            "Helm installed the Secret, and Argo CD's render differs from it before the first sync.".into(),
+        RegenerationEvidence::DiffersFromHelm => {
+            "Helm installed the Secret, and Argo CD's render differs from it before the first sync.".into()
+        }
+        RegenerationEvidence::Rewritten => format!(
+            "A second sync of {revision}, with the same Git source, wrote different values from the first sync."
         ),
-        RegenerationEvidence::Rewritten => (
-            "",
-            format!(
-                "A second sync of {revision}, with the same Git source, wrote different values from the first sync."
-            ),
-        ),
-        RegenerationEvidence::RendersDiffer => ("", "Two renders of the same files gave different values.".into()),
+        RegenerationEvidence::RendersDiffer => "Two renders of the same files gave different values.".into(),
         RegenerationEvidence::ReplacedHelm => {
-            ("", format!("The first sync, of {revision}, replaced the values that Helm had installed."))
+            format!("The first sync, of {revision}, replaced the values that Helm had installed.")
         }
     };
-    let message =
-        format!("Each new render of {name}{hedge} regenerates the {what}, and the next sync writes the new values.");
-    let cause = "Argo CD renders without access to the cluster, so `lookup` finds nothing. It renders again for each \
-                 commit or edit of the Git source, on a hard refresh, and when its cache expires, by default after a \
-                 day.";
-    let lacks_tracking_label = regeneration.evidence == RegenerationEvidence::DiffersFromHelm
-        && ctx.store.object(secret).is_some_and(|object| object.meta.labels.get(INSTANCE_LABEL) != Some(name));
-    let stable_hint = if lacks_tracking_label {
-        format!(
-            " The difference may also be just Argo CD's tracking label or annotation. {}",
-            render_stable_hint(ctx, app)
-        )
-    } else {
-        String::new()
+    let hedge = if certainty == Certainty::Proved { "" } else { " probably" };
+    let regenerates =
+        format!("new render of {name}{hedge} regenerates the {what}, and the next sync writes the new values.");
+    let cure = permanent_fix(&Command::syncproof(ctx.settings, "pin", app));
+    let (message, cause, fix) = match certainty {
+        Certainty::Proved | Certainty::Likely => (format!("Each {regenerates}"), NO_LOOKUP, cure),
+        Certainty::MayBeTrackingLabel => (
+            format!("Unless the only difference from Helm's Secret is Argo CD's tracking label, each {regenerates}"),
+            "The Secret lacks that label, which is enough to make it OutOfSync. Argo CD does not say what differs.",
+            format!("{} Otherwise: {cure}", render_stable_hint(ctx, app)),
+        ),
+        Certainty::MayBeRotation => (
+            format!("Each {regenerates}"),
+            "The render has inputs outside Git, so a rotation in a vault would look the same.",
+            format!("{} Otherwise: {cure}", rotation_hint(ctx, app)),
+        ),
     };
     Finding::about(secret, Code::SecretRegenerated, Severity::Warning, message)
         .evidence([observation.as_str(), cause])
         .evidence(impact(ctx, users))
         .evidence(Code::SecretRegenerated.entry().shortcuts)
-        .fix(permanent_fix(&Command::syncproof(ctx.settings, "pin", app)) + &stable_hint)
+        .fix(fix)
 }
 
 fn auto_sync_finding(
@@ -103,6 +105,7 @@ fn auto_sync_finding(
     app: View<Application>,
     auto_sync: AutoSync,
     regenerated: &[(Id, bool)],
+    may_be_rotation: bool,
 ) -> Finding {
     // Self-heal runs no hooks.
     let when = match auto_sync.self_heal && regenerated.iter().any(|(_, is_hook)| !is_hook) {
@@ -110,7 +113,11 @@ fn auto_sync_finding(
         false => "at each commit that it syncs",
     };
     let secrets = text::list(regenerated.iter().map(|(id, _)| id.local()));
-    let message = format!("Auto-sync of {} writes new values to {secrets} {when}.", app.id());
+    let (severity, hedge, otherwise) = match may_be_rotation {
+        true => (Severity::Warning, " probably", rotation_hint(ctx, app) + " Otherwise: "),
+        false => (Severity::Critical, "", String::new()),
+    };
+    let message = format!("Auto-sync of {}{hedge} writes new values to {secrets} {when}.", app.id());
     let turn_off = match &app.application_set {
         Some(set) => format!("Remove syncPolicy.automated for this app from the template of ApplicationSet {set}."),
         None => format!(
@@ -118,6 +125,8 @@ fn auto_sync_finding(
             advice::auto_sync_off(&ctx.settings.clusters, app.meta)
         ),
     };
-    Finding::about(app.id(), Code::SelfHealRotatesSecrets, Severity::Critical, message)
-        .fix(format!("{turn_off} Turn it on again after `{}`.", Command::syncproof(ctx.settings, "pin", app)))
+    Finding::about(app.id(), Code::SelfHealRotatesSecrets, severity, message).fix(format!(
+        "{otherwise}{turn_off} Turn it on again after `{}`.",
+        Command::syncproof(ctx.settings, "pin", app)
+    ))
 }

@@ -5,6 +5,7 @@ mod recording;
 
 mod blocked;
 mod generated;
+mod guard;
 mod own_chart;
 mod renders;
 mod restarts;
