@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use zeroize::Zeroizing;
 
+use super::preflight::candidates::unset_names;
 use crate::client::json::Json;
 use crate::model::{Digest, Name, ObjectKey};
 use crate::observe::key::{DataValue, HmacKey};
@@ -86,7 +87,7 @@ impl ReleaseRecord {
             deployed: release.at("info.last_deployed").time(),
             succeeded: ["deployed", "superseded", "uninstalled"].contains(&release.at("info.status").str()),
             secrets,
-            unset: values::candidate_values(&all_values).unset,
+            unset: unset_names(&all_values),
         })
     }
 

@@ -1,19 +1,25 @@
-//! Finds the source of an Application that a chart given on the command line stands for.
+//! Finds the source of an Application that a chart given on the command line stands for, and its Helm settings.
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::error::RenderError;
 use super::helm::{ChartRequest, ValuesSource};
-use super::helm_source;
+use super::helm_source::{self, HelmFiles};
 use super::manifest::{items, text_at};
 use super::programs::Capabilities;
 use super::source::{AppRequest, Source, sources_of};
+use super::tree::Tree;
+use crate::model::Name;
 
 /// The Helm settings of one Git or Helm source of an Application. They may contain secrets, so there is no `Debug`.
 pub struct AppHelm {
-    /// The chart, the release, its namespace, the parameters, and the value files found in the chart's folder.
+    /// The index of the source.
+    pub index: usize,
+    /// The chart's version, if the source is in a Helm repository and Argo CD has resolved it.
+    pub version: Option<String>,
+    /// The chart, the release, its namespace, the parameters, and the value files that were found.
     pub request: ChartRequest,
     /// `helm.valuesObject` or `helm.values`, which override all files.
     pub inline: Option<ValuesSource>,
@@ -22,54 +28,94 @@ pub struct AppHelm {
 }
 
 impl AppHelm {
-    /// Reads the source of `app` that corresponds to `chart`.
-    pub fn of(app: &Value, chart: &str) -> Result<Self, RenderError> {
-        let source = Source::remote(source(app, chart)?);
-        let helm = &source.spec["helm"];
-        let request = helm_source::request(&AppRequest::new(app, Vec::new()), &source, &Capabilities::default());
-        let mut request = ChartRequest { chart: chart.into(), ..request };
+    /// Reads the source of `json` that corresponds to `chart`. `revisions` are those that Argo CD last compared.
+    pub fn of(json: &Value, revisions: &[Name], chart: &str, capabilities: &Capabilities) -> Result<Self, RenderError> {
+        let specs = sources_of(&json["spec"]);
+        let index = index_of_source(&specs, chart)?;
+        let own = specs.get(index).cloned().unwrap_or_default();
+        let checkout = checkout_around(chart, text_at(&own, "path"));
+        let at = |(index, spec): (usize, &Value)| {
+            let mut source = Source::remote(spec.clone());
+            source.revision = revisions.get(index).map_or(source.revision, ToString::to_string);
+            let is_in_checkout = |(_, folder): &&(Tree, PathBuf)| {
+                spec["repoURL"] == own["repoURL"] && folder.components().next().is_some()
+            };
+            source.tree = checkout.as_ref().filter(is_in_checkout).map(|(tree, _)| tree.clone());
+            source
+        };
+        let app = AppRequest::new(json, specs.iter().enumerate().map(at).collect());
+        let mut source = at((index, &own));
+        if let Some((tree, folder)) = &checkout {
+            source.apply_overrides(tree, folder, &app.instance)?;
+        }
 
-        let mut absent_files = Vec::new();
-        for name in items(helm, "valueFiles").filter_map(Value::as_str) {
-            match file_in_chart(chart, name) {
-                Some(path) => request.values.push(ValuesSource::Named(path.to_string_lossy().into_owned())),
-                None if helm["ignoreMissingValueFiles"] == true && !name.starts_with('$') => {}
-                // Do not repeat the URL: its path or credentials may be secret.
-                None if name.contains("://") => absent_files.push("a URL".into()),
-                None => absent_files.push(name.into()),
-            }
+        let mut request = ChartRequest { chart: chart.into(), ..helm_source::request(&app, &source, capabilities) };
+        let version = revisions.get(index).filter(|_| !text_at(&own, "chart").is_empty()).map(ToString::to_string);
+        request.pull_flags.extend(version.iter().map(|version| format!("--version={version}")));
+        let absent_files = remove_absent_files(&app, &mut source, checkout.as_ref());
+        if let Some((tree, folder)) = &checkout {
+            HelmFiles { app: &app, source: &source, tree, folder }.add_to(&mut request)?;
         }
-        for parameter in items(helm, "fileParameters") {
-            let file = text_at(parameter, "path");
-            match file_in_chart(chart, file) {
-                Some(path) => request.sets.push(helm_source::set_file(parameter, &path)),
-                None => absent_files.push(file.into()),
-            }
-        }
-        Ok(Self { request, inline: helm_source::inline_values(&source), absent_files })
+        Ok(Self { index, version, request, inline: helm_source::inline_values(&source), absent_files })
     }
 }
 
-fn source(app: &Value, chart: &str) -> Result<Value, RenderError> {
-    let has = |source: &Value, fields: [&str; 2]| fields.iter().any(|field| !source[field].is_null());
-    let mut sources = sources_of(&app["spec"]);
-    sources.retain(|source| has(source, ["chart", "path"]));
-    if sources.iter().any(|source| has(source, ["chart", "helm"])) {
-        sources.retain(|source| has(source, ["chart", "helm"]));
+/// If `chart` is a folder: the repository around it, and the folder's path there. Unless the folder ends in the
+/// source's `path`, it stands for the whole repository.
+fn checkout_around(chart: &str, path: &str) -> Option<(Tree, PathBuf)> {
+    let folder = std::fs::canonicalize(chart).ok().filter(|folder| folder.is_dir())?;
+    let path: PathBuf = Path::new(path).iter().filter(|part| *part != "." && *part != "/").collect();
+    let path = if folder.ends_with(&path) { path } else { PathBuf::new() };
+    Some((Tree::new(folder.ancestors().nth(path.iter().count())?.into()), path))
+}
+
+/// Removes from `source` the files that are not in `checkout`, and returns their names.
+fn remove_absent_files(app: &AppRequest, source: &mut Source, checkout: Option<&(Tree, PathBuf)>) -> Vec<String> {
+    let mut absent = Vec::new();
+    for field in ["valueFiles", "fileParameters"] {
+        let mut present = Vec::new();
+        for entry in items(&source.spec["helm"], field) {
+            let name = entry.as_str().unwrap_or(text_at(entry, "path"));
+            let is_elsewhere = |other: &Source| {
+                other.tree.is_none() && name.starts_with(&format!("${}/", text_at(&other.spec, "ref")))
+            };
+            let mut only = source.clone();
+            only.spec["helm"] =
+                json!({field: [entry], "ignoreMissingValueFiles": source.spec["helm"]["ignoreMissingValueFiles"]});
+            let is_found = |(tree, folder): &(Tree, PathBuf)| {
+                HelmFiles { app, source: &only, tree, folder }.add_to(&mut ChartRequest::default()).is_ok()
+            };
+            let is_optional = field == "valueFiles" && only.spec["helm"]["ignoreMissingValueFiles"] == true;
+            match name.contains("://") {
+                // Do not repeat the URL: its path or credentials may be secret.
+                true => absent.push("a URL".into()),
+                false if app.sources.iter().any(is_elsewhere) => absent.push(name.into()),
+                false if checkout.map_or(is_optional, is_found) => present.push(entry.clone()),
+                false => absent.push(name.into()),
+            }
+        }
+        if let Some(list) = source.spec.get_mut("helm").and_then(|helm| helm.get_mut(field)) {
+            *list = present.into();
+        }
     }
-    if sources.len() > 1 {
-        sources.retain(|source| {
-            let name = source["chart"].as_str().filter(|name| !name.is_empty()).unwrap_or(text_at(source, "path"));
+    absent
+}
+
+fn index_of_source(specs: &[Value], chart: &str) -> Result<usize, RenderError> {
+    let has = |index: &usize, fields: [&str; 2]| fields.iter().any(|field| !specs[*index][field].is_null());
+    let mut fitting: Vec<usize> = (0..specs.len()).filter(|index| has(index, ["chart", "path"])).collect();
+    if fitting.iter().any(|index| has(index, ["chart", "helm"])) {
+        fitting.retain(|index| has(index, ["chart", "helm"]));
+    }
+    if fitting.len() > 1 {
+        fitting.retain(|index| {
+            let spec = &specs[*index];
+            let name = spec["chart"].as_str().filter(|name| !name.is_empty()).unwrap_or(text_at(spec, "path"));
             Path::new(name).file_name() == Path::new(chart).file_name()
         });
-        if sources.len() != 1 {
+        if fitting.len() != 1 {
             return Err(RenderError::SeveralSources);
         }
     }
-    Ok(sources.pop().unwrap_or_default())
-}
-
-/// Returns the path of the file `name`, if it exists. Argo CD resolves a relative path from the chart's folder.
-fn file_in_chart(chart: &str, name: &str) -> Option<PathBuf> {
-    Some(Path::new(chart).join(name)).filter(|path| Path::new(name).is_relative() && path.is_file())
+    Ok(fitting.pop().unwrap_or_default())
 }

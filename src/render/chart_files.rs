@@ -6,6 +6,9 @@ use std::path::Path;
 
 use flate2::read::GzDecoder;
 
+use super::manifest::{items, text_at};
+use super::values::parse_lenient;
+use crate::model::Name;
 use crate::observe::read::{MIB, read_at_most};
 
 /// Helm's own limit for an unpacked chart.
@@ -20,10 +23,23 @@ pub struct ChartFiles {
     pub metadata: String,
     /// values.yaml.
     pub defaults: String,
+    /// values.schema.json.
+    pub schema: String,
+    /// Other files that list the chart's values, such as `values.yaml.example`.
+    pub examples: Vec<String>,
     /// The text of each template, by path.
     pub templates: BTreeMap<String, String>,
     /// Keyed by the name of the folder or archive in `charts/`.
     pub subcharts: BTreeMap<String, ChartFiles>,
+}
+
+/// A chart, or one of its subcharts under one alias.
+pub struct Member<'a> {
+    /// The aliases that lead to the subchart. Its values are under this path.
+    pub aliases: Vec<Name>,
+    pub files: &'a ChartFiles,
+    /// A library chart has no values of its own. Its templates read those of the calling chart.
+    pub is_library: bool,
 }
 
 impl ChartFiles {
@@ -37,6 +53,30 @@ impl ChartFiles {
         }
         Ok(chart)
     }
+
+    /// This chart and all its subcharts. A chart comes before its own subcharts.
+    pub fn members(&self) -> Vec<Member<'_>> {
+        let metadata = parse_lenient(&self.metadata);
+        let mut all = vec![Member { aliases: Vec::new(), files: self, is_library: metadata["type"] == "library" }];
+        for subchart in self.subcharts.values() {
+            let name = text_at(&parse_lenient(&subchart.metadata), "name").to_owned();
+            let declared = items(&metadata, "dependencies").filter(|dependency| dependency["name"] == name);
+            let aliases: Vec<&str> = declared.map(|it| it["alias"].as_str().unwrap_or(&name)).collect();
+            for alias in if aliases.is_empty() { vec![name.as_str()] } else { aliases } {
+                all.extend(subchart.members().into_iter().map(|mut member| {
+                    member.aliases.insert(0, alias.into());
+                    member
+                }));
+            }
+        }
+        all
+    }
+}
+
+fn lists_values(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_named = ["values", "shape", "example"].iter().any(|word| name.contains(word));
+    is_named && (name.contains(".yaml") || name.contains(".yml")) && path.matches('/').count() <= 1
 }
 
 struct Loader {
@@ -48,8 +88,9 @@ impl Loader {
         for entry in std::fs::read_dir(root.join(prefix))? {
             let path = format!("{prefix}{}", entry?.file_name().to_string_lossy());
             let full = root.join(&path);
-            let is_wanted = ["Chart.yaml", "values.yaml", "templates", "charts"].contains(&path.as_str()) || depth > 0;
-            if is_wanted && full.is_dir() && depth < MAX_FOLDER_DEPTH {
+            let is_code = path.starts_with("templates") || path.starts_with("charts");
+            let is_wanted = is_code || ["Chart.yaml", "values.schema.json"].contains(&&*path) || lists_values(&path);
+            if full.is_dir() && depth < if is_code { MAX_FOLDER_DEPTH } else { 1 } {
                 self.folder(chart, root, &format!("{path}/"), depth + 1)?;
             } else if is_wanted && full.is_file() {
                 self.file(chart, &path, &mut std::fs::File::open(full)?, 0)?;
@@ -96,9 +137,11 @@ impl Loader {
         match path {
             "Chart.yaml" => chart.metadata = text,
             "values.yaml" => chart.defaults = text,
+            "values.schema.json" => chart.schema = text,
             _ if path.starts_with("templates/") => {
                 chart.templates.insert(path.into(), text);
             }
+            _ if lists_values(path) => chart.examples.push(text),
             _ => {}
         }
         Ok(())

@@ -43,11 +43,6 @@ pub enum RenderError {
 }
 
 impl RenderError {
-    /// Whether the chart failed with the given values, so that other values may still work.
-    pub fn rejects_values(&self) -> bool {
-        matches!(self, Self::RenderFailed(..) | Self::InvalidOutput(..))
-    }
-
     /// Whether the error is a limit of syncproof or of this machine's network, and says nothing against the app.
     pub fn is_out_of_reach(&self) -> bool {
         matches!(self, Self::Unsupported(_) | Self::Unreachable(..))

@@ -47,7 +47,7 @@ pub fn inline_values(source: &Source) -> Option<ValuesSource> {
     text.map(|text| ValuesSource::Inline(text.into()))
 }
 
-pub fn set_file(parameter: &Value, path: &Path) -> (&'static str, String) {
+fn set_file(parameter: &Value, path: &Path) -> (&'static str, String) {
     ("--set-file", format!("{}={}", text_at(parameter, "name"), escaped(&path.to_string_lossy())))
 }
 
@@ -57,7 +57,7 @@ fn escaped(value: &str) -> String {
     if is_list { value.into() } else { value.replace("\\,", ",").replace(',', "\\,") }
 }
 
-/// Finds the files that a Helm source names. Every source of `app` has its tree.
+/// Finds the files that a Helm source names. A source of `app` that a name refers to must have its tree.
 pub struct HelmFiles<'a> {
     pub app: &'a AppRequest,
     pub source: &'a Source,
@@ -94,6 +94,9 @@ impl HelmFiles<'_> {
         }
         for parameter in items(helm, "fileParameters") {
             let (tree, path) = self.resolve(text_at(parameter, "path"))?;
+            if !tree.is_file(&path) {
+                return Err(RenderError::Invalid(format!("its file parameter {} does not exist", shown(&path))));
+            }
             request.sets.push(set_file(parameter, &tree.absolute(&path)));
         }
         Ok(())

@@ -23,17 +23,29 @@ impl fmt::Display for ValuePath {
     }
 }
 
+impl ValuePath {
+    /// A step in lower case, counted from the end. Empty if the path is too short.
+    pub fn step_from_end(&self, back: usize) -> String {
+        self.0.iter().rev().nth(back).map(|step| step.to_lowercase().into()).unwrap_or_default()
+    }
+
+    /// The path of the map that holds this value.
+    pub fn section(&self) -> &[Name] {
+        self.0.split_last().map_or(&[], |(_, section)| section)
+    }
+}
+
 /// A chart value and what to set it to. The new value is never a secret.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ValueOverride {
     pub path: ValuePath,
     pub to: SetTo,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SetTo {
     Text(Name),
-    False,
+    Bool(bool),
 }
 
 /// The Helm values that set these overrides.
@@ -48,7 +60,7 @@ pub fn values_json(overrides: &[ValueOverride]) -> Value {
         });
         *slot = match to {
             SetTo::Text(text) => text.as_str().into(),
-            SetTo::False => false.into(),
+            SetTo::Bool(on) => (*on).into(),
         };
     }
     all
@@ -59,13 +71,4 @@ pub fn values_yaml(overrides: &[ValueOverride]) -> String {
     let values = values_json(overrides);
     // Fall back to JSON, which is valid YAML.
     serde_saphyr::to_string(&values).unwrap_or_else(|_| values.to_string())
-}
-
-/// The values that might stop a chart from generating secrets.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct CandidateValues {
-    /// Unset values that appear to name an existing Secret or claim.
-    pub unset: Vec<ValuePath>,
-    /// Values that may have to change before the chart uses such a name, such as `certSource: secret`.
-    pub switches: Vec<ValueOverride>,
 }

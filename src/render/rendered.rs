@@ -1,6 +1,6 @@
 //! The objects of a rendered chart, reduced to field digests and references to other objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::model::{Digest, Hook, Name, ObjectKey};
@@ -13,7 +13,10 @@ pub struct RenderedObject {
     /// The template file that rendered the object.
     pub template: Name,
     pub hook: Option<Hook>,
+    /// A field that is null, false, zero or empty is left out, unless it is a key.
     pub fields: BTreeMap<Field, Digest>,
+    /// The keys of a Secret or ConfigMap that have no content.
+    pub empty_keys: BTreeSet<Name>,
     pub uses: Vec<ObjectUse>,
 }
 

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use zeroize::Zeroizing;
 
 use super::fields::{fields_of, item_names};
-use super::manifest::{Applied, each_object, items, text_at};
-use super::rendered::{Access, ObjectUse, RenderedChart, RenderedObject};
+use super::manifest::{Applied, data_of, each_object, items, scalar, text_at};
+use super::rendered::{Access, Field, ObjectUse, RenderedChart, RenderedObject};
 use crate::model::{Name, ObjectKey};
 use crate::observe::key::HmacKey;
 
@@ -19,11 +20,33 @@ pub fn parse_rendered(key: &HmacKey, manifest: &str, namespace: &str) -> Result<
         if !name.is_secret() && name.kind != "ConfigMap" {
             object.as_object().into_iter().flatten().for_each(|(field, value)| walk.visit(field, "", value));
         }
-        let fields = fields_of(key, &name, object).into_iter().map(|(field, leaf)| (field, leaf.digest)).collect();
-        let rendered = RenderedObject { template: template.into(), hook, fields, uses: walk.uses };
+        let fields = fields_of(key, &name, object).into_iter().filter(|(_, leaf)| !leaf.is_dropped);
+        let fields = fields.map(|(field, leaf)| (field, leaf.digest)).collect();
+        let empty = data_of(&name, object).into_iter().filter(|(_, value)| value.trim_ascii().is_empty());
+        let empty_keys = empty.map(|(key, _)| key.into()).collect();
+        let rendered = RenderedObject { template: template.into(), hook, fields, empty_keys, uses: walk.uses };
         chart.insert(name, rendered);
     })?;
     Ok(chart)
+}
+
+/// Calls `each` with the plaintext of every field of the objects that are wanted.
+pub fn each_value(
+    key: &HmacKey,
+    (manifest, namespace): (&str, &str),
+    is_wanted: impl Fn(&ObjectKey) -> bool,
+    mut each: impl FnMut(&ObjectKey, Field, Zeroizing<Vec<u8>>),
+) -> Result<(), String> {
+    each_object(manifest, namespace, |name, _, object| {
+        if is_wanted(&name) {
+            let mut data = data_of(&name, object);
+            for (field, leaf) in fields_of(key, &name, object) {
+                let value =
+                    field.key().map_or_else(|| object.pointer(&leaf.pointer).map(scalar), |key| data.remove(&**key));
+                each(&name, field, value.unwrap_or_default());
+            }
+        }
+    })
 }
 
 /// Collects an object's references. It goes by field names and not by kind, because pod templates and Secret names also
@@ -130,7 +153,6 @@ mod tests {
     use crate::config::Settings;
     use crate::model::ConfigObject;
     use crate::observe::parse::parser::Parser;
-    use crate::render::rendered::Field;
 
     #[test]
     fn a_rendered_value_has_the_digest_of_the_live_one() {

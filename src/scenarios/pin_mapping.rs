@@ -2,11 +2,13 @@
 
 use super::support::*;
 use crate::helm::pin::secrets_to_pin::{SecretsToPin, key_name};
-use crate::helm::preflight::fixes::{TrialRender, choose_fixes};
+use crate::helm::preflight::analyse::ChartAnalysis;
+use crate::helm::preflight::cure::Cure;
+use crate::helm::preflight::fixes::{Trial, choose};
 use crate::helm::preflight::issues::issues;
 use crate::helm::preflight::key_mapping::Fill;
 use crate::observe::key::HmacKey;
-use crate::render::overrides::{CandidateValues, ValuePath};
+use crate::render::overrides::{SetTo, ValueOverride, ValuePath};
 use crate::render::rendered::RenderedChart;
 use crate::render::uses::parse_rendered;
 
@@ -42,12 +44,15 @@ fn lines(keys: &[&str], before: &[Value], after: &[Value], is_shown: fn(&Fill) -
     };
     let baseline = generate(1);
     let found = issues(&baseline, &[generate(2)]);
-    let trials = TrialRender::each_alone(&CandidateValues {
-        unset: vec![ValuePath(vec!["existingSecret".into()])],
-        switches: Vec::new(),
-    });
-    let fix = trials[0].evaluate(&baseline, &found, &render(after.to_vec())).unwrap();
-    let to_pin = SecretsToPin::by_chart(&found, &choose_fixes(vec![fix]), &[]).unwrap();
+    let setting = ValueOverride { path: ValuePath(vec!["existingSecret".into()]), to: SetTo::Text(NEW.into()) };
+    let rendered = render(after.to_vec());
+    let gone = found.iter().filter(|issue| issue.is_gone(&baseline, &rendered)).cloned().collect();
+    let without = Trial { rendered: baseline.clone(), ..Trial::default() };
+    let fixes = Trial { rendered, gone, ..Trial::default() }.fixes(&baseline, &[setting], &[Some(&without)]);
+    let mut cure = Cure::default();
+    choose(&mut cure.fixes, fixes.unwrap());
+    let analysis = ChartAnalysis { renders: 2, baseline, issues: found, copies: Default::default() };
+    let to_pin = SecretsToPin::by_chart(&analysis, &cure, &[]).unwrap();
 
     let entries = to_pin.secrets.iter().flat_map(|(new, keys)| keys.iter().map(move |(key, fill)| (new, key, fill)));
     let lines = entries.filter(|(.., fill)| is_shown(fill)).map(|(new, key, fill)| {

@@ -1,5 +1,6 @@
 //! `syncproof pin`: recovers a chart's original secret values and plans their move to a vault.
 
+mod handover;
 mod report;
 mod steps;
 

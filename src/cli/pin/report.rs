@@ -4,23 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::steps;
 use crate::api::text;
+use crate::cli::preflight::cure::content_values;
 use crate::cli::text_output::TextOutput;
 use crate::helm::pin::plan::PinPlan;
 use crate::helm::pin::recover::{Comparison, PinnedKey};
 use crate::helm::pin::secrets_to_pin::key_name;
-use crate::helm::pin::versions::Origin;
+use crate::helm::pin::versions::{BACKUP_SUFFIX, Origin};
+use crate::helm::preflight::key_mapping::KeyOf;
 use crate::model::ObjectKey;
 
 pub fn text_output(plan: &PinPlan) -> TextOutput {
     let mut out = TextOutput::new();
-    let has_work = !plan.secrets.is_empty() || plan.values.is_some();
-    out.prose(&format!("{}: {}", plan.input.meta.id, summary(plan, has_work)));
+    let (gaps, has_work) = (plan.gaps(), !plan.secrets.is_empty() || plan.values.is_some());
+    out.prose(&format!("{}: {}", plan.input.meta.id, summary(plan, gaps.is_empty())));
     if !plan.secrets.is_empty() {
         originals(&mut out, plan);
         new_secrets(&mut out, plan);
         mapping(&mut out, plan);
     }
-    let gaps = plan.gaps();
+    if let Some(chart) = &plan.input.chart {
+        content_values(&mut out, &chart.cure.content.values, |old| vault_reference(plan, old));
+    }
     if !gaps.is_empty() {
         out.section("Gaps");
         gaps.iter().for_each(|gap| out.paragraph("  - ", gap));
@@ -43,10 +47,18 @@ fn entries<'a>(plan: &'a PinPlan) -> impl Iterator<Item = (String, &'a PinnedKey
     named.collect::<BTreeMap<_, _>>().into_iter()
 }
 
-fn summary(plan: &PinPlan, has_work: bool) -> String {
-    if !has_work {
-        let reason = match &plan.input.analysis {
-            Some(analysis) if analysis.issues.is_empty() => "nothing to pin. Its chart renders the same each time.",
+fn vault_reference(plan: &PinPlan, (secret, key): &KeyOf) -> String {
+    let entry = entries(plan).find(|(name, _)| *name == key_name(secret, key));
+    let vault = plan.key_vault.as_ref().map_or("BACKEND://VAULT".into(), |name| format!("azurekeyvault://{name}"));
+    format!("ref+{vault}/{}", entry.map_or("NAME", |(_, entry)| &entry.vault_key))
+}
+
+fn summary(plan: &PinPlan, is_complete: bool) -> String {
+    if plan.secrets.is_empty() {
+        let reason = match &plan.input.chart {
+            _ if plan.values.is_some() => "no value needs a vault, but the chart needs other Helm values.",
+            _ if !is_complete => "no plan was found that makes it safe to sync.",
+            Some(chart) if chart.analysis.issues.is_empty() => "nothing to pin. Its chart renders the same each time.",
             Some(_) => "no Secret to pin.",
             None => {
                 "nothing to pin, as far as the cluster shows: no Secret is a hook in use, is OutOfSync, or differs \
@@ -70,6 +82,7 @@ fn originals(out: &mut TextOutput, plan: &PinPlan) {
         let (origin, live) = match (entry.original, entry.live) {
             (None, _) => ("nowhere".into(), "absent"),
             (Some((Origin::Live, _)), _) => ("the live Secret".into(), "-"),
+            (Some((Origin::Backup, _)), _) => (format!("its copy, …{BACKUP_SUFFIX}"), "-"),
             (Some((Origin::Release(revision), _)), live) => {
                 let failed = if revision.succeeded { "" } else { " (failed)" };
                 let live = match live {
@@ -119,6 +132,7 @@ fn new_secrets(out: &mut TextOutput, plan: &PinPlan) {
     let rows = plan.secrets.iter().map(|secret| {
         let keys: Vec<_> = secret.entries.iter().map(|entry| entry.key.as_str()).collect();
         let state = match secret.comparison {
+            Comparison::Absent if plan.input.versions.live.contains_key(&secret.object) => "still the chart's own",
             Comparison::Absent => "not created yet",
             Comparison::Same => "ready",
             Comparison::Differs => "DIFFERS from the originals",
@@ -129,8 +143,12 @@ fn new_secrets(out: &mut TextOutput, plan: &PinPlan) {
 }
 
 fn mapping(out: &mut TextOutput, plan: &PinPlan) {
+    let renamed = Vec::from_iter(plan.secrets.iter().filter(|secret| !secret.is_kept));
+    if renamed.is_empty() {
+        return;
+    }
     out.section("Where each new key comes from");
-    let entries = plan.secrets.iter().flat_map(|secret| secret.entries.iter().map(move |entry| (secret, entry)));
+    let entries = renamed.into_iter().flat_map(|secret| secret.entries.iter().map(move |entry| (secret, entry)));
     let rows = entries.map(|(secret, PinnedKey { key, fill, .. })| {
         let old = match &fill.old {
             Some((secret, key)) => key_name(secret, key),

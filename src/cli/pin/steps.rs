@@ -1,32 +1,41 @@
 //! The steps that `pin` prints to stop a chart from regenerating its Secrets. They are ordered so that no value is lost
 //! and no pod starts without its values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::handover;
+use crate::api::annotations::ALLOW_SYNC;
 use crate::api::text;
 use crate::api::text::shell;
 use crate::cli::text_output::TextOutput;
 use crate::decide::argocd::generated::advice::{auto_sync_off, mark_render_stable};
 use crate::decide::command::{Cluster, Command};
 use crate::helm::pin::deliver::{MANIFESTS_FILE, VALUES_FILE};
+use crate::helm::pin::input::PinInput;
 use crate::helm::pin::plan::{PLACEHOLDER, PinPlan};
-use crate::model::{Name, View};
+use crate::helm::pin::versions::backup_of;
+use crate::model::{Name, ObjectKey, View};
 
 /// An instruction, and the commands or YAML to copy for it.
-type Instruction = (String, Vec<String>);
+pub type Instruction = (String, Vec<String>);
 
 pub fn write(out: &mut TextOutput, plan: &PinPlan) {
-    let mut steps = vec![freeze(plan)];
-    if !plan.secrets.is_empty() {
-        steps.extend([load(plan), create(plan)]);
+    let (has_secrets, is_complete) = (!plan.secrets.is_empty(), plan.gaps().is_empty());
+    let mut steps = vec![Some(freeze(plan)), has_secrets.then(|| load(plan))];
+    // A plan with a gap must not overwrite a Secret that is in use.
+    if is_complete || handover::to_overwrite(plan).next().is_none() {
+        steps.extend([handover::protect(plan), handover::back_up(plan), has_secrets.then(|| create(plan))]);
+        steps.extend([has_secrets.then(|| place_of_manifests(plan)), Some(set_values(plan))]);
     }
-    steps.push(commit(plan));
-    if plan.gaps().is_empty() {
-        steps.extend([sync(plan), clean_up(plan)]);
+    if is_complete {
+        steps.extend([Some(sync(plan)), handover::restart(plan), handover::untrack(plan), Some(clean_up(plan))]);
     } else {
-        steps.push(("Do not sync. Close the gaps above, and run this again for the last steps.".into(), Vec::new()));
+        steps.push(Some((
+            "Do not sync. Close the gaps above, and run this again for the last steps.".into(),
+            Vec::new(),
+        )));
     }
-    for (index, (instruction, lines)) in steps.iter().enumerate() {
+    for (index, (instruction, lines)) in steps.iter().flatten().enumerate() {
         out.paragraph(&format!("  {}. ", index + 1), instruction);
         lines.iter().for_each(|lines| out.verbatim(7, lines));
     }
@@ -79,20 +88,49 @@ fn create(plan: &PinPlan) -> Instruction {
     }
     instruction += " Then run `syncproof pin` again, without --output-dir and --pipe-to, until it shows each new \
                     Secret as ready.";
-    (instruction, vec![at_destination(plan, "kubectl apply -f").arg(file).to_string()])
+    let mut lines = vec![at_destination(plan, "kubectl apply -f").arg(file).to_string()];
+    if plan.key_vault.is_some() && handover::to_overwrite(plan).next().is_some() {
+        instruction += " akv2k8s writes no Secret that it did not create, so delete the chart's own. Running pods keep \
+                        their values.";
+        lines.extend(on_each(plan, "kubectl delete", handover::to_overwrite(plan), |delete| delete));
+    }
+    (instruction, lines)
 }
 
-fn commit(plan: &PinPlan) -> Instruction {
-    if let Some(values) = &plan.values {
+/// Where the manifests go in Git, and the YAML for that.
+fn place_of_manifests(plan: &PinPlan) -> Instruction {
+    let (sources, index) = (&plan.input.app.sources, plan.input.chart.as_ref().map(|chart| chart.source));
+    let second_source = "to a folder in your own repository, and add that folder to the app's spec.sources";
+    match sources.get(index.unwrap_or_default()) {
+        Some(source) if !source.is_chart => {
+            let folder = format!("{}/templates", source.path.trim_end_matches('/'));
+            let instruction =
+                format!("Commit the manifests to {folder}. If the chart is not yours, commit them {second_source}.");
+            (instruction, Vec::new())
+        }
+        _ => {
+            let source = "- repoURL: YOUR_REPOSITORY\n  targetRevision: HEAD\n  path: FOLDER";
+            (
+                format!("The chart is not in Git, so commit the manifests {second_source}, beside the chart:"),
+                vec![source.into()],
+            )
+        }
+    }
+}
+
+fn set_values(plan: &PinPlan) -> Instruction {
+    if let (Some(values), Some(chart)) = (&plan.values, &plan.input.chart) {
         let file = plan.options.output_dir.as_ref().map(|folder| format!(" ({})", folder.join(VALUES_FILE).display()));
-        let instruction =
-            format!("Commit the manifests, and add these to the app's Helm values{}:", file.unwrap_or_default());
+        let mut instruction = format!("Add these to the app's Helm values{}.", file.unwrap_or_default());
+        if !chart.overridden.is_empty() {
+            let overridden = text::list(&chart.overridden);
+            instruction += &format!(" Remove what the app sets for {overridden} today, also in its parameters.");
+        }
         return (instruction, vec![values.clone()]);
     }
-    let mut instruction =
-        String::from("Commit the manifests, with Helm values that make the chart use the new Secrets.");
+    let mut instruction = String::from("Set Helm values that make the chart use the new Secrets.");
     let latest = plan.input.versions.revisions.iter().max_by_key(|revision| revision.number);
-    if plan.input.analysis.is_some() {
+    if plan.input.chart.is_some() {
         instruction += " No such value was found, so the chart itself may have to change.";
         return (instruction, Vec::new());
     }
@@ -110,35 +148,55 @@ fn commit(plan: &PinPlan) -> Instruction {
 }
 
 fn sync(plan: &PinPlan) -> Instruction {
-    let instruction = "Wait until Argo CD shows that commit, then sync once, without pruning. The pods roll onto the \
-                       original values. --allow-unsafe is needed because the old Secrets are still in use.";
-    (instruction.into(), vec![syncproof(plan, "sync").text("--allow-unsafe").to_string()])
+    let instruction = format!(
+        "Wait until Argo CD shows both changes, then sync once, without pruning. --allow-unsafe is needed because the \
+         old objects are still in use. It also sets {ALLOW_SYNC}, so that the guard lets this revision through."
+    );
+    (instruction, vec![syncproof(plan, "sync").text("--allow-unsafe").to_string()])
 }
 
 fn clean_up(plan: &PinPlan) -> Instruction {
-    let mut dropped: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for secret in plan.obsolete_secrets() {
-        dropped.entry(&secret.namespace).or_default().push(&secret.name);
-    }
-    let delete = |(namespace, names): (&Name, Vec<&Name>)| {
-        at_destination(plan, "kubectl delete secret").namespace(namespace).args(names).to_string()
-    };
-    let mut lines: Vec<_> = dropped.into_iter().map(delete).collect();
+    let cluster = &plan.input.cluster;
+    let copied = plan.input.versions.backups.keys().chain(handover::to_overwrite(plan));
+    let backups: BTreeSet<ObjectKey> = copied.map(backup_of).collect();
+    let mut lines = on_each(plan, "kubectl delete", plan.obsolete_secrets().chain(&backups), |delete| delete);
     let mut instruction = String::from(
-        "When the app works, delete the Secrets that the chart no longer renders: Argo CD never prunes a hook. Remove \
-         the ignoreDifferences rules for them, and only then turn auto-sync on, if you want it.",
+        "When the app works, delete the Secrets that nothing uses any more: Argo CD never prunes a hook. Remove the \
+         ignoreDifferences rules for Secrets that the chart no longer renders, and only then turn auto-sync on, if you \
+         want it.",
     );
-    for (secret, readers) in &plan.input.shared {
+    for (secret, readers) in cluster.shared.iter().filter(|(secret, _)| !cluster.handed_over.contains_key(secret)) {
         instruction += &format!(" Keep {} as long as it is read by {}.", secret.local(), text::list(readers));
     }
     if plan.makes_render_stable() {
         instruction += " The annotation tells syncproof that the app is safe to refresh.";
-        lines.push(mark_render_stable(&plan.input.settings.clusters, &plan.input.meta, "true").to_string());
+        let PinInput { settings, meta, .. } = plan.input;
+        lines.push(mark_render_stable(&settings.clusters, meta, &cluster.render_stable).to_string());
     }
     (instruction, lines)
 }
 
-fn at_destination(plan: &PinPlan, start: &'static str) -> Command {
+/// One command for the `objects` of each namespace, completed by `finish`.
+pub fn on_each<'a>(
+    plan: &PinPlan,
+    start: &'static str,
+    objects: impl IntoIterator<Item = &'a ObjectKey>,
+    finish: impl Fn(Command) -> Command,
+) -> Vec<String> {
+    let mut by_namespace: BTreeMap<&Name, Vec<String>> = BTreeMap::new();
+    for object in objects {
+        by_namespace.entry(&object.namespace).or_default().push(format!(
+            "{}/{}",
+            object.kind.to_lowercase(),
+            object.name
+        ));
+    }
+    let command =
+        |(namespace, names): (&Name, Vec<String>)| at_destination(plan, start).namespace(namespace).args(names);
+    by_namespace.into_iter().map(command).map(|command| finish(command).to_string()).collect()
+}
+
+pub fn at_destination(plan: &PinPlan, start: &'static str) -> Command {
     Command::new(&plan.input.settings.clusters, Cluster::Destination, start)
 }
 

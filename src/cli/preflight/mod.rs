@@ -1,12 +1,17 @@
 //! `syncproof preflight`: reports what a Helm chart regenerates on each render, and which values stop that.
 
-mod report;
+pub mod cure;
+mod findings;
+mod json;
 
 use super::exit::{Exit, Failure};
 use super::globals::Globals;
 use super::output;
 use super::spinner::Spinner;
-use crate::helm::preflight::analyse::analyse_chart;
+use crate::helm::preflight::analyse::ChartAnalysis;
+use crate::helm::preflight::cure::Cure;
+use crate::helm::preflight::renders::ChartRenderer;
+use crate::helm::preflight::search::search_cure;
 use crate::observe::key::HmacKey;
 use crate::render::chart::Chart;
 use crate::render::flags::HelmFlags;
@@ -29,6 +34,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     release: Option<String>,
 
+    /// Only report the findings, and do not search for the values that stop them
+    #[arg(long)]
+    no_search: bool,
+
     /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
@@ -37,7 +46,7 @@ pub struct Args {
     helm: HelmFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     Table,
     Json,
@@ -47,10 +56,25 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     let namespace = globals.namespace.clone().unwrap_or_else(|| "default".into());
     let request = ChartRequest { chart: args.chart, release: args.release, namespace, ..ChartRequest::default() };
     let chart = Chart::open(args.helm.added_to(request)).await?;
-    let analysis = analyse_chart(&chart, args.helm.renders, &HmacKey::ephemeral()?, &Spinner::start()).await?;
+    let (chart, key, renders) = (&chart, &HmacKey::ephemeral()?, args.helm.renders);
+    let analysis = ChartAnalysis::of(ChartRenderer { chart, key, renders, progress: &Spinner::start() }).await?;
+    let is_searched = !args.no_search && !analysis.issues.is_empty();
+    if args.output == Format::Table {
+        let mut out = findings::text_output(chart, &analysis);
+        if is_searched {
+            out.gap();
+        }
+        out.show()?;
+    }
+
+    let cure = match is_searched {
+        true => search_cure(ChartRenderer { chart, key, renders, progress: &Spinner::start() }, &analysis).await?,
+        false => Cure::none(&analysis),
+    };
     match args.output {
-        Format::Table => report::text_output(&chart, &analysis).show()?,
-        Format::Json => output::json(&report::json(&chart, &analysis))?,
+        Format::Table if is_searched => cure::text_output(chart, &analysis, &cure).show()?,
+        Format::Table => {}
+        Format::Json => output::json(&json::result(chart, &analysis, &cure, is_searched))?,
     }
     Ok(if analysis.issues.is_empty() { Exit::Fine } else { Exit::NotFine })
 }

@@ -26,9 +26,19 @@ pub fn is_render_stable(ctx: &Context, app: View<Application>) -> bool {
 /// The value of the annotation that vouches for what the app renders now: its chart versions, or `true` if they are not
 /// known.
 pub fn current_value(ctx: &Context, app: View<Application>) -> String {
+    value_with_labels(app, labelled_versions(ctx, app))
+}
+
+/// Like [`current_value`], for after a sync that changes only the app's values.
+pub fn value_once_synced(ctx: &Context, app: View<Application>) -> String {
+    let versions: Option<Vec<&str>> = chart_labels(ctx, app).into_keys().map(version_in).collect();
+    value_with_labels(app, versions.filter(|versions| !versions.is_empty()))
+}
+
+fn value_with_labels(app: View<Application>, labelled: Option<Vec<&str>>) -> String {
     let versions_of = |(source, revision): (&AppSource, &str)| match source.tool {
         Tool::Helm if source.is_chart => Some(vec![revision.to_owned()]),
-        Tool::Helm | Tool::Kustomize => Some(labelled_versions(ctx, app)?.into_iter().map(Into::into).collect()),
+        Tool::Helm | Tool::Kustomize => Some(labelled.clone()?.into_iter().map(Into::into).collect()),
         _ => None,
     };
     let known: Option<Vec<Vec<String>>> = generating_sources(app).map(versions_of).collect();
@@ -61,14 +71,22 @@ fn generating_sources<'a>(app: View<'a, Application>) -> impl Iterator<Item = (&
 /// The versions of the charts in a Git source, which only the `helm.sh/chart` labels of the live objects show. `None`
 /// unless each label is on an object that is Synced, because otherwise the render may have another version.
 fn labelled_versions<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> Option<Vec<&'a str>> {
+    let versions =
+        chart_labels(ctx, app).into_iter().map(|(label, is_current)| version_in(label).filter(|_| is_current));
+    versions.collect::<Option<Vec<_>>>().filter(|versions| !versions.is_empty())
+}
+
+/// Each `helm.sh/chart` label of the app's live objects, and whether an object that is Synced has it.
+fn chart_labels<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> BTreeMap<&'a str, bool> {
     let mut is_current: BTreeMap<&str, bool> = BTreeMap::new();
     for (entry, object) in ctx.managed(app).into_iter().filter(|(entry, _)| !entry.hook && !entry.requires_pruning) {
         if let Some(label) = object.meta.labels.get(CHART_LABEL) {
             *is_current.entry(label).or_default() |= !entry.out_of_sync && app.comparison_succeeded();
         }
     }
-    let version = |(label, is_current): (&'a str, bool)| {
-        label.match_indices('-').map(|(at, _)| &label[at + 1..]).find(|rest| is_current && is_version(rest))
-    };
-    is_current.into_iter().map(version).collect::<Option<Vec<_>>>().filter(|versions| !versions.is_empty())
+    is_current
+}
+
+fn version_in(label: &str) -> Option<&str> {
+    label.match_indices('-').map(|(at, _)| &label[at + 1..]).find(|rest| is_version(rest))
 }

@@ -18,7 +18,6 @@ use super::recover::Comparison;
 use super::secrets_to_pin::key_name;
 use super::versions::Origin;
 use crate::api::text;
-use crate::helm::preflight::key_mapping::KeyOf;
 
 pub const MANIFESTS_FILE: &str = "pinned-secrets.yaml";
 pub const VALUES_FILE: &str = "pinned-values.yaml";
@@ -42,22 +41,21 @@ pub fn write_files(folder: &Path, plan: &PinPlan) -> Result<(), PinError> {
     Ok(())
 }
 
-/// Fails if a live value would be stored while a release record is unreadable or the new Secret has other values,
-/// unless `--live` names the key. The live value may have been regenerated, and could overwrite the original in the
-/// vault.
+/// Fails if a value from the cluster may have been regenerated, unless `--live` names its key. It could overwrite the
+/// original in the vault.
 fn ensure_no_original_is_at_risk(plan: &PinPlan) -> Result<(), PinError> {
-    for secret in &plan.secrets {
-        let reason = match plan.input.unreadable.first() {
-            Some(error) => error.clone(),
-            None if secret.comparison == Comparison::Differs => format!("{} holds other values", secret.object.name),
-            None => continue,
+    for (secret, entry) in plan.secrets.iter().flat_map(|secret| secret.entries.iter().map(move |it| (secret, it))) {
+        let Some((old, key)) = plan.unconfirmed(entry) else { continue };
+        let is_live = matches!(entry.original, Some((Origin::Live, _)));
+        let reason = match (plan.input.unreadable.first(), plan.input.cluster.replaced.get(old)) {
+            (Some(error), _) => error.clone(),
+            _ if is_live && secret.comparison == Comparison::Differs => {
+                format!("{} holds other values", secret.object.name)
+            }
+            (_, Some(code)) => format!("a sync has replaced it ({code})"),
+            _ => continue,
         };
-        let live = secret.entries.iter().filter(|entry| matches!(entry.original, Some((Origin::Live, _))));
-        let may_be_generated = |old: &&KeyOf| plan.input.wanted.generated.as_ref().is_none_or(|all| all.contains(old));
-        let mut old_keys = live.filter_map(|entry| entry.fill.old.as_ref()).filter(may_be_generated);
-        if let Some((old, key)) = old_keys.find(|old| !plan.input.versions.is_taken_live(old)) {
-            return Err(PinError::MayNotBeOriginal { key: text::shell(&key_name(old, key)), reason });
-        }
+        return Err(PinError::MayNotBeOriginal { key: text::shell(&key_name(old, key)), reason });
     }
     Ok(())
 }
@@ -77,8 +75,7 @@ pub async fn pipe_values(
         if stored.contains(&entry.vault_key) {
             continue;
         }
-        let record = if let Origin::Release(revision) = origin { Some(&revision.record) } else { None };
-        let mut value = originals.value(record, (secret, key), content.digest).await?;
+        let mut value = originals.value(origin, (secret, key), content.digest).await?;
         if entry.is_encoded() {
             value = Zeroizing::new(BASE64.encode(&*value).into_bytes());
         }

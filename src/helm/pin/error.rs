@@ -21,7 +21,9 @@ pub enum PinError {
     Flag(&'static str, String),
     #[error("{0} has no spec.destination.namespace, so there is no namespace to search for a Helm release")]
     NoNamespace(Id),
-    #[error("{0} takes values from files that are not in the chart's folder: {1}. Pass each with -f")]
+    #[error("cannot read the cluster's version and APIs, which the chart may depend on: {0}")]
+    Discovery(ApiError),
+    #[error("{0} takes values from files that were not found beside the chart: {1}. Pass each with -f")]
     ValuesFilesAbsent(Id, String),
     #[error("cannot look for Helm's release Secrets in {0}: {1}")]
     ReleasesUnreadable(String, ApiError),

@@ -8,6 +8,7 @@ use zeroize::Zeroizing;
 
 use super::error::PinError;
 use super::manifests::Vault;
+use super::versions::{Origin, backup_of};
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
@@ -58,18 +59,21 @@ impl<'a> Originals<'a> {
         Ok(self.fetch(secret).await?.map(|response| SecretCopy::of(self.key, secret, &response.value())))
     }
 
-    /// Reads a plaintext value from `record`, or from the live Secret if `record` is `None`. Fails if its digest is not
-    /// `expected`.
+    /// Reads a plaintext value. Fails if its digest is not `expected`.
     pub async fn value(
         &self,
-        record: Option<&ObjectKey>,
+        origin: Origin<'_>,
         (secret, key): (&ObjectKey, &str),
         expected: Digest,
     ) -> Result<Zeroizing<Vec<u8>>, PinError> {
-        let stored_in = record.unwrap_or(secret);
-        let value = self.fetch(stored_in).await?.and_then(|response| match record {
-            Some(_) => ReleaseRecord::unpack(&response.json()).ok()?.value(secret, key).ok()?,
-            None => data_of(secret, &response.value()).remove(key),
+        let stored_in = &match origin {
+            Origin::Release(revision) => revision.record.clone(),
+            Origin::Live => secret.clone(),
+            Origin::Backup => backup_of(secret),
+        };
+        let value = self.fetch(stored_in).await?.and_then(|response| match origin {
+            Origin::Release(_) => ReleaseRecord::unpack(&response.json()).ok()?.value(secret, key).ok()?,
+            Origin::Live | Origin::Backup => data_of(secret, &response.value()).remove(key),
         });
         let unchanged = value.filter(|value| self.key.data_digest(secret, key, DataValue::Plain(value)) == expected);
         unchanged.ok_or_else(|| PinError::Changed(stored_in.clone()))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::secrets_to_pin::SecretsToPin;
+use super::input::PinInput;
 use super::versions::{Origin, SecretVersions};
 use crate::helm::preflight::key_mapping::{Fill, KeyOf};
 use crate::helm::release::KeyContent;
@@ -14,10 +14,12 @@ const MAX_VAULT_KEY: usize = 127;
 /// A Secret to create.
 pub struct Pinned<'a> {
     pub object: ObjectKey,
+    /// It has the name of the chart's own Secret.
+    pub is_kept: bool,
     /// Empty for `Opaque`.
     pub secret_type: Name,
     pub entries: Vec<PinnedKey<'a>>,
-    /// How the live Secret of this name compares with the originals.
+    /// How the live Secret of this name compares with the originals. `Absent` while that is still the chart's own.
     pub comparison: Comparison,
 }
 
@@ -40,14 +42,15 @@ pub enum Comparison {
 }
 
 /// Vault keys start with `prefix`, or else with the namespace.
-pub fn recover<'a>(wanted: &'a SecretsToPin, versions: &'a SecretVersions, prefix: Option<&str>) -> Vec<Pinned<'a>> {
+pub fn recover<'a>(input: &'a PinInput, prefix: Option<&str>) -> Vec<Pinned<'a>> {
+    let PinInput { wanted, versions, cluster, .. } = input;
     let mut vault_keys = VaultKeys::default();
     let mut pin = |(object, keys): (&ObjectKey, &'a BTreeMap<Name, Fill>)| {
         let mut entry = |(key, fill): (&Name, &'a Fill)| {
             let old = &fill.old;
             let original = old.as_ref().and_then(|old| versions.original(old, wanted.generated.as_ref()));
             let found = old.as_ref().zip(original.map(|(_, content)| content));
-            let live = old.as_ref().and_then(|(secret, key)| versions.live_content(secret, key));
+            let live = old.as_ref().and_then(|old| versions.before_pin(old)).map(|(_, content)| content);
             let (secret, name) = old.as_ref().map_or((object, key), |(secret, key)| (secret, key));
             PinnedKey {
                 key: key.clone(),
@@ -64,12 +67,14 @@ pub fn recover<'a>(wanted: &'a SecretsToPin, versions: &'a SecretVersions, prefi
         let has_original = |entry: &PinnedKey| {
             comparison(versions.live_content(object, &entry.key), entry.original) == Comparison::Same
         };
+        let is_kept = wanted.kept_names.contains(object);
         let comparison = match versions.live.get(object) {
             None => Comparison::Absent,
+            Some(_) if is_kept && !cluster.handed_over.get(object).is_some_and(|it| it.has_owner) => Comparison::Absent,
             Some(_) if entries.iter().all(has_original) => Comparison::Same,
             Some(_) => Comparison::Differs,
         };
-        Pinned { object: object.clone(), secret_type: secret_type(keys, versions), entries, comparison }
+        Pinned { object: object.clone(), is_kept, secret_type: secret_type(keys, versions), entries, comparison }
     };
     wanted.secrets.iter().filter(|(_, keys)| !keys.is_empty()).map(&mut pin).collect()
 }

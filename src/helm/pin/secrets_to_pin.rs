@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::versions::SecretVersions;
 use crate::decide::context::Context;
 use crate::decide::workload::consumers::long_lived_consumers;
+use crate::helm::preflight::analyse::ChartAnalysis;
+use crate::helm::preflight::cure::Cure;
 use crate::helm::preflight::fixes::ValuesFix;
-use crate::helm::preflight::issues::RenderIssue;
 use crate::helm::preflight::key_mapping::{Fill, KeyOf, pinned_name};
 use crate::model::{Application, Id, Kind, ManagedResource, Name, ObjectKey, View};
 
@@ -15,6 +16,10 @@ pub struct SecretsToPin {
     pub secrets: BTreeMap<ObjectKey, BTreeMap<Name, Fill>>,
     /// The new Secrets that some consumer reads whole.
     read_whole: BTreeSet<ObjectKey>,
+    /// The Secrets that the chart reads under a fixed name. Each is replaced by a Secret of the same name.
+    pub kept_names: BTreeSet<ObjectKey>,
+    /// The Secrets that cert-manager will write, which need no original.
+    issued: BTreeSet<ObjectKey>,
     /// The keys that the chart generates. `None` without `--chart`.
     pub generated: Option<BTreeSet<KeyOf>>,
 }
@@ -33,11 +38,17 @@ pub fn key_name(secret: &ObjectKey, key: &str) -> String {
 
 impl SecretsToPin {
     /// The Secrets that the chosen fixes need. The user's `choices` override the key mapping found from the renders.
-    pub fn by_chart(issues: &BTreeSet<RenderIssue>, fixes: &[ValuesFix], choices: &[Choice]) -> Result<Self, String> {
-        let generated = issues.iter().filter_map(|issue| Some((issue.object.clone(), issue.generated_key()?.clone())));
+    pub fn by_chart(analysis: &ChartAnalysis, cure: &Cure, choices: &[Choice]) -> Result<Self, String> {
+        let issues = analysis.issues.iter();
+        let generated = issues.filter_map(|issue| Some((issue.object.clone(), issue.generated_key()?.clone())));
         let generated: BTreeSet<_> = generated.collect();
-        let mut wanted = Self::default();
-        for new in fixes.iter().flat_map(|fix| &fix.replacements).filter(|new| new.object.is_secret()) {
+        let kept_names = cure.kept_names.iter().filter(|name| name.is_secret()).cloned().collect();
+        let mut wanted = Self { kept_names, issued: cure.issued(analysis), ..Self::default() };
+        for secret in wanted.kept_names.clone() {
+            let keys = analysis.baseline.get(&secret).into_iter().flat_map(|rendered| rendered.keys());
+            keys.for_each(|key| wanted.copy((secret.clone(), key.clone())));
+        }
+        for new in cure.fixes.iter().filter_map(ValuesFix::new_secret) {
             let keys = wanted.secrets.entry(new.object.clone()).or_default();
             for (key, fill) in &new.keys {
                 keys.entry(key.clone()).or_insert_with(|| fill.clone()).readers.extend(fill.readers.iter().cloned());
@@ -55,7 +66,7 @@ impl SecretsToPin {
     /// Adds each generated key that fills no new key yet. An original is worth saving even if no chart value takes it.
     fn save_generated(&mut self) {
         for old in self.generated.clone().into_iter().flatten() {
-            if !self.old_keys().any(|saved| *saved == old) {
+            if !self.issued.contains(&old.0) && !self.old_keys().any(|saved| *saved == old) {
                 self.copy(old);
             }
         }
@@ -126,7 +137,7 @@ impl SecretsToPin {
             None => !self.read_whole.contains(new),
         };
         let mut names = (1..).map(|attempt| ObjectKey { name: pinned_name(&secret.name, attempt), ..secret.clone() });
-        if let Some(new) = names.find(is_free) {
+        if let Some(new) = self.kept_names.get(&secret).cloned().or_else(|| names.find(is_free)) {
             self.secrets.entry(new).or_default().entry(key.clone()).or_insert(Fill::copy_of((secret, key)));
         }
     }

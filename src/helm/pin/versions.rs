@@ -10,6 +10,8 @@ use crate::model::{Name, ObjectKey};
 #[derive(Default)]
 pub struct SecretVersions {
     pub live: BTreeMap<ObjectKey, SecretCopy>,
+    /// What each Secret that keeps its name held before a secret provider took it over. See [`backup_of`].
+    pub backups: BTreeMap<ObjectKey, SecretCopy>,
     pub revisions: Vec<HelmRevision>,
     /// The `--live` flags, each `SECRET` or `SECRET/KEY`: values that were changed on purpose.
     pub take_live: Vec<String>,
@@ -19,6 +21,14 @@ pub struct SecretVersions {
 pub enum Origin<'a> {
     Release(&'a HelmRevision),
     Live,
+    Backup,
+}
+
+pub const BACKUP_SUFFIX: &str = "-before-pin";
+
+/// The copy that the steps make of a Secret that keeps its name, because the secret provider overwrites that Secret.
+pub fn backup_of(secret: &ObjectKey) -> ObjectKey {
+    ObjectKey { name: format!("{}{BACKUP_SUFFIX}", secret.name).into(), ..secret.clone() }
 }
 
 impl SecretVersions {
@@ -35,7 +45,7 @@ impl SecretVersions {
     }
 
     pub fn live_or_applied(&self, secret: &ObjectKey) -> Option<&SecretCopy> {
-        self.live.get(secret).or(self.applied(secret).map(|(_, copy)| copy))
+        self.backups.get(secret).or(self.live.get(secret)).or(self.applied(secret).map(|(_, copy)| copy))
     }
 
     pub fn live_differs(&self, secret: &ObjectKey) -> bool {
@@ -47,12 +57,18 @@ impl SecretVersions {
         self.live.get(secret)?.keys.get(key).copied()
     }
 
+    /// What the key held before any step of `pin`.
+    pub fn before_pin(&self, (secret, key): &KeyOf) -> Option<(Origin<'_>, KeyContent)> {
+        let backup = self.backups.get(secret).and_then(|copy| Some((Origin::Backup, *copy.keys.get(key)?)));
+        backup.or(self.live_content(secret, key).map(|content| (Origin::Live, content)))
+    }
+
     pub fn original(
         &self,
         old @ (secret, key): &KeyOf,
         generated: Option<&BTreeSet<KeyOf>>,
     ) -> Option<(Origin<'_>, KeyContent)> {
-        let live = self.live_content(secret, key).map(|content| (Origin::Live, content));
+        let live = self.before_pin(old);
         let applied =
             self.applied(secret).and_then(|(revision, copy)| Some((Origin::Release(revision), *copy.keys.get(key)?)));
         // Prefer the live value of a key that the chart does not generate: Git may have changed it since the release.

@@ -48,18 +48,30 @@ impl RenderIssue {
 
     /// Whether this issue of `baseline` is absent from `other`, as far as a single render can show.
     pub fn is_gone(&self, baseline: &RenderedChart, other: &RenderedChart) -> bool {
-        let rendered = other.get(&self.object);
-        match &self.kind {
-            IssueKind::Drifts(field) => rendered.is_none_or(|rendered| !rendered.fields.contains_key(field)),
-            IssueKind::Hook => rendered.is_none_or(|rendered| rendered.hook.is_none()),
-            IssueKind::Renamed => {
-                let template = baseline.get(&self.object).map(|rendered| &rendered.template);
-                let mut new =
-                    other.iter().filter(|(name, _)| name.kind == self.object.kind && !baseline.contains_key(name));
-                !new.any(|(_, rendered)| Some(&rendered.template) == template)
-            }
-        }
+        counterpart(&self.object, baseline, other).is_none_or(|rendered| match &self.kind {
+            IssueKind::Drifts(field) => !rendered.fields.contains_key(field),
+            IssueKind::Hook => rendered.hook.is_none(),
+            IssueKind::Renamed => false,
+        })
     }
+
+    /// Whether `others` have this issue too. A name that differs between renders cannot be compared.
+    pub fn is_among(&self, others: &BTreeSet<Self>) -> bool {
+        let is_renamed = |issue: &Self| issue.kind == IssueKind::Renamed && issue.object.kind == self.object.kind;
+        others.contains(self) || (is_renamed(self) && others.iter().any(is_renamed))
+    }
+}
+
+/// The object of `other` that stands for `name` of `chart`: the one of that name, or else one that the same template
+/// renders under a new name.
+pub fn counterpart<'a>(
+    name: &ObjectKey,
+    chart: &RenderedChart,
+    other: &'a RenderedChart,
+) -> Option<&'a RenderedObject> {
+    let template = chart.get(name).map(|rendered| &rendered.template);
+    let mut new = other.iter().filter(|(new, _)| new.kind == name.kind && !chart.contains_key(new));
+    other.get(name).or_else(|| new.find(|(_, it)| Some(&it.template) == template).map(|(_, rendered)| rendered))
 }
 
 /// Finds the issues in several renders of the same chart with the same values.
@@ -98,7 +110,7 @@ pub fn long_lived_users<'a>(chart: &'a RenderedChart, target: &'a ObjectKey) -> 
     users(chart, target).filter(is_long_lived).map(|(name, _)| name)
 }
 
-fn users<'a>(
+pub fn users<'a>(
     chart: &'a RenderedChart,
     target: &'a ObjectKey,
 ) -> impl Iterator<Item = (&'a ObjectKey, &'a RenderedObject)> {

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::issues::RenderIssue;
 use crate::model::{Name, ObjectKey};
-use crate::render::overrides::ValuePath;
-use crate::render::rendered::{Field, ObjectUse, RenderedChart};
+use crate::render::overrides::{ValueOverride, ValuePath};
+use crate::render::rendered::{Access, Field, ObjectUse, RenderedChart};
 
 /// A Secret, and one of its keys.
 pub type KeyOf = (ObjectKey, Name);
@@ -16,8 +16,7 @@ pub type KeyOf = (ObjectKey, Name);
 /// The object that one of the chart's values should name.
 #[derive(Clone, Debug)]
 pub struct ExistingObject {
-    pub path: ValuePath,
-    /// A claim keeps its name, and so its data. A Secret gets its new name in `choose_fixes`.
+    /// A claim keeps its name, and so its data. A Secret gets its new name in [`choose`](super::fixes::choose).
     pub object: ObjectKey,
     /// The keys that the Secret needs.
     pub keys: BTreeMap<Name, Fill>,
@@ -42,8 +41,8 @@ impl Fill {
     }
 }
 
-/// The new Secret's name. It must differ from the old name: Argo CD would prune a Secret of that name once the chart
-/// stops rendering it, or conflict with the secret provider over it.
+/// The new Secret's name. It differs from the old name, so that neither Argo CD nor the secret provider can prune or
+/// overwrite the other's Secret.
 pub fn pinned_name(old: &str, attempt: usize) -> Name {
     let stem = old[..old.floor_char_boundary(240)].trim_end_matches(['-', '.']);
     if attempt == 1 { format!("{stem}-pinned") } else { format!("{stem}-pinned-{attempt}") }.into()
@@ -53,15 +52,26 @@ pub fn pinned_name(old: &str, attempt: usize) -> Name {
 pub fn replacements(
     baseline: &RenderedChart,
     tried: &RenderedChart,
-    trial_names: &[(&ValuePath, Name)],
+    settings: &[ValueOverride],
     stops: &BTreeSet<RenderIssue>,
-) -> Vec<ExistingObject> {
+) -> BTreeMap<ValuePath, ExistingObject> {
+    let trial_names = &Vec::from_iter(settings.iter().filter_map(|it| Some((&it.path, it.trial_name()?))));
     let secrets = baseline.iter().filter(|(name, _)| name.is_secret());
     let keys = secrets.flat_map(|(name, secret)| secret.keys().map(|key| (name.clone(), key.clone())));
     let dropped: BTreeSet<KeyOf> =
         keys.filter(|(name, key)| !tried.get(name).is_some_and(|secret| secret.has_key(key))).collect();
     let diff = RenderDiff { baseline, tried, trial_names, dropped, stops };
-    trial_names.iter().filter_map(|(path, trial_name)| diff.replacement(path, trial_name)).collect()
+    trial_names.iter().filter_map(|(path, name)| Some(((*path).clone(), diff.replacement(name)?))).collect()
+}
+
+/// A Secret from which `consumer` read a variable or a file that it no longer gets from any Secret.
+pub fn lost_read(before: &RenderedChart, after: &RenderedChart, consumer: &ObjectKey) -> Option<ObjectKey> {
+    let supplies = |used: &ObjectUse, read: &Read| {
+        let has_key = |key: &str| after.get(&used.target).is_none_or(|secret| secret.has_key(key));
+        used.target.is_secret() && read.key_in(used).is_some_and(|key| has_key(&key))
+    };
+    let is_lost = |read: &Read| !uses(after, consumer).iter().any(|used| supplies(used, read));
+    reads(before, consumer).into_iter().find(is_lost).map(|read| read.through.target.clone())
 }
 
 /// One key of a rendered Secret, as one consumer reads it.
@@ -76,6 +86,19 @@ struct Read<'a> {
 impl Read<'_> {
     fn old(&self) -> KeyOf {
         (self.through.target.clone(), self.key.clone())
+    }
+
+    /// The key that `used` would supply under the same variable or path.
+    fn key_in(&self, used: &ObjectUse) -> Option<Name> {
+        used.access.iter().find_map(|access| self.key_through(used, access))
+    }
+
+    fn key_through(&self, used: &ObjectUse, access: &Access) -> Option<Name> {
+        match &used.key {
+            _ if access.scope != self.scope => None,
+            Some(key) => (access.name_of(&used.alias)? == self.name).then(|| key.clone()),
+            None => access.key_at(&self.name).map(Name::from),
+        }
     }
 }
 
@@ -100,14 +123,14 @@ fn reads<'a>(chart: &'a RenderedChart, consumer: &ObjectKey) -> Vec<Read<'a>> {
 struct RenderDiff<'a> {
     baseline: &'a RenderedChart,
     tried: &'a RenderedChart,
-    trial_names: &'a [(&'a ValuePath, Name)],
+    trial_names: &'a [(&'a ValuePath, &'a Name)],
     /// The Secret keys that `baseline` has and `tried` does not.
     dropped: BTreeSet<KeyOf>,
     stops: &'a BTreeSet<RenderIssue>,
 }
 
 impl RenderDiff<'_> {
-    fn replacement(&self, path: &ValuePath, trial_name: &str) -> Option<ExistingObject> {
+    fn replacement(&self, trial_name: &str) -> Option<ExistingObject> {
         let mut keys: BTreeMap<Name, Fill> = BTreeMap::new();
         let (mut replaced, mut is_read_whole) = (BTreeSet::new(), false);
         for (consumer, rendered) in self.tried {
@@ -147,12 +170,10 @@ impl RenderDiff<'_> {
         keys.iter_mut().for_each(|(key, fill)| self.choose_old_key(key, fill, is_guess));
 
         let stopped = || self.stops.iter().map(|issue| &issue.object).filter(|old| old.is_secret() || old.is_claim());
-        let object = match stopped().find(|old| replaced.contains(old)) {
-            Some(object) => object,
-            None if is_only_trial_name => stopped().next()?,
-            None => return None,
-        };
-        Some(ExistingObject { path: path.clone(), object: object.clone(), keys, is_read_whole })
+        let object = (stopped().find(|old| replaced.contains(old)))
+            .or_else(|| stopped().next().filter(|_| is_only_trial_name))
+            .or(replaced.first())?;
+        Some(ExistingObject { object: object.clone(), keys, is_read_whole })
     }
 
     /// Whether any object other than a Secret differs from the baseline. If none does, no object received the trial
@@ -170,18 +191,16 @@ impl RenderDiff<'_> {
         let is_other_new_secret = |other: &&ObjectUse| {
             other.key.is_none()
                 && other.target != used.target
-                && self.trial_names.iter().any(|(_, name)| *name == other.target.name)
+                && self.trial_names.iter().any(|(_, name)| **name == other.target.name)
         };
         let other_new_accesses =
             || uses(self.tried, consumer).iter().filter(is_other_new_secret).flat_map(|other| &other.access);
         let new_key = |read: &Read| {
-            used.access.iter().filter(|access| access.scope == read.scope).find_map(|access| match &used.key {
-                Some(key) => (access.name_of(&used.alias)? == read.name).then(|| key.clone()),
-                // If two new Secrets share a folder or an `envFrom`, each takes only the keys of the entry that it
-                // replaces.
-                None if other_new_accesses().any(|other| other == access) && read.through.place != used.place => None,
-                None => access.key_at(&read.name).map(Name::from),
-            })
+            // If two new Secrets share a folder or an `envFrom`, each takes only the keys of the entry that it replaces.
+            let is_taken = |access: &Access| {
+                used.key.is_none() && read.through.place != used.place && other_new_accesses().any(|it| it == access)
+            };
+            used.access.iter().filter(|access| !is_taken(access)).find_map(|access| read.key_through(used, access))
         };
         let lost = reads(self.baseline, consumer).into_iter().filter(|read| !kept.contains(&identity(read)));
         let mut found: Vec<_> = lost.filter_map(|read| Some((new_key(&read)?, read))).collect();
