@@ -1,4 +1,4 @@
-.PHONY: bench bench-check soak soak-short fuzz
+.PHONY: bench bench-check bench-preflight soak soak-short fuzz
 
 # `make bench ARGS='memory --scale 0.1'`; see benches/README.md, or ARGS=--help.
 bench:
@@ -6,6 +6,10 @@ bench:
 
 bench-check:
 	PATH=$$(hack/tools helm kubectl) && cargo bench --locked --bench check
+
+bench-preflight: CHARTS ?= tests/charts/*/
+bench-preflight:
+	PATH=$$(hack/tools helm) && cargo bench --locked --bench preflight -- $(CHARTS)
 
 # The soak test uses the debug build, in which an arithmetic overflow panics.
 soak:

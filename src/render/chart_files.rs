@@ -75,7 +75,7 @@ impl ChartFiles {
 
 fn lists_values(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let is_named = ["values", "shape", "example"].iter().any(|word| name.contains(word));
+    let is_named = ["values", "shape", "example"].iter().any(|word| name.contains(word)) && !name.contains("schema");
     is_named && (name.contains(".yaml") || name.contains(".yml")) && path.matches('/').count() <= 1
 }
 

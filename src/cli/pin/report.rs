@@ -99,7 +99,7 @@ fn originals(out: &mut TextOutput, plan: &PinPlan) {
     out.table("  ", ["KEY", "TAKEN FROM", "LIVE", "NAME IN THE VAULT"], entries(plan).map(row));
 
     let from_release = |entry: &PinnedKey| matches!(entry.original, Some((Origin::Release(_), _)));
-    if plan.input.versions.revisions.is_empty() {
+    if plan.input.versions.revisions.is_empty() && entries(plan).any(|(_, entry)| entry.original.is_some()) {
         out.prose(
             "No Helm release Secret with these values is left, so the live ones are taken. If a sync has replaced \
              them already, they are not the originals: look in a backup, or in pods that still work.",

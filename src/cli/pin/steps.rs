@@ -25,7 +25,7 @@ pub fn write(out: &mut TextOutput, plan: &PinPlan) {
     // A plan with a gap must not overwrite a Secret that is in use.
     if is_complete || handover::to_overwrite(plan).next().is_none() {
         steps.extend([handover::protect(plan), handover::back_up(plan), has_secrets.then(|| create(plan))]);
-        steps.extend([has_secrets.then(|| place_of_manifests(plan)), Some(set_values(plan))]);
+        steps.extend([has_secrets.then(|| place_of_manifests(plan)), set_values(plan)]);
     }
     if is_complete {
         steps.extend([Some(sync(plan)), handover::restart(plan), handover::untrack(plan), Some(clean_up(plan))]);
@@ -42,7 +42,7 @@ pub fn write(out: &mut TextOutput, plan: &PinPlan) {
 }
 
 fn freeze(plan: &PinPlan) -> Instruction {
-    let caution = "Until the sync below, do not sync or hard-refresh the app, and do not restart its pods. Never run \
+    let caution = "Until a step says so, do not sync or hard-refresh the app, and do not restart its pods. Never run \
                    `helm uninstall`: it deletes the workloads and the record of the originals.";
     match (&plan.input.app.auto_sync, &plan.input.app.application_set) {
         (None, _) => (caution.into(), Vec::new()),
@@ -73,8 +73,7 @@ fn load(plan: &PinPlan) -> Instruction {
 }
 
 fn create(plan: &PinPlan) -> Instruction {
-    let mut instruction =
-        String::from("Create the new Secrets with kubectl, because a sync would replace the old ones.");
+    let mut instruction = String::from("Apply the manifests with kubectl, because a sync would generate new values.");
     let file = match &plan.options.output_dir {
         Some(folder) => folder.join(MANIFESTS_FILE).display().to_string(),
         None => {
@@ -118,22 +117,20 @@ fn place_of_manifests(plan: &PinPlan) -> Instruction {
     }
 }
 
-fn set_values(plan: &PinPlan) -> Instruction {
-    if let (Some(values), Some(chart)) = (&plan.values, &plan.input.chart) {
-        let file = plan.options.output_dir.as_ref().map(|folder| format!(" ({})", folder.join(VALUES_FILE).display()));
-        let mut instruction = format!("Add these to the app's Helm values{}.", file.unwrap_or_default());
-        if !chart.overridden.is_empty() {
-            let overridden = text::list(&chart.overridden);
-            instruction += &format!(" Remove what the app sets for {overridden} today, also in its parameters.");
-        }
-        return (instruction, vec![values.clone()]);
+fn set_values(plan: &PinPlan) -> Option<Instruction> {
+    let Some(chart) = &plan.input.chart else { return Some(find_values(plan)) };
+    let file = plan.options.output_dir.as_ref().map(|folder| format!(" ({})", folder.join(VALUES_FILE).display()));
+    let mut instruction = format!("Add these to the app's Helm values{}.", file.unwrap_or_default());
+    if !chart.overridden.is_empty() {
+        let overridden = text::list(&chart.overridden);
+        instruction += &format!(" Remove what the app sets for {overridden} today, also in its parameters.");
     }
+    Some((instruction, vec![plan.values.clone()?]))
+}
+
+fn find_values(plan: &PinPlan) -> Instruction {
     let mut instruction = String::from("Set Helm values that make the chart use the new Secrets.");
     let latest = plan.input.versions.revisions.iter().max_by_key(|revision| revision.number);
-    if plan.input.chart.is_some() {
-        instruction += " No such value was found, so the chart itself may have to change.";
-        return (instruction, Vec::new());
-    }
     if let Some(unset) = latest.map(|revision| &revision.unset).filter(|unset| !unset.is_empty()) {
         instruction += &format!(" The release left {} unset.", text::list(unset));
     }
@@ -149,7 +146,7 @@ fn set_values(plan: &PinPlan) -> Instruction {
 
 fn sync(plan: &PinPlan) -> Instruction {
     let instruction = format!(
-        "Wait until Argo CD shows both changes, then sync once, without pruning. --allow-unsafe is needed because the \
+        "Wait until Argo CD shows the changes, then sync once, without pruning. --allow-unsafe is needed because the \
          old objects are still in use. It also sets {ALLOW_SYNC}, so that the guard lets this revision through."
     );
     (instruction, vec![syncproof(plan, "sync").text("--allow-unsafe").to_string()])

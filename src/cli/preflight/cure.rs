@@ -121,6 +121,7 @@ fn not_offered(out: &mut TextOutput, chart: &Chart, cure: &Cure) {
     }
     let mut ineffective = unset_names(&chart.values);
     ineffective.retain(|path| !cure.helps(path) && !cure.rejected.contains_key(path) && !cure.is_cut_short);
+    ineffective.retain(|path| !cure.content.values.iter().any(|value| value.path == *path));
     if !ineffective.is_empty() {
         out.prose(&format!("Also unset, and tried without effect: {}.", text::list(ineffective)));
     }

@@ -186,7 +186,8 @@ fn is_stop_switch(path: &ValuePath) -> bool {
     let (name, parent) = (path.step_from_end(0), path.step_from_end(1));
     let subject = if ["create", "enabled"].contains(&name.as_str()) { &parent } else { &name };
     let is_object = has_any(subject, &["secret", "claim", "pvc", "cert", "password", "tls"]);
-    subject.contains("generat") || (name.starts_with("create") && is_object)
+    let is_secret_section = name == "enabled" && parent.trim_end_matches('s').ends_with("secret");
+    subject.contains("generat") || (name.starts_with("create") && is_object) || is_secret_section
 }
 
 /// What turning on a switch that is false or null may do.

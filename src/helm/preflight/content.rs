@@ -71,7 +71,10 @@ pub async fn find_content_values(
         }
         Ok(Vec::new())
     };
-    let values = in_parallel(sections.into_values().take(MAX_SECTIONS).map(try_section)).await?.concat();
+    let mut values = in_parallel(sections.into_values().take(MAX_SECTIONS).map(try_section)).await?.concat();
+    // A chart may have two values for the same key.
+    let mut filled = BTreeSet::new();
+    values.retain(|value| value.old.clone().is_none_or(|old| filled.insert(old)));
     if values.is_empty() {
         return Ok(ContentValues::default());
     }

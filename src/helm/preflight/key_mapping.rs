@@ -161,7 +161,10 @@ impl RenderDiff<'_> {
         };
         let is_read =
             |old: &KeyOf| keys.contains_key(&old.1) || keys.values().any(|fill| fill.candidates.contains(old));
-        let unread: Vec<&KeyOf> = self.dropped.iter().filter(|old| takes_unread(&old.0) && !is_read(old)).collect();
+        // Some vaults refuse an empty value.
+        let is_empty = |(secret, key): &KeyOf| self.baseline.get(secret).is_some_and(|it| it.empty_keys.contains(key));
+        let unread =
+            Vec::from_iter(self.dropped.iter().filter(|old| takes_unread(&old.0) && !is_read(old) && !is_empty(old)));
         for old in unread {
             keys.entry(old.1.clone()).or_default().candidates.insert(old.clone());
         }

@@ -99,8 +99,7 @@ impl Search<'_> {
             let mut tried: Vec<(Settings, Outcome)> = Vec::new();
             for names in companions(setting) {
                 let names = self.not_chosen(names).into_iter().filter(|it| !self.is_rejected(it) || tried.is_empty());
-                let group = Vec::from_iter(names.chain([setting.clone()]));
-                let outcome = self.trials.attempt(group.clone()).await?;
+                let (group, outcome) = self.trials.attempt_with(setting, names.collect()).await?;
                 if sound(&outcome).is_some() {
                     return Ok((group, outcome));
                 }

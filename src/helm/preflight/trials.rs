@@ -65,6 +65,21 @@ impl<'a> Trials<'a> {
         Ok(outcome)
     }
 
+    /// Tries `setting` with `names`. After a flaw, it tries again with only the names that replace an object with an
+    /// issue, because one of the others may be the cause. Also returns the values of the last trial.
+    pub async fn attempt_with(
+        &self,
+        setting: &ValueOverride,
+        mut names: Settings,
+    ) -> Result<(Settings, Outcome), RenderError> {
+        names.push(setting.clone());
+        if let Ok(trial @ Trial { flaw: Some(_), .. }) = self.attempt(names.clone()).await?.as_ref() {
+            let replacing = trial.replacing_names(&self.current.rendered, &names);
+            names.retain(|name| name == setting || replacing.contains(&name.path));
+        }
+        Ok((names.clone(), self.attempt(names).await?))
+    }
+
     /// Splits `group` into the values that work together without a flaw, and the rest.
     pub async fn accept(&self, group: Settings) -> Result<(Settings, Settings), RenderError> {
         let (mut accepted, mut rejected, mut pending) = (Settings::new(), Settings::new(), vec![group]);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::harness::*;
 use super::recording::record;
-use crate::commands::pin::stage::{STORE, Stage, Values};
+use crate::commands::pin::stage::{STORE, SYNC, Stage, Values};
 use crate::commands::preflight::SCANNER;
 use crate::support::*;
 
@@ -99,15 +99,11 @@ fn the_app_is_flagged_before_a_sync_and_a_forced_sync_restarts_nothing_until_the
 fn follow_pin(stage: &Stage, app: &App, originals: &Values) {
     let flags = ["--secret-store", "vault", "--output-dir", "out", "--pipe-to", STORE];
     let plan = stage.pin_with_chart(&flags).ok();
-    stage.follow(&plan, "apply");
-    stage.run_vault_controllers();
-    let written = std::fs::read_to_string(stage.home.path().join("out/pinned-values.yaml")).unwrap();
-    let pinned: Value = serde_saphyr::from_str(&written).unwrap();
-    stage.ns.patch(&app.id, json!({"spec": {"source": {"helm": {"valuesObject": pinned}}}}));
+    stage.follow_until_sync(&plan);
+    stage.ns.patch(&app.id, json!({"spec": {"source": {"helm": {"valuesObject": stage.pinned_values()}}}}));
     app.refresh("normal");
-    app.sync();
-    stage.follow(&plan, "delete");
-    stage.follow(&plan, "annotate");
+    stage.follow(&plan, SYNC);
+    stage.follow_after_sync(&plan);
 
     WORKLOADS.iter().for_each(|workload| drop(stage.ns.wait_rolled_out(workload)));
     let password = String::from_utf8_lossy(&originals["scanner-db/password"]);

@@ -7,6 +7,7 @@ mod blocked;
 mod generated;
 mod guard;
 mod own_chart;
+mod pinned;
 mod renders;
 mod restarts;
 mod unproven;

@@ -54,15 +54,13 @@ fn no_step_deletes_a_volume_or_a_secret_that_others_read() {
     stage.ns.apply(deployment("backup").env_from("secret/scanner-db"));
     let plan = stage.pin_with_chart(&[]).ok();
     assert!(plan.contains("Keep Secret/scanner-db as long as it is read by Deployment/backup"), "{plan}");
-    let delete = format!("delete secret -n {} scanner-htpasswd scanner-tls scanner-token\n", stage.ns.name);
+    let delete =
+        format!("delete -n {} secret/scanner-htpasswd secret/scanner-tls secret/scanner-token\n", stage.ns.name);
     assert!(plan.contains(&delete), "{plan}");
 
     let claim = "persistentvolumeclaim/scanner-db";
     stage.ns.annotate(claim, "helm.sh/hook", "pre-install");
-    let volume =
-        json!({"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Mi"}, "hostPath": {"path": "/none"}});
-    let reserved = volume.with("/claimRef", json!({"namespace": stage.ns.name, "name": "scanner-db"}));
-    stage.ns.apply(object("PersistentVolume", &stage.ns.name).with("/spec", reserved));
+    stage.reserve_volume(&stage.ns.get(claim));
     stage.ns.patch(&format!("{claim}/status"), json!({"status": {"phase": "Bound"}}));
     let plan = stage.pin(&[]).exits(1).stdout;
     assert!(plan.contains("deletes PersistentVolumeClaim/scanner-db") && !plan.contains("--allow-unsafe"), "{plan}");

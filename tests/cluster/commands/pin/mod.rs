@@ -1,6 +1,9 @@
 //! Tests of `syncproof pin` on a real API server, with release Secrets that the real Helm wrote.
 
 mod bad_input;
+mod fixed_names;
+mod gaps;
+mod inputs;
 mod mapping;
 mod originals;
 pub mod stage;
@@ -33,11 +36,9 @@ fn following_the_plan_restores_regenerated_secrets_and_makes_the_app_stable() {
     assert_eq!(stage.pin_with_chart(&flags).ok().matches("  ready\n").count(), 4);
     assert_eq!(ns.writes(), [""; 0]);
 
-    let written = |name: &str| std::fs::read_to_string(stage.home.path().join("out").join(name)).unwrap();
-    let values = serde_saphyr::from_str::<Value>(&written("pinned-values.yaml")).unwrap().with("/checksum", true);
+    let values = stage.pinned_values().with("/checksum", true);
     stage.sync(values.clone());
-    stage.follow(&plan, "delete");
-    stage.follow(&plan, "annotate");
+    stage.follow_after_sync(&plan);
 
     let password = String::from_utf8(originals["scanner-db/password"].clone()).unwrap();
     for (workload, variable) in [("deployment/scanner-db", "PASSWORD"), ("deployment/scanner-api", "DATABASE_PASSWORD")]
@@ -56,8 +57,8 @@ fn following_the_plan_restores_regenerated_secrets_and_makes_the_app_stable() {
     assert!(stage.pin_with_chart(&[]).ok().contains("nothing to pin"));
     assert!(stage.pin(&[]).ok().contains("nothing to pin"));
 
-    let all =
-        [plan, piped.stdout, piped.stderr, written("pinned-values.yaml"), written("pinned-secrets.yaml")].concat();
+    let files = ["pinned-values.yaml", "pinned-secrets.yaml"].map(|name| stage.written(name)).concat();
+    let all = [plan, piped.stdout, piped.stderr, files].concat();
     assert_shows_none(&all, &originals);
     assert_shows_none(&all, &broken);
     assert_eq!(std::fs::read_dir(stage.home.path().join("tmp")).unwrap().count(), 0);

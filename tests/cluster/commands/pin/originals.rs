@@ -81,21 +81,3 @@ fn without_a_release_the_live_values_are_taken_and_the_plan_says_so() {
     assert!(plan.contains("No Helm release Secret") && plan.contains("the live Secret"), "{plan}");
     assert_eq!(stage.in_vault("scanner-tls-ca-key"), stage.values()["scanner-tls/ca.key"]);
 }
-
-#[test]
-fn the_applications_own_helm_settings_are_used() {
-    let chart = chart_without_lookup();
-    std::fs::write(chart.path().join("prod.yaml"), "existingSecret: mine").unwrap();
-    let stage = Stage::with_chart(chart.path());
-    let with = |helm: Value| {
-        stage.ns.apply(application("scanner", &stage.ns).with("/spec/source/helm", helm));
-        stage.pin_with_chart(&["--renders", "2"])
-    };
-    let is_pinned = |helm: Value| !with(helm).exits(1).stdout.contains("always-pinned");
-    assert!(!is_pinned(json!({})));
-    assert!(is_pinned(json!({"valueFiles": ["prod.yaml"]})));
-    assert!(is_pinned(json!({"values": "existingSecret: mine"})));
-    assert!(is_pinned(json!({"parameters": [{"name": "existingSecret", "value": "a,b"}]})));
-    let absent = with(json!({"valueFiles": ["$values/prod.yaml"]})).exits(2).stderr;
-    assert!(absent.contains("$values/prod.yaml") && absent.contains("-f"), "{absent}");
-}

@@ -13,6 +13,8 @@ use crate::support::*;
 /// A `--pipe-to` command that simulates a vault with a file per key. Like real vault commands, it echoes the value.
 pub const STORE: &str = r#"tee "vault/$SYNCPROOF_VAULT_KEY" /dev/stderr"#;
 
+pub const SYNC: &str = "syncproof sync ";
+
 /// The values of Secrets by `secret/key`.
 pub type Values = BTreeMap<String, Vec<u8>>;
 
@@ -86,26 +88,26 @@ impl Stage {
 
     /// Writes the Secrets of the applied ExternalSecrets and AzureKeyVaultSecrets, as their controllers would.
     pub fn run_vault_controllers(&self) {
-        let write = |name: &str, key: &str, vault_key: &str, is_encoded: bool| {
+        let write = |owner: &Value, name: &str, key: &str, vault_key: &str, is_encoded: bool| {
             let stored = self.in_vault(vault_key);
             let value = if is_encoded { String::from_utf8(stored).unwrap() } else { base64(stored) };
-            self.ns.apply_as(vault_key, object("Secret", name).with("/data", json!({key: value})));
+            self.ns.apply_as(vault_key, object("Secret", name).with("/data", json!({key: value})).owned_by(owner));
         };
         for external in self.ns.list("externalsecret") {
             for item in external.items("/spec/data") {
                 let is_encoded = item.text("/remoteRef/decodingStrategy") == "Base64";
-                write(
-                    external.text("/spec/target/name"),
-                    item.text("/secretKey"),
-                    item.text("/remoteRef/key"),
-                    is_encoded,
-                );
+                let name = external.text("/spec/target/name");
+                write(&external, name, item.text("/secretKey"), item.text("/remoteRef/key"), is_encoded);
             }
         }
-        for spec in self.ns.list("azurekeyvaultsecret").iter().map(|object| &object["spec"]) {
-            let (output, is_encoded) =
-                (&spec["output"]["secret"], spec["output"]["transform"] == json!(["base64decode"]));
-            write(output.text("/name"), output.text("/dataKey"), spec.text("/vault/object/name"), is_encoded);
+        for source in self.ns.list("azurekeyvaultsecret") {
+            let [name, key] = ["name", "dataKey"].map(|field| source.text(&format!("/spec/output/secret/{field}")));
+            // akv2k8s refuses to write a Secret that it did not create.
+            let live = self.ns.find(&format!("secret/{name}"));
+            if live.is_none_or(|live| !live.items("/metadata/ownerReferences").is_empty()) {
+                let is_encoded = source["spec"]["output"]["transform"] == json!(["base64decode"]);
+                write(&source, name, key, source.text("/spec/vault/object/name"), is_encoded);
+            }
         }
     }
 
@@ -120,13 +122,50 @@ impl Stage {
         self.pin(&[&["--chart", self.chart.to_str().unwrap(), "--helm", &HELM], args].concat())
     }
 
-    /// Runs the one printed kubectl command that contains `word`.
+    /// Runs the one printed command that contains `word`.
     #[track_caller]
     pub fn follow(&self, printed: &str, word: &str) {
-        let lines: Vec<_> =
-            printed.lines().filter(|line| line.starts_with("       kubectl ") && line.contains(word)).collect();
+        let lines: Vec<_> = commands(printed).filter(|line| line.contains(word)).collect();
         assert_eq!(lines.len(), 1, "{printed}");
-        self.ns.cluster.shell(lines[0]).current_dir(&self.home).run().ok();
+        self.paste(lines[0]);
+    }
+
+    /// Runs the printed commands that come before the sync, and then the vault's controllers.
+    #[track_caller]
+    pub fn follow_until_sync(&self, printed: &str) {
+        commands(printed).take_while(|line| !line.starts_with(SYNC)).for_each(|line| self.paste(line));
+        self.run_vault_controllers();
+    }
+
+    #[track_caller]
+    pub fn follow_after_sync(&self, printed: &str) {
+        commands(printed).skip_while(|line| !line.starts_with(SYNC)).skip(1).for_each(|line| self.paste(line));
+    }
+
+    #[track_caller]
+    fn paste(&self, line: &str) {
+        self.ns.cluster.shell(line).current_dir(&self.home).run().ok();
+    }
+
+    /// The Helm values that `pin` wrote, given `--output-dir out`.
+    pub fn pinned_values(&self) -> Value {
+        serde_saphyr::from_str(&self.written("pinned-values.yaml")).unwrap()
+    }
+
+    pub fn written(&self, name: &str) -> String {
+        std::fs::read_to_string(self.home.path().join("out").join(name)).unwrap()
+    }
+
+    /// Creates a PersistentVolume that is reserved for this claim.
+    pub fn reserve_volume(&self, claim: &Value) {
+        let name = format!("{}-{}", self.ns.name, claim.name());
+        let spec = json!({
+            "accessModes": claim["spec"]["accessModes"],
+            "capacity": claim["spec"]["resources"]["requests"],
+            "claimRef": {"namespace": self.ns.name, "name": claim.name()},
+            "hostPath": {"path": self.home.path().join(&name), "type": "DirectoryOrCreate"},
+        });
+        self.ns.apply(object("PersistentVolume", &name).with("/spec", spec));
     }
 
     /// Replaces the namespace name and the timestamps, which differ between runs, with placeholders.
@@ -134,6 +173,12 @@ impl Stage {
         let time = regex_lite::Regex::new(r"\d{4}-\d\d-\d\dT[\d:]{8}Z").unwrap();
         time.replace_all(&printed.replace(&self.ns.name, "namespace"), "[time]").into_owned()
     }
+}
+
+/// The commands in the steps of a plan.
+fn commands(printed: &str) -> impl Iterator<Item = &str> {
+    let indented = printed.lines().filter_map(|line| line.strip_prefix("       "));
+    indented.filter(|line| ["kubectl ", "for ", SYNC].iter().any(|start| line.starts_with(start)))
 }
 
 #[track_caller]

@@ -1,8 +1,10 @@
 //! Tests of `syncproof preflight`, with the real Helm. No cluster is needed.
 
 mod bad_input;
+pub mod cures;
 mod harbor;
 mod issues;
+mod not_offered;
 mod values;
 
 use std::path::Path;
@@ -14,6 +16,27 @@ use tempfile::TempDir;
 use crate::support::*;
 
 pub const SCANNER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/charts/scanner");
+pub const LEDGER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/charts/ledger");
+
+/// `generated` renders a Secret with a random password. `reader` renders a Deployment that reads a Secret.
+const HELPERS: &str = r#"
+{{- define "generated" }}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: {{ . }} }, stringData: {password: {{ randAlpha 20 }} }}
+{{ end }}
+{{- define "reader" }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ first . }} }
+spec:
+  selector: {matchLabels: {app: {{ first . }} }}
+  template:
+    metadata: {labels: {app: {{ first . }} }}
+    spec:
+      containers: [{name: main, image: "registry.test/busybox:1", envFrom: [{secretRef: {name: {{ last . }} }}]}]
+{{ end }}
+"#;
 
 /// The pinned Helm, or the one that `SYNCPROOF_TEST_HELM` names.
 pub static HELM: LazyLock<String> = LazyLock::new(|| {
@@ -40,6 +63,26 @@ pub fn chart(files: &[(&str, &str)]) -> TempDir {
         std::fs::write(path, text).unwrap();
     }
     folder
+}
+
+/// A chart with one template, which may include [`HELPERS`].
+pub fn chart_of(template: &str, values: &str) -> TempDir {
+    chart(&[("templates/_helpers.tpl", HELPERS), ("templates/all.yaml", template), ("values.yaml", values)])
+}
+
+/// The JSON result for a chart that has a finding.
+#[track_caller]
+fn searched(chart: &impl AsRef<Path>) -> Value {
+    preflight(chart, &["-o", "json"]).run().exits(1).json()
+}
+
+/// Returns the `fix` for the chart, after checking that the chart passes with its values.
+#[track_caller]
+fn cure_of(chart: &impl AsRef<Path>) -> Value {
+    let fix = searched(chart)["fix"].take();
+    assert_eq!(fix["complete"], true, "{fix:#}");
+    preflight(chart, &["-f", "-", "--no-search"]).run_with_input(fix["values"].to_string().as_bytes()).ok();
+    fix
 }
 
 /// Each finding as `code Kind/name key-or-field`.
