@@ -23,6 +23,8 @@ fn stackrox() {
         "allowNonstandardReleaseName": true,
         "imagePullSecrets": {"allowNone": true},
         "image": {"registry": "registry.test"},
+        // `helm template` lists policy/v1beta1 among the APIs, whatever the cluster serves.
+        "system": {"enablePodSecurityPolicies": false},
     });
     pin_and_sync_twice(chart.as_ref(), values);
 }
