@@ -46,17 +46,17 @@ pub async fn run(Args { prune, flags, app }: Args, globals: &Globals) -> Result<
     let request = SyncRequest { prune, automated: false, marker: marker.clone(), passes_guard: false };
     let Some(sent) = flags.send(&AppRequest::Sync(request), &app).await? else { return Ok(Exit::NotFine) };
     let (meta, before) = &sent.before;
-    let outcome = report(&app, &flags, &marker, before).await;
     if sent.passed_guard {
-        end_allowance(&app, meta, flags.no_wait).await;
+        end_allowance(&app, meta).await;
     }
-    outcome
+    report(&app, &flags, &marker, before).await
 }
 
-/// Puts `syncproof.dev/allow-sync` back as it was. Otherwise the guard would also let self-heal through at this revision.
-async fn end_allowance(app: &App, before: &Meta, no_wait: bool) {
+/// Puts `syncproof.dev/allow-sync` back as it was, so that the guard does not also let self-heal through. The guard
+/// checks only the start of an operation.
+async fn end_allowance(app: &App, before: &Meta) {
     let writer = Writer::unfenced(app.hub.clone());
-    if no_wait || writer.set_allow_sync(&app.id, before.annotations.get(ALLOW_SYNC)).await.is_err() {
+    if writer.set_allow_sync(&app.id, before.annotations.get(ALLOW_SYNC)).await.is_err() {
         let remove = Command::kubectl(&app.parser.settings.clusters, "annotate", before).removing(ALLOW_SYNC);
         output::note(&format!("The guard lets every sync of this revision through until you run `{remove}`."));
     }

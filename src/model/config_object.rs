@@ -20,7 +20,7 @@ pub struct ConfigObject {
     pub vault_hashes: ThinVec<(KeySet, Digest)>,
     /// The Secret records Argo CD's last client-side apply, so [`Key::applied`] shows which keys are rendered.
     pub has_applied_manifest: bool,
-    /// Argo CD's last client-side apply had a key that the object lacks.
+    /// Argo CD's last client-side apply had a key, a label or an annotation that the object lacks.
     pub lost_key: bool,
     /// The object's manifest has `stringData`, which the API server turns into `data`.
     pub from_string_data: bool,

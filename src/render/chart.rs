@@ -78,9 +78,9 @@ impl Chart {
 
     /// Renders once, with `overrides` on top of the user's values.
     pub async fn manifests(&self, overrides: &[ValueOverride]) -> Result<Zeroizing<String>, RenderError> {
-        let flag = |ValueOverride { path, to }: &ValueOverride| match to {
-            SetTo::Text(text) => format!("--set-string={path}={text}"),
-            SetTo::Bool(on) => format!("--set={path}={on}"),
+        let flag = |setting: &ValueOverride| match setting.to {
+            SetTo::Text(_) => format!("--set-string={setting}"),
+            SetTo::Bool(_) => format!("--set={setting}"),
         };
         self.template.run(&Vec::from_iter(overrides.iter().map(flag)), TIMEOUT).await
     }

@@ -42,6 +42,16 @@ pub struct ValueOverride {
     pub to: SetTo,
 }
 
+/// Formats it as `--set` expects it.
+impl fmt::Display for ValueOverride {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.to {
+            SetTo::Text(text) => write!(f, "{}={text}", self.path),
+            SetTo::Bool(on) => write!(f, "{}={on}", self.path),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SetTo {
     Text(Name),

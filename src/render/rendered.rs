@@ -25,6 +25,11 @@ impl RenderedObject {
         self.fields.keys().filter_map(Field::key)
     }
 
+    /// A field that both have occurs twice.
+    pub fn differing_fields<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Field> {
+        self.fields.keys().chain(other.fields.keys()).filter(|field| self.fields.get(field) != other.fields.get(field))
+    }
+
     pub fn has_key(&self, key: &str) -> bool {
         self.fields.contains_key(&Field::Key(key.into()))
     }

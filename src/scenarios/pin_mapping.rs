@@ -51,7 +51,13 @@ fn lines(keys: &[&str], before: &[Value], after: &[Value], is_shown: fn(&Fill) -
     let fixes = Trial { rendered, gone, ..Trial::default() }.fixes(&baseline, &[setting], &[Some(&without)]);
     let mut cure = Cure::default();
     choose(&mut cure.fixes, fixes.unwrap());
-    let analysis = ChartAnalysis { renders: 2, baseline, issues: found, copies: Default::default() };
+    let analysis = ChartAnalysis {
+        renders: 2,
+        baseline,
+        issues: found,
+        hook_drift: Default::default(),
+        copies: Default::default(),
+    };
     let to_pin = SecretsToPin::by_chart(&analysis, &cure, &[]).unwrap();
 
     let entries = to_pin.secrets.iter().flat_map(|(new, keys)| keys.iter().map(move |(key, fill)| (new, key, fill)));

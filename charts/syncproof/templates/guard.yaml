@@ -46,10 +46,14 @@ spec:
     - name: allowed
       expression: >-
         object.metadata.?annotations[?'syncproof.dev/allow-sync'].orValue('').split(',').map(entry, entry.trim())
+    - name: named
+      expression: >-
+        variables.revisions.filter(revision, variables.allowed.exists(entry, entry != '' &&
+        (revision == entry || (size(entry) >= 7 && size(revision) >= 40 && revision.startsWith(entry)))))
+    # Of several sources, each commit must be named. A chart version alone would let every later commit through.
     - name: isAllowed
       expression: >-
-        variables.allowed.all(entry, entry != '' && variables.revisions.exists(revision,
-        revision == entry || (size(entry) >= 7 && size(revision) >= 40 && revision.startsWith(entry))))
+        variables.named != [] && variables.revisions.all(revision, size(revision) < 40 || revision in variables.named)
   validations:
     - expression: "!variables.isSubject || variables.isAllowed"
       reason: Forbidden
@@ -57,7 +61,8 @@ spec:
         'A sync of ' + string(object.metadata.name) + ' is unsafe, because ' + string(params.status.unsafeSync) +
         ' To let this revision through, run `kubectl annotate -n ' + string(object.metadata.namespace) +
         ' applications.argoproj.io/' + string(object.metadata.name) + ' --overwrite syncproof.dev/allow-sync=' +
-        (variables.revisions.join(',').matches('^[A-Za-z0-9._+:,/-]+$') ? variables.revisions.join(',') : 'REVISION') + '`.'
+        (variables.revisions.join(',').matches('^[A-Za-z0-9._+:,/-]+$') ? variables.revisions.join(',') : 'REVISION') +
+        '`, and remove the annotation after the sync.'
       message: >-
         A sync of this app would lose data or generated Secret values. `syncproof explain` says which, and how to keep
         them. To let one revision through, annotate the Application with syncproof.dev/allow-sync=REVISION.

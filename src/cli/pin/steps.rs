@@ -99,20 +99,16 @@ fn create(plan: &PinPlan) -> Instruction {
 /// Where the manifests go in Git, and the YAML for that.
 fn place_of_manifests(plan: &PinPlan) -> Instruction {
     let (sources, index) = (&plan.input.app.sources, plan.input.chart.as_ref().map(|chart| chart.source));
-    let second_source = "to a folder in your own repository, and add that folder to the app's spec.sources";
+    let second_source = "commit them to a folder in your own repository, and add that to the app's spec.sources. Argo \
+                         CD then ignores spec.source, so the chart must be in that list too";
     match sources.get(index.unwrap_or_default()) {
         Some(source) if !source.is_chart => {
             let folder = format!("{}/templates", source.path.trim_end_matches('/'));
-            let instruction =
-                format!("Commit the manifests to {folder}. If the chart is not yours, commit them {second_source}.");
-            (instruction, Vec::new())
+            (format!("Commit the manifests to {folder}. If the chart is not yours, {second_source}."), Vec::new())
         }
         _ => {
-            let source = "- repoURL: YOUR_REPOSITORY\n  targetRevision: HEAD\n  path: FOLDER";
-            (
-                format!("The chart is not in Git, so commit the manifests {second_source}, beside the chart:"),
-                vec![source.into()],
-            )
+            let yaml = "sources:\n  - THE CHART'S SOURCE, UNCHANGED\n  - {repoURL: REPOSITORY, targetRevision: HEAD, path: FOLDER}";
+            (format!("The manifests cannot go into a chart that is not in Git, so {second_source}:"), vec![yaml.into()])
         }
     }
 }

@@ -115,12 +115,13 @@ fn verdict(analysis: &ChartAnalysis, cure: &Cure) -> String {
 fn not_offered(out: &mut TextOutput, chart: &Chart, cure: &Cure) {
     if !cure.rejected.is_empty() {
         out.section("Tried, and not offered");
-        for (path, why) in &cure.rejected {
-            out.paragraph("  - ", &format!("With {path}, {}.", why.to_string().trim_end_matches('.')));
+        for (tried, why) in &cure.rejected {
+            let tried = if tried.trial_name().is_some() { tried.path.to_string() } else { tried.to_string() };
+            out.paragraph("  - ", &format!("With {tried}, {}.", why.to_string().trim_end_matches('.')));
         }
     }
     let mut ineffective = unset_names(&chart.values);
-    ineffective.retain(|path| !cure.helps(path) && !cure.rejected.contains_key(path) && !cure.is_cut_short);
+    ineffective.retain(|path| !cure.helps(path) && !cure.rejects(path) && !cure.is_cut_short);
     ineffective.retain(|path| !cure.content.values.iter().any(|value| value.path == *path));
     if !ineffective.is_empty() {
         out.prose(&format!("Also unset, and tried without effect: {}.", text::list(ineffective)));

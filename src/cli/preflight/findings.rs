@@ -61,8 +61,10 @@ fn summary(analysis: &ChartAnalysis, drift: &[&RenderIssue], hooks: &[&RenderIss
     }
     let renders = match drift.len() {
         0 => {
-            let has_hooks = analysis.baseline.values().any(|rendered| rendered.hook.is_some());
-            let exception = if has_hooks { ", apart from hooks that are used only during the sync" } else { "" };
+            let exception = match analysis.hook_drift.is_empty() {
+                true => "",
+                false => ", apart from hooks that are used only during the sync",
+            };
             format!(
                 "{} renders of {} are the same{exception}.",
                 analysis.renders,

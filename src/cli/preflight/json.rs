@@ -31,7 +31,7 @@ pub fn result(chart: &Chart, analysis: &ChartAnalysis, cure: &Cure, is_searched:
     };
     let unset = |path: &ValuePath| json!({"value": path.to_string(), "helps": cure.helps(path)});
     let rejected =
-        cure.rejected.iter().map(|(path, why)| json!({"value": path.to_string(), "reason": why.to_string()}));
+        cure.rejected.iter().map(|(tried, why)| json!({"value": tried.path.to_string(), "reason": why.to_string()}));
     json!({
         "chart": {"name": chart.name, "version": chart.version},
         "renders": analysis.renders,

@@ -56,7 +56,8 @@ pub fn is_version(entry: &str) -> bool {
     (is_numbered && is_plain) || (entry.len() >= 7 && entry.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
-fn names(entry: &str, version: &str) -> bool {
+/// Whether `entry` is that chart version, or the start of that commit ID.
+pub fn names(entry: &str, version: &str) -> bool {
     // A label cannot hold the `+` of a version, so Helm writes `_`.
     let canonical = |version: &str| version.trim_start_matches('v').replace('_', "+");
     canonical(entry) == canonical(version) || (is_commit_id(version) && version.starts_with(entry))

@@ -6,6 +6,7 @@ use crate::api::text;
 use crate::client::discovery::ServedApis;
 use crate::client::request::get;
 use crate::client::urls::ObjectUrl;
+use crate::decide::argocd::render_stable;
 use crate::helm::preflight::analyse::ChartAnalysis;
 use crate::helm::preflight::cure::Cure;
 use crate::helm::preflight::renders::ChartRenderer;
@@ -54,8 +55,7 @@ impl AppChart {
         let cure = search_cure(renderer, &analysis).await?;
 
         let mut obstacles = Vec::new();
-        let plain = |version: &str| version.trim_start_matches('v').replace('_', "+");
-        if let Some(version) = version.filter(|version| plain(version) != plain(&chart.version)) {
+        if let Some(version) = version.filter(|version| !render_stable::names(version, &chart.version)) {
             obstacles
                 .push(format!("Argo CD renders version {version} of the chart, and --chart is {}.", chart.version));
         }

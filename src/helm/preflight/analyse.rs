@@ -13,6 +13,8 @@ pub struct ChartAnalysis {
     /// The first render with the user's values.
     pub baseline: RenderedChart,
     pub issues: BTreeSet<RenderIssue>,
+    /// See [`hook_drift`](super::issues::hook_drift).
+    pub hook_drift: BTreeSet<RenderIssue>,
     pub copies: Copies,
 }
 
@@ -20,13 +22,14 @@ impl ChartAnalysis {
     pub async fn of(renderer: ChartRenderer<'_>) -> Result<Self, RenderError> {
         let ChartRenderer { chart, key, renders, progress } = renderer;
         progress.set_message(&format!("Rendering {}", chart.name));
-        let (Compared { rendered, issues }, manifests) = renderer.compare(&[]).await?;
-        let copies = match issues.is_empty() {
+        let (compared, manifests) = renderer.compare(&[]).await?;
+        let copies = match compared.issues.is_empty() {
             true => Copies::default(),
-            false => Copies::find(key, (&manifests, &chart.namespace), &issues)
+            false => Copies::find(key, (&manifests, &chart.namespace), &compared)
                 .map_err(|cause| RenderError::InvalidOutput(chart.name.clone(), cause))?,
         };
-        Ok(Self { renders, baseline: rendered, issues, copies })
+        let Compared { rendered, issues, hook_drift } = compared;
+        Ok(Self { renders, baseline: rendered, issues, hook_drift, copies })
     }
 
     /// Whether all renders are the same. Hooks may still be an issue.

@@ -79,7 +79,7 @@ pub async fn find_content_values(
         return Ok(ContentValues::default());
     }
     let settings = Vec::from_iter(chosen.iter().cloned().chain(values.iter().map(ContentValue::setting)));
-    Ok(renderer.confirm(&settings, current).await?.map_or_else(ContentValues::default, |after| {
+    Ok(renderer.confirm(&settings, current).await?.map_or_else(ContentValues::default, |(after, _)| {
         let stops = current.issues.iter().filter(|issue| !issue.is_among(&after.issues)).cloned().collect();
         ContentValues { values, stops }
     }))

@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use zeroize::Zeroizing;
 
 use super::issues::{IssueKind, RenderIssue};
+use super::renders::Compared;
 use crate::observe::key::HmacKey;
 use crate::render::uses::each_value;
 
@@ -24,15 +25,16 @@ pub struct Copies {
 }
 
 impl Copies {
-    /// `render` is the text of the render that has `issues`, and its namespace.
-    pub fn find(key: &HmacKey, render: (&str, &str), issues: &BTreeSet<RenderIssue>) -> Result<Self, String> {
-        let mut values = Vec::new();
-        let is_wanted = |name: &_| issues.iter().any(|issue| issue.object == *name);
+    /// `render` is the text of the first render of `compared`, and its namespace.
+    pub fn find(key: &HmacKey, render: (&str, &str), compared: &Compared) -> Result<Self, String> {
+        let (mut values, differences) = (Vec::new(), BTreeSet::from_iter(compared.differences()));
+        let is_wanted = |name: &_| differences.iter().any(|issue| issue.object == *name);
         each_value(key, render, is_wanted, |object, field, value| {
-            let issue = issues.get(&RenderIssue { object: object.clone(), kind: IssueKind::Drifts(field) });
-            values.extend(issue.map(|issue| (issue, Zeroizing::new(BASE64.encode(&value)), value)));
+            let issue = differences.get(&RenderIssue { object: object.clone(), kind: IssueKind::Drifts(field) });
+            values.extend(issue.map(|issue| (*issue, Zeroizing::new(BASE64.encode(&value)), value)));
         })?;
-        let has_password = values.iter().any(|(issue, _, value)| issue.is_generated_key() && is_password(value));
+        let is_stored = |issue: &RenderIssue| issue.is_generated_key() && compared.issues.contains(issue);
+        let has_password = values.iter().any(|(issue, _, value)| is_stored(issue) && is_password(value));
         values.truncate(MAX_FIELDS);
         let contained_in = |whole: &[u8]| {
             let contains = |part: &[u8]| part.len() >= MIN_LENGTH && memchr::memmem::find(whole, part).is_some();

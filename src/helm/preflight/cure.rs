@@ -9,7 +9,7 @@ use super::flaws::{Flaw, issued};
 use super::issues::RenderIssue;
 use crate::model::ObjectKey;
 use crate::render::overrides::{ValueOverride, ValuePath};
-use crate::render::rendered::RenderedChart;
+use crate::render::rendered::{Field, RenderedChart};
 
 #[derive(Default)]
 pub struct Cure {
@@ -23,7 +23,7 @@ pub struct Cure {
     pub content: ContentValues,
     /// The names that would work in place of chosen ones.
     pub alternatives: BTreeSet<ValuePath>,
-    pub rejected: BTreeMap<ValuePath, Rejection>,
+    pub rejected: BTreeMap<ValueOverride, Rejection>,
     /// The search reached its limit of renders.
     pub is_cut_short: bool,
 }
@@ -37,6 +37,8 @@ pub enum Rejection {
     Flawed(Flaw),
     #[error("one copy of a generated value stays the same, while {} goes on changing", .0.local())]
     HalfCure(ObjectKey),
+    #[error("{} also changes in {}", .0.local(), .1)]
+    SideEffect(ObjectKey, Field),
 }
 
 impl Cure {
@@ -65,6 +67,10 @@ impl Cure {
 
     pub fn helps(&self, path: &ValuePath) -> bool {
         self.alternatives.contains(path) || self.fixes.iter().any(|fix| fix.setting.path == *path)
+    }
+
+    pub fn rejects(&self, path: &ValuePath) -> bool {
+        self.rejected.keys().any(|tried| tried.path == *path)
     }
 
     /// The Secrets that cert-manager writes only with the fixes.

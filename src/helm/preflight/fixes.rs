@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::candidates::trial_name;
 use super::flaws::Flaw;
 use super::issues::RenderIssue;
 use super::key_mapping::{ExistingObject, pinned_name, replacements};
@@ -61,7 +62,16 @@ impl Trial {
             if let Some(new) = replacement.as_ref().filter(|_| stops.is_empty()) {
                 stops.extend(self.gone.iter().filter(|issue| issue.object == new.object).cloned());
             }
-            fixes.push(ValuesFix { setting: setting.clone(), replacement, stops });
+            // A name may only stop the chart from generating a Secret, which the pods then go on reading.
+            let is_read = |name: &Name| self.rendered.values().flat_map(|it| &it.uses).any(|it| it.target.name == name);
+            let kept = replacement.as_ref().map(|new| &new.object).filter(|old| self.kept_names.contains(old));
+            fixes.push(match kept.filter(|old| old.is_secret() && !setting.trial_name().is_some_and(is_read)) {
+                Some(old) => {
+                    let setting = ValueOverride { path: setting.path.clone(), to: SetTo::Text(old.name.clone()) };
+                    ValuesFix { setting, replacement: None, stops }
+                }
+                None => ValuesFix { setting: setting.clone(), replacement, stops },
+            });
         }
         // Values that the chart accepts only together share the issues that no single value accounts for.
         let is_shared = |issue: &&RenderIssue| !fixes.iter().any(|fix| fix.stops.contains(issue));
@@ -75,6 +85,12 @@ impl Trial {
 }
 
 impl ValuesFix {
+    /// The setting as a trial has it.
+    pub fn tried(&self) -> ValueOverride {
+        let to = if self.replacement.is_some() { SetTo::Text(trial_name(0)) } else { self.setting.to.clone() };
+        ValueOverride { path: self.setting.path.clone(), to }
+    }
+
     pub fn new_secret(&self) -> Option<&ExistingObject> {
         self.replacement.as_ref().filter(|new| new.object.is_secret())
     }

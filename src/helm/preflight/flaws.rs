@@ -26,8 +26,6 @@ pub enum Flaw {
     Unprovided(ObjectKey, ObjectKey),
     #[error("{} loses its caBundle", .0.local())]
     LosesCaBundle(ObjectKey),
-    #[error("{} sets {}", .0.local(), .1)]
-    Insecure(ObjectKey, Name),
 }
 
 impl Flaw {
@@ -80,17 +78,17 @@ impl Change<'_> {
     fn flaw_of(&self, name: &ObjectKey, old: &RenderedObject, new: &RenderedObject) -> Option<Flaw> {
         let is_kept = |used: &ObjectUse| new.uses.iter().any(|it| it.place == used.place && it.target.is_claim());
         let lost_claim = old.uses.iter().find(|used| used.target.is_claim() && !is_kept(used));
-        // With only a name set, a chart may read the new Secret in a new place. `pin` then asks which key goes there.
-        let lost_secret = || self.has_switch().then(|| lost_read(self.before, self.after, name)).flatten();
+        // With only names set, a chart may read the new Secret in a new place. `pin` then asks which key goes there.
+        let is_moved =
+            |used: &ObjectUse| self.is_trial_name(&used.target) && !old.uses.iter().any(|it| it.place == used.place);
+        let may_lose = !self.has_switch() && new.uses.iter().any(is_moved);
+        let lost_secret = || lost_read(self.before, self.after, name).filter(|_| !may_lose);
         if let Some(lost) = lost_claim.map(|used| used.target.clone()).or_else(lost_secret) {
             return Some(Flaw::StopsReading(name.clone(), lost));
         }
         let is_injected = paths(new).any(|path| path.contains("/inject-ca"));
-        if !is_injected && paths_only_in(old, new).any(|path| path.ends_with(".caBundle")) {
-            return Some(Flaw::LosesCaBundle(name.clone()));
-        }
-        let insecure = paths_only_in(new, old).find(|path| path.to_lowercase().contains("insecure"));
-        insecure.map(|path| Flaw::Insecure(name.clone(), path.clone()))
+        let loses_bundle = !is_injected && paths_only_in(old, new).any(|path| path.ends_with(".caBundle"));
+        loses_bundle.then(|| Flaw::LosesCaBundle(name.clone()))
     }
 
     /// Finds a reference that neither the chart, cert-manager nor the Secrets from the vault would satisfy.

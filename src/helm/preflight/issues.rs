@@ -78,20 +78,10 @@ pub fn counterpart<'a>(
 pub fn issues(first: &RenderedChart, others: &[RenderedChart]) -> BTreeSet<RenderIssue> {
     let mut found = BTreeSet::new();
     for (name, rendered) in first.iter().filter(|(name, rendered)| !is_transient(first, name, rendered)) {
-        let mut add = |kind| found.insert(RenderIssue { object: name.clone(), kind });
-        for other in others {
-            let Some(again) = other.get(name) else {
-                add(IssueKind::Renamed);
-                continue;
-            };
-            let fields = rendered.fields.keys().chain(again.fields.keys());
-            for field in fields.filter(|field| rendered.fields.get(field) != again.fields.get(field)) {
-                add(IssueKind::Drifts(field.clone()));
-            }
-        }
+        found.extend(differences(name, rendered, others));
         let is_needed = name.is_claim() || (name.is_secret() && long_lived_users(first, name).next().is_some());
         if is_needed && rendered.hook.is_some_and(|hook| hook.deleted_by_sync) {
-            add(IssueKind::Hook);
+            found.insert(RenderIssue { object: name.clone(), kind: IssueKind::Hook });
         }
     }
     let added = others.iter().filter(|other| other.len() > first.len()).flat_map(|other| {
@@ -99,6 +89,20 @@ pub fn issues(first: &RenderedChart, others: &[RenderedChart]) -> BTreeSet<Rende
     });
     found.extend(added.map(|(name, _)| RenderIssue { object: name.clone(), kind: IssueKind::Renamed }));
     found
+}
+
+/// What differs in the hooks that are used only during the sync. That is harmless, unless it is a copy of an issue.
+pub fn hook_drift(first: &RenderedChart, others: &[RenderedChart]) -> BTreeSet<RenderIssue> {
+    let hooks = first.iter().filter(|(name, rendered)| is_transient(first, name, rendered));
+    hooks.flat_map(|(name, rendered)| differences(name, rendered, others)).collect()
+}
+
+fn differences(name: &ObjectKey, rendered: &RenderedObject, others: &[RenderedChart]) -> Vec<RenderIssue> {
+    let kinds = others.iter().flat_map(|other| match other.get(name) {
+        Some(again) => rendered.differing_fields(again).cloned().map(IssueKind::Drifts).collect(),
+        None => vec![IssueKind::Renamed],
+    });
+    kinds.map(|kind| RenderIssue { object: name.clone(), kind }).collect()
 }
 
 pub fn long_lived_users<'a>(chart: &'a RenderedChart, target: &'a ObjectKey) -> impl Iterator<Item = &'a ObjectKey> {

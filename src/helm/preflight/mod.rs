@@ -11,4 +11,5 @@ pub mod issues;
 pub mod key_mapping;
 pub mod renders;
 pub mod search;
+mod side_effects;
 mod trials;

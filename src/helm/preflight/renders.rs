@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt, stream};
 use zeroize::Zeroizing;
 
-use super::issues::{RenderIssue, issues};
+use super::issues::{RenderIssue, hook_drift, issues};
 use crate::observe::key::HmacKey;
 use crate::observe::progress::Progress;
 use crate::render::chart::Chart;
@@ -31,6 +31,14 @@ pub struct ChartRenderer<'a> {
 pub struct Compared {
     pub rendered: RenderedChart,
     pub issues: BTreeSet<RenderIssue>,
+    /// See [`hook_drift`].
+    pub hook_drift: BTreeSet<RenderIssue>,
+}
+
+impl Compared {
+    pub fn differences(&self) -> impl Iterator<Item = &RenderIssue> {
+        self.issues.iter().chain(&self.hook_drift)
+    }
 }
 
 impl ChartRenderer<'_> {
@@ -45,18 +53,20 @@ impl ChartRenderer<'_> {
         let rendered = self.chart.parse(self.key, &manifests)?;
         await_second_after(rendered_at).await;
         let others = in_parallel((1..self.renders).map(|_| self.render(overrides))).await?;
-        Ok((Compared { issues: issues(&rendered, &others), rendered }, manifests))
+        let (issues, hook_drift) = (issues(&rendered, &others), hook_drift(&rendered, &others));
+        Ok((Compared { rendered, issues, hook_drift }, manifests))
     }
 
-    /// `None` if the chart refuses these values, or if they cause an issue that `before` does not have.
+    /// Like [`Self::compare`], but `None` if the chart refuses these values, or if they cause an issue that `before`
+    /// does not have.
     pub async fn confirm(
         &self,
         overrides: &[ValueOverride],
         before: &Compared,
-    ) -> Result<Option<Compared>, RenderError> {
+    ) -> Result<Option<(Compared, Zeroizing<String>)>, RenderError> {
         self.progress.set_message("Comparing renders with the values that helped");
-        let compared = refusable(self.compare(overrides).await)?.ok().map(|(compared, _)| compared);
-        Ok(compared.filter(|after| after.issues.iter().all(|issue| issue.is_among(&before.issues))))
+        let compared = refusable(self.compare(overrides).await)?.ok();
+        Ok(compared.filter(|(after, _)| after.issues.iter().all(|issue| issue.is_among(&before.issues))))
     }
 }
 

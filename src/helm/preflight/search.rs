@@ -12,6 +12,7 @@ use super::fixes::{Trial, ValuesFix, choose};
 use super::flaws::issued;
 use super::issues::{IssueKind, RenderIssue, users};
 use super::renders::{ChartRenderer, Compared, in_parallel};
+use super::side_effects::side_effect;
 use super::trials::{MAX_TRIALS, Outcome, Reduced, Settings, Trials, sound};
 use crate::model::ObjectKey;
 use crate::render::error::RenderError;
@@ -22,7 +23,8 @@ pub async fn search_cure(renderer: ChartRenderer<'_>, analysis: &ChartAnalysis) 
         return Ok(Cure::none(analysis));
     }
     let (count, mut candidates, mut half_cures) = (Cell::new(0), Candidates::of(renderer.chart), BTreeMap::new());
-    let baseline = Compared { rendered: analysis.baseline.clone(), issues: analysis.issues.clone() };
+    let ChartAnalysis { baseline, issues, hook_drift, .. } = analysis;
+    let baseline = Compared { rendered: baseline.clone(), issues: issues.clone(), hook_drift: hook_drift.clone() };
     let from_baseline = || Trials::new(renderer, Vec::new(), baseline.clone(), &count);
     let Search { trials, mut cure, .. } = loop {
         let mut search = Search { renderer, count: &count, trials: from_baseline(), cure: Cure::default() };
@@ -31,12 +33,12 @@ pub async fn search_cure(renderer: ChartRenderer<'_>, analysis: &ChartAnalysis) 
         if found.is_empty() {
             break search;
         }
-        candidates.excluded.extend(found.keys().cloned());
+        candidates.excluded.extend(found.keys().map(|setting| setting.path.clone()));
         half_cures.extend(found);
     };
 
     cure.rejected.extend(half_cures);
-    cure.rejected.retain(|path, _| !cure.fixes.iter().any(|fix| fix.setting.path == *path));
+    cure.rejected.retain(|tried, _| !cure.fixes.iter().any(|fix| fix.setting.path == tried.path));
     cure.is_cut_short = count.get() > MAX_TRIALS;
     cure.content = find_content_values(renderer, &cure.overrides(), &trials.current).await?;
     if !cure.fixes.is_empty() {
@@ -77,10 +79,6 @@ impl Search<'_> {
         self.trials.current.issues.is_empty()
     }
 
-    fn is_rejected(&self, setting: &ValueOverride) -> bool {
-        self.cure.rejected.contains_key(&setting.path)
-    }
-
     fn not_chosen(&self, mut settings: Settings) -> Settings {
         settings.retain(|setting| !self.cure.fixes.iter().any(|fix| fix.setting.path == setting.path));
         settings
@@ -98,7 +96,8 @@ impl Search<'_> {
         let probe = async |setting: &ValueOverride| {
             let mut tried: Vec<(Settings, Outcome)> = Vec::new();
             for names in companions(setting) {
-                let names = self.not_chosen(names).into_iter().filter(|it| !self.is_rejected(it) || tried.is_empty());
+                let names = self.not_chosen(names).into_iter();
+                let names = names.filter(|name| !self.cure.rejects(&name.path) || tried.is_empty());
                 let (group, outcome) = self.trials.attempt_with(setting, names.collect()).await?;
                 if sound(&outcome).is_some() {
                     return Ok((group, outcome));
@@ -112,7 +111,7 @@ impl Search<'_> {
             Ok(tried.swap_remove(0))
         };
         for (setting, (group, outcome)) in settings.iter().zip(in_parallel(settings.iter().map(probe)).await?) {
-            self.cure.rejected.extend(rejection(setting, &outcome).map(|why| (setting.path.clone(), why)));
+            self.cure.rejected.extend(rejection(setting, &outcome).map(|why| (setting.clone(), why)));
             let helps = |trial: &Trial| trial.gone.iter().any(|issue| issue.is_among(&self.trials.current.issues));
             if sound(&outcome).is_some_and(helps) && !self.not_chosen(vec![setting.clone()]).is_empty() {
                 self.adopt(self.not_chosen(group)).await?;
@@ -130,11 +129,18 @@ impl Search<'_> {
             let kept_names = &trial.kept_names | &unread_secrets(before, trial, &new);
             let mut fixes = self.cure.fixes.clone();
             choose(&mut fixes, new);
-            if let Some(after) = self.renderer.confirm(&overrides(&fixes), before).await? {
-                self.trials = Trials::new(self.renderer, overrides(&fixes), after, self.count);
-                self.cure.fixes = fixes;
-                self.cure.kept_names.extend(kept_names);
-                return Ok(());
+            if let Some((after, manifests)) = self.renderer.confirm(&overrides(&fixes), before).await? {
+                let Some((object, field)) = side_effect(self.renderer, before, (&after, &manifests), &fixes)? else {
+                    self.trials = Trials::new(self.renderer, overrides(&fixes), after, self.count);
+                    self.cure.fixes = fixes;
+                    self.cure.kept_names.extend(kept_names);
+                    return Ok(());
+                };
+                // Of several values, the switches are the likelier cause. A later trial of one alone may replace this.
+                let has_switch = settings.iter().any(|setting| setting.trial_name().is_none());
+                for setting in settings.iter().filter(|setting| setting.trial_name().is_none() || !has_switch) {
+                    self.cure.rejected.insert(setting.clone(), Rejection::SideEffect(object.clone(), field.clone()));
+                }
             }
         }
         // One value that is no cure must not cost the others.
@@ -145,11 +151,11 @@ impl Search<'_> {
     }
 
     /// The chosen values that pin one copy of a generated value, while another copy still differs between renders.
-    fn half_cures(&self, analysis: &ChartAnalysis) -> BTreeMap<ValuePath, Rejection> {
+    fn half_cures(&self, analysis: &ChartAnalysis) -> BTreeMap<ValueOverride, Rejection> {
         let half_cure = |fix: &ValuesFix| {
             let is_copy = |left: &&RenderIssue| fix.stops.iter().any(|issue| analysis.copies.are_related(issue, left));
-            let left = self.trials.current.issues.iter().find(is_copy)?;
-            Some((fix.setting.path.clone(), Rejection::HalfCure(left.object.clone())))
+            let left = self.trials.current.differences().find(is_copy)?;
+            Some((fix.tried(), Rejection::HalfCure(left.object.clone())))
         };
         self.cure.fixes.iter().filter_map(half_cure).collect()
     }
@@ -185,7 +191,7 @@ async fn alternatives(
     cure: &Cure,
 ) -> Result<BTreeSet<ValuePath>, RenderError> {
     let mut others = candidates.names.clone();
-    others.retain(|name| !cure.helps(&name.path) && !cure.rejected.contains_key(&name.path));
+    others.retain(|name| !cure.helps(&name.path) && !cure.rejects(&name.path));
     let outcome = trials.attempt(others.clone()).await?;
     Ok(sound(&outcome).map(|trial| trial.replacing_names(&trials.current.rendered, &others)).unwrap_or_default())
 }

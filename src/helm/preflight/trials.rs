@@ -56,7 +56,7 @@ impl<'a> Trials<'a> {
         self.renderer.progress.set_message(&format!("Trying the chart's values, render {}", self.count.get()));
         let rendered = refusable(self.renderer.render(&[&self.chosen[..], &settings].concat()).await)?;
         let outcome = Rc::new(rendered.map(|rendered| {
-            let Compared { rendered: before, issues } = &self.current;
+            let Compared { rendered: before, issues, .. } = &self.current;
             let change = Change { before, after: &rendered, settings: &settings };
             let gone = issues.iter().filter(|issue| issue.is_gone(before, &rendered)).cloned().collect();
             Trial { gone, flaw: change.flaw(), kept_names: change.kept_names(), rendered }

@@ -54,6 +54,10 @@ impl Parser {
         let mut keys: Box<[Key]> = values.iter().map(key).collect();
         record_key_owners(&mut keys, &json["metadata"]);
 
+        let has_lost = |map: &&str| {
+            let mut applied = last_applied["metadata"][*map].entries();
+            applied.any(|(key, value)| value.text().is_some() && !json["metadata"][*map][key].exists())
+        };
         let labels = &json["metadata"]["labels"];
         let selectors = &self.settings.selection.resource_label_selector;
         let from_key_vault = meta.owners.iter().any(|owner| owner.kind == Some(Kind::AzureKeyVaultSecret));
@@ -62,7 +66,8 @@ impl Parser {
             selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
             vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { ThinVec::new() },
             has_applied_manifest: last_applied.exists(),
-            lost_key: applied.iter().any(|key| !values.contains_key(key)),
+            lost_key: applied.iter().any(|key| !values.contains_key(key))
+                || ["labels", "annotations"].iter().any(has_lost),
             from_string_data: json["stringData"].exists()
                 || last_applied["stringData"].exists()
                 || (synced

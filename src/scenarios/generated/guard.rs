@@ -57,7 +57,9 @@ fn the_harm_ends_when_a_sync_would_keep_the_values() {
     kept.patch(APP, json!({ "spec": { "ignoreDifferences": [{ "kind": "Secret", "jsonPointers": ["/data"] }] } }));
     assert!(harm(&kept).is_some());
     kept.patch(APP, respect_ignore_differences());
-    for world in [vouched, dropped, kept] {
+    let mut only_out_of_sync = regenerating();
+    only_out_of_sync.vouch("true");
+    for world in [vouched, dropped, kept, only_out_of_sync] {
         assert_eq!(harm(&world), None);
     }
 }

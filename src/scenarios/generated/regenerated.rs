@@ -212,8 +212,12 @@ fn the_internal_state_is_bounded_holds_no_value_and_is_dropped_when_the_hmac_key
 
 #[test]
 fn a_scan_uses_last_applied_to_distinguish_a_removed_key_from_regeneration() {
-    for (applied, reported) in [(r#"{"data":{"password":"","gone":""}}"#, false), (r#"{"data":{"password":""}}"#, true)]
-    {
+    for (applied, reported) in [
+        (r#"{"data":{"password":"","gone":""}}"#, false),
+        (r#"{"data":{"password":""},"metadata":{"labels":{"gone":"a"}}}"#, false),
+        (r#"{"data":{"password":""},"metadata":{"annotations":{"gone":"a"}}}"#, false),
+        (r#"{"data":{"password":""},"metadata":{"labels":{"unset":null}}}"#, true),
+    ] {
         let secret = db_secret("1").annotation("kubectl.kubernetes.io/last-applied-configuration", applied);
         let mut world = World::synced(&[], &[secret], []);
         world.compare("a", &[db_secret("2")]);

@@ -65,6 +65,8 @@ fn allow_sync_lets_its_revision_through_and_no_other() {
         ("1.2.0-rc", json!({"revision": "1.2.0-rc.2"}), false),
         (&both, json!({"revisions": ["1.2.0", REVISION]}), true),
         (&both, json!({"revisions": ["1.2.0", other]}), false),
+        (REVISION, json!({"revisions": ["1.2.0", REVISION]}), true),
+        ("1.2.0", json!({"revisions": ["1.2.0", REVISION]}), false),
         ("", json!({"revision": REVISION}), false),
     ] {
         ns.annotate(SHOP, ALLOW_SYNC, allowed);
@@ -82,10 +84,8 @@ fn sync_with_allow_unsafe_passes_the_guard_once() {
     });
     ns.try_sync(SHOP, json!({})).exits(1);
 
-    let note = ns.syncproof(&["sync", "shop", "--allow-unsafe", "--no-wait"]).exits(0).stderr;
+    ns.syncproof(&["sync", "shop", "--allow-unsafe", "--no-wait"]).ok();
     ns.finish_sync(SHOP, "Succeeded");
-    ns.try_sync(SHOP, json!({})).ok();
-    ns.paste(note.rsplit('`').nth(1).unwrap());
     ns.try_sync(SHOP, json!({})).exits(1);
 }
 

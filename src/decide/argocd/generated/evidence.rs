@@ -72,7 +72,7 @@ pub fn regeneration_evidence(
 #[derive(Clone, Copy, PartialEq)]
 pub enum Certainty {
     Proved,
-    /// The Secret differs from Helm's, which other chart values would also explain.
+    /// Other chart values, or an edit that left no trace, would also explain the difference.
     Likely,
     MayBeTrackingLabel,
     MayBeRotation,
@@ -89,6 +89,7 @@ pub fn certainty(ctx: &Context, app: View<Application>, secret: &Id, evidence: R
         _ if live.map_or(uses(&app, &[Tool::Plugin]), |live| origin(ctx, app, live) != Origin::Chart) => {
             Certainty::MayBeRotation
         }
+        RegenerationEvidence::Differs if is_render_stable(ctx, app) => Certainty::Likely,
         _ => Certainty::Proved,
     }
 }

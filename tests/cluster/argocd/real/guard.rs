@@ -34,7 +34,8 @@ fn the_button_and_self_heal_are_refused_until_the_cure_is_let_through() {
     let response = press_sync(&ns, &app);
     assert!(response.contains("new values for Secret/db") && response.contains("allow-sync="), "{response}");
     ns.patch(&app.id, json!({"spec": {"syncPolicy": {"automated": {"selfHeal": true}}}}));
-    app.wait("to show the refusal", |app| app["status"]["conditions"].to_string().contains("is unsafe"));
+    let is_refusal = |it: &Value| it["type"] == "SyncError" && it.text("/message").contains("is unsafe");
+    app.wait("to show the refusal", |app| app.items("/status/conditions").iter().any(is_refusal));
     assert_eq!(password(), original);
 
     // The label stays until a render has matched the Secret for a while, so the cure needs the annotation.

@@ -60,7 +60,6 @@ fn pin_and_sync_twice(chart: &Path, values: Value) {
     app.wait_phase("Succeeded");
     stage.follow_after_sync(&plan);
 
-    ns.annotate(&app.id, "syncproof.dev/allow-sync", Value::Null);
     assert_eq!(app.refresh("hard").text("/status/sync/status"), "Synced");
     ns.wait_unguarded(&app.id);
     ns.patch(&app.id, json!({"operation": {"sync": {"prune": true}}, "status": {"operationState": null}}));

@@ -71,7 +71,7 @@ fn for_a_chart_from_a_helm_repository_the_manifests_go_into_a_second_source() {
         stage.pin_with_chart(&[])
     };
     let plan = at_version("0.1.0").ok();
-    assert!(plan.contains("The chart is not in Git") && plan.contains("- repoURL: YOUR_REPOSITORY"), "{plan}");
+    assert!(plan.contains("a chart that is not in Git") && plan.contains("- THE CHART'S SOURCE"), "{plan}");
     assert!(plan.contains("render-stable=0.1.0"), "{plan}");
     let plan = at_version("0.2.0").exits(1).stdout;
     assert!(plan.contains("Argo CD renders version 0.2.0 of the chart, and --chart is 0.1.0"), "{plan}");

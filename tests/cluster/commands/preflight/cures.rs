@@ -66,6 +66,26 @@ fn a_value_may_be_known_only_from_the_schema() {
 }
 
 #[test]
+fn a_name_that_only_stops_the_generating_is_set_to_the_old_name() {
+    let template = r#"{{ if not .Values.existingSecret }}{{ include "generated" "db" }}{{ end }}
+                      {{- include "reader" (list "db" "db") }}"#;
+    let fix = cure_of(&chart_of(template, "existingSecret: ''"));
+    assert_eq!((&fix["values"], fix.items("/secrets").len()), (&json!({"existingSecret": "db"}), 1));
+}
+
+#[test]
+fn the_name_of_a_secret_may_be_passed_as_an_argument_or_listed_in_a_service_account() {
+    let template = r#"{{ if not .Values.existingSecret }}{{ include "generated" "db" }}{{ end }}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: db}, spec: {containers: [
+  {name: main, args: ["--secret={{ .Values.existingSecret | default "db" }}"]}]}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: db}, secrets: [{name: {{ .Values.existingSecret | default "db" }} }]}
+"#;
+    assert_eq!(cure_of(&chart_of(template, "existingSecret: ''"))["values"], json!({"existingSecret": "db-pinned"}));
+}
+
+#[test]
 fn a_section_for_the_secret_may_be_disabled() {
     let template = r#"{{ if .Values.secret.enabled }}{{ include "generated" "db" }}{{ end }}
                       {{- include "reader" (list "db" "db") }}"#;

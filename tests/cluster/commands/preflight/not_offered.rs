@@ -89,3 +89,63 @@ fn a_value_that_stops_one_random_field_and_starts_another() {
 "#;
     rejected(template, "existingSecret: ''");
 }
+
+/// A Deployment whose pod has this spec.
+fn with_pod(spec: &str) -> String {
+    format!(
+        "\n---\n{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: db}}, spec: {{template: {{spec: {spec} }} }} }}\n"
+    )
+}
+
+#[test]
+fn a_switch_that_also_changes_a_variable_an_argument_a_container_or_an_annotation() {
+    let secret = r#"{{ if .Values.generate }}{{ include "generated" "db" }}{{ end }}"#;
+    let only_then = |text: &str| format!("{{{{ if .Values.generate }}}}{text}{{{{ end }}}}");
+    let container = |fields: &str| with_pod(&format!("{{containers: [{{name: main, {fields} }}] }}"));
+    let annotations = only_then("annotations: {auth-secret: db}");
+    for (object, field) in [
+        (container(r#"env: [{name: TLS, value: "{{ .Values.generate }}"}]"#), "env[TLS].value"),
+        (container(&format!("args: [serve, {}]", only_then("--token={{ randAlpha 9 }}"))), "args[1]"),
+        (with_pod(&format!("{{containers: [{{name: main}}, {}] }}", only_then("{name: login}"))), "[login].name"),
+        (format!("\n---\n{{apiVersion: v1, kind: Service, metadata: {{name: db, {annotations} }} }}"), "auth-secret"),
+    ] {
+        let found = rejected(&format!("{secret}{object}"), "generate: true");
+        assert!(
+            found.starts_with("generate: ") && found.contains("also changes in") && found.ends_with(field),
+            "{found}"
+        );
+    }
+}
+
+#[test]
+fn a_value_that_is_the_secret_itself_or_that_drops_a_variable() {
+    let secret = r#"{{ if not .Values.jwtSecret }}
+{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {a: {{ randAlpha 9 }}, b: {{ randAlpha 9 }} }}
+{{ end }}"#;
+    let variable = |key: &str, secret: &str| {
+        format!("{{name: {key}, valueFrom: {{secretKeyRef: {{name: {secret}, key: {key} }} }} }}")
+    };
+    for with_value in [r#"{name: a, value: "{{ . }}"}, {name: b, value: "{{ . }}"}"#.into(), variable("a", "{{ . }}")] {
+        let by_default = ["a", "b"].map(|key| variable(key, "db")).join(", ");
+        let env = format!("{{{{ with .Values.jwtSecret }}}}{with_value}{{{{ else }}}}{by_default}{{{{ end }}}}");
+        let template = secret.to_owned() + &with_pod(&format!("{{containers: [{{name: main, env: [ {env} ] }}] }}"));
+        assert_eq!(rejected(&template, "jwtSecret: ''"), "jwtSecret: Deployment/db no longer reads Secret/db");
+    }
+}
+
+#[test]
+fn a_value_that_pins_a_password_while_a_hook_gets_a_new_one() {
+    let template = r#"{{ $password := randAlpha 20 }}
+{{- if not .Values.existingSecret }}
+{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: {{ $password }} }}
+{{- end }}
+{{ include "reader" (list "db" (.Values.existingSecret | default "db")) }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: set-password, annotations: {helm.sh/hook: post-upgrade}}
+spec: {template: {spec: {containers: [{name: main, args: [{{ $password }}]}]}}}
+"#;
+    assert!(rejected(template, "existingSecret: ''").ends_with("while Job/set-password goes on changing"));
+    cure_of(&chart_of(&template.replace("args: [{{ $password }}]", "args: [{{ randAlpha 9 }}]"), "existingSecret: ''"));
+}
