@@ -45,7 +45,7 @@ impl Chart {
             let cause = "it has no Chart.yaml. Name the chart's own folder or archive";
             return Err(RenderError::unreadable(&request.chart, cause));
         }
-        let metadata = values::parse_lenient(&files.metadata);
+        let metadata = manifest::parse_lenient(&files.metadata);
         let [name, version] = ["name", "version"].map(|field| manifest::text_at(&metadata, field).to_owned());
         request.release.get_or_insert_with(|| name.to_lowercase().replace('_', "-"));
         let (namespace, helm) = (request.namespace.clone(), request.helm.clone());

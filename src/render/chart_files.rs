@@ -6,8 +6,7 @@ use std::path::Path;
 
 use flate2::read::GzDecoder;
 
-use super::manifest::{items, text_at};
-use super::values::parse_lenient;
+use super::manifest::{items, parse_lenient, text_at};
 use crate::model::Name;
 use crate::observe::read::{MIB, read_at_most};
 

@@ -7,9 +7,8 @@ use zeroize::Zeroizing;
 
 use super::directory;
 use super::error::RenderError;
-use super::manifest::{printed_objects, text_at};
+use super::manifest::{parse_lenient, printed_objects, text_at};
 use super::tree::shown;
-use super::values::parse_lenient;
 
 const ORIGIN: &str = "config.kubernetes.io/origin";
 

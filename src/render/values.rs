@@ -4,8 +4,8 @@ use regex_lite::Regex;
 use serde_json::{Map, Value};
 
 use super::chart_files::ChartFiles;
+use super::manifest::parse_lenient;
 use crate::model::Name;
-use crate::observe::yaml::yaml_documents;
 
 /// Longer paths are truncated. No real chart nests its values this deep.
 const MAX_STEPS: usize = 32;
@@ -26,11 +26,6 @@ pub fn merged(chart: &ChartFiles, given: &[Value]) -> Value {
     }
     given.iter().for_each(|layer| merge(&mut all, layer.clone(), true));
     all
-}
-
-/// Parses the first YAML document. Invalid YAML gives null, because Helm reports a broken chart file itself.
-pub fn parse_lenient(text: &str) -> Value {
-    yaml_documents(text).ok().and_then(|documents| documents.into_iter().next()).unwrap_or_default()
 }
 
 /// Parses the argument of a `--set` flag. List syntax is not understood, as lists are not searched for candidate

@@ -107,7 +107,8 @@ fn place_of_manifests(plan: &PinPlan) -> Instruction {
             (format!("Commit the manifests to {folder}. If the chart is not yours, {second_source}."), Vec::new())
         }
         _ => {
-            let yaml = "sources:\n  - THE CHART'S SOURCE, UNCHANGED\n  - {repoURL: REPOSITORY, targetRevision: HEAD, path: FOLDER}";
+            let yaml = "sources:\n  - THE CHART'S SOURCE, UNCHANGED\n  \
+                        - {repoURL: REPOSITORY, targetRevision: HEAD, path: FOLDER}";
             (format!("The manifests cannot go into a chart that is not in Git, so {second_source}:"), vec![yaml.into()])
         }
     }

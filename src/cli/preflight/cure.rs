@@ -27,7 +27,7 @@ pub fn text_output(chart: &Chart, analysis: &ChartAnalysis, cure: &Cure) -> Text
         format!("ref+BACKEND://VAULT/{}-{key}", secret.name)
     });
     out.prose(&verdict(analysis, cure));
-    if !cure.is_complete() {
+    if !cure.remaining.is_subset(&cure.content.stops) {
         not_offered(&mut out, chart, cure);
     }
     if analysis.copies.has_password {

@@ -148,6 +148,7 @@ fn is_certificate(path: &ValuePath) -> bool {
 fn takes_secret(path: &ValuePath) -> bool {
     let name = path.step_from_end(0);
     let subject = if name == "value" { path.step_from_end(1) } else { name };
-    let is_secret = ["password", "secret", "token", "key", "salt", "seed"].iter().any(|it| subject.ends_with(it));
+    let is_secret =
+        ["password", "secret", "token", "key", "keys", "salt", "seed"].iter().any(|it| subject.ends_with(it));
     (is_secret || is_certificate(path)) && !has_any(&subject, &["existing"])
 }
