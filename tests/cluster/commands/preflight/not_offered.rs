@@ -84,7 +84,9 @@ fn a_switch_that_leaves_a_webhook_without_a_ca() {
 #[test]
 fn a_value_that_stops_one_random_field_and_starts_another() {
     let template = r#"
-{{- if .Values.existingSecret }}{{ include "generated" "session" }}{{ else }}{{ include "generated" "db" }}{{ end }}
+{{- if .Values.existingSecret }}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: session}, data: {seed: {{ randAlpha 20 }} }}
+{{- else }}{{ include "generated" "db" }}{{ end }}
 {{ include "reader" (list "db" (.Values.existingSecret | default "db")) }}
 "#;
     rejected(template, "existingSecret: ''");
