@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::steps::{Instruction, at_destination, on_each};
+use super::instruction::{Instruction, at_destination, on_each};
 use crate::api::text::shell;
 use crate::helm::pin::plan::PinPlan;
 use crate::helm::pin::recover::{Comparison, Pinned};

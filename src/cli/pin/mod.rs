@@ -1,6 +1,7 @@
 //! `syncproof pin`: recovers a chart's original secret values and plans their move to a vault.
 
 mod handover;
+mod instruction;
 mod report;
 mod steps;
 

@@ -1,23 +1,21 @@
 //! The steps that `pin` prints to stop a chart from regenerating its Secrets. They are ordered so that no value is lost
 //! and no pod starts without its values.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::handover;
+use super::instruction::{Instruction, at_destination, on_each};
 use crate::api::annotations::ALLOW_SYNC;
 use crate::api::text;
 use crate::api::text::shell;
 use crate::cli::text_output::TextOutput;
 use crate::decide::argocd::generated::advice::{auto_sync_off, mark_render_stable};
-use crate::decide::command::{Cluster, Command};
+use crate::decide::command::Command;
 use crate::helm::pin::deliver::{MANIFESTS_FILE, VALUES_FILE};
 use crate::helm::pin::input::PinInput;
 use crate::helm::pin::plan::{PLACEHOLDER, PinPlan};
 use crate::helm::pin::versions::backup_of;
-use crate::model::{Name, ObjectKey, View};
-
-/// An instruction, and the commands or YAML to copy for it.
-pub type Instruction = (String, Vec<String>);
+use crate::model::{ObjectKey, View};
 
 pub fn write(out: &mut TextOutput, plan: &PinPlan) {
     let (has_secrets, is_complete) = (!plan.secrets.is_empty(), plan.gaps().is_empty());
@@ -168,30 +166,6 @@ fn clean_up(plan: &PinPlan) -> Instruction {
         lines.push(mark_render_stable(&settings.clusters, meta, &cluster.render_stable).to_string());
     }
     (instruction, lines)
-}
-
-/// One command for the `objects` of each namespace, completed by `finish`.
-pub fn on_each<'a>(
-    plan: &PinPlan,
-    start: &'static str,
-    objects: impl IntoIterator<Item = &'a ObjectKey>,
-    finish: impl Fn(Command) -> Command,
-) -> Vec<String> {
-    let mut by_namespace: BTreeMap<&Name, Vec<String>> = BTreeMap::new();
-    for object in objects {
-        by_namespace.entry(&object.namespace).or_default().push(format!(
-            "{}/{}",
-            object.kind.to_lowercase(),
-            object.name
-        ));
-    }
-    let command =
-        |(namespace, names): (&Name, Vec<String>)| at_destination(plan, start).namespace(namespace).args(names);
-    by_namespace.into_iter().map(command).map(|command| finish(command).to_string()).collect()
-}
-
-pub fn at_destination(plan: &PinPlan, start: &'static str) -> Command {
-    Command::new(&plan.input.settings.clusters, Cluster::Destination, start)
 }
 
 fn syncproof(plan: &PinPlan, verb: &'static str) -> Command {

@@ -2,17 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::originals::Vault;
 use super::recover::{Pinned, PinnedKey, slug};
-use crate::model::{Kind, Name};
-
-/// Where the secret provider fetches the values from.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Vault {
-    /// A SecretStore or ClusterSecretStore of External Secrets.
-    Store { kind: Name, name: Name },
-    /// An Azure Key Vault, for akv2k8s.
-    KeyVault(Name),
-}
+use crate::model::Kind;
 
 /// `version` is the API version in which the cluster serves ExternalSecret or AzureKeyVaultSecret.
 pub fn manifests(secrets: &[Pinned], vault: &Vault, version: &str) -> Vec<Value> {

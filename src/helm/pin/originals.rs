@@ -7,7 +7,6 @@ use kube::api::ListParams;
 use zeroize::Zeroizing;
 
 use super::error::PinError;
-use super::manifests::Vault;
 use super::versions::{Origin, backup_of};
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
@@ -16,10 +15,19 @@ use crate::client::list::Lister;
 use crate::client::request::{ResponseBody, get};
 use crate::client::urls::{ObjectUrl, collection_url};
 use crate::helm::release::{HelmRevision, ReleaseRecord, SecretCopy};
-use crate::model::{Digest, Id, Kind, ObjectKey};
+use crate::model::{Digest, Id, Kind, Name, ObjectKey};
 use crate::observe::key::{DataValue, HmacKey};
 use crate::observe::snapshot::error::SnapshotError;
 use crate::render::manifest::data_of;
+
+/// Where the secret provider fetches the values from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Vault {
+    /// A SecretStore or ClusterSecretStore of External Secrets.
+    Store { kind: Name, name: Name },
+    /// An Azure Key Vault, for akv2k8s.
+    KeyVault(Name),
+}
 
 pub struct Originals<'a> {
     client: &'a Client,

@@ -2,9 +2,9 @@
 
 use super::error::PinError;
 use super::input::PinInput;
-use super::manifests::{Vault, manifests};
+use super::manifests::manifests;
 use super::options::PinOptions;
-use super::originals::Originals;
+use super::originals::{Originals, Vault};
 use super::recover::{Pinned, recover};
 use crate::model::{Kind, Name, ObjectKey};
 use crate::render::overrides::values_yaml;
