@@ -132,6 +132,11 @@ impl Command {
         command
     }
 
+    /// Like [`Self::setting`], with the time at which the shell runs the command as the value.
+    pub fn setting_to_now(self, key: &str) -> Self {
+        self.text("--overwrite").arg(key).ending_in("=$(date +%s)")
+    }
+
     /// Appends `key-`, for `annotate` and `label`.
     pub fn removing(self, key: &str) -> Self {
         self.arg(format!("{key}-"))

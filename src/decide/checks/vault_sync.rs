@@ -85,7 +85,7 @@ fn check_status(ctx: &Context, provider: View<SecretProvider>, results: &mut Res
     let refresh = || {
         let Some(annotation) = provider.controller.refresh_annotation else { return String::new() };
         let annotate = Command::kubectl(&ctx.settings.clusters, "annotate", provider.meta);
-        format!(" Then `{}` asks for a refresh.", annotate.setting(annotation, "$(date +%s)"))
+        format!(" Then `{}` asks for a refresh.", annotate.setting_to_now(annotation))
     };
     let mut is_late = |since, interval| results.timers.is_due(overdue_at(ctx, since, interval));
     let spec_changed = provider.synced_generation.is_some_and(|synced| synced < provider.meta.generation);

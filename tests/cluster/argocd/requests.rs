@@ -69,7 +69,7 @@ fn refresh_and_sync_refuse_an_unsafe_app_without_allow_unsafe() {
 fn a_failed_sync_is_retried_once_even_across_operator_restarts() {
     let ns = Namespace::new();
     let settings = config_map("settings", &[]);
-    let app = shop(&ns).with("/spec/syncPolicy/retry", Value::Null);
+    let app = shop(&ns).merged(json!({"spec": {"syncPolicy": {"retry": null}}}));
     ns.apply(app.failed_on(&settings, "refused").annotation("syncproof.dev/repair", "retry-sync"));
     let mut first = ns.operator_with(&["--repair=retry-sync"]);
     let operation = ns.finish_sync(SHOP, "Failed");

@@ -39,7 +39,7 @@ fn the_applications_own_helm_settings_are_used() {
 
     let overrides = json!({"helm": {"parameters": [{"name": "app", "value": "a,scanner"}]}});
     std::fs::write(chart.path().join(".argocd-source.yaml"), overrides.to_string()).unwrap();
-    assert!(finds_secret(&stage, json!({})));
+    assert!(finds_secret(&stage, json!({"releaseName": "scanner"})));
 }
 
 #[test]
