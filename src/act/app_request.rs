@@ -88,11 +88,10 @@ impl AppRequest {
             if let Some(why) = self.obstacle(&ctx, current) {
                 return Ok(RequestOutcome::Blocked(why));
             }
+            let has_consent = consent.allow_unsafe || consent.proof.as_ref().is_some_and(|it| it.covers(&current));
             // The operator may know of harm that this command does not see, so its report counts too.
-            let is_guarded = interlock(&ctx, current).is_some()
-                || snapshot.stored.get(&app.id).is_some_and(|report| report.unsafe_sync.is_some());
-            let passes_guard =
-                is_guarded && (consent.allow_unsafe || consent.proof.as_ref().is_some_and(|it| it.covers(&current)));
+            let is_reported = snapshot.stored.get(&app.id).is_some_and(|report| report.unsafe_sync.is_some());
+            let passes_guard = has_consent && (is_reported || interlock(&ctx, current).is_some());
             let (write, reason) = match self {
                 Self::HardRefresh => (Write::HardRefresh, "RefreshRequested"),
                 Self::Sync(request) => (Write::Sync(SyncRequest { passes_guard, ..request.clone() }), "SyncRequested"),

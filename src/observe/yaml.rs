@@ -18,6 +18,11 @@ pub fn yaml_documents(text: &str) -> Result<Vec<serde_json::Value>, ReadError> {
     Ok(YamlReader::new(text).documents()?.into_iter().map(|(_, document)| document).collect())
 }
 
+/// The first document, or null if `text` is invalid. It is for files whose errors Helm or Argo CD reports itself.
+pub fn parse_lenient(text: &str) -> serde_json::Value {
+    yaml_documents(text).ok().and_then(|documents| documents.into_iter().next()).unwrap_or_default()
+}
+
 pub struct YamlReader<'a> {
     parser: EventParser<'a, StrInput<'a>>,
     pub line: usize,

@@ -19,6 +19,7 @@ use super::{manifest, values};
 use crate::client::redact::redact;
 use crate::model::Name;
 use crate::observe::key::HmacKey;
+use crate::observe::yaml::parse_lenient;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -45,7 +46,7 @@ impl Chart {
             let cause = "it has no Chart.yaml. Name the chart's own folder or archive";
             return Err(RenderError::unreadable(&request.chart, cause));
         }
-        let metadata = manifest::parse_lenient(&files.metadata);
+        let metadata = parse_lenient(&files.metadata);
         let [name, version] = ["name", "version"].map(|field| manifest::text_at(&metadata, field).to_owned());
         request.release.get_or_insert_with(|| name.to_lowercase().replace('_', "-"));
         let (namespace, helm) = (request.namespace.clone(), request.helm.clone());

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use flate2::read::GzDecoder;
 
-use super::manifest::{items, parse_lenient, text_at};
+use super::manifest::{items, text_at};
 use crate::model::Name;
 use crate::observe::read::{MIB, read_at_most};
+use crate::observe::yaml::parse_lenient;
 
 /// Helm's own limit for an unpacked chart.
 const MAX_SIZE: usize = 100 * MIB;

@@ -9,7 +9,7 @@ use super::fields::{Fields, fields_of};
 use super::manifest::{Applied, key_of, text_at};
 use super::rendered::Field;
 use crate::api::annotations::LAST_APPLIED;
-use crate::model::{Digest, INSTANCE_LABELS, Name, ObjectKey, TRACKING_ID, is_commit_id};
+use crate::model::{Digest, INSTALLATION_ID, INSTANCE_LABELS, Name, ObjectKey, TRACKING_ID, is_commit_id};
 use crate::observe::key::HmacKey;
 use crate::observe::parse::meta::SERVER_FIELDS;
 
@@ -112,7 +112,7 @@ pub(super) fn compared_fields(key: &HmacKey, name: &ObjectKey, object: &Value, r
     remove("/metadata", &SERVER_FIELDS);
     remove("/metadata", &["namespace"]);
     remove("/metadata/labels", &INSTANCE_LABELS);
-    remove("/metadata/annotations", &[LAST_APPLIED, TRACKING_ID, "argocd.argoproj.io/installation-id"]);
+    remove("/metadata/annotations", &[LAST_APPLIED, TRACKING_ID, INSTALLATION_ID]);
     if let Some(Value::Array(finalizers)) = object.pointer_mut("/metadata/finalizers") {
         finalizers.retain(|finalizer| finalizer != "argocd.argoproj.io/hook-finalizer");
     }

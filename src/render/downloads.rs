@@ -10,10 +10,11 @@ use tokio::sync::OnceCell;
 
 use super::error::RenderError;
 use super::git::Git;
-use super::manifest::{items, parse_lenient, text_at};
+use super::manifest::{items, text_at};
 use super::process::{Exited, Process};
 use super::programs::{Programs, unreachable};
 use super::tree::{Tree, shown};
+use crate::observe::yaml::parse_lenient;
 
 type Download = Rc<OnceCell<Result<PathBuf, RenderError>>>;
 

@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use crate::model::{Hook, Name, ObjectKey, StringMap};
 use crate::observe::read_error::ReadError;
-use crate::observe::yaml::{YamlReader, yaml_documents};
+use crate::observe::yaml::YamlReader;
 
 /// How a sync applies an object.
 pub struct Applied {
@@ -107,11 +107,6 @@ pub fn scalar(value: &Value) -> Zeroizing<Vec<u8>> {
         Value::String(text) => text.as_bytes().into(),
         other => other.to_string().into(),
     })
-}
-
-/// Parses the first YAML document. Invalid YAML gives null, because Helm reports a broken chart file itself.
-pub fn parse_lenient(text: &str) -> Value {
-    yaml_documents(text).ok().and_then(|documents| documents.into_iter().next()).unwrap_or_default()
 }
 
 pub fn text_at<'a>(object: &'a Value, field: &str) -> &'a str {

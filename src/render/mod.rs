@@ -12,7 +12,7 @@ mod directory;
 pub mod documented;
 mod downloads;
 pub mod error;
-mod fields;
+pub mod fields;
 pub mod flags;
 mod git;
 pub mod helm;

@@ -7,8 +7,9 @@ use zeroize::Zeroizing;
 
 use super::directory;
 use super::error::RenderError;
-use super::manifest::{parse_lenient, printed_objects, text_at};
+use super::manifest::{printed_objects, text_at};
 use super::tree::shown;
+use crate::observe::yaml::parse_lenient;
 
 const ORIGIN: &str = "config.kubernetes.io/origin";
 

@@ -4,8 +4,8 @@ use regex_lite::Regex;
 use serde_json::{Map, Value};
 
 use super::chart_files::ChartFiles;
-use super::manifest::parse_lenient;
 use crate::model::Name;
+use crate::observe::yaml::parse_lenient;
 
 /// Longer paths are truncated. No real chart nests its values this deep.
 const MAX_STEPS: usize = 32;

@@ -19,6 +19,7 @@ use crate::observe::progress::Progress;
 use crate::observe::snapshot::app::App;
 use crate::render::checkout::Checkout;
 use crate::render::error::RenderError;
+use crate::render::fields::pointer_to;
 use crate::render::programs::{Capabilities, Programs};
 use crate::render::renderer::Renderer;
 use crate::render::stability::{Revisions, check_stability};
@@ -134,7 +135,7 @@ impl<'a> Repo<'a> {
 
 /// The app's ignore rules, and one for Argo CD's tracking label, which Argo CD overwrites.
 fn ignore_rules(ctx: &Context, app: View<Application>) -> Vec<IgnoreRule> {
-    let label = format!("/metadata/labels/{}", ctx.instance_label_key(app).replace('/', "~1"));
+    let label = pointer_to("/metadata/labels", ctx.instance_label_key(app));
     let for_label =
         IgnoreRule { group: "*".into(), kind: "*".into(), json_pointers: [label.into()].into(), ..Default::default() };
     ctx.ignore_rules(app).cloned().chain([for_label]).collect()

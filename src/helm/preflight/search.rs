@@ -122,32 +122,39 @@ impl Search<'_> {
 
     /// Adds to the cure those of `settings` that stop an issue, if a comparison of renders confirms it.
     async fn adopt(&mut self, settings: Settings) -> Result<(), RenderError> {
-        let Some(Reduced { settings, outcome, without }) = self.trials.reduce(settings).await? else { return Ok(()) };
-        let (Some(trial), before) = (sound(&outcome), &self.trials.current) else { return Ok(()) };
-        let without = Vec::from_iter(without.iter().map(|outcome| outcome.as_ref().as_ref().ok()));
-        if let Some(new) = trial.fixes(&before.rendered, &settings, &without) {
-            let kept_names = &trial.kept_names | &unread_secrets(before, trial, &new);
-            let mut fixes = self.cure.fixes.clone();
-            choose(&mut fixes, new);
-            if let Some((after, manifests)) = self.renderer.confirm(&overrides(&fixes), before).await? {
-                let Some((object, field)) = side_effect(self.renderer, before, (&after, &manifests), &fixes)? else {
-                    self.trials = Trials::new(self.renderer, overrides(&fixes), after, self.count);
-                    self.cure.fixes = fixes;
-                    self.cure.kept_names.extend(kept_names);
-                    return Ok(());
-                };
-                // Of several values, the switches are the likelier cause. A later trial of one alone may replace this.
-                let has_switch = settings.iter().any(|setting| setting.trial_name().is_none());
-                for setting in settings.iter().filter(|setting| setting.trial_name().is_none() || !has_switch) {
-                    self.cure.rejected.insert(setting.clone(), Rejection::SideEffect(object.clone(), field.clone()));
-                }
+        let Some(reduced) = self.trials.reduce(settings).await? else { return Ok(()) };
+        if !self.adopt_together(&reduced).await? && reduced.settings.len() > 1 {
+            // One value that is no cure must not cost the others.
+            for setting in reduced.settings {
+                Box::pin(self.adopt(vec![setting])).await?;
             }
         }
-        // One value that is no cure must not cost the others.
-        for setting in settings.iter().filter(|_| settings.len() > 1) {
-            Box::pin(self.adopt(vec![setting.clone()])).await?;
-        }
         Ok(())
+    }
+
+    /// Returns whether the values were added to the cure.
+    async fn adopt_together(&mut self, Reduced { settings, outcome, without }: &Reduced) -> Result<bool, RenderError> {
+        let (Some(trial), before) = (sound(outcome), &self.trials.current) else { return Ok(false) };
+        let without = Vec::from_iter(without.iter().map(|outcome| outcome.as_ref().as_ref().ok()));
+        let Some(new) = trial.fixes(&before.rendered, settings, &without) else { return Ok(false) };
+        let kept_names = &trial.kept_names | &unread_secrets(before, trial, &new);
+        let mut fixes = self.cure.fixes.clone();
+        choose(&mut fixes, new);
+        let Some((after, manifests)) = self.renderer.confirm(&overrides(&fixes), before).await? else {
+            return Ok(false);
+        };
+        if let Some((object, field)) = side_effect(self.renderer, before, (&after, &manifests), &fixes)? {
+            // Of several values, the switches are the likelier cause. A later trial of one alone may replace this.
+            let has_switch = settings.iter().any(|setting| setting.trial_name().is_none());
+            for setting in settings.iter().filter(|setting| setting.trial_name().is_none() || !has_switch) {
+                self.cure.rejected.insert(setting.clone(), Rejection::SideEffect(object.clone(), field.clone()));
+            }
+            return Ok(false);
+        }
+        self.trials = Trials::new(self.renderer, overrides(&fixes), after, self.count);
+        self.cure.fixes = fixes;
+        self.cure.kept_names.extend(kept_names);
+        Ok(true)
     }
 
     /// The chosen values that pin one copy of a generated value, while another copy still differs between renders.

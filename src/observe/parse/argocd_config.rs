@@ -1,16 +1,14 @@
 //! Parses the ConfigMap `argocd-cm`.
 
-use serde_json::Value;
-
 use super::argocd::ignore_rule;
 use super::placement::requirements;
 use crate::client::json::Json;
 use crate::model::{ArgoCdConfig, GlobalProject, IgnoreRule, Name};
-use crate::observe::yaml::yaml_documents;
+use crate::observe::yaml::parse_lenient;
 
 pub fn argocd_config(config_map: &Json) -> ArgoCdConfig {
     let data = &config_map["data"];
-    let global_projects = embedded(data["globalProjects"].str());
+    let global_projects = parse_lenient(data["globalProjects"].str());
     let global_project = |json: &Json| GlobalProject {
         name: json["projectName"].name(),
         selector: requirements(&json["labelSelector"]).collect(),
@@ -28,19 +26,14 @@ fn ignore_rules(data: &Json) -> Box<[IgnoreRule]> {
     let rule = |target: &str, text: &str| {
         let (group, kind) =
             if target == "all" { ("*", "*") } else { target.rsplit_once(['_', '/']).unwrap_or(("", target)) };
-        IgnoreRule { group: group.into(), kind: kind.into(), ..ignore_rule(&Json::from(&embedded(text))) }
+        IgnoreRule { group: group.into(), kind: kind.into(), ..ignore_rule(&Json::from(&parse_lenient(text))) }
     };
     let by_key = data.entries().filter_map(|(key, text)| {
         Some(rule(key.strip_prefix("resource.customizations.ignoreDifferences.")?, text.str()))
     });
-    let in_one_map = embedded(data["resource.customizations"].str());
+    let in_one_map = parse_lenient(data["resource.customizations"].str());
     let in_one_map = in_one_map.as_object().into_iter().flatten();
     by_key
         .chain(in_one_map.filter_map(|(target, settings)| Some(rule(target, settings["ignoreDifferences"].as_str()?))))
         .collect()
-}
-
-/// The YAML in one value of the ConfigMap. Null if it is malformed, in which case Argo CD does not apply it either.
-fn embedded(text: &str) -> Value {
-    yaml_documents(text).ok().and_then(|all| all.into_iter().next()).unwrap_or_default()
 }

@@ -113,14 +113,15 @@ impl<'a> SnapshotReader<'a> {
     /// `extra`.
     pub async fn argocd_namespaces(&mut self, extra: Option<&'a str>) {
         let configured = self.parser.settings.checks.argocd_namespaces.iter().map(String::as_str);
+        let all: BTreeSet<&str> = configured.chain(extra).collect();
         let is_unread = |name: &&str| self.store().cache_status.get(Kind::Application, name) == CacheStatus::NotWatched;
-        let namespaces = Vec::from_iter(configured.chain(extra).filter(is_unread).collect::<BTreeSet<_>>());
+        let namespaces = Vec::from_iter(all.iter().copied().filter(is_unread));
         let scopes: Vec<_> =
             namespaces.iter().flat_map(|name| [(Kind::Application, *name), (Kind::AppProject, name)]).collect();
         let hub = self.hub.clone();
         self.load_optional(&hub, &scopes).await;
         self.reports(&hub, &namespaces).await;
-        for namespace in self.parser.settings.checks.argocd_namespaces.iter().map(String::as_str).chain(extra) {
+        for namespace in all {
             let config = read_argocd_config(&hub.client, namespace).await;
             self.snapshot.store.fetched_argocd_configs.insert(namespace.into(), config);
         }
