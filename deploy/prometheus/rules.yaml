@@ -6,161 +6,221 @@ groups:
         expr: |-
           max by (namespace, kind, name, app) (
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="PodsStale", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="PodsStale", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             unless on (namespace, kind, reason)
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="PodsStale", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             or
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="PodsStale", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             and on (namespace, kind, name) ALERTS{alertname="SyncproofPodsStale"}
             and on (namespace, kind, name) ALERTS{alertname="SyncproofPodsStale"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="PodsStale", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
           or max by (namespace, kind) (
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="PodsStale", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="PodsStale", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: pods run with old values"
-          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: pods run with old values"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofpodsstale
       - alert: SyncproofRolloutUnproven
         expr: |-
           max by (namespace, kind, name, app) (
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="RolloutUnproven", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="RolloutUnproven", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             unless on (namespace, kind, reason)
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="RolloutUnproven", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             or
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="RolloutUnproven", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             and on (namespace, kind, name) ALERTS{alertname="SyncproofRolloutUnproven"}
             and on (namespace, kind, name) ALERTS{alertname="SyncproofRolloutUnproven"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="RolloutUnproven", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
           or max by (namespace, kind) (
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="RolloutUnproven", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="RolloutUnproven", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: pods may not run what was synced"
-          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: pods may not run what was synced"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofrolloutunproven
       - alert: SyncproofSecretDrifted
         expr: |-
           max by (namespace, kind, name, app) (
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SecretDrifted", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SecretDrifted", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             unless on (namespace, kind, reason)
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SecretDrifted", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             or
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SecretDrifted", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             and on (namespace, kind, name) ALERTS{alertname="SyncproofSecretDrifted"}
             and on (namespace, kind, name) ALERTS{alertname="SyncproofSecretDrifted"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SecretDrifted", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
           or max by (namespace, kind) (
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SecretDrifted", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SecretDrifted", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: a Secret is missing, is out of date, or has the wrong content"
-          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: a Secret is missing, is out of date, or has the wrong content"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsecretdrifted
       - alert: SyncproofSyncBlocked
         expr: |-
           max by (namespace, kind, name, app) (
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncBlocked", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncBlocked", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             unless on (namespace, kind, reason)
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncBlocked", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             or
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncBlocked", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             and on (namespace, kind, name) ALERTS{alertname="SyncproofSyncBlocked"}
             and on (namespace, kind, name) ALERTS{alertname="SyncproofSyncBlocked"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncBlocked", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
           or max by (namespace, kind) (
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncBlocked", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncBlocked", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: changes in Git cannot be applied to the cluster"
-          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: changes in Git cannot be applied to the cluster"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsyncblocked
       - alert: SyncproofSyncUnsafe
         expr: |-
           max by (namespace, kind, name, app) (
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncUnsafe", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             unless on (kind, reason)
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncUnsafe", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             unless on (namespace, kind, reason)
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncUnsafe", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
             or
             max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m]))
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncUnsafe", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*"}[2m]))
             and on (namespace, kind, name) ALERTS{alertname="SyncproofSyncUnsafe"}
             and on (namespace, kind, name) ALERTS{alertname="SyncproofSyncUnsafe"} offset 2m
           )
           or max by (kind) (
             count by (kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason=~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncUnsafe", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
           or max by (namespace, kind) (
             count by (namespace, kind, reason) (max by (namespace, kind, name, app, reason) (
-              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m]))) > 5
+              max_over_time(syncproof_condition{job="syncproof", type="SyncUnsafe", severity=~"warning|critical", reason!~"LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale"}[2m])
+              unless on (namespace, kind, name)
+              max_over_time(syncproof_condition_covered{job="syncproof", type="SyncUnsafe", cause=~"PodsStale/.*|RolloutUnproven/.*|SecretDrifted/.*|SyncBlocked/.*|SyncUnsafe/.*", role="effect"}[2m]))) > 5
           )
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: the next sync would replace generated values or delete a volume"
-          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
+          summary: "{{ if $labels.name }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: the next sync would replace generated values or delete a volume"
+          description: "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}"
           runbook: docs/metrics-and-alerts.md#syncproofsyncunsafe
       - alert: SyncproofDown
         expr: |-

@@ -1,12 +1,14 @@
 //! Evaluates the apps of a repository for `check`, and compares the result with that of an earlier commit.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::snapshot::evaluation_order;
+use super::chain::overview::{ChainSummary, overview};
+use super::snapshot::{EvaluatedSnapshot, evaluation_order};
 use crate::api::{Code, Finding, Location, Reason, Status, Unchecked, text};
-use crate::config::Settings;
+use crate::config::{CheckSettings, Settings};
 use crate::decide::context::Context;
 use crate::decide::evaluate::evaluate_manifest;
 use crate::model::{Id, Meta, Object, ObjectKey, Store};
@@ -47,6 +49,31 @@ impl<'a> CheckResult<'a> {
         }
         let gaps = repository.gaps.iter().cloned().chain(gaps_of(&apps, &reports)).collect();
         Self { reports, apps, gaps }
+    }
+
+    /// The chain of each app, as far as its manifests show it.
+    pub fn chains(&self, settings: &Arc<Settings>, now: Timestamp) -> Vec<ChainSummary> {
+        let chains = |app: &&RepositoryApp| {
+            let mut store = Store::default();
+            for object in objects(app) {
+                store.put(object.clone());
+            }
+            let own = self.reports.iter().filter(|report| std::ptr::eq(report.app, *app));
+            let namespaces = vec![app.application.meta.id.namespace.to_string()];
+            let checks = CheckSettings { argocd_namespaces: namespaces, ..settings.checks.clone() };
+            let snapshot = EvaluatedSnapshot {
+                store,
+                settings: Settings { checks, ..(**settings).clone() }.into(),
+                now,
+                reports: own.map(|report| (report.subject.id.clone(), report.status.clone())).collect(),
+                manifests: objects(app).map(|object| object.meta.id.clone()).collect(),
+                stored: BTreeMap::new(),
+                gaps: Vec::new(),
+                unconfirmed: BTreeSet::new(),
+            };
+            overview(&snapshot, |_| true)
+        };
+        self.apps.iter().flat_map(chains).collect()
     }
 
     /// Gives each finding the place that `locate` finds for its object.
@@ -136,6 +163,7 @@ fn evaluate_together<'a>(apps: &[&'a RepositoryApp], settings: &Settings, now: T
         store.put(object.clone());
         owners.insert(&object.meta.id, (app, &object.meta));
     }
+    store.misplaced_annotations.extend(apps.iter().flat_map(|app| app.facts.misplaced_annotations.clone()));
     let mut statuses = BTreeMap::new();
     for subject in evaluation_order(&store) {
         let ctx = Context { store: &store, reports: &statuses, settings, now };

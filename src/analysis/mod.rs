@@ -1,5 +1,7 @@
-//! Turns a snapshot into the results that the one-shot commands print. Does no I/O and does not read the clock.
+//! Turns a snapshot into the results that the one-shot commands print, and groups the operator's alerts.
+//! Does no I/O and does not read the clock.
 
+pub mod alerts;
 pub mod causes;
 pub mod chain;
 pub mod check;

@@ -6,10 +6,15 @@ use strum::VariantArray;
 
 use super::snapshot::EvaluatedSnapshot;
 use crate::api::{Reason, Status, text};
-use crate::model::{CacheStatus, Id, Kind, Store};
+use crate::model::{CacheStatus, Facts, Id, Kind, Object, Provenance, Store};
 
 /// Returns one sentence for each thing that could not be checked.
-pub fn describe(snapshot: &EvaluatedSnapshot, reports: &[(&Id, &Status)], from_files: bool) -> Vec<String> {
+pub fn describe(
+    snapshot: &EvaluatedSnapshot,
+    reports: &[(&Id, &Status)],
+    covers: impl Fn(&Id) -> bool,
+    from_files: bool,
+) -> Vec<String> {
     let (store, manifests) = (&snapshot.store, &snapshot.manifests);
     let mut objects =
         store.namespaces().flat_map(|it| Kind::VARIANTS.iter().flat_map(move |kind| store.objects(*kind, it)));
@@ -47,7 +52,34 @@ pub fn describe(snapshot: &EvaluatedSnapshot, reports: &[(&Id, &Status)], from_f
         }
     }
     sentences.extend(subjects.iter().map(|(message, ids)| format!("{}: {message}", text::list(ids))));
+    let kinds = Kind::VARIANTS.iter().filter(|kind| kind.is_config_object() || kind.is_provider());
+    let live = kinds.flat_map(|kind| store.all(*kind)).filter(|object| !manifests.contains(&object.meta.id));
+    sentences.extend(unknown_sources(store, live.filter(|object| covers(&object.meta.id))));
     sentences
+}
+
+/// One sentence for each reason why it is not known whether some of `objects` have the latest values.
+pub fn unknown_sources<'a>(store: &Store, objects: impl Iterator<Item = &'a Object>) -> Vec<String> {
+    let reason = |object: &Object| match &object.facts {
+        Facts::ConfigObject(facts) => match facts.provenance.as_deref()? {
+            Provenance::UnknownOwner(kind) => {
+                Some(format!("The owner is a {kind}, a kind that syncproof does not know."))
+            }
+            Provenance::Copy { source, .. } => (!store.is_known(source.kind, &source.namespace))
+                .then(|| format!("The source of this copy is in namespace {}, which was not read.", source.namespace)),
+        },
+        Facts::SecretProvider(provider) if !provider.is_freshness_known() => {
+            Some(format!("Freshness is unknown, as the status stays healthy if {} stops.", provider.controller.name))
+        }
+        _ => None,
+    };
+    let mut by_reason: BTreeMap<String, Vec<&Id>> = BTreeMap::new();
+    for object in objects {
+        if let Some(reason) = reason(object) {
+            by_reason.entry(reason).or_default().push(&object.meta.id);
+        }
+    }
+    by_reason.iter().map(|(reason, ids)| format!("{}: {reason}", text::list(ids))).collect()
 }
 
 fn failed_lists(store: &Store) -> Vec<String> {

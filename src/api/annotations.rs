@@ -1,4 +1,4 @@
-//! The annotation keys of syncproof, and the keys of Reloader that no flag can rename.
+//! The annotation keys of syncproof and Reflector, and the keys of Reloader that no flag can rename.
 
 pub const PREFIX: &str = "syncproof.dev/";
 
@@ -40,4 +40,12 @@ pub mod reloader {
     pub const FIXED_KEYS: [&str; 6] =
         [CLASS_AUTO, CLASS_LIST, EXCLUDE_CONFIGMAPS, EXCLUDE_SECRETS, EXCLUDE_CLASSES, ROLLOUT_STRATEGY];
     pub const VARIABLE_PREFIX: &str = "STAKATER_";
+}
+
+pub mod reflector {
+    pub const ALLOWED: &str = "reflector.v1.k8s.emberstack.com/reflection-allowed";
+    pub const ALLOWED_NAMESPACES: &str = "reflector.v1.k8s.emberstack.com/reflection-allowed-namespaces";
+    pub const ALLOWED_SELECTOR: &str = "reflector.v1.k8s.emberstack.com/reflection-allowed-namespaces-selector";
+    pub const REFLECTS: &str = "reflector.v1.k8s.emberstack.com/reflects";
+    pub const REFLECTED_VERSION: &str = "reflector.v1.k8s.emberstack.com/reflected-version";
 }

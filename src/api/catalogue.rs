@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use super::condition::{ConditionType, Severity};
+use super::condition::ConditionType;
 
 /// Findings of equal severity sort in this order, which follows the chain from Git to the pod.
 #[derive(
@@ -26,8 +26,10 @@ use super::condition::{ConditionType, Severity};
 )]
 pub enum Code {
     LastAppliedPoisoned,
+    SyncRefused,
     SyncNotRetried,
     SyncStuck,
+    SyncLoop,
     HookSecretRecreated,
     HookVolumeRecreated,
     SecretRegenerated,
@@ -51,6 +53,7 @@ pub enum Code {
     RolloutIncomplete,
     ReplicaDigestsDiverge,
     ImageSkew,
+    ParameterOverride,
     RenderStale,
     HookPending,
     RefreshOverdue,
@@ -66,8 +69,9 @@ pub struct CatalogueEntry {
     pub fix: &'static str,
     /// Workarounds that people try first, and why each one fails.
     pub shortcuts: &'static [&'static str],
-    /// The findings that can be the cause of this finding.
-    pub caused_by: &'static [Cause],
+    /// The codes that can be the cause of this finding, the likeliest first. Cause and effect must have an object in
+    /// common: the one that they are about, or a related one.
+    pub caused_by: &'static [Code],
     /// Only the operator can detect this finding, because it takes a baseline or a watch. One-shot commands copy the
     /// finding from the operator's report.
     pub needs_history: bool,
@@ -88,24 +92,6 @@ const DEFAULTS: CatalogueEntry = CatalogueEntry {
     blocks_verify: None,
     has_cluster_wide_cause: false,
 };
-
-pub struct Cause {
-    pub code: Code,
-    /// A finding of `code` counts as the cause only if it is at least this severe.
-    pub min_severity: Severity,
-    /// The cause may also be on an object that the Application manages.
-    pub may_be_inherited: bool,
-}
-
-impl Cause {
-    const fn on_object(code: Code, min_severity: Severity) -> Self {
-        Self { code, min_severity, may_be_inherited: false }
-    }
-
-    const fn in_app(code: Code, min_severity: Severity) -> Self {
-        Self { code, min_severity, may_be_inherited: true }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum VerifyClaim {
@@ -148,6 +134,19 @@ impl Code {
                 has_cluster_wide_cause: true,
                 ..DEFAULTS
             },
+            Code::SyncRefused => CatalogueEntry {
+                condition: ConditionType::SyncBlocked,
+                reported_when: "The API server or Argo CD refused an object for a known reason, such as a change to a \
+                    field that is immutable. It is reported at the first failure. An unknown error is only quoted, \
+                    once the sync has ended, and by `SyncNotRetried` if auto-sync is on.",
+                not_reported_when: "For an error that passes, such as a conflict or a timeout, or after a new commit.",
+                fix: "Do what the finding says: the cure depends on the error.",
+                shortcuts: &[
+                    "`Force=true` deletes the object, with its pods or its data, and then creates it again.",
+                    "`Replace=true` cannot change an immutable field either.",
+                ],
+                ..DEFAULTS
+            },
             Code::SyncNotRetried => CatalogueEntry {
                 condition: ConditionType::SyncBlocked,
                 reported_when: "The app is OutOfSync, and auto-sync has given up on this revision.",
@@ -155,7 +154,7 @@ impl Code {
                 fix: "Remove what made the sync fail, then run `syncproof sync APP`: Argo CD does not retry a failed \
                     revision by itself.",
                 shortcuts: &["Waiting or refreshing starts no sync at a revision that has failed."],
-                caused_by: const { &[Cause::in_app(Code::LastAppliedPoisoned, Severity::Critical)] },
+                caused_by: &[Code::LastAppliedPoisoned, Code::SyncRefused],
                 has_cluster_wide_cause: true,
                 ..DEFAULTS
             },
@@ -167,6 +166,28 @@ impl Code {
                 fix: "Fix or remove what the sync is waiting for. If you only terminate the sync, the next one waits \
                     again.",
                 shortcuts: &["If you terminate the sync and start another, the new sync waits for the same thing."],
+                caused_by: &[
+                    Code::LastAppliedPoisoned,
+                    Code::SyncRefused,
+                    Code::HookVolumeRecreated,
+                    Code::SourceMissing,
+                    Code::RolloutIncomplete,
+                ],
+                ..DEFAULTS
+            },
+            Code::SyncLoop => CatalogueEntry {
+                condition: ConditionType::SyncBlocked,
+                reported_when: "Syncs of one revision succeed, and an object goes OutOfSync or is pruned again after \
+                    each. The finding names the field and the other writer. Critical while a Secret or ConfigMap that \
+                    a workload requires is pruned.",
+                not_reported_when: "For a self-heal after an edit by hand, or once the app stays Synced.",
+                fix: "Leave each field to one writer: remove it from Git, or put it under `ignoreDifferences` and set \
+                    `RespectIgnoreDifferences=true`.",
+                shortcuts: &[
+                    "`ignoreDifferences` alone ends the self-heals, but each other sync still overwrites the field.",
+                    "Without self-heal the app stays OutOfSync, and the next commit overwrites the field again.",
+                ],
+                caused_by: &[Code::SecretContested, Code::SecretRegenerated],
                 ..DEFAULTS
             },
             Code::HookSecretRecreated => CatalogueEntry {
@@ -178,6 +199,7 @@ impl Code {
                     `syncproof pin APP` prepares that. If the values are fixed already, remove the hook annotations \
                     or set `syncproof.dev/render-stable: \"true\"` on the app.",
                 shortcuts: &[IGNORE_SECRETS, SELF_HEAL, BACK_TO_HELM],
+                caused_by: &[Code::SecretRegenerated],
                 ..DEFAULTS
             },
             Code::HookVolumeRecreated => CatalogueEntry {
@@ -208,7 +230,7 @@ impl Code {
                 not_reported_when: "If auto-sync is off, or the app renders the same values each time.",
                 fix: "Turn auto-sync off until the Secrets are pinned.",
                 shortcuts: &["If you turn off only self-heal, the next commit still rotates the Secrets."],
-                caused_by: const { &[Cause::in_app(Code::SecretRegenerated, Severity::Warning)] },
+                caused_by: &[Code::SecretRegenerated],
                 needs_history: true,
                 ..DEFAULTS
             },
@@ -220,12 +242,14 @@ impl Code {
                 not_reported_when: "For ordinary rules, such as a rule on `replicas`.",
                 fix: "Remove the rule, and fix the cause of the diff that it hides.",
                 shortcuts: &["A broader rule hides more of the diff, but does not change what a sync applies."],
+                caused_by: &[Code::SecretRegenerated, Code::HookSecretRecreated],
                 ..DEFAULTS
             },
             Code::VaultSyncStale => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
-                reported_when: "The last successful poll of an AzureKeyVaultSecret is too old, or an ExternalSecret \
-                    is failing or overdue.",
+                reported_when: "Values have stopped arriving from a secret source: it is failing or overdue, has not \
+                    acted on its spec, or its store is not ready. Also reported if a copy by Reflector is behind its \
+                    source, or a workload reads a key that its source has stopped writing.",
                 not_reported_when: "For objects that only serve the env injector, or whose refresh policy does not \
                     poll.",
                 fix: "Read the controller's Event in the evidence. If all objects stopped together, look at the \
@@ -234,6 +258,7 @@ impl Code {
                     "A sync does not make the controller reach the vault.",
                     "Deleting the Secret loses the last good value, and nothing can fetch it again.",
                 ],
+                caused_by: &[Code::VaultSyncStale],
                 has_cluster_wide_cause: true,
                 ..DEFAULTS
             },
@@ -245,7 +270,7 @@ impl Code {
                     with the hash.",
                 fix: "Stop whatever else writes the key. akv2k8s restores the value at its next successful poll.",
                 shortcuts: &["A manual edit of the Secret lasts only until the next poll."],
-                caused_by: const { &[Cause::on_object(Code::SecretContested, Severity::Warning)] },
+                caused_by: &[Code::SecretContested],
                 ..DEFAULTS
             },
             Code::SourceMissing => CatalogueEntry {
@@ -259,12 +284,7 @@ impl Code {
                     "A restart replaces working pods with ones that cannot start.",
                     "Marking the reference optional starts the pods without the value.",
                 ],
-                caused_by: const {
-                    &[
-                        Cause::on_object(Code::VaultSyncStale, Severity::Warning),
-                        Cause::on_object(Code::SecretContested, Severity::Warning),
-                    ]
-                },
+                caused_by: &[Code::SyncLoop, Code::VaultSyncStale, Code::SecretContested, Code::SourceMissing],
                 ..DEFAULTS
             },
             Code::SecretContested => CatalogueEntry {
@@ -282,7 +302,7 @@ impl Code {
                 not_reported_when: "If no workload uses the object, or only its metadata changes.",
                 fix: "Stop one of the writers. Restarts back off meanwhile, and the final value is still delivered.",
                 shortcuts: &["Deleting the Secret stops neither writer, so the conflict starts again."],
-                caused_by: const { &[Cause::on_object(Code::SecretContested, Severity::Warning)] },
+                caused_by: &[Code::SecretContested],
                 needs_history: true,
                 ..DEFAULTS
             },
@@ -299,6 +319,7 @@ impl Code {
                     SYNC_AGAIN,
                     "Deleting the volume makes the new password work, and loses the data.",
                 ],
+                caused_by: &[Code::SecretRegenerated, Code::HookSecretRecreated],
                 needs_history: true,
                 ..DEFAULTS
             },
@@ -309,6 +330,7 @@ impl Code {
                 not_reported_when: "If a leaf certificate is renewed under the same CA.",
                 fix: "Put the original CA back and pin it, or give the new CA to everything that trusted the old one.",
                 shortcuts: &[SYNC_AGAIN, RESTART_SURVIVORS],
+                caused_by: &[Code::SecretRegenerated, Code::HookSecretRecreated],
                 needs_history: true,
                 ..DEFAULTS
             },
@@ -331,12 +353,7 @@ impl Code {
                 fix: "Find out why the new pods are not ready. If the new value is bad, correct it: that change \
                     restarts the workload again.",
                 shortcuts: &["Deleting the old pods removes the pods that work, and does not make the new pods ready."],
-                caused_by: const {
-                    &[
-                        Cause::on_object(Code::SourceMissing, Severity::Warning),
-                        Cause::on_object(Code::SurgeUnschedulable, Severity::Critical),
-                    ]
-                },
+                caused_by: &[Code::SourceMissing, Code::CredentialNewerThanVolume, Code::SurgeUnschedulable],
                 needs_history: true,
                 ..DEFAULTS
             },
@@ -355,11 +372,17 @@ impl Code {
                 reported_when: "A restart is due, but is on hold. The finding says why, and what ends the hold. Info \
                     if the restart only waits for a window or for a short time.",
                 not_reported_when: "If the restart is only waiting for its quiet period to end.",
-                fix: "Do what the finding says. Replacing the pods by hand ends any hold.",
+                fix: "The finding says what ends the hold.",
                 shortcuts: &[
                     "Restarting by hand ends the hold but does not fix its cause, so the new pods may not work.",
                 ],
-                caused_by: const { &[Cause::on_object(Code::SourceMissing, Severity::Warning)] },
+                caused_by: &[
+                    Code::SourceMissing,
+                    Code::SecretRegenerated,
+                    Code::HookSecretRecreated,
+                    Code::CredentialNewerThanVolume,
+                    Code::SurgeUnschedulable,
+                ],
                 needs_history: true,
                 blocks_verify: Some(VerifyClaim::Config),
                 ..DEFAULTS
@@ -376,16 +399,27 @@ impl Code {
             },
             Code::PodsRunOldConfig => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "A value that containers read at startup changed after they started. Without a \
-                    baseline, the only evidence is the times in `managedFields`, so the finding is info and says \
-                    \"probably\".",
-                not_reported_when: "For unused keys, for files that the kubelet refreshes (unless the workload is \
-                    opted in), or while a restart is progressing normally.",
+                reported_when: "A value or a mounted file changed after the containers that read it started. Without \
+                    a baseline, the only evidence is the times in `managedFields`, so the finding is info and says \
+                    \"probably\". It is more severe if a server and its clients now have different passwords.",
+                not_reported_when: "For unused keys, for files that a sidecar reloads, or while a restart is \
+                    progressing normally.",
                 fix: "Run `kubectl rollout restart`, or opt in with `syncproof.dev/restart: \"true\"`.",
                 shortcuts: &[
                     "At most, waiting refreshes mounted files. Environment variables and `subPath` files are read \
                     when a container starts.",
                     "A sync does not change the pod template, so it does not replace the pods.",
+                ],
+                caused_by: &[
+                    Code::CredentialNewerThanVolume,
+                    Code::SecretRegenerated,
+                    Code::HookSecretRecreated,
+                    Code::SyncLoop,
+                    Code::SecretFlapping,
+                    Code::RestartStuck,
+                    Code::RestartReverted,
+                    Code::RestartHeld,
+                    Code::NotRestartable,
                 ],
                 needs_history: true,
                 blocks_verify: Some(VerifyClaim::Config),
@@ -396,7 +430,7 @@ impl Code {
                 reported_when: "A syncproof or Reloader annotation is malformed or misspelt, is past a size limit, or \
                     is in a place where it has no effect.",
                 not_reported_when: "If the annotation is valid, even if it names a Secret or ConfigMap that does not \
-                    exist yet.",
+                    exist yet, or if a chart has put it on all its objects, the workload included.",
                 fix: "Correct or move the annotation.",
                 ..DEFAULTS
             },
@@ -411,16 +445,17 @@ impl Code {
             },
             Code::RolloutIncomplete => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
-                reported_when: "Past its deadline, a rollout still has old pods, or new ones that are not ready.",
+                reported_when: "Past its deadline, a rollout still has old pods, or new ones that are not ready. That \
+                    includes a StatefulSet that waits for a broken pod of an earlier revision.",
                 not_reported_when: "For a canary that is waiting by design.",
                 fix: "Find out why the new pods are not ready, or roll back.",
                 shortcuts: &["Deleting the old pods removes the pods that work, and does not make the new pods ready."],
-                caused_by: const {
-                    &[
-                        Cause::on_object(Code::SourceMissing, Severity::Warning),
-                        Cause::on_object(Code::SurgeUnschedulable, Severity::Critical),
-                    ]
-                },
+                caused_by: &[
+                    Code::SourceMissing,
+                    Code::CredentialNewerThanVolume,
+                    Code::SurgeUnschedulable,
+                    Code::PodsRunOldConfig,
+                ],
                 ..DEFAULTS
             },
             Code::ReplicaDigestsDiverge => CatalogueEntry {
@@ -445,6 +480,15 @@ impl Code {
                 blocks_verify: Some(VerifyClaim::Images),
                 ..DEFAULTS
             },
+            Code::ParameterOverride => CatalogueEntry {
+                condition: ConditionType::RolloutUnproven,
+                reported_when: "Someone set a Helm parameter, inline values or a Kustomize image on the Application, \
+                    through Argo CD's web interface or CLI. That beats the value in Git, and the app is still Synced.",
+                not_reported_when: "If it is declared with the rest of the Application, or Image Updater set it.",
+                fix: "Put the value that you want in Git, and then remove the override.",
+                shortcuts: &["A refresh, a sync or a restart of the repo server renders with the override again."],
+                ..DEFAULTS
+            },
             Code::RenderStale => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
                 reported_when: "A fresh render of the synced revision differs from what Argo CD compares or has \
@@ -466,7 +510,7 @@ impl Code {
                     only undid an edit.",
                 fix: "Run `syncproof sync APP`, which runs the hooks.",
                 shortcuts: &["Argo CD never compares hooks, so neither a refresh nor self-heal runs one."],
-                caused_by: const { &[Cause::on_object(Code::RenderStale, Severity::Warning)] },
+                caused_by: &[Code::RenderStale],
                 ..DEFAULTS
             },
             Code::RefreshOverdue => CatalogueEntry {
@@ -476,13 +520,15 @@ impl Code {
                     `--refresh-grace`.",
                 not_reported_when: "If the app has the annotation `argocd.argoproj.io/skip-reconcile`.",
                 fix: "Look at the application controller and the repo server.",
+                caused_by: &[Code::SyncRefused, Code::PodsRunOldConfig],
                 has_cluster_wide_cause: true,
                 ..DEFAULTS
             },
             Code::MutableImageTag => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
-                reported_when: "An image has the tag `latest`, or none. Always info.",
-                not_reported_when: "If the image is pinned by digest.",
+                reported_when: "An image has a tag that names no build, such as `latest`, `dev` or `1.2-SNAPSHOT`, or no \
+                    tag. A sync replaces no pod when such a tag moves. Always info.",
+                not_reported_when: "If the image is pinned by digest, or its tag is a version or a commit.",
                 fix: "Pin the image by digest or by a tag that never moves.",
                 shortcuts: &[
                     "`imagePullPolicy: Always` gives each new pod whichever image the tag points to at that moment.",
@@ -497,12 +543,7 @@ impl Code {
                     changed.",
                 fix: "Run `syncproof verify APP --repo DIR` for proof, or `syncproof sync APP` to run the hooks.",
                 shortcuts: &["A normal refresh reuses the cached render, and runs no hook."],
-                caused_by: const {
-                    &[
-                        Cause::on_object(Code::RenderStale, Severity::Warning),
-                        Cause::on_object(Code::HookPending, Severity::Warning),
-                    ]
-                },
+                caused_by: &[Code::ParameterOverride, Code::RenderStale, Code::HookPending],
                 ..DEFAULTS
             },
         }

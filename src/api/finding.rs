@@ -7,13 +7,14 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::catalogue::{Cause, Code};
+use super::catalogue::Code;
 use super::condition::Severity;
 use super::text;
 use crate::model::{Id, ObjectKey};
 
 const MAX_TEXT: usize = 2048;
 const MAX_EVIDENCE: usize = 12;
+const MAX_RELATED: usize = 8;
 const MAX_EVIDENCE_TEXT: usize = 512;
 
 /// A problem that syncproof has detected, with its evidence and its fix.
@@ -27,6 +28,9 @@ pub struct Finding {
     pub severity: Severity,
     /// The object that the finding is about.
     pub object: ObjectKey,
+    /// Other objects that are involved, such as the Secret that a workload lacks. They link a finding to its cause.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<ObjectKey>,
     pub message: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
@@ -67,6 +71,7 @@ impl Finding {
             code,
             severity,
             object,
+            related: Vec::new(),
             message: text::clip(message.as_ref(), MAX_TEXT),
             evidence: Vec::new(),
             fix: code.entry().fix.to_owned(),
@@ -92,6 +97,16 @@ impl Finding {
         self
     }
 
+    /// Adds related objects, up to a cap. Findings of one code whose first related object is the same have one cause.
+    pub fn related(mut self, objects: impl IntoIterator<Item = ObjectKey>) -> Self {
+        for object in objects {
+            if self.related.len() < MAX_RELATED && object != self.object && !self.related.contains(&object) {
+                self.related.push(object);
+            }
+        }
+        self
+    }
+
     /// Replaces the general fix from the catalogue.
     pub fn fix(mut self, fix: impl AsRef<str>) -> Self {
         self.fix = text::clip(fix.as_ref(), MAX_TEXT);
@@ -107,6 +122,16 @@ impl Finding {
         self.severity > Severity::Info
     }
 
+    /// False for a finding that is only a hint, or that only predicts a failure.
+    pub fn may_have_effects(&self) -> bool {
+        match self.code {
+            Code::LastAppliedPoisoned | Code::SurgeUnschedulable | Code::PodsRunOldConfig => {
+                self.severity == Severity::Critical
+            }
+            _ => self.alerts(),
+        }
+    }
+
     /// A sort key that puts the most severe finding first.
     pub fn rank(&self) -> impl Ord + '_ {
         (Reverse(self.severity), self.code, &self.object, &self.message, &self.location)
@@ -119,15 +144,9 @@ impl Finding {
 }
 
 impl Code {
-    /// Returns the code among one report's `findings` that the catalogue lists as a cause of this code.
+    /// Returns the code among one object's `findings` that the catalogue lists as a cause of this code.
     pub fn cause_among(self, findings: &[Finding]) -> Option<Code> {
-        let is_present = |cause: &&Cause| {
-            findings.iter().any(|found| {
-                found.code == cause.code
-                    && found.severity >= cause.min_severity
-                    && (cause.may_be_inherited || !found.inherited)
-            })
-        };
-        self.entry().caused_by.iter().find(is_present).map(|cause| cause.code)
+        let is_present = |cause: &Code| findings.iter().any(|found| found.code == *cause && found.may_have_effects());
+        self.entry().caused_by.iter().copied().filter(|cause| *cause != self).find(is_present)
     }
 }

@@ -25,6 +25,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if is_unsafe(c) { replacement(c) } else { c }).collect()
 }
 
+/// Makes text from the cluster safe to use in a fix, where backticks mark a command.
+pub fn without_backticks(text: &str) -> String {
+    text.replace('`', "\u{fffd}")
+}
+
 /// Quotes `word` as one argument of a suggested shell command.
 pub fn shell(word: &str) -> String {
     let word = printable(word);

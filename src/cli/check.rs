@@ -111,7 +111,7 @@ async fn check(args: &Args, programs: &Programs, namespace: &str) -> Result<Exit
     let failures = result.gaps.iter().filter(|gap| gap.is_failure).count();
     let summary = Summary::new("check", reports, unchecked, &scope(&result, &repository, args.base.as_deref()));
     let summary = Summary { is_incomplete: failures > 0, ..summary };
-    findings::show(&summary, args.output)?;
+    findings::show(&summary, args.output, || result.chains(&parser.settings, Timestamp::now()))?;
     match summary.has_problem_of(args.fail_on) {
         true => Ok(Exit::NotFine),
         false if failures > 0 => {

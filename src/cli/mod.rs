@@ -11,6 +11,7 @@ mod globals;
 mod input;
 mod logging;
 mod output;
+mod page;
 mod pin;
 mod preflight;
 mod refresh;

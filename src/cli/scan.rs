@@ -5,6 +5,7 @@ use super::findings::summary::Summary;
 use super::findings::{self, Format};
 use super::globals::Globals;
 use super::input::{InputArgs, LoadedInput};
+use crate::analysis::chain::overview::overview;
 use crate::analysis::unchecked;
 use crate::api::{Severity, Status, text};
 use crate::model::{CacheStatus, Id, Kind};
@@ -13,6 +14,7 @@ use crate::model::{CacheStatus, Id, Kind};
 #[command(after_help = "Examples:
   syncproof scan -A                       The whole cluster
   syncproof scan -n shop -o json          One namespace, as a List of DriftReports
+  syncproof scan -A -o html > scan.html   A page to look at, or to attach to an incident
   syncproof scan -A --fail-on critical    Exit 1 only for what is broken now
   syncproof scan -f dump.yaml             The saved output of kubectl get -o yaml; needs no cluster
   argocd app get shop -o yaml | syncproof scan -f -")]
@@ -34,9 +36,9 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     let (snapshot, from_files) = (&input.snapshot, !args.input.files.is_empty());
     let reports: Vec<(&Id, &Status)> = snapshot.reports.iter().filter(|(id, _)| input.covers(id)).collect();
 
-    let unchecked = unchecked::describe(snapshot, &reports, from_files);
+    let unchecked = unchecked::describe(snapshot, &reports, |id| input.covers(id), from_files);
     let mut scope = scope(&input);
-    if from_files {
+    if from_files || args.output == Format::Html {
         scope += &format!(" Evaluated as of {}.", text::time(snapshot.now));
     } else if input.namespace.is_some() && globals.namespace.is_none() {
         scope += " Add -A for the whole cluster.";
@@ -44,7 +46,7 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     let reports = reports.into_iter().filter_map(|(id, status)| Some((&snapshot.store.object(id)?.meta, status)));
     let is_incomplete = snapshot.store.cache_status.iter().any(|(.., status)| status == CacheStatus::Unavailable);
     let summary = Summary { is_incomplete, ..Summary::new("scan", reports.collect(), unchecked, &scope) };
-    findings::show(&summary, args.output)?;
+    findings::show(&summary, args.output, || overview(snapshot, |id| input.covers(id)))?;
 
     input.ensure_well_formed()?;
     if is_incomplete {

@@ -8,7 +8,7 @@ use comfy_table::{Table, presets};
 
 use super::exit::Failure;
 use super::output;
-use crate::api::{Finding, Severity, text};
+use crate::api::{Severity, text};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -98,12 +98,6 @@ impl TextOutput {
             column += length;
         }
         self.text.push('\n');
-    }
-
-    /// Adds a finding's message and evidence.
-    pub fn finding(&mut self, finding: &Finding) {
-        self.paragraph("  ", &finding.located_message());
-        finding.evidence.iter().for_each(|line| self.paragraph("    - ", line));
     }
 
     pub fn table<const N: usize>(

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::error::ApiError;
 use super::request::{ResponseBody, get};
-use super::urls::{ObjectUrl, collection_url};
+use super::urls::{ObjectUrl, collection_url, escape};
 use crate::model::ObjectKey;
 
 /// The built-in API groups under `k8s.io`. Other groups under `k8s.io`, such as the Gateway API's, come from CRDs.
@@ -104,6 +104,11 @@ impl ServedApis {
         let version = get(client, "/version").await?.json()["gitVersion"].str().to_owned();
         let mut responses = vec![get(client, "/api/v1").await?];
         responses.extend(discover(client, |_| true).await?.into_iter().filter_map(|(.., response)| response.ok()));
+        Ok(Self::of(version, &responses))
+    }
+
+    /// Each response lists the resources of one API version.
+    fn of(version: String, responses: &[ResponseBody]) -> Self {
         let mut kinds = BTreeMap::new();
         for list in responses.iter().map(ResponseBody::json) {
             for resource in list["resources"].items().iter().filter(|it| !it["name"].str().contains('/')) {
@@ -111,7 +116,7 @@ impl ServedApis {
                 kinds.insert(kind, (resource["name"].str().into(), resource["namespaced"].is_true()));
             }
         }
-        Ok(Self { version, kinds })
+        Self { version, kinds }
     }
 
     /// Each API version, alone and with each of its kinds. A chart can ask for both.
@@ -126,6 +131,17 @@ impl ServedApis {
         let collection = collection_url(group, version, plural, if *is_namespaced { &object.namespace } else { "" });
         Some(ObjectUrl::new(collection, &object.name))
     }
+}
+
+/// The URL of one object. `None` if its kind is not served, or discovery fails.
+pub async fn url_of(client: &Client, group: &str, version: &str, object: &ObjectKey) -> Option<ObjectUrl> {
+    let (root, api_version) = if group.is_empty() {
+        ("api", escape(version))
+    } else {
+        ("apis", format!("{}/{}", escape(group), escape(version)))
+    };
+    let response = get(client, format!("/{root}/{api_version}")).await.ok()?;
+    ServedApis::of(String::new(), &[response]).url_of(&api_version, object)
 }
 
 /// The group, the version and the list of resources of each API version in the groups that are wanted.

@@ -47,7 +47,7 @@ impl ApiError {
             // Messages with these codes name only users, verbs and resources, so they need no redaction. Other messages
             // can quote the object, and so can a webhook's denial with any code.
             401 | 403 | 404 | 409 | 410 | 429 if !message.contains("denied") => text::clip(message, 400),
-            _ => redact(message, |word| names_admission_rule(message, word)).into(),
+            _ => redact(message, |_| false).into(),
         };
         Self::Status { code, reason: reason.into(), message, retry_after: None }
     }
@@ -85,13 +85,6 @@ impl ApiError {
             error => error.to_string(),
         })
     }
-}
-
-/// Whether `word` is the name of the policy, binding or webhook with which the API server begins a denial.
-fn names_admission_rule(message: &str, word: &str) -> bool {
-    let preamble = message.split_once(" denied").map_or("", |(preamble, _)| preamble);
-    let names = [format!("AdmissionPolicy '{word}'"), format!("with binding '{word}'"), format!("webhook \"{word}\"")];
-    names.iter().any(|name| preamble.contains(name)) || message.contains(&format!("failed calling webhook \"{word}\""))
 }
 
 impl From<kube::Error> for ApiError {

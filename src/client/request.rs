@@ -60,9 +60,18 @@ pub async fn with_timeout<T>(
 }
 
 pub async fn get(client: &Client, url: impl Display) -> Result<ResponseBody, ApiError> {
+    get_as(client, url, "application/json").await
+}
+
+/// Like [`get`], but the API server sends only the object's metadata.
+pub async fn get_metadata(client: &Client, url: impl Display) -> Result<ResponseBody, ApiError> {
+    get_as(client, url, "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").await
+}
+
+async fn get_as(client: &Client, url: impl Display, media_type: &str) -> Result<ResponseBody, ApiError> {
     let mut waits = BusyWaits::default();
     loop {
-        let request = http::Request::get(url.to_string()).body(Vec::new());
+        let request = http::Request::get(url.to_string()).header(http::header::ACCEPT, media_type).body(Vec::new());
         match send(client, request.map_err(kube::core::request::Error::BuildRequest)?).await {
             Err(error) if waits.wait(&error).await => {}
             outcome => return outcome,

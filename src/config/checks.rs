@@ -40,6 +40,10 @@ pub struct CheckSettings {
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
     pub sync_stuck_after: SignedDuration,
 
+    /// How many syncs of one revision count as a loop, if an object is OutOfSync again after the last
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(2..))]
+    pub sync_loop_count: u32,
+
     /// How long Argo CD may go without comparing an app; 0s if its polling is off
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration)]
     pub refresh_overdue_after: SignedDuration,
@@ -56,7 +60,7 @@ pub struct CheckSettings {
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub vault_poll_period: SignedDuration,
 
-    /// How long an AzureKeyVaultSecret or an ExternalSecret may be overdue or failing before it is reported
+    /// How long a secret source may be overdue or failing before it is reported
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     pub vault_grace: SignedDuration,
 

@@ -12,6 +12,4 @@ pub use checks::{CheckSettings, DEFAULT_ARGOCD_NAMESPACES};
 pub use restarts::MarkerStyle;
 pub use selection::{ReloaderKeys, Selection};
 pub use settings::{ClusterFlags, Repair, Settings};
-#[cfg(test)]
-pub use values::LabelSelector;
-pub use values::{PrivateUrl, parse_duration, parse_switch};
+pub use values::{LabelSelector, PrivateUrl, parse_duration, parse_switch};

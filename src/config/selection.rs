@@ -3,8 +3,8 @@
 use clap::ArgAction::Set;
 
 use super::values::{LabelSelector, List, parse_switch};
-use crate::api::annotations::{PREFIX, SETTINGS, reloader};
-use crate::model::Kind;
+use crate::api::annotations::{PREFIX, RESTART, SETTINGS, reloader};
+use crate::model::{Kind, StringMap};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Selection (as in Reloader)")]
@@ -108,6 +108,22 @@ impl ReloaderKeys {
             &self.pause_period,
             &self.paused_at,
         ]
+    }
+
+    /// The first of `annotations` that would opt a workload in to restarts.
+    pub fn opt_in<'a>(&self, annotations: &'a StringMap) -> Option<&'a str> {
+        let keys = [
+            RESTART,
+            &self.auto,
+            &self.configmap_auto,
+            &self.secret_auto,
+            &self.configmap_list,
+            &self.secret_list,
+            &self.search,
+        ];
+        let opts_in =
+            |(key, value): &(&str, &str)| keys.contains(key) && !value.is_empty() && parse_switch(value) != Ok(false);
+        annotations.iter().find(opts_in).map(|(key, _)| key)
     }
 
     /// The annotation of syncproof or Reloader that `key` is a misspelling of.

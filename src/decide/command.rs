@@ -9,7 +9,7 @@ use std::fmt;
 use super::context::Context;
 use crate::api::text;
 use crate::config::{ClusterFlags, DEFAULT_ARGOCD_NAMESPACES, Settings};
-use crate::model::{Application, Id, Kind, Meta, View};
+use crate::model::{Application, Id, Kind, ManagedResource, Meta, View};
 
 /// Placeholders for kubeconfig contexts whose names are not known. A command fails if they are not replaced.
 const ARGOCD_CLUSTER: &str = "ARGOCD_CLUSTER";
@@ -67,6 +67,21 @@ impl Command {
         };
         let command = Self::new(flags, Cluster::holding(id.kind), "kubectl").text(verb);
         command.namespace(&id.namespace).arg(format!("{resource}/{}", id.name))
+    }
+
+    /// `kubectl <verb>` on an object that `app` lists, of any kind.
+    pub fn on_resource(
+        flags: &ClusterFlags,
+        verb: &'static str,
+        app: &Application,
+        entry: &ManagedResource,
+    ) -> Option<Self> {
+        Some(
+            Self::new(flags, Cluster::of(app), "kubectl")
+                .text(verb)
+                .namespace(&entry.namespace)
+                .arg(entry.kubectl_name()?),
+        )
     }
 
     /// `syncproof <verb>` on an Application.
@@ -177,6 +192,16 @@ pub fn is_command(span: &str) -> bool {
     matches!(span.splitn(3, ' ').collect::<Vec<_>>()[..], ["kubectl" | "syncproof", _, _])
 }
 
+/// `value` on one line between backticks. JSON is also YAML, so it can be pasted into a manifest.
+pub fn snippet(value: &serde_json::Value) -> String {
+    format!("`{}`", text::without_backticks(&value.to_string()))
+}
+
+/// The first command in a fix that is meant to be pasted.
+pub fn first_command(fix: &str) -> Option<&str> {
+    fix.split('`').skip(1).step_by(2).find(|span| is_command(span))
+}
+
 /// The cluster flags for an Application that is in another cluster and deploys to the cluster that was read.
 fn flags_for_remote_argocd(flags: &ClusterFlags) -> String {
     match &flags.destination_context {
@@ -197,7 +222,7 @@ fn flag(name: &str, value: Option<&str>) -> String {
 
 /// Quotes `word` for the shell. Backticks are replaced, because findings put each command between backticks.
 fn quoted(word: &str) -> String {
-    text::shell(&word.replace('`', "\u{fffd}"))
+    text::shell(&text::without_backticks(word))
 }
 
 #[cfg(test)]

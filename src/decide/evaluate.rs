@@ -42,7 +42,7 @@ pub fn evaluate(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -> bool
 }
 
 /// Evaluates a manifest from Git, with the checks that need no cluster. `facts` are those of a rendered Application.
-pub fn evaluate_manifest(ctx: &Context, subject: &Object, facts: Option<&ManifestFacts>) -> Evaluation {
+pub fn evaluate_manifest<'a>(ctx: &Context<'a>, subject: &'a Object, facts: Option<&ManifestFacts>) -> Evaluation {
     guarded(ctx, subject, || {
         let mut results = Results::new(ctx, &subject.meta);
         checks::manifests::run(ctx, subject, facts, &mut results);

@@ -13,7 +13,7 @@ pub mod evaluate;
 pub mod key_vault;
 mod last_applied_repair;
 mod predecessors;
-mod providers;
+pub mod providers;
 pub mod reconcile;
 pub mod requeue;
 mod restart;

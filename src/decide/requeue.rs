@@ -7,7 +7,7 @@ use super::context::Context;
 use super::workload::consumers::is_replica_claim;
 use super::workload::opt_in::RestartPolicy;
 use super::workload::reloader::RELOADER_KINDS;
-use crate::api::Status;
+use crate::api::{Code, Status};
 use crate::model::{
     Application, ArgoCdConfig, ConfigObject, Facts, Id, ImageRole, Kind, Meta, MountStatus, Object, Pod, Relation,
     SecretProvider, Store, View, Workload,
@@ -165,6 +165,7 @@ fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
         subjects.extend(ids(Relation::Manages, id).chain(ids(Relation::Writes, id)));
         add_users(ctx, id, subjects);
     }
+    subjects.extend(ids(Relation::PullsFrom, id));
     subjects.extend(owners(ctx, object).map(|owner| owner.meta.id.clone()).filter(|owner| owner.kind.is_workload()));
 
     for (relation, target) in object.edges() {
@@ -172,12 +173,18 @@ fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
             // Findings on a Secret, ConfigMap or claim depend on its consumers, and findings on any object depend on
             // its app. Findings on a secret provider depend on its output's consumers, app and other writers.
             Relation::Reads | Relation::Manages => {
+                // A workload that reads the Secret of a SecretProviderClass needs some workload to mount that class.
+                if target.kind == Kind::SecretProviderClass {
+                    let outputs = store.object(&target).map(Object::edges).unwrap_or_default();
+                    outputs.iter().for_each(|(_, output)| add_users(ctx, output, subjects));
+                }
                 subjects.extend(ids(Relation::Writes, &target));
                 if store.object(&target).is_some() {
                     subjects.insert(target);
                 }
             }
             Relation::Describes if id.kind == Kind::Event => {
+                subjects.extend(ids(Relation::PullsFrom, &target));
                 subjects.insert(target);
             }
             Relation::Writes | Relation::Describes => {
@@ -185,7 +192,7 @@ fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
                 subjects.extend(ids(Relation::Writes, &target));
                 subjects.insert(target);
             }
-            Relation::OwnedBy => {}
+            Relation::OwnedBy | Relation::PullsFrom => {}
         }
     }
 
@@ -196,6 +203,12 @@ fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
                 subjects.extend(claims.filter(|claim| claim.hook().is_some()).map(|claim| claim.id.clone()));
             }
             subjects.extend(ids(Relation::Describes, id));
+            // A misplaced annotation on the Namespace stops being a fault when any workload opts in.
+            let keys = &ctx.settings.selection.keys;
+            if store.namespace(&id.namespace).is_some_and(|namespace| keys.opt_in(&namespace.annotations).is_some()) {
+                let first = Kind::WORKLOADS.into_iter().find_map(|kind| store.objects(kind, &id.namespace).next());
+                subjects.extend(first.map(|workload| workload.meta.id.clone()));
+            }
             // An app does not list a hook that has not run yet. `apps_of` also follows the tracking annotation.
             subjects.extend(ctx.apps_of(&object.meta).iter().map(|app| app.id().clone()));
         }
@@ -247,6 +260,11 @@ pub fn subjects_to_requeue_after_report(ctx: &Context, subject: &Object, previou
         if subject.meta.id.kind == Kind::Secret {
             add_users(ctx, &subject.meta.id, &mut subjects);
         }
+    }
+    // The subject's other findings advise a restart only if none is held.
+    let is_held = |status: &Status| status.own_findings().any(|finding| finding.code == Code::RestartHeld);
+    if is_held(status) != is_held(previous) && status.own_findings().any(|it| it.code != Code::RestartHeld) {
+        subjects.insert(subject.meta.id.clone());
     }
     if let Some(app) = subject.view::<Application>()
         && status.internal != previous.internal

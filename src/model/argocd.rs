@@ -11,6 +11,8 @@ use super::key::{Id, ObjectKey};
 use super::kind::Kind;
 use super::meta::{FieldManager, Meta, StringMap};
 use super::name::Name;
+use super::overrides::Override;
+use super::refusal::ErrorClass;
 
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 pub const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";
@@ -67,6 +69,20 @@ pub struct Application {
     pub operation_requested: bool,
     /// The latest operation that has started.
     pub operation: Option<Operation>,
+    /// The objects that the latest operation, or the dry run of a server-side diff, failed on.
+    pub errors: ThinVec<SyncError>,
+    pub overrides: ThinVec<Override>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SyncError {
+    /// An index into [`Application::resources`].
+    pub resource: usize,
+    pub class: ErrorClass,
+    /// Redacted.
+    pub message: Box<str>,
+    /// The error is from a server-side diff, so no sync starts.
+    pub is_from_diff: bool,
 }
 
 /// The state of the source hydrator, which renders the user's "dry" commits and pushes the result to another branch.
@@ -296,6 +312,18 @@ impl ManagedResource {
         self.group.is_empty() && self.kind == "Secret"
     }
 
+    /// `KIND.VERSION.GROUP/NAME`, as kubectl takes it. `None` if a part could be read as a flag or change a URL.
+    pub fn kubectl_name(&self) -> Option<String> {
+        let is_word = |word: &Name| word.starts_with(|c: char| c.is_ascii_alphanumeric()) && !word.contains('/');
+        let (kind, name) = (self.kind.to_lowercase(), &self.name);
+        match self.group.as_str() {
+            _ if !is_word(&self.kind) || name.contains('/') => None,
+            "" | "apps" | "batch" => Some(format!("{kind}/{name}")),
+            group => (is_word(&self.version) && is_word(&self.group))
+                .then(|| format!("{kind}.{}.{group}/{name}", self.version)),
+        }
+    }
+
     pub fn sort_key(&self) -> (&str, &str, &str, &str) {
         (&self.namespace, &self.name, &self.kind, &self.group)
     }
@@ -327,6 +355,10 @@ pub struct Operation {
     /// The value of [`OPERATION_MARKER`]. Empty unless syncproof started the operation.
     pub marker: Name,
     pub retries: u32,
+    /// How often self-heal has synced this revision. From Argo CD 3.3 on, time does not reset the count.
+    pub self_heals: u32,
+    /// What a self-heal pruned. The app lists such an object only if something has created it again.
+    pub pruned: ThinVec<ManagedResource>,
     pub started: Option<Timestamp>,
     /// Argo CD also sets this time on a running operation that is waiting to retry.
     pub finished: Option<Timestamp>,
@@ -388,6 +420,27 @@ impl Application {
     /// Whether the Git sources are unchanged since the last comparison.
     pub fn compared_as_specified(&self) -> bool {
         sources_match(self.sources_digest, self.compared.sources)
+    }
+
+    /// The latest operation and its count, if it succeeded and the compared target has been synced `at_least` times.
+    pub fn repeated_sync(&self, at_least: u32) -> Option<(&Operation, u32)> {
+        let last = self.operation.as_ref().filter(|it| it.phase == SyncPhase::Succeeded && !it.dry_run)?;
+        let by_hand = self.history.iter().rev().take_while(|entry| entry.target.matches(&last.target)).count();
+        let count = if last.partial { last.self_heals } else { by_hand as u32 };
+        // Argo CD treats a commit outside `manifest-generate-paths` as the same revision.
+        let is_current = last.target.matches(&self.compared) || (last.self_heals > 0 && self.compared_as_specified());
+        (count >= at_least && is_current && self.comparison_succeeded()).then_some((last, count))
+    }
+
+    /// The objects that are OutOfSync although [`Self::repeated_sync`] applied or pruned them.
+    pub fn undone_resources(&self, at_least: u32) -> impl Iterator<Item = &ManagedResource> {
+        const MOST: usize = 10;
+        let was_written = |entry: &ManagedResource| match entry.outcome {
+            Some(ResourceResult::Applied) => !entry.requires_pruning,
+            outcome => outcome == Some(ResourceResult::Pruned) && entry.requires_pruning,
+        };
+        let candidates = if self.repeated_sync(at_least).is_some() { &self.resources[..] } else { &[] };
+        candidates.iter().filter(move |entry| entry.out_of_sync && !entry.hook && was_written(entry)).take(MOST)
     }
 
     /// Whether no operation is waiting or running.

@@ -5,6 +5,9 @@ use jiff::Timestamp;
 use super::key::LocalId;
 use super::name::Name;
 
+/// Where the Events of cluster-scoped objects are recorded.
+pub const CLUSTER_EVENTS_NAMESPACE: &str = "default";
+
 /// A PersistentVolumeClaim.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct VolumeClaim {
@@ -27,7 +30,7 @@ pub struct Taint {
     pub effect: Name,
 }
 
-/// A Warning Event about an AzureKeyVaultSecret or an ExternalSecret.
+/// A Warning Event about a secret provider or a store.
 #[derive(Clone, Debug, PartialEq)]
 pub struct WarningEvent {
     pub about: LocalId,

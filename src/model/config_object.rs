@@ -5,6 +5,7 @@ use thin_vec::ThinVec;
 
 use super::argocd_config::ArgoCdConfig;
 use super::digest::Digest;
+use super::key::Id;
 use super::meta::{FieldManager, Meta};
 use super::name::Name;
 use super::view::View;
@@ -28,6 +29,35 @@ pub struct ConfigObject {
     pub certificates: Option<Box<Certificates>>,
     /// Set only for `argocd-cm` in one of `--argocd-namespaces`.
     pub argocd: Option<Box<ArgoCdConfig>>,
+    /// Set for a copy, and for a Secret whose owner is of an unknown kind.
+    pub provenance: Option<Box<Provenance>>,
+    /// Set if Reflector may copy the object.
+    pub reflectable: Option<Box<Reflectable>>,
+}
+
+/// Where the content of a Secret or ConfigMap comes from, if no secret provider writes it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Provenance {
+    /// Reflector copies it from another namespace.
+    Copy {
+        source: Id,
+        /// The resourceVersion of the source that was last copied.
+        version: Name,
+        /// Comparable with [`Reflectable::content`] of `source`.
+        content: Digest,
+    },
+    /// The kind of its owner, with the API group.
+    UnknownOwner(Name),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reflectable {
+    /// Regular expressions with commas between them. If this and `selector` are empty, all namespaces are allowed.
+    pub namespaces: Box<str>,
+    /// A label selector for namespaces.
+    pub selector: Box<str>,
+    pub version: Name,
+    pub content: Digest,
 }
 
 /// Public facts about the certificates in a Secret.
@@ -51,6 +81,8 @@ pub struct Key {
     pub applied: bool,
     /// The value was seen to change while its time in `managedFields` did not, as when an admission webhook sets it.
     pub undated: bool,
+    /// The key's only field manager owns no other key, label or annotation. So its time is that of a new value.
+    pub has_own_time: bool,
 }
 
 /// The keys that one AzureKeyVaultSecret writes, sorted.
@@ -93,6 +125,13 @@ impl FieldManager {
     /// Whether this manager is an Argo CD sync. `argocd-server`, an edit in Argo CD's web interface, does not count.
     pub fn is_sync(&self) -> bool {
         matches!(&*self.manager, "argocd-controller" | "argocd-application-controller" | "argocd")
+    }
+
+    /// Whether this manager is a person's tool, and not a controller.
+    pub fn is_person(&self) -> bool {
+        ["kubectl", "argocd-server", "k9s", "Mozilla", "node-fetch", "dashboard", "rancher", "headlamp"]
+            .iter()
+            .any(|tool| self.manager.starts_with(tool))
     }
 
     /// Whether this manager is Helm, or a program built on Helm.

@@ -58,8 +58,16 @@ impl<'a> Image<'a> {
         self.digest.zip(other.digest).or(self.tag.zip(other.tag)).map(|(ours, theirs)| ours == theirs)
     }
 
-    pub fn follows_latest(&self) -> bool {
-        self.digest.is_none() && self.tag == Some("latest")
+    /// Whether the reference stands for one build: it has a digest, or a tag that is a version or a commit. A tag such as
+    /// `latest`, `dev` or `1.2-SNAPSHOT` is given to one build after another.
+    pub fn identifies_build(&self) -> bool {
+        let names_build = |tag: &str| {
+            let last_word = tag.rsplit(['-', '_', '.']).next().unwrap_or(tag);
+            let is_commit = tag.len() >= 7 && tag.bytes().all(|byte| byte.is_ascii_hexdigit());
+            (is_commit || tag.contains(|c: char| c.is_ascii_digit()))
+                && !["latest", "snapshot", "nightly"].iter().any(|word| word.eq_ignore_ascii_case(last_word))
+        };
+        self.digest.is_some() || self.tag.is_some_and(names_build)
     }
 }
 

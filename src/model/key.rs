@@ -25,6 +25,16 @@ impl ObjectKey {
         Self { kind: kind.into(), namespace: namespace.into(), name: name.into() }
     }
 
+    /// The Namespace with this name.
+    pub fn namespace(name: &str) -> Self {
+        Self::new(Kind::Namespace.name(), "", name)
+    }
+
+    /// The CRD of `kind`. Findings whose cause affects the whole kind have it as their first related object.
+    pub fn definition_of(kind: Kind) -> Self {
+        Self::new("CustomResourceDefinition", "", &kind.endpoint().resource())
+    }
+
     /// The object's id in the store, if `kind` is the name of a watched kind.
     pub fn id(&self) -> Option<Id> {
         Some(Id::new(self.kind.parse().ok()?, &self.namespace, &self.name))
@@ -66,7 +76,7 @@ impl LocalId {
     }
 
     pub fn within(&self, namespace: &str) -> Id {
-        Id::new(self.kind, namespace, &self.name)
+        Id::new(self.kind, if self.kind.is_namespaced() { namespace } else { "" }, &self.name)
     }
 }
 

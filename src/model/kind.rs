@@ -23,6 +23,13 @@ pub enum Kind {
     ExternalSecret,
     SecretProviderClass,
     SecretProviderClassPodStatus,
+    Certificate,
+    SealedSecret,
+    VaultStaticSecret,
+    VaultDynamicSecret,
+    VaultPKISecret,
+    SecretStore,
+    ClusterSecretStore,
     PersistentVolumeClaim,
     Deployment,
     StatefulSet,
@@ -56,6 +63,8 @@ impl Kind {
 
     pub fn endpoint(self) -> Endpoint {
         const CSI: &str = "secrets-store.csi.x-k8s.io";
+        const ESO: &str = "external-secrets.io";
+        const VSO: &str = "secrets.hashicorp.com";
         let built_in = |group, plural| Endpoint { group, versions: &["v1"], plural, custom: false };
         let custom = |group, versions, plural| Endpoint { group, versions, plural, custom: true };
         match self {
@@ -73,7 +82,14 @@ impl Kind {
             Kind::CronJob => built_in("batch", "cronjobs"),
             Kind::Job => built_in("batch", "jobs"),
             Kind::AzureKeyVaultSecret => custom("spv.no", &["v2beta1"], "azurekeyvaultsecrets"),
-            Kind::ExternalSecret => custom("external-secrets.io", &["v1", "v1beta1"], "externalsecrets"),
+            Kind::ExternalSecret => custom(ESO, &["v1", "v1beta1"], "externalsecrets"),
+            Kind::SecretStore => custom(ESO, &["v1", "v1beta1"], "secretstores"),
+            Kind::ClusterSecretStore => custom(ESO, &["v1", "v1beta1"], "clustersecretstores"),
+            Kind::Certificate => custom("cert-manager.io", &["v1"], "certificates"),
+            Kind::SealedSecret => custom("bitnami.com", &["v1alpha1"], "sealedsecrets"),
+            Kind::VaultStaticSecret => custom(VSO, &["v1beta1"], "vaultstaticsecrets"),
+            Kind::VaultDynamicSecret => custom(VSO, &["v1beta1"], "vaultdynamicsecrets"),
+            Kind::VaultPKISecret => custom(VSO, &["v1beta1"], "vaultpkisecrets"),
             Kind::SecretProviderClass => custom(CSI, &["v1"], "secretproviderclasses"),
             Kind::SecretProviderClassPodStatus => custom(CSI, &["v1"], "secretproviderclasspodstatuses"),
             Kind::Rollout => custom("argoproj.io", &["v1alpha1"], "rollouts"),
@@ -97,13 +113,21 @@ impl Kind {
     }
 
     pub fn is_namespaced(self) -> bool {
-        !matches!(self, Kind::Namespace | Kind::Node)
+        !matches!(self, Kind::Namespace | Kind::Node | Kind::ClusterSecretStore)
     }
 
     fn role(self) -> Role {
         match self {
             Kind::Secret | Kind::ConfigMap => Role::ConfigObject,
-            Kind::AzureKeyVaultSecret | Kind::ExternalSecret | Kind::SecretProviderClass => Role::Provider,
+            Kind::AzureKeyVaultSecret
+            | Kind::ExternalSecret
+            | Kind::SecretProviderClass
+            | Kind::Certificate
+            | Kind::SealedSecret
+            | Kind::VaultStaticSecret
+            | Kind::VaultDynamicSecret
+            | Kind::VaultPKISecret => Role::Provider,
+            Kind::SecretStore | Kind::ClusterSecretStore => Role::Store,
             Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet | Kind::Rollout | Kind::CronJob | Kind::Job => {
                 Role::Workload
             }
@@ -132,13 +156,18 @@ impl Kind {
         self.role() == Role::Provider
     }
 
+    /// Whether objects of this kind say how secret providers connect to a vault.
+    pub fn is_store(self) -> bool {
+        self.role() == Role::Store
+    }
+
     pub fn is_argocd(self) -> bool {
         self.role() == Role::ArgoCd
     }
 
     /// Whether objects of this kind can have a report.
     pub fn is_subject(self) -> bool {
-        self.role() != Role::Evidence
+        !matches!(self.role(), Role::Evidence | Role::Store)
     }
 }
 
@@ -146,6 +175,8 @@ impl Kind {
 enum Role {
     ConfigObject,
     Provider,
+    /// Has no report. Its findings are in the reports of the providers that use it.
+    Store,
     Workload,
     ArgoCd,
     OtherSubject,

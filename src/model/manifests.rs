@@ -11,6 +11,8 @@ pub struct ManifestFacts {
     pub regenerated: Vec<(Id, Vec<Name>)>,
     /// The objects whose manifest has a `resourceVersion`.
     pub exports: Vec<ObjectKey>,
+    /// The objects of unwatched kinds that have an annotation for workloads, with its key.
+    pub misplaced_annotations: Vec<(ObjectKey, Name)>,
     /// The hooks that a change alters while it alters nothing that Argo CD compares.
     pub changed_hooks: Vec<ObjectKey>,
 }

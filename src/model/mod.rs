@@ -18,10 +18,12 @@ mod meta;
 mod name;
 pub mod name_list;
 mod object;
+mod overrides;
 mod placement;
 mod pod;
 mod pool;
 mod provider;
+mod refusal;
 mod relation;
 mod render_proof;
 mod store;
@@ -29,17 +31,18 @@ mod uid;
 mod view;
 mod workload;
 mod workload_index;
+mod writers;
 
 pub use argocd::{
     AppCondition, AppSource, Application, AutoSync, CHART_LABEL, Destination, GENERATE_PATHS, HYDRATE, HistoryEntry,
     Hook, Hydration, INSTALLATION_ID, INSTANCE_LABEL, INSTANCE_LABELS, IgnoreRule, MANAGED_BY_LABEL, ManagedResource,
-    OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SKIP_RECONCILE, SyncFailure, SyncPhase, SyncState,
-    SyncTarget, SyncWindow, TRACKING_ID, Tool, is_commit_id, short_revision, without_credentials,
+    OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SKIP_RECONCILE, SyncError, SyncFailure, SyncPhase,
+    SyncState, SyncTarget, SyncWindow, TRACKING_ID, Tool, is_commit_id, short_revision, without_credentials,
 };
 pub use argocd_config::{ARGOCD_CONFIG, ArgoCdConfig, ConfigLookup, GlobalProject};
 pub use cache_status::CacheStatus;
-pub use cluster::{Node, Taint, VolumeClaim, WarningEvent};
-pub use config_object::{Certificates, ConfigObject, Key, KeySet, Rewrite};
+pub use cluster::{CLUSTER_EVENTS_NAMESPACE, Node, Taint, VolumeClaim, WarningEvent};
+pub use config_object::{Certificates, ConfigObject, Key, KeySet, Provenance, Reflectable, Rewrite};
 pub use digest::Digest;
 pub use glob::matches_glob;
 pub use image::{Content, Image};
@@ -50,13 +53,15 @@ pub use manifests::ManifestFacts;
 pub use meta::{FieldManager, Meta, Owner, Poison, StringMap};
 pub use name::Name;
 pub use object::{Facts, Object};
+pub use overrides::{OVERRIDE_SETTINGS, Override};
 pub use placement::{Placement, Requirement, Toleration};
 pub use pod::{ContainerStatus, Pod};
 pub use pool::Pool;
 pub use provider::{
     Advice, CreationPolicy, MountStatus, ProviderOutput, ProviderState, ProviderTraits, Refresh, SecretProvider,
-    VaultObject,
+    SecretStore, VaultObject,
 };
+pub use refusal::{ErrorClass, Refusal, RefusalStep, classify_error};
 pub use relation::Relation;
 pub use render_proof::RenderProof;
 pub use store::{Lookup, Put, REWRITES_KEPT, Store};
@@ -66,3 +71,4 @@ pub use workload::{
     Container, Delivery, ImageRole, Marker, Reference, ReplicaSet, Template, TemplateShape, Update, Workload,
     WorkloadStatus,
 };
+pub use writers::{ChangedField, FieldPath, OtherWriters};

@@ -6,7 +6,7 @@ use super::config_object::ConfigObject;
 use super::meta::Meta;
 use super::name::Name;
 use super::pod::Pod;
-use super::provider::{MountStatus, SecretProvider};
+use super::provider::{MountStatus, SecretProvider, SecretStore};
 use super::view::View;
 use super::workload::{ReplicaSet, Workload};
 
@@ -57,6 +57,7 @@ facts!(
     Application,
     Project,
     SecretProvider,
+    SecretStore,
     MountStatus,
     VolumeClaim,
     Node,

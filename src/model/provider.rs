@@ -1,13 +1,14 @@
 //! Secret providers: the objects that configure a controller to copy values from a vault into the cluster.
 
 use jiff::{SignedDuration, Timestamp};
+use thin_vec::ThinVec;
 
 use super::config_object::KeySet;
 use super::digest::Digest;
 use super::key::LocalId;
 use super::name::Name;
 
-/// The common form of an AzureKeyVaultSecret, an ExternalSecret and a SecretProviderClass.
+/// The common form of all kinds of provider, such as ExternalSecret and Certificate.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SecretProvider {
     pub controller: &'static ProviderTraits,
@@ -27,6 +28,21 @@ pub struct SecretProvider {
     /// The generation at the last successful refresh.
     pub synced_generation: Option<i64>,
     pub state: ProviderState,
+    /// When the value in the output stops working.
+    pub expires: Option<Timestamp>,
+    /// The stores through which the provider reads.
+    pub stores: ThinVec<LocalId>,
+    /// The workloads that the provider's own controller restarts after a change.
+    pub restarts: ThinVec<LocalId>,
+}
+
+/// A SecretStore or ClusterSecretStore.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SecretStore {
+    /// The redacted message, if the store is not ready.
+    pub failure: Option<Box<str>>,
+    /// Only some namespaces may use the store.
+    pub is_restricted: bool,
 }
 
 /// How the controller of one kind of provider behaves, and the advice to give when it fails.
@@ -47,6 +63,25 @@ pub struct ProviderTraits {
     pub replaces_metadata: bool,
     /// Two providers of this kind commonly write the same value to the same key, which is harmless.
     pub duplicates_agree: bool,
+    /// After some failures the controller leaves the status as it was, and only records Events.
+    pub fails_silently: bool,
+}
+
+impl ProviderTraits {
+    /// A controller that reports its failures in the status, and has no peculiarities.
+    pub const fn new(name: &'static str, not_running: &'static str, missing: Advice) -> Self {
+        Self {
+            name,
+            not_running,
+            refresh_annotation: None,
+            output_missing: missing,
+            key_missing: missing,
+            owning_manager: None,
+            replaces_metadata: false,
+            duplicates_agree: false,
+            fails_silently: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,6 +132,10 @@ pub enum Refresh {
     /// Every `--vault-poll-period`. The controller refreshes its providers one by one, and reverts edits to outputs.
     Polled,
     OnChange,
+    /// At this time, as with the renewal of a certificate or a lease.
+    At(Timestamp),
+    /// The controller polls, but its status does not show reliably when it last did.
+    Unknown,
     /// Only while a pod mounts the provider as a volume.
     WhileMounted,
     /// Once, or at times that cannot be predicted.
@@ -114,7 +153,8 @@ pub enum ProviderState {
     Refused,
     /// The message is redacted.
     Failing {
-        since: Timestamp,
+        /// `None` if the status does not say.
+        since: Option<Timestamp>,
         message: Box<str>,
     },
 }
@@ -134,12 +174,25 @@ impl SecretProvider {
             last_change: None,
             synced_generation: None,
             state: ProviderState::Unreported,
+            expires: None,
+            stores: ThinVec::new(),
+            restarts: ThinVec::new(),
         }
     }
 
     pub(super) fn continue_from(&mut self, old: &Self) {
         let has_changed = !self.outputs.iter().map(|it| it.hash).eq(old.outputs.iter().map(|it| it.hash));
         self.last_change = if has_changed { self.last_success } else { old.last_change };
+    }
+
+    /// False for a provider that looks healthy, and would look the same if its values had stopped arriving.
+    pub fn is_freshness_known(&self) -> bool {
+        match (&self.state, self.refresh) {
+            (ProviderState::Synced, refresh) => refresh != Refresh::Unknown,
+            // A SealedSecret whose controller writes no status.
+            (ProviderState::Unreported, refresh) => refresh != Refresh::OnChange,
+            _ => true,
+        }
     }
 
     /// Whether both providers read the same object of the same vault. Key Vault's names are case-insensitive.

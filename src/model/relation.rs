@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::argocd::ManagedResource;
-use super::key::Id;
+use super::config_object::Provenance;
+use super::key::{Id, LocalId};
 use super::kind::Kind;
 use super::object::{Facts, Object};
 
@@ -16,6 +17,8 @@ pub enum Relation {
     /// template.
     Reads,
     Writes,
+    /// A secret provider reads through this store, or Reflector copies the object from this one.
+    PullsFrom,
     /// An Application lists the target among its resources, which does not prove that the Application manages it.
     Manages,
     /// An Event, a mount status or a backup Job is about the target.
@@ -28,7 +31,7 @@ impl Object {
         let namespace = self.meta.id.namespace.as_str();
         let mut edges = BTreeSet::new();
         let mut add = |relation, kind, name: &str| {
-            edges.insert((relation, Id::new(kind, namespace, name)));
+            edges.insert((relation, LocalId::new(kind, name).within(namespace)));
         };
         if matches!(self.meta.id.kind, Kind::Pod | Kind::ReplicaSet | Kind::Job | Kind::SecretProviderClassPodStatus) {
             for owner in &self.meta.owners {
@@ -55,6 +58,12 @@ impl Object {
             Facts::SecretProvider(provider) => {
                 for output in &provider.outputs {
                     add(Relation::Writes, output.target.kind, &output.target.name);
+                }
+                provider.stores.iter().for_each(|store| add(Relation::PullsFrom, store.kind, &store.name));
+            }
+            Facts::ConfigObject(object) => {
+                if let Some(Provenance::Copy { source, .. }) = object.provenance.as_deref() {
+                    edges.insert((Relation::PullsFrom, source.clone()));
                 }
             }
             Facts::MountStatus(status) => add(Relation::Describes, Kind::SecretProviderClass, &status.class),

@@ -7,7 +7,7 @@ use strum::EnumCount;
 use super::argocd_config::{ARGOCD_CONFIG, ArgoCdConfig, ConfigLookup};
 use super::cache_status::CacheStatuses;
 use super::config_object::{ConfigObject, Rewrite};
-use super::key::{Id, LocalId};
+use super::key::{Id, LocalId, ObjectKey};
 use super::kind::Kind;
 use super::name::Name;
 use super::object::{Object, Variant};
@@ -15,6 +15,7 @@ use super::relation::Relation;
 use super::view::View;
 use super::workload::{ImageRole, Workload};
 use super::workload_index::WorkloadIndex;
+use super::writers::OtherWriters;
 
 /// How many rewrites are kept for each Secret or ConfigMap.
 pub const REWRITES_KEPT: usize = 32;
@@ -28,6 +29,12 @@ pub struct Store {
     /// The `argocd-cm` of each namespace for which a command has fetched it. It is kept apart from the objects, because
     /// those may be from another cluster.
     pub fetched_argocd_configs: BTreeMap<Name, ConfigLookup<ArgoCdConfig>>,
+    /// Filled on demand for the objects of a sync loop, of any kind. A dump fills it for every object.
+    pub other_writers: BTreeMap<ObjectKey, OtherWriters>,
+    /// The HorizontalPodAutoscaler of each workload, likewise.
+    pub autoscalers: BTreeMap<ObjectKey, Name>,
+    /// Only from files: the objects of unwatched kinds that have an annotation for workloads, with its key.
+    pub misplaced_annotations: BTreeMap<ObjectKey, Name>,
 }
 
 #[derive(Debug, Default)]

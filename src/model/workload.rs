@@ -45,6 +45,8 @@ pub struct Workload {
     pub driver_rotates: Option<bool>,
     /// The names of a StatefulSet's `volumeClaimTemplates`.
     pub claim_templates: Box<[Name]>,
+    /// A label of those templates that changes with each version of a chart, although the templates cannot change.
+    pub claim_version_label: Option<&'static str>,
     pub status: WorkloadStatus,
 }
 

@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod key;
+pub mod loops;
 pub mod parse;
 pub mod progress;
 mod providers;

@@ -7,7 +7,8 @@ use prometheus::core::Collector;
 use prometheus::{Histogram, HistogramOpts, IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder};
 
 use super::report_cache::CachedReport;
-use crate::api::{ConditionType, Status};
+use crate::analysis::alerts::{AlertPlan, Covered};
+use crate::api::{ConditionType, Finding, Status};
 use crate::config::Repair;
 use crate::decide::action::EventKind;
 use crate::model::{Id, Kind};
@@ -15,6 +16,7 @@ use crate::model::{Id, Kind};
 pub struct Metrics {
     registry: Registry,
     condition: IntGaugeVec,
+    covered: IntGaugeVec,
     leader: IntGaugeVec,
     reports: IntGaugeVec,
     restarts_open: IntGaugeVec,
@@ -59,6 +61,11 @@ impl Metrics {
                 "syncproof_condition",
                 "1 for each condition that is not in its good state. Only the leader exports it.",
                 &["namespace", "kind", "name", "app", "type", "reason", "severity"],
+            )?,
+            covered: gauge(
+                "syncproof_condition_covered",
+                "1 for each condition whose cause is another condition, which alerts in its place.",
+                &["namespace", "kind", "name", "type", "role", "cause"],
             )?,
             leader: gauge("syncproof_leader", "1 while this replica is the leader.", &[])?,
             reports: gauge("syncproof_reports", "Reports, by the status of their Ready condition.", &["ready"])?,
@@ -185,17 +192,41 @@ impl Metrics {
         reports: impl Iterator<Item = (&'a Id, &'a CachedReport)>,
     ) -> prometheus::Result<String> {
         self.leader.with_label_values::<&str>(&[]).set(is_leader.into());
-        [&self.condition, &self.reports, &self.restarts_open, &self.standing_back]
+        [&self.condition, &self.covered, &self.reports, &self.restarts_open, &self.standing_back]
             .iter()
             .for_each(|gauge| gauge.reset());
+        let mut with_findings = Vec::new();
         for (subject, report) in reports.filter(|_| is_leader) {
             if report.other_release.as_ref().is_some_and(|other| other.has_priority && other.is_running) {
                 self.standing_back.with_label_values(&[&subject.namespace]).inc();
             } else {
                 self.export(subject, &report.status);
+                with_findings.extend(report.status.severity.map(|_| (subject, &report.status)));
             }
         }
+        with_findings.sort_by_key(|(subject, _)| *subject);
+        self.export_causes(&AlertPlan::of(&with_findings));
         TextEncoder::new().encode_to_string(&self.registry.gather())
+    }
+
+    fn export_causes(&self, plan: &AlertPlan) {
+        for Finding { object, code, severity, .. } in &plan.stores {
+            let labels = [
+                &*object.namespace,
+                &object.kind,
+                &object.name,
+                "",
+                code.condition().into(),
+                code.into(),
+                severity.into(),
+            ];
+            self.condition.with_label_values::<&str>(&labels).set(1);
+        }
+        for Covered { subject, condition, role, by } in &plan.covered {
+            let by = format!("{}/{}", by.code.condition(), by.severity);
+            let labels = [&*subject.namespace, subject.kind.name(), &subject.name, condition.into(), role.into(), &by];
+            self.covered.with_label_values::<&str>(&labels).set(1);
+        }
     }
 
     fn export(&self, subject: &Id, status: &Status) {
@@ -241,6 +272,7 @@ pub fn samples() -> Vec<prometheus::proto::MetricFamily> {
     metrics.export(&subject, &status);
     metrics.count_action(&subject, &EventKind::Restart { reloader: true, source: None }, true);
     metrics.count_reconcile(subject.kind, Duration::ZERO);
+    metrics.covered.with_label_values(&["ns", "Deployment", "web", "PodsStale", "effect", "SyncUnsafe/warning"]).set(1);
     metrics.set_queue_depth("reconcile", 0);
     metrics.standing_back.with_label_values(&["ns"]).set(1);
     metrics.set_watch_failing("secrets", "", true);

@@ -18,6 +18,7 @@ mod fair_queue;
 mod http;
 mod leader;
 mod lease;
+mod loop_reader;
 pub mod metrics;
 mod other_release;
 mod queue;
@@ -246,6 +247,7 @@ fn spawn_workers(
 ) {
     spawn(tasks, "controller", controller::run(cluster.clone(), receivers.subjects));
     spawn(tasks, "status writer", status_writer::run(cluster.clone(), receivers.reports, options.reports_per_second));
+    spawn(tasks, "loop reader", loop_reader::run(cluster.clone()));
     let cluster = cluster.clone();
     spawn(tasks, "event recorder", async move {
         let events = cluster.recorder.send_events(&cluster.writer, receivers.events);

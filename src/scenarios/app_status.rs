@@ -221,10 +221,10 @@ fn a_comparison_that_lags_behind_a_sync_is_not_reported() {
 
 #[test]
 fn a_failed_sync_names_a_poisoned_object_of_any_kind_or_cluster() {
-    let mut world = world(&[], failed_on_resource_version("cert-manager.io", "Certificate", "ns"));
+    let mut world = world(&[], failed_on_resource_version("cert-manager.io", "Issuer", "ns"));
     let finding = world.finding(SHOP, Code::LastAppliedPoisoned);
-    assert_eq!((finding.severity, finding.object.to_string().as_str()), (Severity::Critical, "Certificate ns/token"));
-    assert!(finding.fix.contains("kubectl annotate -n ns Certificate.v1.cert-manager.io/token "), "{}", finding.fix);
+    assert_eq!((finding.severity, finding.object.to_string().as_str()), (Severity::Critical, "Issuer ns/token"));
+    assert!(finding.fix.contains("kubectl annotate -n ns Issuer.v1.cert-manager.io/token "), "{}", finding.fix);
 
     // An object of a watched kind gets the finding in its own report, unless it is in another cluster.
     world.patch(SHOP, failed_on_resource_version("spv.no", "AzureKeyVaultSecret", "ns"));

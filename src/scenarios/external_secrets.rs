@@ -112,6 +112,7 @@ fn defaults_added_by_an_external_secrets_upgrade_cause_no_finding_or_restart() {
     world.wait(10);
     let defaulted = json!([{ "secretKey": "password", "remoteRef": { "nullBytePolicy": "Ignore" } }]);
     world.patch(DB, json!({ "spec": { "data": defaulted } }));
+    refresh(&mut world, DB);
     world.put(world.get("Secret/db").annotation("reconcile.external-secrets.io/data-hash", "longer"));
     world.skip(600);
     world.assert_silent();

@@ -145,6 +145,26 @@ spec:
                       - kind
                       - name
                       type: object
+                    related:
+                      description: >-
+                        Other objects that are involved, such as the Secret that a workload lacks. They
+                        link a finding to its cause.
+                      items:
+                        description: >-
+                          An object of any kind, live or rendered. The namespace is empty for a
+                          cluster-scoped object.
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      type: array
                     severity:
                       description: |-
                         Critical means broken now or about to lose data. Warning means that the problem will cause trouble later. Info

@@ -26,15 +26,18 @@ same reason, it returns one series for the group instead. A group covers the who
 which tend to have a cluster-wide cause, and one namespace for the other reasons. An object whose own alert began at
 least lookBack before the group keeps that alert.
 
+A condition is left out if its cause alerts. A duplicate, which is the same cause on another object, still counts
+towards a group.
+
 The result has no label for the reason or the replica, so a change of either does not reset `for`. lookBack covers the
 gap in the metrics during a change of leader.
 */}}
 {{- define "syncproof.driftExpr" -}}
-{{- $series := printf "max by (namespace, kind, name, app, reason) (\n    max_over_time(syncproof_condition{%s%%s}[%s]))" .selector .lookBack }}
-{{- $objects := printf $series "" }}
+{{- $series := printf "max by (namespace, kind, name, app, reason) (\n    max_over_time(syncproof_condition{%s%%s}[%s])\n    unless on (namespace, kind, name)\n    max_over_time(syncproof_condition_covered{%s%%s}[%s]))" .selector .lookBack .covered .lookBack }}
+{{- $objects := printf $series "" "" }}
 {{- $shared := "LastAppliedPoisoned|RefreshOverdue|SyncNotRetried|VaultSyncStale" }}
-{{- $wide := printf "count by (kind, reason) (%s) > %d" (printf $series (printf ", reason=~%q" $shared)) (int .groupAbove) }}
-{{- $local := printf "count by (namespace, kind, reason) (%s) > %d" (printf $series (printf ", reason!~%q" $shared)) (int .groupAbove) }}
+{{- $wide := printf "count by (kind, reason) (%s) > %d" (printf $series (printf ", reason=~%q" $shared) ", role=\"effect\"") (int .groupAbove) }}
+{{- $local := printf "count by (namespace, kind, reason) (%s) > %d" (printf $series (printf ", reason!~%q" $shared) ", role=\"effect\"") (int .groupAbove) }}
 {{- $own := printf "ALERTS{alertname=%q}" .name }}
 max by (namespace, kind, name, app) (
   {{ $objects }}
@@ -76,14 +79,23 @@ or {{ $group }}
   "SecretDrifted" "a Secret is missing, is out of date, or has the wrong content"
   "PodsStale" "pods run with old values"
   "RolloutUnproven" "pods may not run what was synced" }}
+{{- $levels := dict }}
+{{- $alerting := list }}
+{{- range $type, $_ := $drift }}
+  {{- $alert := get $rules.alerts (print "Syncproof" $type) | default dict }}
+  {{- $_ := set $levels $type (eq (get $alert "findings") "critical" | ternary "critical" "warning|critical") }}
+  {{- if $alert.enabled }}
+    {{- $alerting = append $alerting (printf "%s/%s" $type (eq (get $levels $type) "critical" | ternary "critical" ".*")) }}
+  {{- end }}
+{{- end }}
 {{- range $type, $meaning := $drift }}
   {{- $name := print "Syncproof" $type }}
-  {{- $levels := eq (dig $name "findings" "" $rules.alerts) "critical" | ternary "critical" "warning|critical" }}
-  {{- $selector := printf "%s, type=%q, severity=~%q" $job $type $levels }}
+  {{- $selector := printf "%s, type=%q, severity=~%q" $job $type (get $levels $type) }}
+  {{- $covered := printf "%s, type=%q, cause=~%q" $job $type (join "|" $alerting) }}
   {{- include "syncproof.alert" (dict "root" $ "name" $name
-    "expr" (include "syncproof.driftExpr" (dict "name" $name "selector" $selector "groupAbove" $rules.groupAbove "lookBack" $rules.lookBack))
-    "summary" (print "{{ if $labels.name }}{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: " $meaning)
-    "description" "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }} -n {{ $labels.namespace }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}") }}
+    "expr" (include "syncproof.driftExpr" (dict "name" $name "selector" $selector "covered" $covered "groupAbove" $rules.groupAbove "lookBack" $rules.lookBack))
+    "summary" (print "{{ if $labels.name }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: " $meaning)
+    "description" "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}") }}
 {{- end }}
 {{- include "syncproof.alert" (dict "root" . "name" "SyncproofDown"
   "expr" (printf "absent(up{%s} == 1)" $job)

@@ -23,7 +23,16 @@
   resources: [azurekeyvaultsecrets]
   verbs: [get, list, watch]
 - apiGroups: [external-secrets.io]
-  resources: [externalsecrets]
+  resources: [externalsecrets, secretstores]
+  verbs: [get, list, watch]
+- apiGroups: [cert-manager.io]
+  resources: [certificates]
+  verbs: [get, list, watch]
+- apiGroups: [bitnami.com]
+  resources: [sealedsecrets]
+  verbs: [get, list, watch]
+- apiGroups: [secrets.hashicorp.com]
+  resources: [vaultdynamicsecrets, vaultpkisecrets, vaultstaticsecrets]
   verbs: [get, list, watch]
 - apiGroups: [secrets-store.csi.x-k8s.io]
   resources: [secretproviderclasses, secretproviderclasspodstatuses]
@@ -110,6 +119,9 @@ subjects:
 {{ include "syncproof.rules" . }}
 - apiGroups: [""]
   resources: [namespaces, nodes]
+  verbs: [get, list, watch]
+- apiGroups: [external-secrets.io]
+  resources: [clustersecretstores]
   verbs: [get, list, watch]
 {{- end }}
 

@@ -9,8 +9,8 @@ use crate::model::{Application, Id, Kind, Object, ObjectKey, Relation, Workload}
 
 pub struct ChainGraph<'a> {
     pub snapshot: &'a EvaluatedSnapshot,
-    /// Maps each member to the members directly downstream of it. The order is secret provider, Secret or ConfigMap,
-    /// workload, pod. A member need not exist in the cluster.
+    /// Maps each member to the members directly downstream of it. The order is store, secret provider, Secret or
+    /// ConfigMap, its copies, workload, pod. A member need not exist in the cluster.
     links: BTreeMap<Id, BTreeSet<Id>>,
     pub apps: Vec<Id>,
 }
@@ -112,7 +112,8 @@ fn downstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
     let written = written.filter(|(relation, _)| *relation == Relation::Writes).map(|(_, target)| target);
     // Leave out the Jobs of a CronJob. They appear under the CronJob.
     let is_scheduled = |user: &Id| snapshot.store.object(user).is_some_and(|user| user.meta.is_scheduled_job());
-    written.chain(users_of(&snapshot.ctx(), id).into_iter().filter(|user| !is_scheduled(user))).collect()
+    let pulling = snapshot.store.related(Relation::PullsFrom, id).map(|object| object.meta.id.clone());
+    written.chain(pulling).chain(users_of(&snapshot.ctx(), id).into_iter().filter(|user| !is_scheduled(user))).collect()
 }
 
 fn upstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
@@ -137,6 +138,11 @@ fn upstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
                 .map(|claim| Id::new(Kind::PersistentVolumeClaim, &id.namespace, claim));
             sources.chain(claims).collect()
         }
-        None => store.related(Relation::Writes, id).map(|writer| writer.meta.id.clone()).collect(),
+        None => {
+            let edges = object.map(Object::edges).unwrap_or_default().into_iter();
+            let pulled = edges.filter(|(relation, to)| *relation == Relation::PullsFrom && store.object(to).is_some());
+            let writers = store.related(Relation::Writes, id).map(|writer| writer.meta.id.clone());
+            writers.chain(pulled.map(|(_, source)| source)).collect()
+        }
     }
 }

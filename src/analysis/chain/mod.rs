@@ -1,6 +1,7 @@
 //! Builds the chain from Git to the pods around one object, which `explain` prints.
 
 mod graph;
+pub mod overview;
 mod state;
-mod usage;
+pub mod usage;
 pub mod view;

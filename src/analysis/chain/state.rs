@@ -14,9 +14,21 @@ pub fn state(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<String> {
         return vec![if store.is_known(id.kind, &id.namespace) { "absent" } else { "not checked" }.into()];
     };
     let mut words = match &object.facts {
+        // A manifest has no status to describe.
+        Facts::Application(_)
+        | Facts::SecretProvider(_)
+        | Facts::VolumeClaim(_)
+        | Facts::Workload(_)
+        | Facts::Pod(_)
+            if snapshot.manifests.contains(id) =>
+        {
+            let containers = object.view::<Workload>().map(|workload| &workload.facts.template.containers);
+            containers.map(|all| images(all.iter().map(|container| &*container.image))).into_iter().collect()
+        }
         Facts::Application(app) => application(app),
         Facts::ConfigObject(facts) => vec![text::count(facts.keys.len(), "key")],
         Facts::SecretProvider(facts) => provider(facts),
+        Facts::SecretStore(store) if store.failure.is_some() => vec!["not ready".into()],
         Facts::VolumeClaim(claim) => vec![if claim.bound { "bound" } else { "not bound" }.into()],
         Facts::Workload(facts) => workload(store, View { meta: &object.meta, facts }),
         Facts::Pod(facts) => pod(store, View { meta: &object.meta, facts }),
@@ -36,6 +48,8 @@ fn provider(provider: &SecretProvider) -> Vec<String> {
     let refreshed = match (provider.refresh, provider.last_success.map(text::time)) {
         (Refresh::Polled, None) => Some("never polled".into()),
         (Refresh::Polled, Some(at)) => Some(format!("polled at {at}")),
+        _ if !provider.is_freshness_known() => Some("freshness unknown".into()),
+        (Refresh::At(due), _) => Some(format!("due for renewal at {}", text::time(due))),
         (_, at) => at.map(|at| format!("refreshed at {at}")),
     };
     object.into_iter().chain(refreshed).collect()

@@ -1,4 +1,4 @@
-//! The chain as data. `explain` prints it as a tree or as JSON.
+//! The chain as data. It is printed as a tree, as JSON or as HTML.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -8,19 +8,23 @@ use serde::Serialize;
 use super::graph::ChainGraph;
 use super::state;
 use super::usage::UsageView;
+use crate::analysis::causes::{self, Problem};
 use crate::analysis::snapshot::EvaluatedSnapshot;
+use crate::analysis::unchecked::unknown_sources;
 use crate::api::{Code, Finding, Severity, Status};
 use crate::model::{AppSource, Application, Id, Kind, ManagedResource, Name, ObjectKey, Pod};
 
 #[derive(Serialize)]
-pub struct ChainView {
+pub struct ChainView<'a> {
     /// The roots of the tree: the Applications, then the other objects that have nothing upstream.
     pub chain: Vec<ChainNode>,
     /// Set only if the object being explained is a Secret or ConfigMap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<UsageView>,
     /// Worst first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<&'a Finding>,
+    /// The findings by cause. A cause need not be on this chain.
+    pub problems: Vec<Problem<'a>>,
     /// One sentence for each thing that could not be checked.
     pub unchecked: BTreeSet<String>,
 }
@@ -64,23 +68,48 @@ pub struct FindingRef {
     pub severity: Severity,
 }
 
-impl ChainView {
-    pub fn around(snapshot: &EvaluatedSnapshot, focus: &Id) -> Self {
+impl ChainNode {
+    /// This node and all below it.
+    pub fn flatten(&self) -> Vec<&Self> {
+        [self].into_iter().chain(self.children.iter().flat_map(Self::flatten)).collect()
+    }
+}
+
+impl<'a> ChainView<'a> {
+    pub fn around(snapshot: &'a EvaluatedSnapshot, focus: &Id) -> Self {
         let graph = ChainGraph::around(snapshot, focus);
         let findings = graph.findings();
-        let mut builder = TreeBuilder { graph: &graph, findings: &findings, visited: BTreeSet::new() };
-        let mut heads = graph.heads();
-        let mut chain: Vec<ChainNode> =
-            graph.apps.iter().map(|app| builder.app(app, heads.remove(&Some(app)).unwrap_or_default())).collect();
-        chain.extend(heads.into_values().flatten().map(|head| builder.node(head, None)));
+        let on_chain: BTreeSet<_> = findings.iter().map(|finding| (finding.code, &finding.object)).collect();
+        let is_on_chain = |finding: &Finding| on_chain.contains(&(finding.code, &finding.object));
+        let all_problems = causes::group(snapshot.reports.values());
+        let mut problems = Vec::from_iter(all_problems.iter().filter_map(|problem| problem.limited_to(is_on_chain)));
+        problems.sort_by_key(|problem| (Reverse(problem.severity), problem.cause.code));
         let statuses = graph.members().filter_map(|member| snapshot.reports.get(member));
+        let unknown = statuses.flat_map(Status::unchecked).map(|condition| condition.message.to_string());
+        let members = graph.members().filter_map(|member| snapshot.store.object(member));
         Self {
-            chain,
+            chain: tree(&graph, &findings),
             usage: focus.kind.is_config_object().then(|| UsageView::of(&snapshot.ctx(), focus)),
-            findings: findings.into_iter().cloned().collect(),
-            unchecked: statuses.flat_map(Status::unchecked).map(|condition| condition.message.to_string()).collect(),
+            unchecked: unknown.chain(unknown_sources(&snapshot.store, members)).collect(),
+            findings,
+            problems,
         }
     }
+}
+
+/// Only the [`ChainView::chain`] around `focus`.
+pub fn chain_around(snapshot: &EvaluatedSnapshot, focus: &Id) -> Vec<ChainNode> {
+    let graph = ChainGraph::around(snapshot, focus);
+    tree(&graph, &graph.findings())
+}
+
+fn tree(graph: &ChainGraph, findings: &[&Finding]) -> Vec<ChainNode> {
+    let mut builder = TreeBuilder { graph, findings, visited: BTreeSet::new() };
+    let mut heads = graph.heads();
+    let mut chain: Vec<ChainNode> =
+        graph.apps.iter().map(|app| builder.app(app, heads.remove(&Some(app)).unwrap_or_default())).collect();
+    chain.extend(heads.into_values().flatten().map(|head| builder.node(head, None)));
+    chain
 }
 
 struct TreeBuilder<'a> {
@@ -109,8 +138,10 @@ impl<'a> TreeBuilder<'a> {
         root.children.extend(heads.into_iter().map(|head| self.node(head, Some(id))));
         // Objects of unwatched kinds, or in another cluster, are shown only if they have findings.
         let members: BTreeSet<ObjectKey> = self.graph.members().map(Id::key).collect();
-        let others = app.resources.iter().map(ManagedResource::key).filter(|object| !members.contains(object));
-        root.children.extend(others.map(|object| self.leaf(object)).filter(|node| !node.findings.is_empty()));
+        let own = self.graph.snapshot.reports.get(id).into_iter().flat_map(Status::own_findings);
+        let others = app.resources.iter().map(ManagedResource::key).chain(own.map(|finding| finding.object.clone()));
+        let others: BTreeSet<ObjectKey> = others.filter(|object| !members.contains(object)).collect();
+        root.children.extend(others.into_iter().map(|it| self.leaf(it)).filter(|node| !node.findings.is_empty()));
         root
     }
 

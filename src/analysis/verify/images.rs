@@ -8,11 +8,9 @@ use crate::api::text;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{ContainerStatus, Content, Image, ManagedResource, ObjectKey};
 
-/// Whether `image` identifies one build: it has a digest, or a tag with a digit, as versions and commits do. A tag such
-/// as `latest` or `main` is the same in an old render and a new render.
+/// A tag that identifies no build is the same in an old render and a new render.
 pub fn identifies_build(image: &str) -> bool {
-    let names_a_build = |tag: &str| tag.contains(|c: char| c.is_ascii_digit());
-    Image::parse(image).is_some_and(|image| image.digest.is_some() || image.tag.is_some_and(names_a_build))
+    Image::parse(image).is_some_and(|image| image.identifies_build())
 }
 
 pub struct ImageClaims {
@@ -31,6 +29,7 @@ impl ImageClaims {
             let allowed = expected.iter().filter_map(|it| Image::parse(it)).filter(|it| it.same_repository(&wanted));
             all.add(text, wanted, &Vec::from_iter(allowed), workloads, deleted_hooks);
         }
+        all.claims.extend(moving_tags(expected, workloads));
         all
     }
 
@@ -87,6 +86,22 @@ impl ImageClaims {
             _ => name.holds(format!("{text} is in {}.", text::count(ready, "ready pod"))),
         });
     }
+}
+
+/// The caveat for the tags that may have moved since the pods pulled them. An expected digest settles that.
+fn moving_tags(expected: &[String], workloads: &Workloads) -> Option<Claim> {
+    let pinned = Vec::from_iter(expected.iter().filter_map(|it| Image::parse(it)).filter(|it| it.digest.is_some()));
+    let may_have_moved =
+        |image: &Image| !image.identifies_build() && !pinned.iter().any(|it| it.same_repository(image));
+    let containers = workloads.long_lived().flat_map(|resolved| &resolved.template().containers);
+    let images = containers.map(|container| container.image.as_str());
+    let moving: BTreeSet<&str> =
+        images.filter(|image| Image::parse(image).is_some_and(|it| may_have_moved(&it))).collect();
+    let detail = format!(
+        "The tag of {} may have moved since the pods pulled it. Pass --image with the digest of the build.",
+        text::list(&moving)
+    );
+    (!moving.is_empty()).then(|| ClaimName::Image.unchecked(detail).final_if(true))
 }
 
 fn runs(container: &ContainerStatus, wanted: &Image) -> bool {

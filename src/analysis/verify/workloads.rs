@@ -7,7 +7,8 @@ use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::{Code, Finding, Reason, Status, VerifyClaim, text};
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::decide::workload::rollout::RolloutStatus;
-use crate::model::{Application, CacheStatus, Id, Kind, Pod, View, Workload};
+use crate::decide::workload::stale_inputs::{is_refreshed_file, stale_inputs};
+use crate::model::{Application, CacheStatus, Id, Kind, Pod, ProviderState, Refresh, SecretProvider, View, Workload};
 
 /// A reason why `verify` cannot succeed, however long it waits.
 #[derive(Debug, thiserror::Error)]
@@ -161,9 +162,34 @@ impl<'a> Workloads<'a> {
         self.findings(VerifyClaim::Config).filter_map(state).any(|state| !state.is_restarting())
     }
 
+    /// Whether the finding says only that files changed which the kubelet refreshes. The process may well reload them.
+    fn is_about_files(&self, finding: &Finding) -> bool {
+        let resolved = self.all.iter().find(|resolved| resolved.workload.id().key() == finding.object);
+        resolved.filter(|_| finding.code == Code::PodsRunOldConfig && !finding.alerts()).is_some_and(|resolved| {
+            let stale = stale_inputs(&self.snapshot.ctx(), resolved);
+            !stale.is_empty() && stale.iter().all(|input| is_refreshed_file(resolved, input))
+        })
+    }
+
+    /// The app's secret providers that have not acted on what Git says now.
+    fn failing_sources(&self) -> Vec<String> {
+        let managed = self.snapshot.ctx().managed(self.app);
+        let providers = managed.into_iter().filter_map(|(_, object)| object.view::<SecretProvider>());
+        let fault = |provider: View<SecretProvider>| match &provider.state {
+            ProviderState::Failing { message, .. } if provider.refresh == Refresh::OnChange => {
+                Some(format!("{} is failing: {message}", provider.id().local()))
+            }
+            _ => None,
+        };
+        providers.filter_map(fault).collect()
+    }
+
     pub fn config(&self) -> Result<Vec<Claim>, Unprovable> {
         let snapshot = self.snapshot;
-        let mut faults: Vec<String> = self.findings(VerifyClaim::Config).map(|it| old_config(snapshot, it)).collect();
+        let (caveats, old): (Vec<_>, Vec<_>) =
+            self.findings(VerifyClaim::Config).partition(|it| self.is_about_files(it));
+        let mut faults: Vec<String> = old.into_iter().map(|it| old_config(snapshot, it)).collect();
+        faults.extend(self.failing_sources());
         for resolved in self.long_lived() {
             let id = resolved.workload.id();
             let kinds: BTreeSet<Kind> = resolved.template().references.iter().map(|to| to.source.kind).collect();
@@ -178,6 +204,7 @@ impl<'a> Workloads<'a> {
             }
         }
         let mut claims: Vec<Claim> = faults.into_iter().map(|fault| ClaimName::Config.fails(fault)).collect();
+        claims.extend(caveats.iter().map(|finding| ClaimName::Config.unchecked(&finding.message)));
         let ids = self.long_lived().map(|resolved| resolved.workload.id());
         let unconfirmed = text::list(ids.filter(|id| snapshot.unconfirmed.contains(id)).map(Id::local));
         if claims.is_empty() && !unconfirmed.is_empty() {

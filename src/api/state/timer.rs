@@ -14,6 +14,10 @@ pub enum Timer {
     VaultMismatch(LocalId),
     #[strum(to_string = "disowned {0}")]
     OwnerReferenceMissing(LocalId),
+    #[strum(to_string = "failing")]
+    ProviderFailing,
+    #[strum(to_string = "behind")]
+    CopyBehind,
     #[strum(to_string = "not compared")]
     ComparisonFailing,
     #[strum(to_string = "not hydrated")]
@@ -62,6 +66,8 @@ pub enum Wait {
     ObservedGeneration,
     #[strum(serialize = "rollout")]
     Rollout,
+    #[strum(serialize = "provider restart")]
+    ProviderRestart,
     #[strum(serialize = "vault disagrees")]
     VaultAgreement,
     #[strum(serialize = "sync")]
@@ -83,6 +89,8 @@ impl FromStr for Timer {
             ["missing", source] => Self::SourceMissing(source.parse()?),
             ["mismatch", output] => Self::VaultMismatch(output.parse()?),
             ["disowned", output] => Self::OwnerReferenceMissing(output.parse()?),
+            ["failing"] => Self::ProviderFailing,
+            ["behind"] => Self::CopyBehind,
             ["not", "compared"] => Self::ComparisonFailing,
             ["not", "hydrated"] => Self::HydrationFailing,
             ["refresh"] => Self::RefreshRequested,

@@ -3,26 +3,32 @@
 mod chain;
 mod query;
 mod runbook;
+mod tree;
 
 use jiff::Timestamp;
 use strum::VariantArray;
 
 use self::query::Query;
 use super::exit::{Exit, Failure};
+use super::findings::summary::count_problems;
 use super::globals::Globals;
 use super::input::{InputArgs, LoadedInput};
 use super::output;
+use super::page::Page;
 use super::spinner::Spinner;
+use crate::analysis::chain::overview::ChainSummary;
 use crate::analysis::chain::view::ChainView;
 use crate::analysis::locate::locate;
-use crate::api::{Code, Finding};
-use crate::model::Kind;
+use crate::analysis::snapshot::EvaluatedSnapshot;
+use crate::api::{Code, text};
+use crate::model::{Id, Kind};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   syncproof explain app/shop                    From Git to the pods, with the broken link marked
   syncproof explain secret/db -n shop           Who writes it, who reads it, and what a rotation restarts
   syncproof explain deploy/web -f dump.yaml     The same from a dump
+  syncproof explain app/shop -o wide            With all evidence, and the fix of each effect
   syncproof explain app/shop -o json            The chain as data
   syncproof explain LastAppliedPoisoned         What a finding means, and what to do
   syncproof explain                             All finding codes")]
@@ -41,8 +47,14 @@ pub struct Args {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
+    /// The chain, each cause with its fix, and its effects a line each
     Text,
+    /// The whole chain, and every finding in full
+    Wide,
+    /// The chain as data
     Json,
+    /// One self-contained page, to attach to an incident
+    Html,
 }
 
 pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
@@ -53,6 +65,9 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
                 .map(|()| Exit::Fine);
         }
         Query::Code(code) if is_json => return output::json(&runbook::json(code)).map(|()| Exit::Fine),
+        Query::Codes | Query::Code(_) if args.output == Format::Html => {
+            return Err("-o html is for an object. Name one as KIND/NAME".into());
+        }
         Query::Codes => return runbook::index().show().map(|()| Exit::Fine),
         Query::Code(code) => return runbook::entry(code).show().map(|()| Exit::Fine),
         Query::Object { kind, namespace, name } => (kind, namespace, name),
@@ -61,6 +76,9 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     if namespace.is_some() {
         globals.namespace = namespace;
         globals.all_namespaces = false;
+    }
+    if !kind.is_namespaced() {
+        (globals.namespace, globals.all_namespaces) = (None, true);
     }
     let (input, id) = if kind == Kind::Application && args.input.files.is_empty() {
         let app = args.input.for_app(name).find(&globals).await?;
@@ -73,11 +91,21 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     };
 
     let view = ChainView::around(&input.snapshot, &id);
-    if is_json {
-        output::json(&view)?;
-    } else {
-        chain::text_output(&view).show()?;
+    let exit = if view.findings.iter().any(|finding| finding.alerts()) { Exit::NotFine } else { Exit::Fine };
+    match args.output {
+        Format::Json => output::json(&view)?,
+        Format::Html => show_page(view, &input.snapshot, &id)?,
+        format => chain::text_output(&view, format == Format::Wide).show()?,
     }
     input.ensure_well_formed()?;
-    Ok(if view.findings.iter().any(Finding::alerts) { Exit::NotFine } else { Exit::Fine })
+    Ok(exit)
+}
+
+fn show_page(view: ChainView, snapshot: &EvaluatedSnapshot, focus: &Id) -> Result<(), Failure> {
+    let ChainView { chain, usage, problems, unchecked, .. } = view;
+    let found = count_problems(&problems, unchecked.is_empty());
+    let conclusion = format!("{found}. Evaluated as of {}.", text::time(snapshot.now));
+    let chains = chain.into_iter().map(|root| ChainSummary::of(snapshot, root)).collect();
+    let (title, unchecked) = (format!("syncproof explain {focus}"), Vec::from_iter(unchecked));
+    Page { usage, ..Page::new(title, &conclusion, &problems, &unchecked, chains) }.show()
 }

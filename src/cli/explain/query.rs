@@ -5,14 +5,17 @@ use strum::VariantArray;
 use crate::api::{Code, text};
 use crate::model::Kind;
 
-const SHORT_NAMES: [(&str, Kind); 16] = [
+const SHORT_NAMES: [(&str, Kind); 20] = [
     ("akvs", Kind::AzureKeyVaultSecret),
     ("app", Kind::Application),
     ("apps", Kind::Application),
     ("appproj", Kind::AppProject),
     ("appprojs", Kind::AppProject),
+    ("cert", Kind::Certificate),
+    ("certs", Kind::Certificate),
     ("cj", Kind::CronJob),
     ("cm", Kind::ConfigMap),
+    ("css", Kind::ClusterSecretStore),
     ("deploy", Kind::Deployment),
     ("ds", Kind::DaemonSet),
     ("es", Kind::ExternalSecret),
@@ -21,6 +24,7 @@ const SHORT_NAMES: [(&str, Kind); 16] = [
     ("ro", Kind::Rollout),
     ("rs", Kind::ReplicaSet),
     ("spc", Kind::SecretProviderClass),
+    ("ss", Kind::SecretStore),
     ("sts", Kind::StatefulSet),
 ];
 
@@ -59,7 +63,9 @@ fn parse_code(typed: &str) -> Result<Code, String> {
 fn parse_kind(typed: &str) -> Result<Kind, String> {
     let lower = typed.to_lowercase();
     let (word, suffix) = lower.split_once('.').unwrap_or((&lower, ""));
-    let kinds = || Kind::VARIANTS.iter().copied().filter(|kind| kind.is_subject() || *kind == Kind::ReplicaSet);
+    let kinds = || {
+        Kind::VARIANTS.iter().copied().filter(|kind| kind.is_subject() || kind.is_store() || *kind == Kind::ReplicaSet)
+    };
     let is_named = |kind: &Kind| {
         let endpoint = kind.endpoint();
         let named =

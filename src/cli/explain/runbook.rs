@@ -25,15 +25,11 @@ pub fn entry(code: Code) -> TextOutput {
     out.gap();
     out.paragraph("Not reported: ", entry.not_reported_when);
     out.paragraph("Fix: ", entry.fix);
-    shortcuts(&mut out, "", entry.shortcuts);
-    out
-}
-
-pub fn shortcuts(out: &mut TextOutput, indent: &str, shortcuts: &[&str]) {
-    if !shortcuts.is_empty() {
-        out.line([(BOLD, &format!("{indent}Shortcuts that fail:"))]);
-        shortcuts.iter().for_each(|shortcut| out.paragraph(&format!("{indent}  - "), shortcut));
+    if !entry.shortcuts.is_empty() {
+        out.line([(BOLD, &"Shortcuts that fail:")]);
+        entry.shortcuts.iter().for_each(|shortcut| out.paragraph("  - ", shortcut));
     }
+    out
 }
 
 pub fn json(code: Code) -> serde_json::Value {

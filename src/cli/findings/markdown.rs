@@ -7,10 +7,10 @@ use crate::api::text;
 pub fn document(summary: &Summary) -> String {
     let mut document = format!("# syncproof {}\n\n{}\n", summary.command, escape(&summary.conclusion));
     for problem in &summary.problems {
-        document += &format!("\n## {} ({})\n", escape(&problem.cause.title()), problem.severity);
+        document += &format!("\n## {} ({})\n", escape(&problem.cause.title), problem.severity);
         document += &group(&problem.cause);
         for effect in &problem.effects {
-            document += &format!("\n### As a result, {}\n{}", escape(&effect.title()), group(effect));
+            document += &format!("\n### As a result, {}\n{}", escape(&effect.title), group(effect));
         }
     }
     if !summary.unchecked.is_empty() {

@@ -4,17 +4,19 @@ mod list;
 mod markdown;
 mod sarif;
 pub mod summary;
-mod table;
+pub mod table;
 
 use self::summary::Summary;
 use super::exit::Failure;
 use super::output;
+use super::page::Page;
+use crate::analysis::chain::overview::ChainSummary;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
-    /// Grouped by cause, with long groups cut short
+    /// Each cause with its fix, and its effects a line each
     Table,
-    /// Grouped by cause, with every finding in full
+    /// Every finding in full
     Wide,
     /// A List of DriftReports
     Json,
@@ -25,14 +27,21 @@ pub enum Format {
     Markdown,
     /// SARIF 2.1.0, for code scanning
     Sarif,
+    /// One self-contained page, to attach to an incident or a pipeline run
+    Html,
 }
 
-pub fn show(summary: &Summary, format: Format) -> Result<(), Failure> {
+/// `chains` is called only for the HTML page.
+pub fn show(summary: &Summary, format: Format, chains: impl FnOnce() -> Vec<ChainSummary>) -> Result<(), Failure> {
     match format {
         Format::Table | Format::Wide => return table::text_output(summary, format == Format::Wide).show(),
         Format::Markdown => return output::result(&markdown::document(summary)),
-        Format::Json => output::json(&list::of(&summary.reports))?,
-        Format::Yaml => output::result(&serde_saphyr::to_string(&output::printable(&list::of(&summary.reports))?)?)?,
+        Format::Html => {
+            let title = format!("syncproof {}", summary.command);
+            return Page::new(title, &summary.conclusion, &summary.problems, &summary.unchecked, chains()).show();
+        }
+        Format::Json => output::json(&list::of(summary))?,
+        Format::Yaml => output::result(&serde_saphyr::to_string(&output::printable(&list::of(summary))?)?)?,
         Format::Sarif => output::json(&sarif::log(summary))?,
     }
     summary.unchecked.iter().for_each(|gap| output::note(&format!("not checked: {gap}")));

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::summary::Summary;
+use crate::analysis::causes::Problem;
 use crate::api::{Code, Finding, Severity};
 use crate::client::urls::escape;
 use crate::model::Digest;
 
 pub fn log(summary: &Summary) -> Value {
-    let groups = summary.problems.iter().flat_map(|problem| [&problem.cause].into_iter().chain(&problem.effects));
-    let findings: Vec<&Finding> = groups.flat_map(|group| &group.occurrences).map(|it| it.finding).collect();
+    let findings: Vec<&Finding> = summary.problems.iter().flat_map(Problem::occurrences).map(|it| it.finding).collect();
     let codes: BTreeSet<Code> = findings.iter().map(|finding| finding.code).collect();
     let notifications: BTreeSet<&String> = summary.unchecked.iter().collect();
     let notification = |gap: &String| json!({ "level": "warning", "message": message(&format!("Not checked: {gap}")) });

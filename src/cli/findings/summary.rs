@@ -24,20 +24,23 @@ impl<'a> Summary<'a> {
         scope: &str,
     ) -> Self {
         let problems = causes::group(reports.iter().map(|(_, status)| *status));
-        let count = |severity| problems.iter().filter(|problem| problem.severity == severity).count();
-        let counts =
-            [Severity::Critical, Severity::Warning, Severity::Info].map(|severity| (count(severity), severity));
-        let counts: Vec<_> =
-            counts.iter().filter(|(n, _)| *n > 0).map(|(n, severity)| format!("{n} {severity}")).collect();
-        let found = match problems.len() {
-            0 if unchecked.is_empty() => "No findings".to_owned(),
-            0 => "No findings in what could be checked".to_owned(),
-            total => format!("{} ({})", text::count(total, "problem"), counts.join(", ")),
-        };
-        Self { command, reports, problems, unchecked, conclusion: format!("{found}. {scope}"), is_incomplete: false }
+        let conclusion = format!("{}. {scope}", count_problems(&problems, unchecked.is_empty()));
+        Self { command, reports, problems, unchecked, conclusion, is_incomplete: false }
     }
 
     pub fn has_problem_of(&self, severity: Severity) -> bool {
         self.problems.iter().any(|problem| problem.severity >= severity)
+    }
+}
+
+/// Such as "3 problems (1 critical, 2 info)".
+pub fn count_problems(problems: &[Problem], all_was_checked: bool) -> String {
+    let count = |severity| problems.iter().filter(|problem| problem.severity == severity).count();
+    let counts = [Severity::Critical, Severity::Warning, Severity::Info].map(|severity| (count(severity), severity));
+    let counts: Vec<_> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, severity)| format!("{n} {severity}")).collect();
+    match problems.len() {
+        0 if all_was_checked => "No findings".to_owned(),
+        0 => "No findings in what could be checked".to_owned(),
+        total => format!("{} ({})", text::count(total, "problem"), counts.join(", ")),
     }
 }

@@ -21,7 +21,8 @@ pub fn to_overwrite<'a>(plan: &'a PinPlan) -> impl Iterator<Item = &'a ObjectKey
 }
 
 pub fn protect(plan: &PinPlan) -> Option<Instruction> {
-    let lines = on_each(plan, "kubectl annotate", plan.input.cluster.handed_over.keys(), |annotate| {
+    let unprotected = plan.input.cluster.handed_over.iter().filter(|(_, it)| !it.is_protected).map(|(name, _)| name);
+    let lines = on_each(plan, "kubectl annotate", unprotected, |annotate| {
         let annotate = annotate.setting("argocd.argoproj.io/sync-options", "Prune=false,Delete=false");
         annotate.arg("argocd.argoproj.io/compare-options=IgnoreExtraneous")
     });

@@ -18,9 +18,15 @@ pub fn text_output(plan: &PinPlan) -> TextOutput {
     let (gaps, has_work) = (plan.gaps(), !plan.secrets.is_empty() || plan.values.is_some());
     out.prose(&format!("{}: {}", plan.input.meta.id, summary(plan, gaps.is_empty())));
     if !plan.secrets.is_empty() {
-        originals(&mut out, plan);
+        // Where the values come from matters until they are in the vault.
+        let shows_origins = !plan.has_loaded_vault() || !gaps.is_empty();
+        if shows_origins {
+            originals(&mut out, plan);
+        }
         new_secrets(&mut out, plan);
-        mapping(&mut out, plan);
+        if shows_origins {
+            mapping(&mut out, plan);
+        }
     }
     if let Some(chart) = &plan.input.chart {
         content_values(&mut out, &chart.cure.content.values, |old| vault_reference(plan, old));
@@ -33,7 +39,7 @@ pub fn text_output(plan: &PinPlan) -> TextOutput {
         out.section("Steps, in this order");
         steps::write(&mut out, plan);
     }
-    if !plan.secrets.is_empty() && plan.options.output_dir.is_none() {
+    if steps::prints_manifests(plan) {
         out.section("Manifests");
         out.verbatim(0, &plan.manifests);
     }

@@ -18,12 +18,16 @@ use crate::helm::pin::versions::backup_of;
 use crate::model::{ObjectKey, View};
 
 pub fn write(out: &mut TextOutput, plan: &PinPlan) {
-    let (has_secrets, is_complete) = (!plan.secrets.is_empty(), plan.gaps().is_empty());
-    let mut steps = vec![Some(freeze(plan)), has_secrets.then(|| load(plan))];
+    let is_complete = plan.gaps().is_empty();
+    let mut steps = vec![Some(freeze(plan)), (!plan.has_loaded_vault()).then(|| load(plan))];
     // A plan with a gap must not overwrite a Secret that is in use.
     if is_complete || handover::to_overwrite(plan).next().is_none() {
-        steps.extend([handover::protect(plan), handover::back_up(plan), has_secrets.then(|| create(plan))]);
-        steps.extend([has_secrets.then(|| place_of_manifests(plan)), set_values(plan)]);
+        steps.extend([
+            handover::protect(plan),
+            handover::back_up(plan),
+            (!plan.has_new_secrets()).then(|| create(plan)),
+        ]);
+        steps.extend([(!plan.has_committed_manifests()).then(|| place_of_manifests(plan)), set_values(plan)]);
     }
     if is_complete {
         steps.extend([Some(sync(plan)), handover::restart(plan), handover::untrack(plan), Some(clean_up(plan))]);
@@ -37,6 +41,11 @@ pub fn write(out: &mut TextOutput, plan: &PinPlan) {
         out.paragraph(&format!("  {}. ", index + 1), instruction);
         lines.iter().for_each(|lines| out.verbatim(7, lines));
     }
+}
+
+/// The manifests are printed until they are applied, but not in the run that only loads the vault.
+pub fn prints_manifests(plan: &PinPlan) -> bool {
+    plan.options.output_dir.is_none() && plan.options.pipe_to.is_none() && !plan.has_new_secrets()
 }
 
 fn freeze(plan: &PinPlan) -> Instruction {
@@ -53,9 +62,6 @@ fn freeze(plan: &PinPlan) -> Instruction {
 }
 
 fn load(plan: &PinPlan) -> Instruction {
-    if plan.options.pipe_to.is_some() {
-        return ("Done: the originals were piped to your command.".into(), Vec::new());
-    }
     let example = match plan.options.key_vault.as_deref() {
         Some(vault) => {
             format!(
@@ -75,7 +81,10 @@ fn create(plan: &PinPlan) -> Instruction {
     let file = match &plan.options.output_dir {
         Some(folder) => folder.join(MANIFESTS_FILE).display().to_string(),
         None => {
-            instruction += &format!(" Save the manifests below as {MANIFESTS_FILE}, or have --output-dir do so.");
+            instruction += &match prints_manifests(plan) {
+                true => format!(" Save the manifests below as {MANIFESTS_FILE}, or have --output-dir do so."),
+                false => format!(" A run without --pipe-to prints them, to be saved as {MANIFESTS_FILE}."),
+            };
             MANIFESTS_FILE.into()
         }
     };

@@ -6,7 +6,7 @@
 
 use crate::decide::context::Context;
 use crate::model::{
-    Application, FieldManager, Id, Kind, ManagedResource, Meta, Name, Object, Relation, SyncFailure, View,
+    Application, FieldManager, Id, Kind, ManagedResource, Meta, Name, Object, ObjectKey, Relation, SyncFailure, View,
 };
 
 impl<'a> Context<'a> {
@@ -21,6 +21,12 @@ impl<'a> Context<'a> {
                 && !self.store.get(app).is_some_and(|app| self.is_of_other_installation(app, object))
         };
         self.trusts(app) || is_named()
+    }
+
+    /// Whether a finding of `app` may be about the object of `entry`, and give commands for it.
+    pub fn may_speak_for(&self, app: View<Application>, entry: &ManagedResource) -> bool {
+        let object = entry.id().and_then(|id| self.store.object(&id)).filter(|_| app.destination.local);
+        self.trusts(app.id()) || object.is_some_and(|object| self.may_claim(app.id(), &object.meta))
     }
 
     /// The app instance that the object's tracking annotation or label names. The label counts only on an object that
@@ -64,6 +70,13 @@ impl<'a> Context<'a> {
         local.or_else(|| {
             self.tracking_mark(object).map(|instance| instance.rsplit('_').next().unwrap_or(instance).into())
         })
+    }
+
+    /// Like [`Self::app_name`], as a related object.
+    pub fn app_key(&self, object: &Meta) -> Option<ObjectKey> {
+        let local = self.apps_of(object).first().map(|app| app.id().key());
+        // The namespace of an Application in another cluster is not known, so the object's own takes its place.
+        local.or_else(|| Some(ObjectKey::new(Kind::Application.name(), &object.id.namespace, &self.app_name(object)?)))
     }
 
     /// The app's unwatched objects that are still OutOfSync after a sync failed on their `resourceVersion`. Only the

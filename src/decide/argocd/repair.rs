@@ -163,7 +163,11 @@ fn clean_unwatched<'a>(ctx: &Context<'a>, app: View<'a, Application>, decision: 
     }
     let failed = ctx.unwatched_poisoned_resources(app);
     let current: Vec<Name> = failed.iter().map(|entry| cleaning_marker(app, entry)).collect();
-    decision.state.repairs.retain(|attempt| !is_cleaning(attempt) || current.contains(&attempt.marker));
+    // An attempt is kept even if the object's kind is watched by now, because the watch can fail again.
+    let refused =
+        app.resources.iter().filter(|entry| entry.out_of_sync && entry.failure == Some(SyncFailure::ResourceVersion));
+    let relevant: Vec<Name> = refused.map(|entry| cleaning_marker(app, entry)).collect();
+    decision.state.repairs.retain(|attempt| !is_cleaning(attempt) || relevant.contains(&attempt.marker));
     let mut todo = failed.into_iter().zip(current);
     if let Some((entry, marker)) =
         todo.find(|(entry, marker)| ctx.in_scope(&entry.namespace) && !is_recorded(&decision.state, marker))

@@ -105,7 +105,7 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
         ours::REPAIR => only(kind == Kind::Application, "Applications").and(each::<Repair>(value, "a repair")),
         ours::MUTE => each::<Code>(value, "a finding code"),
         _ if key.starts_with(ours::PREFIX) => Err("syncproof has no such annotation".into()),
-        // Guides and charts also put Reloader's annotations on Secrets and ConfigMaps, where they do no harm.
+        // On another kind, Reloader's annotations are a fault only if no workload has them. `misplaced` checks that.
         _ if !restartable => Ok(()),
         reloader::ROLLOUT_STRATEGY if value == "rollout" => Ok(()),
         reloader::ROLLOUT_STRATEGY => only(

@@ -8,7 +8,8 @@ use crate::decide::argocd::sync::{reconcile_skipped, revisions, unconfirmed_revi
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
-use crate::model::{AppCondition, Application, REFRESH, SyncState, SyncTarget, View};
+use crate::decide::workload::shared_password::{argocd_namespace, is_refused_by_redis};
+use crate::model::{AppCondition, Application, ObjectKey, REFRESH, SyncState, SyncTarget, View};
 
 pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Results) {
     let is_reconciled = !reconcile_skipped(app.meta) && !app.meta.deleting;
@@ -41,12 +42,25 @@ fn comparison_failing(ctx: &Context, app: View<Application>, results: &mut Resul
     results.unknown(ConditionType::RolloutUnproven, Reason::NotCompared, &message);
     let limit = ctx.settings.checks.refresh_grace;
     results.timers.is_grace_over(Timer::ComparisonFailing, limit, error.since.unwrap_or(app.meta.created)).then(|| {
+        let get = Command::kubectl(&ctx.settings.clusters, "get", app.meta).text("-o jsonpath='{.status.conditions}'");
+        let is_unreachable = error.message.contains("code = Unavailable");
+        let cure = match is_refused_by_redis(&app) {
+            true => {
+                "Redis and the rest of Argo CD have different passwords. Restart those that started before it changed."
+            }
+            false if is_unreachable => "Check the repo server.",
+            false => "Correct the Git source, or check the repo server.",
+        };
+        // A fault of Argo CD itself is one cause for all its apps.
+        let argocd = match is_refused_by_redis(&app) {
+            true => argocd_namespace(ctx, app).filter(|_| ctx.trusts(app.id())).or(Some(ctx.controller_namespace(app))),
+            false => is_unreachable.then(|| ctx.controller_namespace(app)),
+        };
         Finding::about(app.id(), Code::RefreshOverdue, Severity::Warning, message)
+            .related(argocd.map(ObjectKey::namespace))
+            .related(app.errors.iter().filter(|it| it.is_from_diff).map(|it| app.resources[it.resource].key()))
             .evidence([format!("Argo CD says: {}", error.message)])
-            .fix(format!(
-                "`{}` shows Argo CD's full message. Correct the Git source, or check the repo server.",
-                Command::kubectl(&ctx.settings.clusters, "get", app.meta).text("-o jsonpath='{.status.conditions}'")
-            ))
+            .fix(format!("`{get}` shows Argo CD's full message. {cure}"))
     })
 }
 
@@ -101,7 +115,8 @@ fn not_compared(ctx: &Context, app: View<Application>, results: &mut Results) ->
         pods.text("-l app.kubernetes.io/name=argocd-application-controller")
     );
     let request = app.meta.annotations.get(REFRESH).map(|kind| format!("{REFRESH}: {kind} is still set."));
-    Some(Finding::about(id, Code::RefreshOverdue, Severity::Warning, message).evidence(request).fix(fix))
+    let finding = Finding::about(id, Code::RefreshOverdue, Severity::Warning, message);
+    Some(finding.related([ObjectKey::namespace(ctx.controller_namespace(app))]).evidence(request).fix(fix))
 }
 
 fn ignores_refresh(ctx: &Context, app: View<Application>, results: &mut Results) -> bool {
@@ -137,6 +152,7 @@ fn revision_unconfirmed<'a>(ctx: &Context<'a>, app: View<'a, Application>, deplo
     let hooks: Vec<_> = app.resources.iter().filter(|entry| entry.hook).collect();
     let [refresh, sync, verify] = ["refresh", "sync", "verify"].map(|verb| Command::syncproof(ctx.settings, verb, app));
     let repairs = match interlock(ctx, app) {
+        None if !app.overrides.is_empty() => format!("If a change is missing, see {} first.", Code::ParameterOverride),
         None => format!(
             "`{refresh}` renders the app again, and `{sync}` runs its hooks. If an expected change is still missing \
              after a hard refresh, restart the repo server and Redis."

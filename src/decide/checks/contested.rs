@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::vault_sync::latest_warning;
+use super::vault_errors::{latest_warning, quote};
 use crate::api::{Code, Finding, Severity, Timer, text};
-use crate::decide::argocd::generated::evidence::is_declared_in_full;
+use crate::decide::argocd::generated::evidence::{is_declared_in_full, matches_rule, was_synced_as_compared};
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::providers::{ExpectedOutput, conflicting_writers};
 use crate::decide::results::Results;
-use crate::model::{ConfigObject, CreationPolicy, Name, ProviderState, SecretProvider, View};
+use crate::model::{ConfigObject, CreationPolicy, Kind, Name, ProviderState, SecretProvider, View};
 
 pub fn check(ctx: &Context, outputs: &[ExpectedOutput], results: &mut Results) {
     let mut unowned_outputs = Vec::new();
@@ -38,15 +38,22 @@ pub fn check(ctx: &Context, outputs: &[ExpectedOutput], results: &mut Results) {
 }
 
 fn contested(expected: &ExpectedOutput, message: String, fix: String) -> Finding {
-    Finding::about(&expected.provider.meta.id, Code::SecretContested, Severity::Warning, message).fix(fix)
+    Finding::about(&expected.provider.meta.id, Code::SecretContested, Severity::Warning, message)
+        .related([expected.target.key()])
+        .fix(fix)
 }
 
 fn conflict(ctx: &Context, expected: &ExpectedOutput, conflicting: &ExpectedOutput) -> Option<Finding> {
     let (ours, theirs) = (expected.provider, conflicting.provider);
     let (id, other, target) = (ours.id(), theirs.id().local(), expected.target.local());
     let shared: Vec<&Name> = expected.keys.iter().filter(|key| conflicting.keys.contains(key)).collect();
-    let own_target = "Give each its own target. ExternalSecrets can share a target only if none has the creationPolicy \
-                      Owner or Orphan. Do not delete the Secret.";
+    let own_target = match [id.kind, other.kind].contains(&Kind::ExternalSecret) {
+        true => {
+            "Give each its own target. ExternalSecrets can share a target only if none has the creationPolicy Owner or \
+             Orphan. Do not delete the Secret."
+        }
+        false => "Give each its own target. Do not delete the Secret.",
+    };
     let will_be_refused = ctx.settings.without_cluster
         && id.kind == other.kind
         && [ours, theirs].iter().all(|provider| provider.creation == CreationPolicy::Owner);
@@ -89,28 +96,47 @@ fn controlled_by_other(expected: &ExpectedOutput) -> Option<Finding> {
     if provider.state != ProviderState::Refused {
         return None;
     }
-    let message =
-        format!("{} may not write {}, which another ExternalSecret controls.", provider.id(), expected.target.local());
+    let message = format!(
+        "{} may not write {}, which another {} controls.",
+        provider.id(),
+        expected.target.local(),
+        provider.kind()
+    );
     Some(contested(expected, message, "Give it a target of its own. Do not delete the Secret.".into()))
 }
 
 fn declared_in_git(ctx: &Context, expected: &ExpectedOutput, target: View<ConfigObject>) -> Option<Finding> {
     let id = &expected.provider.meta.id;
-    let listed =
-        ctx.apps_of(target.meta).iter().any(|app| app.resource(target.id()).is_some_and(|it| !it.requires_pruning));
+    let apps = ctx.apps_of(target.meta);
+    let listing =
+        apps.iter().find_map(|app| Some((*app, app.facts.resource(target.id()).filter(|it| !it.requires_pruning)?)));
+    let listed = listing.is_some();
     // Argo CD stays the field manager of a Secret's keys after the Secret is removed from Git.
     let removed_from_git = !listed && !ctx.apps_of(expected.provider.meta).is_empty();
     let by_argocd = |key: Option<&str>| match ctx.settings.without_cluster {
         true => is_declared_in_full(ctx, target) && key.is_none_or(|key| target.key(key).is_some()),
         false => !removed_from_git && target.key_writers(key).any(|writer| writer.is_sync()),
     };
+    // Once the provider has written, it is the only field manager, and Argo CD's part shows in other ways.
+    let is_undone = listing.is_some_and(|(app, entry)| entry.out_of_sync && was_synced_as_compared(&app, entry));
+    let is_ignored = listing.is_some_and(|(app, entry)| {
+        !entry.out_of_sync && ctx.ignore_rules(app).any(|rule| matches_rule(rule, entry) && rule.may_hide_data())
+    });
+    let was_applied = |key: &str| listed && !is_ignored && target.key(key).is_some_and(|key| key.applied);
+    let provider_wrote_last =
+        target.meta.writers.iter().max_by_key(|it| it.at).is_none_or(|it| !it.is_person() && !it.is_sync());
+    let is_overwritten =
+        is_undone && provider_wrote_last && (!target.keys.iter().any(|key| key.applied) || target.lost_key);
     let controller = expected.provider.controller;
-    let effect = if expected.keys.iter().any(|key| by_argocd(Some(key))) {
+    let effect = if expected.keys.iter().any(|key| by_argocd(Some(key)) || was_applied(key)) {
         "each overwrites the other's value".into()
-    } else if expected.provider.creation.erases_other_keys() && by_argocd(None) {
+    } else if expected.provider.creation.erases_other_keys() && (by_argocd(None) || (is_overwritten && target.lost_key))
+    {
         "each refresh erases the keys that come from Git".into()
     } else if controller.replaces_metadata && listed {
         format!("each write by {} replaces the labels and annotations that come from Git", controller.name)
+    } else if is_overwritten {
+        format!("it is OutOfSync again after each write by {}", controller.name)
     } else {
         return None;
     };
@@ -177,6 +203,6 @@ fn not_owned(ctx: &Context, expected: &ExpectedOutput, target: View<ConfigObject
     let finding = contested(expected, message, fix)
         .evidence((!others.is_empty()).then(|| format!("Also written by {}.", text::list(others))))
         .evidence(controller)
-        .evidence(warning.map(|warning| format!("Event {}: {}", warning.reason, warning.message)));
+        .evidence(warning.map(quote));
     Some(finding)
 }

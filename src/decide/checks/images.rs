@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::api::{Code, Finding, Severity, text};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
-use crate::decide::workload::manual_restart::restart_by_hand;
+use crate::decide::workload::manual_restart::restart_advice;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{Container, ContainerStatus, Content, Image, Kind, Pod, View};
 
@@ -22,17 +22,29 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
 fn mutable_tags(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
     let workload = resolved.workload;
     let containers = workload.template.containers.iter();
-    let on_latest: Vec<_> =
-        containers.filter(|it| Image::parse(&it.image).is_some_and(|it| it.follows_latest())).collect();
+    let moving =
+        Vec::from_iter(containers.filter(|it| Image::parse(&it.image).is_some_and(|it| !it.identifies_build())));
     // Skip Jobs that no app manages. They are short-lived, and each would get its own report.
     let is_unmanaged_job = || workload.kind() == Kind::Job && ctx.app_name(workload.meta).is_none();
-    if on_latest.is_empty() || is_unmanaged_job() {
+    if moving.is_empty() || is_unmanaged_job() {
         return;
     }
-    let message =
-        format!("{} uses the tag `latest`, so Git does not determine which image its pods run.", workload.id());
-    let evidence = on_latest.iter().map(|container| format!("Container {} uses {}.", container.name, container.image));
-    results.add(Finding::about(workload.id(), Code::MutableImageTag, Severity::Info, message).evidence(evidence));
+    let tags: BTreeSet<_> =
+        moving.iter().filter_map(|it| Some(format!("`{}`", Image::parse(&it.image)?.tag?))).collect();
+    let message = format!(
+        "{} uses the tag {}, so Git does not determine which image its pods run. A sync replaces no pod when a tag \
+         moves.",
+        workload.id(),
+        text::list(tags)
+    );
+    let evidence = moving.iter().map(|container| format!("Container {} uses {}.", container.name, container.image));
+    let mut fix = String::from("Pin the image by digest, or give each build a tag of its own.");
+    if !workload.kind().is_batch() && !ctx.settings.without_cluster {
+        let lead = "Until then, to pull a newer build with `imagePullPolicy: Always`,";
+        fix = format!("{fix} {}", restart_advice(ctx, resolved, lead));
+    }
+    results
+        .add(Finding::about(workload.id(), Code::MutableImageTag, Severity::Info, message).evidence(evidence).fix(fix));
 }
 
 fn diverging_digests(ctx: &Context, resolved: &ResolvedWorkload, container: &Container, results: &mut Results) {
@@ -65,11 +77,11 @@ fn diverging_digests(ctx: &Context, resolved: &ResolvedWorkload, container: &Con
         container.image
     );
     let evidence = digests.iter().map(|(digest, pods)| format!("{digest} runs in {}.", text::list(pods)));
+    let lead = "To give all replicas the same image until the tag moves again, use `imagePullPolicy: Always` and";
     let fix = format!(
-        "Pin container {} in Git, by digest or by a tag that never moves. To give all replicas the same image until \
-         the tag moves again, use `imagePullPolicy: Always` and {}.",
+        "Pin container {} in Git, by digest or by a tag that never moves. {}",
         container.name,
-        restart_by_hand(ctx, resolved)
+        restart_advice(ctx, resolved, lead)
     );
     results
         .add(Finding::about(id, Code::ReplicaDigestsDiverge, Severity::Warning, message).evidence(evidence).fix(fix));

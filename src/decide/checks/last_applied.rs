@@ -9,7 +9,7 @@ use crate::api::{Code, Finding, Severity, text};
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
-use crate::model::{Application, Kind, ManagedResource, Object, SecretProvider, SyncFailure, View};
+use crate::model::{Application, Kind, ManagedResource, Object, ObjectKey, SecretProvider, SyncFailure, View};
 
 const API_ERROR: &str = "\"must be specified for an update\"";
 
@@ -41,7 +41,9 @@ pub fn check(ctx: &Context, subject: &Object, vault_is_stale: bool, results: &mu
     let repair = Command::new(flags, Cluster::Destination, "syncproof repair").namespace(&id.namespace);
     let repair = repair.arg(format!("{}/{}", id.kind.endpoint().resource(), id.name));
     let fix = fix(&repair, Command::kubectl(flags, "annotate", &subject.meta));
-    results.add(Finding::about(id, Code::LastAppliedPoisoned, severity, message).evidence(evidence).fix(fix));
+    // One export usually covers many objects of a kind, and one `repair` cleans them all.
+    let finding = Finding::about(id, Code::LastAppliedPoisoned, severity, message);
+    results.add(finding.related([ObjectKey::definition_of(id.kind)]).evidence(evidence).fix(fix));
 }
 
 /// Reports the app's objects that syncproof does not watch. For those, the failed sync is the only evidence.
@@ -59,6 +61,7 @@ pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
         let repair = command("syncproof repair").arg(format!("{kind}.{group}/{name}"));
         let annotate = command("kubectl annotate").arg(format!("{kind}.{version}.{group}/{name}"));
         let finding = Finding::new(Code::LastAppliedPoisoned, Severity::Critical, object, message)
+            .related(entry.id().map(|id| ObjectKey::definition_of(id.kind)))
             .evidence([
                 "This is inferred from the sync error. The only other cause is a manifest that sets resourceVersion.",
             ])

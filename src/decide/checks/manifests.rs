@@ -1,21 +1,22 @@
 //! Runs the checks that make sense for a manifest from Git, which has no status and no pods.
 
 use super::generated::{hooks, ignore_rules, regenerated};
-use super::{annotations, contested, images, missing, restartable, skew, unchecked};
+use super::{annotations, contested, images, misplaced, missing, restartable, skew, unchecked};
 use crate::api::{Code, ConditionType, Finding, Reason, Regeneration, RegenerationEvidence, SecretHistory, Severity};
 use crate::config::Repair;
 use crate::decide::argocd::generated::lookup::history_key;
 use crate::decide::argocd::repair::asks_for;
-use crate::decide::command::is_command;
+use crate::decide::command::first_command;
 use crate::decide::context::Context;
 use crate::decide::providers::expected_outputs;
 use crate::decide::results::Results;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{Application, ConfigObject, Id, Kind, ManifestFacts, Name, Object, ObjectKey, View};
 
-pub fn run(ctx: &Context, subject: &Object, facts: Option<&ManifestFacts>, results: &mut Results) {
+pub fn run<'a>(ctx: &Context<'a>, subject: &'a Object, facts: Option<&ManifestFacts>, results: &mut Results) {
     unchecked::check_shape(subject, results);
     annotations::check(ctx, subject, results);
+    misplaced::check(ctx, subject, results);
     if let Some(secret) = subject.view::<ConfigObject>().filter(|object| object.kind() == Kind::Secret) {
         hooks::check_secret(ctx, secret, results);
     }
@@ -40,7 +41,7 @@ pub fn run(ctx: &Context, subject: &Object, facts: Option<&ManifestFacts>, resul
         check_app(ctx, app, facts.unwrap_or(&unrendered), results);
     }
     // A command for the live object is no fix for a manifest, which may not even be deployed.
-    for finding in results.findings.iter_mut().filter(|it| it.fix.split('`').skip(1).step_by(2).any(is_command)) {
+    for finding in results.findings.iter_mut().filter(|it| first_command(&it.fix).is_some()) {
         finding.fix = fix_in_git(finding.code).into();
     }
 }

@@ -2,15 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::json;
+
 use crate::api::{Code, Finding, Severity, Timer, text};
 use crate::decide::argocd::generated::evidence::is_declared_in_full;
+use crate::decide::command::snippet;
 use crate::decide::context::Context;
-use crate::decide::providers::{ExpectedOutput, classes_syncing_into, providers_of};
+use crate::decide::providers::{ExpectedOutput, classes_syncing_into, live_mounts, providers_of};
 use crate::decide::results::Results;
 use crate::decide::workload::csi_mounts::mounted_versions;
-use crate::decide::workload::resolve::{Missing, ResolvedWorkload};
+use crate::decide::workload::resolve::{Missing, ResolvedWorkload, may_start_pods};
 use crate::model::{
-    ConfigObject, CreationPolicy, Delivery, Id, LocalId, Lookup, Meta, Name, Relation, SecretProvider, View, Workload,
+    ConfigObject, CreationPolicy, Delivery, Id, LocalId, Lookup, Meta, Name, Refresh, Relation, SecretProvider, View,
+    Workload,
 };
 
 /// The most missing objects that are reported for one workload. Each needs a timer in the report.
@@ -33,11 +37,35 @@ pub fn check_workload(ctx: &Context, resolved: &ResolvedWorkload, results: &mut 
             0 => (Severity::Warning, "a new pod could not start".to_owned()),
             blocked => (Severity::Critical, format!("{} not ready", text::count(blocked, "pod"))),
         };
-        let writers = ctx.store.related(Relation::Writes, &missing.source.within(workload.namespace()));
+        let source = missing.source.within(workload.namespace());
+        let writers = || ctx.store.related(Relation::Writes, &source).map(|writer| &writer.meta.id);
         let message = format!("{} requires {missing}, which does not exist: {effect}.", workload.id());
-        let evidence = writers.map(|writer| format!("{} should write it.", writer.meta.id));
-        results.add(Finding::about(workload.id(), Code::SourceMissing, severity, message).evidence(evidence));
+        let finding = Finding::about(workload.id(), Code::SourceMissing, severity, message)
+            .related([&source].into_iter().chain(writers()).map(Id::key));
+        results.add(match unmounted_class(ctx, &source).filter(|_| missing.keys.is_empty()) {
+            Some(class) => never_mounted(finding, class),
+            None => finding.evidence(writers().map(|writer| format!("{writer} should write it."))),
+        });
     }
+}
+
+/// The SecretProviderClass that would create `secret`, if no other provider would and no pod mounts the class.
+fn unmounted_class<'a>(ctx: &Context<'a>, secret: &Id) -> Option<View<'a, SecretProvider>> {
+    let is_unmounted = |provider: View<SecretProvider>| {
+        provider.refresh == Refresh::WhileMounted && live_mounts(ctx, provider.id()).is_empty()
+    };
+    providers_of(ctx, secret).next().filter(|_| providers_of(ctx, secret).all(is_unmounted))
+}
+
+fn never_mounted(finding: Finding, class: View<SecretProvider>) -> Finding {
+    let attributes = json!({ "secretProviderClass": class.name() });
+    let volume = json!({ "driver": "secrets-store.csi.k8s.io", "readOnly": true, "volumeAttributes": attributes });
+    finding
+        .evidence([format!("{} creates it only for a pod that mounts the class, and none does.", class.id().local())])
+        .fix(format!(
+            "In Git, add the volume {} to the pod template, and a volumeMount for it to a container.",
+            snippet(&json!({ "name": "secrets-store", "csi": volume }))
+        ))
 }
 
 /// Reports the keys that a workload's manifest requires, and that the manifests which write its source do not have.
@@ -95,12 +123,6 @@ fn past_grace(ctx: &Context, subject: &Meta, mut absent: Vec<Missing>, results: 
     absent
 }
 
-fn may_start_pods(workload: View<Workload>) -> bool {
-    let idle =
-        workload.replicas == 0 || workload.status.finished.is_some() || (workload.kind().is_batch() && workload.paused);
-    !(idle || workload.meta.is_scheduled_job() || workload.meta.deleting)
-}
-
 /// The injected AzureKeyVaultSecrets and the mounted SecretProviderClasses that do not exist.
 fn absent_vault_objects(ctx: &Context, resolved: &ResolvedWorkload) -> Vec<Missing> {
     let namespace = resolved.workload.namespace();
@@ -135,7 +157,8 @@ pub fn check_outputs(ctx: &Context, provider: View<SecretProvider>, outputs: &[E
             if missing.keys.is_empty() { provider.controller.output_missing } else { provider.controller.key_missing };
         let message = format!("{} should write {missing}, which does not exist.", provider.id());
         let finding = Finding::about(provider.id(), Code::SourceMissing, severity, message);
-        results.add(finding.evidence([advice.evidence]).fix(advice.fix));
+        let output = missing.source.within(provider.namespace()).key();
+        results.add(finding.related([output]).evidence([advice.evidence]).fix(advice.fix));
     }
 }
 
@@ -151,10 +174,18 @@ fn missing_part(ctx: &Context, expected: &ExpectedOutput) -> Option<Missing> {
     }
 }
 
-/// The CSI driver creates a synced Secret only once a pod has mounted the volume.
+/// The CSI driver creates a synced Secret only once a pod has mounted the volume. The kubelet mounts only the volumes
+/// that a container uses.
 fn awaits_first_mount(ctx: &Context, resolved: &ResolvedWorkload, missing: &Missing) -> bool {
     let classes = classes_syncing_into(ctx, &missing.source.within(resolved.workload.namespace()));
+    let is_mounted = |class: &View<SecretProvider>| {
+        resolved
+            .template()
+            .references
+            .iter()
+            .any(|to| to.source == class.id().local() && to.delivery != Delivery::Setup)
+    };
     missing.keys.is_empty()
-        && !classes.is_empty()
+        && classes.iter().any(is_mounted)
         && classes.iter().all(|class| mounted_versions(ctx, resolved, class.name()).is_empty())
 }

@@ -2,20 +2,26 @@
 
 use std::collections::BTreeSet;
 
+use jiff::SignedDuration;
+
+use crate::api::annotations::RESTART;
 use crate::api::{Code, Finding, Severity, text};
-use crate::decide::argocd::generated::advice::keep_old_pods;
 use crate::decide::argocd::generated::credential::secret_that_breaks_new_pods;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
-use crate::decide::workload::manual_restart::restart_by_hand;
+use crate::decide::workload::manual_restart::restart_advice;
 use crate::decide::workload::resolve::ResolvedWorkload;
-use crate::model::{ConfigObject, Delivery};
+use crate::decide::workload::shared_password::{
+    NewerReaders, Server, is_argocd, newer_readers, redis_refuses_argocd_in, server,
+};
+use crate::decide::workload::stale_inputs::{DatedInput, is_refreshed_file, stale_inputs};
+use crate::model::{Delivery, ObjectKey};
 
-/// Allows for clock skew on the node, and for a Secret that is applied just after its workload.
-const MARGIN: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
+/// How often a workload that shares a Secret is checked again. The pods of the other readers do not requeue it.
+const OTHER_READERS_POLL: SignedDuration = SignedDuration::from_secs(20);
 
-pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
-    let (workload, template) = (resolved.workload, resolved.template());
+pub fn check<'a>(ctx: &Context<'a>, resolved: &ResolvedWorkload<'a>, results: &mut Results) {
+    let workload = resolved.workload;
     if workload.kind().is_batch() {
         return;
     }
@@ -23,44 +29,121 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
     // A command keeps them, because the report may be out of date.
     let state = ctx.internal_state(workload.meta).and_then(|state| state.workload.as_ref());
     let tracked_since = state.filter(|_| resolved.policy.is_some() && !ctx.settings.one_shot).map(|state| state.since);
-
-    let (mut stale, mut evidence) = (BTreeSet::new(), BTreeSet::new());
-    for reference in &template.references {
-        let read_once = matches!(reference.delivery, Delivery::Env | Delivery::SubPath)
-            || (reference.delivery == Delivery::File && resolved.policy.is_some());
-        if !read_once {
-            continue;
-        }
-        let container = reference.container.and_then(|index| template.containers.get(usize::from(index)));
-        let object = ctx.store.get::<ConfigObject>(&reference.source.within(workload.namespace()));
-        let written = object.and_then(|object| object.written(reference.key.as_deref()));
-        let (Some(container), Some(written)) = (container, written) else { continue };
-        if tracked_since.is_some_and(|since| written.as_second() >= since.as_second()) {
-            continue;
-        }
-        for owned in resolved.live_pods().filter(|owned| owned.current) {
-            let status = owned.pod.containers.iter().find(|status| status.name == container.name && status.running);
-            if status.and_then(|status| status.started).is_some_and(|started| started + MARGIN <= written) {
-                stale.insert(owned.pod.name());
-                evidence.insert(format!("{} was last written at {}.", reference.source, text::time(written)));
-            }
-        }
-    }
+    let mut stale = stale_inputs(ctx, resolved);
+    stale.retain(|input| tracked_since.is_none_or(|since| input.written.as_second() < since.as_second()));
     if stale.is_empty() {
         return;
     }
+
+    let read_once = stale.iter().filter(|input| !is_refreshed_file(resolved, input) || server(workload).is_some());
+    let shared = Vec::from_iter(read_once.filter_map(|it| Some((it, newer_readers(ctx, workload.id(), it)?))));
+    if !shared.is_empty() {
+        results.timers.requeue_after(OTHER_READERS_POLL);
+    }
+    let disagreeing = shared.iter().filter(|(_, readers)| !readers.workloads.is_empty());
+    let found = disagreeing.filter_map(|(input, readers)| disagreement(ctx, resolved, input, readers));
+    let finding = found.max_by_key(|finding| finding.severity).unwrap_or_else(|| probably_old(ctx, resolved, &stale));
+    let times: BTreeSet<String> = stale
+        .iter()
+        .map(|input| format!("{} was last written at {}.", input.reference.source, text::time(input.written)))
+        .collect();
+    let caveat = (!stale.iter().all(is_proved))
+        .then_some("The times come from managedFields, so an edit of a label or of an unused key also updates them.");
+    results.add(finding.related(stale.iter().map(|input| input.object.id().key())).evidence(times).evidence(caveat));
+}
+
+/// Whether the write is known to have changed the value that the container read.
+fn is_proved(input: &DatedInput) -> bool {
+    let key = input.reference.key.as_ref().and_then(|key| input.object.facts.key(key));
+    // A Secret that was deleted and created again may have the same value as before.
+    key.is_some_and(|key| key.has_own_time) && input.written > input.object.meta.created
+}
+
+fn probably_old(ctx: &Context, resolved: &ResolvedWorkload, stale: &[DatedInput]) -> Finding {
+    let id = resolved.workload.id();
+    let pods: BTreeSet<&str> = stale.iter().flat_map(|input| &input.older).map(|pod| pod.name()).collect();
+    let pods = text::count(pods.len(), "pod");
+    if stale.iter().all(|input| is_refreshed_file(resolved, input)) {
+        let sources = text::list(stale.iter().map(|input| &input.reference.source).collect::<BTreeSet<_>>());
+        let message = format!(
+            "{id} may run old configuration: {pods} started before {sources} was last written. The kubelet has \
+             refreshed the mounted files, but the process may never read them again."
+        );
+        let fix = format!(
+            "{} For the future, put a checksum annotation in the pod template, or opt in with `{RESTART}: \"true\"`.",
+            restart_advice(ctx, resolved, "If it reads them only at startup,")
+        );
+        return Finding::about(id, Code::PodsRunOldConfig, Severity::Info, message).fix(fix);
+    }
     let message = format!(
-        "{} probably runs old configuration: {} started before a Secret or ConfigMap that it uses was last written.",
-        workload.id(),
-        text::count(stale.len(), "pod")
+        "{id} probably runs old configuration: {pods} started before a Secret or ConfigMap that it uses was last written."
     );
-    let fix = match secret_that_breaks_new_pods(ctx, resolved) {
-        Some(secret) => keep_old_pods(&secret),
-        None => format!("If a value did change, {}.", restart_by_hand(ctx, resolved)),
+    // A subPath file of a key whose value is known to have changed is stale for certain.
+    let frozen = stale.iter().find(|input| input.reference.delivery == Delivery::SubPath && is_proved(input));
+    match frozen {
+        Some(input) => {
+            let source = &input.reference.source;
+            let message =
+                format!("{id} has an old file: {source} changed, and the kubelet never refreshes a subPath mount.");
+            Finding::about(id, Code::PodsRunOldConfig, Severity::Warning, message).fix(restart_advice(
+                ctx,
+                resolved,
+                "To deliver the change,",
+            ))
+        }
+        None => Finding::about(id, Code::PodsRunOldConfig, Severity::Info, message).fix(restart_advice(
+            ctx,
+            resolved,
+            "If a value did change,",
+        )),
+    }
+}
+
+/// The finding for a workload that has an older value of a Secret than other workloads have. `None` if nothing
+/// suggests that this matters.
+fn disagreement(
+    ctx: &Context,
+    resolved: &ResolvedWorkload,
+    input: &DatedInput,
+    newer: &NewerReaders,
+) -> Option<Finding> {
+    let (id, secret) = (resolved.workload.id(), &input.reference.source);
+    if secret_that_breaks_new_pods(ctx, resolved).is_some() {
+        return None;
+    }
+    let server = server(resolved.workload);
+    let breaks_argocd = server == Some(Server::ReadsAtStart)
+        && newer.workloads.iter().copied().any(is_argocd)
+        && redis_refuses_argocd_in(ctx, &id.namespace);
+    let is_broken = newer.are_failing || breaks_argocd;
+    let others = text::list(newer.workloads.iter().map(|workload| workload.id().local()));
+    let (severity, fix) = match server {
+        Some(Server::ReadsAtStart) if is_broken || is_proved(input) => (
+            if is_broken { Severity::Critical } else { Severity::Warning },
+            restart_advice(ctx, resolved, "To give it the new value,")
+                + " From now on, restart all readers of the Secret together.",
+        ),
+        Some(Server::StoresPassword) if is_broken => (
+            Severity::Critical,
+            format!(
+                "Do not restart {}: it stores its password with its data. Set the new password in it, or put the old \
+                 value back in {secret}. Its running pods still have that.",
+                id.local()
+            ),
+        ),
+        None if is_broken => (
+            Severity::Info,
+            format!("Do not restart {} until {others} works: the new value of {secret} may be wrong.", id.local()),
+        ),
+        _ => return None,
     };
-    let finding = Finding::about(workload.id(), Code::PodsRunOldConfig, Severity::Info, message)
-        .evidence(evidence)
-        .evidence(["The times come from managedFields, so an edit of a label or of an unused key also updates them."])
-        .fix(fix);
-    results.add(finding);
+    let hedge = if is_proved(input) { "" } else { " probably" };
+    let message = format!("{id}{hedge} has the old value of {secret}, while {others} started with the new one.");
+    let finding = Finding::about(id, Code::PodsRunOldConfig, severity, message)
+        .related([input.object.id().key()])
+        .related(breaks_argocd.then(|| ObjectKey::namespace(&id.namespace)))
+        .related(newer.workloads.iter().filter(|_| newer.are_failing && server.is_some()).map(|it| it.id().key()))
+        .evidence(newer.are_failing.then_some("Pods that started with the new value keep crashing."))
+        .evidence(breaks_argocd.then_some("Argo CD reports that Redis refuses its password."));
+    Some(finding.fix(fix))
 }

@@ -87,7 +87,8 @@ fn hooks_skipped<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> Option<Fi
 
 const WITHOUT_HOOKS: &str = "without running its hooks";
 
-fn if_safe<'a>(ctx: &Context<'a>, app: View<'a, Application>, step: String) -> String {
+/// `step`, after a warning if the app must not be rendered again.
+pub fn if_safe<'a>(ctx: &Context<'a>, app: View<'a, Application>, step: String) -> String {
     match interlock(ctx, app) {
         None => step,
         Some(lock) => {

@@ -8,9 +8,10 @@ use crate::decide::argocd::generated::credential::secret_that_breaks_new_pods;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
+use crate::decide::workload::manual_restart::delete_blocking_pod;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::decide::workload::rollout::RolloutStatus;
-use crate::model::{Kind, OwnedPod, Pod, Update, View};
+use crate::model::{Id, Kind, OwnedPod, Pod, Update, View};
 
 /// Must run after the checks that can report the cause of a stuck rollout.
 pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) {
@@ -52,6 +53,13 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
         return;
     }
 
+    let cause = Code::RolloutIncomplete.cause_among(&results.findings);
+    let breaking = secret_that_breaks_new_pods(ctx, resolved);
+    let is_down = status.ready == 0 && !resolved.live_pods().any(|owned| owned.pod.ready);
+    let own_severity = if is_down { Severity::Critical } else { Severity::Warning };
+    if let Some(pod) = rollout.blocking_pod(resolved).filter(|_| cause.is_none() && breaking.is_none()) {
+        return results.add(blocked_by_old_pod(ctx, resolved, pod, own_severity));
+    }
     let state = match (status.aborted, old.is_empty(), unready.is_empty()) {
         (true, ..) => "was aborted, so the old pods stay",
         (_, false, false) => "is past its deadline: old pods remain, and new ones are not ready",
@@ -59,12 +67,7 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
         (_, true, false) => "is past its deadline: its new pods are not ready",
         (_, true, true) => "is past its deadline: pods are missing",
     };
-    let cause = Code::RolloutIncomplete.cause_among(&results.findings);
-    let severity = match cause {
-        Some(_) => Severity::Info,
-        None if status.ready == 0 && !resolved.live_pods().any(|owned| owned.pod.ready) => Severity::Critical,
-        None => Severity::Warning,
-    };
+    let severity = if cause.is_some() { Severity::Info } else { own_severity };
     let not_ready = unready
         .iter()
         .take(3)
@@ -76,14 +79,29 @@ pub fn check(ctx: &Context, resolved: &ResolvedWorkload, results: &mut Results) 
     let stuck_pod = unready.first().copied().or(old.iter().find(|it| it.pod.meta.deleting));
     let describe =
         Command::kubectl(&ctx.settings.clusters, "describe", stuck_pod.map_or(workload.meta, |it| it.pod.meta));
-    let fix = match secret_that_breaks_new_pods(ctx, resolved) {
-        Some(secret) => keep_old_pods(&secret),
-        None => format!("See why with `{describe}`. Correct that, or revert the change in Git."),
+    let fix = match (&breaking, cause) {
+        (Some(secret), _) => keep_old_pods(secret),
+        (None, Some(cause)) => format!("Follow the fix of {cause}. The rollout then continues by itself."),
+        (None, None) => format!("See why with `{describe}`. Correct that, or revert the change in Git."),
     };
     let message = format!("The rollout of {} {state}.", workload.id());
     let finding = Finding::about(workload.id(), Code::RolloutIncomplete, severity, message);
-    let cause = cause.map(|code| format!("The cause is reported as {code}."));
-    results.add(finding.evidence(cause).evidence(not_ready).evidence(remaining).fix(fix));
+    results.add(finding.related(breaking.iter().map(Id::key)).evidence(not_ready).evidence(remaining).fix(fix));
+}
+
+fn blocked_by_old_pod(ctx: &Context, resolved: &ResolvedWorkload, pod: View<Pod>, severity: Severity) -> Finding {
+    let id = resolved.workload.id();
+    let message =
+        format!("The rollout of {id} is blocked by {}, which is not ready and is of an earlier revision.", pod.id());
+    let images = pod.containers.iter().filter_map(|status| {
+        let wanted =
+            resolved.template().containers.iter().find(|it| it.name == status.name && *it.image != *status.image)?;
+        Some(format!("It runs {}, and the template has {}.", status.image, wanted.image))
+    });
+    Finding::about(id, Code::RolloutIncomplete, severity, message)
+        .evidence([format!("Old pod {} is not ready: {}.", pod.name(), not_ready_reason(pod))])
+        .evidence(images)
+        .fix(delete_blocking_pod(ctx, pod) + " Do not revert the commit: the pod would not get that template either.")
 }
 
 /// When the rollout counts as stuck. The time runs from the last progress recorded in the cluster's objects, so a

@@ -43,17 +43,31 @@ fn not_retried<'a>(ctx: &Context<'a>, app: View<'a, Application>, operation: &Op
     );
     let when = operation.finished.map(|at| format!(" at {}", text::time(at))).unwrap_or_default();
     let failed = app.resources.iter().filter(|entry| entry.outcome == Some(ResourceResult::Failed));
-    let next_step = match interlock(ctx, app) {
-        None => format!("run `{}`, or push a commit.", Command::syncproof(ctx.settings, "sync", app)),
-        Some(lock) => format!("make the app safe to sync. A sync is unsafe because {}. {}", lock.why, lock.fix),
+    let failed_on = |entry: &ManagedResource| {
+        let error = app.errors.iter().find(|error| app.resources[error.resource] == *entry && !error.is_from_diff);
+        // The operation's message has the error too, unless there were several or a dry run failed.
+        match error.filter(|error| !error.message.is_empty() && !operation.message.contains(&*error.message)) {
+            Some(error) => format!("It failed on {entry}: {}", error.message),
+            None => format!("It failed on {entry}."),
+        }
     };
+    let next_step = sync_again(ctx, app);
     Finding::about(app.id(), Code::SyncNotRetried, Severity::Warning, message)
+        .related(failed.clone().map(ManagedResource::key))
         .evidence([format!("The sync ended as {}{when}: {}", operation.phase, operation.message)])
-        .evidence(failed.map(|entry| format!("It failed on {entry}.")))
+        .evidence(failed.map(failed_on))
         .fix(format!(
             "Fix the cause of the failure. Then {next_step} A refresh starts no sync, and neither does an edit of \
              ignoreDifferences or syncOptions."
         ))
+}
+
+/// Completes "Then …", for an app whose sync has failed.
+pub fn sync_again<'a>(ctx: &Context<'a>, app: View<'a, Application>) -> String {
+    match interlock(ctx, app) {
+        None => format!("run `{}`, or push a commit.", Command::syncproof(ctx.settings, "sync", app)),
+        Some(lock) => format!("make the app safe to sync. A sync is unsafe because {}. {}", lock.why, lock.fix),
+    }
 }
 
 /// Time spent waiting for a sync window does not count. Argo CD does not record when that wait ends, so a timer does.
@@ -115,7 +129,13 @@ fn stuck(ctx: &Context, app: View<Application>, operation: &Operation, started: 
     );
     // Drop the attempt counter from the message. Otherwise every retry would rewrite the report.
     let argocd_message = operation.message.split("Retrying attempt").next().unwrap_or_default().trim_end();
+    let is_awaited = |entry: &&ManagedResource| {
+        let path = format!("/{entry}");
+        matches!(entry.outcome, Some(ResourceResult::Running | ResourceResult::Failed))
+            || argocd_message.split(' ').any(|word| word.ends_with(&path))
+    };
     Finding::about(app.id(), Code::SyncStuck, Severity::Warning, message)
+        .related(app.resources.iter().filter(is_awaited).map(ManagedResource::key))
         .evidence((!argocd_message.is_empty()).then(|| format!("Argo CD says: {argocd_message}")))
         .evidence(hooks.iter().map(|hook| format!("The hook {hook} has not finished.")))
         .fix(fix)

@@ -45,6 +45,7 @@ pub fn check(ctx: &Context, provider: View<SecretProvider>, results: &mut Result
                 .text("--show-managed-fields -o jsonpath='{.metadata.managedFields}'")
         );
         let finding = Finding::about(provider.id(), Code::VaultSecretMismatch, Severity::Warning, message)
+            .related([target.id().key()])
             .evidence(["The hash of its content differs from the hash in the status of the AzureKeyVaultSecret."])
             .evidence((!writers.is_empty()).then(|| format!("Last written by {}.", text::list(writers))));
         results.add(finding.fix(fix));

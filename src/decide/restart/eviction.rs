@@ -9,7 +9,7 @@ use super::method::why_not_evict;
 use super::transitions;
 use crate::api::{ActiveRestart, RestartMethod};
 use crate::decide::timers::Timers;
-use crate::decide::workload::rollout::RolloutStatus;
+use crate::decide::workload::rollout::{RolloutStatus, ordinal};
 use crate::model::{Kind, OwnedPod, Pod, Update, View};
 
 /// How long a StatefulSet's old pod may be unready before it is evicted. It may only have failed a probe or two.
@@ -25,7 +25,7 @@ pub fn next<'a>(
     let resolved = restart.resolved;
     // Wait for the next second. A replacement created in the same second as the newest old pod would count as old.
     let earliest = transitions::next_second(active.newest_pod.min(active.started));
-    if let Some(pod) = blocking_pod(restart, rollout) {
+    if let Some(pod) = rollout.blocking_pod(restart.resolved) {
         return (!awaits_replacement(restart, active, rollout) && timers.is_due(earliest)).then_some(pod);
     }
     // Unready pods go first, as losing them costs nothing. The order is stable, so a retry after a crash picks the
@@ -65,19 +65,7 @@ fn pods_to_expect(restart: &RestartContext, active: &ActiveRestart) -> usize {
     (workload.replicas as usize).saturating_sub(stuck.count().min(tolerated as usize))
 }
 
-/// The unready old pod that keeps a StatefulSet from rolling out. Its controller waits for the unready pod with the
-/// lowest ordinal, and never replaces that pod. `None` while a new pod is unready too, because the change may be bad.
-pub fn blocking_pod<'a>(restart: &RestartContext, rollout: &RolloutStatus<'a>) -> Option<View<'a, Pod>> {
-    let resolved = restart.resolved;
-    if !resolved.workload.is_ordered || !resolved.is_observed() || rollout.ready() < rollout.new.len() {
-        return None;
-    }
-    let unready = resolved.pods.iter().map(|owned| owned.pod).filter(|pod| !pod.ready || pod.meta.deleting);
-    let first = unready.min_by_key(|pod| ordinal(*pod))?;
-    rollout.old.iter().map(|owned| owned.pod).find(|old| old.meta.uid == first.meta.uid && !old.meta.deleting)
-}
-
-/// The [`blocking_pod`], once it may be evicted.
+/// The [`RolloutStatus::blocking_pod`], once it may be evicted.
 pub fn next_blocking<'a>(
     restart: &RestartContext,
     active: &ActiveRestart,
@@ -85,7 +73,9 @@ pub fn next_blocking<'a>(
     timers: &mut Timers,
 ) -> Option<View<'a, Pod>> {
     let may_evict = restart.ctx.settings.restarts.evict_fallback && !restart.policy.method_chosen;
-    let pod = blocking_pod(restart, rollout).filter(|_| may_evict && !awaits_replacement(restart, active, rollout))?;
+    let pod = rollout
+        .blocking_pod(restart.resolved)
+        .filter(|_| may_evict && !awaits_replacement(restart, active, rollout))?;
     timers.is_due(pod.ready_changed.max(pod.meta.created) + UNREADY_GRACE).then_some(pod)
 }
 
@@ -97,9 +87,4 @@ fn awaits_replacement(restart: &RestartContext, active: &ActiveRestart, rollout:
 /// Whether the watch has yet to deliver the last eviction.
 fn shows_evicted_pod(restart: &RestartContext, active: &ActiveRestart) -> bool {
     restart.resolved.live_pods().any(|owned| active.evicted.as_ref() == Some(&owned.pod.meta.uid))
-}
-
-/// Sorts `db-9` before `db-10`.
-fn ordinal<'a>(pod: View<'a, Pod>) -> (usize, &'a str) {
-    (pod.name().len(), pod.name())
 }

@@ -67,7 +67,7 @@ pub fn value_replaced(restart: &RestartContext, current: &CurrentInputs) -> Opti
     let until = format!(
         "{ends}, or if you set {HOLDS}: \"false\". Until then the running pods may be the only ones that work{hint}"
     );
-    Some(Hold::new(HoldReason::GeneratedValueReplaced, why, until))
+    Some(Hold { secret: Some(secret.id().key()), ..Hold::new(HoldReason::GeneratedValueReplaced, why, until) })
 }
 
 /// Holds a restart that was pending when the HMAC key changed, if a sync wrote the Secret. The history that would show
@@ -86,7 +86,7 @@ pub fn history_lost(restart: &RestartContext, current: &CurrentInputs, state: &R
     let why =
         format!("Argo CD changed {}, and it is not known whether that replaced a generated value", secret.id().local());
     let until = format!("if you set {HOLDS}: \"false\". First check that the new value works");
-    Some(Hold::new(HoldReason::GeneratedValueReplaced, why, until))
+    Some(Hold { secret: Some(secret.id().key()), ..Hold::new(HoldReason::GeneratedValueReplaced, why, until) })
 }
 
 /// Whether the history starts after the sync's write, so that it does not show which values that write replaced.

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::context::RestartContext;
 use crate::api::{Code, Finding, Severity, Timer, Wait};
 use crate::decide::timers::Timers;
-use crate::decide::workload::manual_restart::restart_by_hand;
+use crate::model::ObjectKey;
 
 /// The variant names are published as `status.restart.reason`, so they must not change.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -34,6 +34,8 @@ pub struct Hold {
     pub why: String,
     /// Completes "The restart goes ahead …".
     pub until: String,
+    /// The Secret whose new value is the reason.
+    pub secret: Option<ObjectKey>,
 }
 
 /// How a hold ends. Every hold also ends when a watch event shows that its cause is gone.
@@ -58,7 +60,7 @@ impl WaitLimit {
 
 impl Hold {
     pub fn new(reason: HoldReason, why: impl Into<String>, until: impl Into<String>) -> Self {
-        Self { reason, end: HoldEnd::Watched, why: why.into(), until: until.into() }
+        Self { reason, end: HoldEnd::Watched, why: why.into(), until: until.into(), secret: None }
     }
 
     pub fn ending(self, end: HoldEnd) -> Self {
@@ -84,10 +86,7 @@ impl Hold {
         let ends_by_itself = matches!(self.end, HoldEnd::At(_) | HoldEnd::After(_));
         let severity = if ends_by_itself { Severity::Info } else { Severity::Warning };
         let message = format!("The restart of {} for {change} is held because {}.", workload.id(), self.why);
-        let mut fix = format!("The restart goes ahead {}.", self.until);
-        if !workload.kind().is_batch() {
-            fix += &format!(" To restart now regardless, {}.", restart_by_hand(restart.ctx, restart.resolved));
-        }
-        restart.finding(Code::RestartHeld, severity, message).fix(fix)
+        let finding = restart.finding(Code::RestartHeld, severity, message);
+        finding.related(self.secret.clone()).fix(format!("The restart goes ahead {}.", self.until))
     }
 }

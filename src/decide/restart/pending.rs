@@ -10,7 +10,7 @@ use crate::api::{Code, Finding, PendingRestart, RestartState, Severity, text};
 use crate::decide::timers::Timers;
 use crate::decide::workload::freshness::{Freshness, created_after, freshness};
 use crate::decide::workload::inputs::{Input, InputValue};
-use crate::decide::workload::manual_restart::restart_by_hand;
+use crate::decide::workload::manual_restart::restart_advice;
 use crate::model::{Kind, OwnedPod};
 
 /// A container that started this soon after a change was undone may still have read the temporary value.
@@ -100,10 +100,12 @@ pub fn skipped_findings(restart: &RestartContext, state: &RestartState, reason: 
         resolved.workload.id(),
         describe(&pending.inputs)
     );
+    let sources = pending.inputs.iter().filter_map(|input| input.source());
     let old_config = restart
         .finding(Code::PodsRunOldConfig, Severity::Warning, message)
+        .related(sources.map(|source| source.within(resolved.workload.namespace()).key()))
         .evidence([format!("The change was first seen at {}.", text::time(pending.first_seen))])
         .evidence((!stale.is_empty()).then(|| format!("Pods that started before the change: {}.", text::list(stale))))
-        .fix(format!("To deliver the change, {}.", restart_by_hand(restart.ctx, resolved)));
+        .fix(restart_advice(restart.ctx, resolved, "To deliver the change,"));
     cause.into_iter().chain([old_config]).collect()
 }

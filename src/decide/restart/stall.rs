@@ -1,14 +1,15 @@
 //! Builds the findings for an active restart that is paused, stalled or reverted.
 
 use super::context::{RestartContext, describe};
-use super::eviction::{blocking_pod, why_stopped};
+use super::eviction::why_stopped;
 use crate::api::{ActiveRestart, Code, FIELD_MANAGER, Finding, RestartMethod, Severity, text};
+use crate::decide::argocd::generated::credential::secret_that_breaks_new_pods;
 use crate::decide::command::Command;
 use crate::decide::results::Results;
 use crate::decide::timers::Timers;
-use crate::decide::workload::manual_restart::switch_to_evictions;
+use crate::decide::workload::manual_restart::{delete_blocking_pod, switch_to_evictions};
 use crate::decide::workload::rollout::RolloutStatus;
-use crate::model::{Kind, OwnedPod, Pod, View};
+use crate::model::{Id, Kind, OwnedPod, Pod, View};
 
 /// Adds the findings of a paused or stalled restart. Returns whether it has stalled.
 pub fn report_stall(
@@ -46,8 +47,10 @@ pub fn report_stall(
     let message = format!("The restart of {} for {change} is not completing.", workload.id());
     let reasons = unready.iter().take(3).map(|pod| format!("Pod {} is not ready: {}", pod.name(), why_not_ready(pod)));
     let terminating = rollout.old.iter().filter(|owned| is_stuck_terminating(restart, owned)).take(3);
+    let breaking = secret_that_breaks_new_pods(restart.ctx, resolved);
     let finding = restart
         .finding(Code::RestartStuck, severity, message)
+        .related(breaking.iter().map(Id::key))
         .evidence(workload.status.aborted.then_some("The Rollout was aborted."))
         .evidence(reasons)
         .evidence(terminating.map(|owned| format!("Pod {} is stuck terminating.", owned.pod.name())))
@@ -96,13 +99,8 @@ fn is_stuck_terminating(restart: &RestartContext, owned: &OwnedPod) -> bool {
 /// The fix for a restart that is stuck for another reason than new pods that are not ready.
 fn particular_fix(restart: &RestartContext, active: &ActiveRestart, rollout: &RolloutStatus) -> Option<String> {
     let kubectl = |verb, pod: View<Pod>| Command::kubectl(&restart.ctx.settings.clusters, verb, pod.meta);
-    if let Some(pod) = blocking_pod(restart, rollout).filter(|_| active.method == RestartMethod::Template) {
-        return Some(format!(
-            "A StatefulSet does not replace a pod that is not ready. Delete that pod, so that it starts again with the \
-             change: `{}`.",
-            // kubectl can wait for ever, because the pod comes back under the same name.
-            kubectl("delete", pod).text("--wait=false")
-        ));
+    if let Some(pod) = rollout.blocking_pod(restart.resolved).filter(|_| active.method == RestartMethod::Template) {
+        return Some(delete_blocking_pod(restart.ctx, pod));
     }
     let is_evicting = active.method == RestartMethod::Evict && !restart.resolved.has_unready_pod();
     if let Some(why) =

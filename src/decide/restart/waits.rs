@@ -9,7 +9,7 @@ use super::current::CurrentInputs;
 use super::hold::WaitLimit;
 use super::{provider_polls, resume};
 use crate::api::{PendingRestart, RestartState, Timer, Wait};
-use crate::decide::providers::classes_syncing_into;
+use crate::decide::providers::{classes_syncing_into, providers_of};
 use crate::decide::timers::Timers;
 use crate::decide::workload::csi_mounts::mounted_versions;
 use crate::decide::workload::freshness::{Freshness, freshness};
@@ -18,6 +18,8 @@ use crate::model::{CacheStatus, Kind, OwnedPod, Update};
 
 /// How long a workload's controller gets to observe a changed spec.
 const CONTROLLER_LAG: SignedDuration = SignedDuration::from_secs(5);
+/// How long a provider's own controller gets to restart the workload.
+const PROVIDER_RESTART_LAG: SignedDuration = SignedDuration::from_secs(30);
 /// How long the CSI driver gets to write a Secret after it has reported the rotation.
 const CSI_SECRET_LAG: SignedDuration = SignedDuration::from_secs(15);
 
@@ -134,5 +136,19 @@ pub fn update_rollout_wait(
         .live_pods()
         .all(|owned| !is_updated(owned) || freshness(owned.pod, &pending.change) != Freshness::Stale);
     timers.stop_unless(Timer::Wait(Wait::Rollout), is_rolling && may_suffice);
-    (is_rolling && may_suffice).then_some(WaitLimit(Wait::Rollout, limit))
+    let by_provider = (!is_rolling && is_restarted_by_provider(restart, pending)).then(|| {
+        // A Rollout is restarted through `restartAt`, which replaces the pods without a new revision.
+        let has_begun = workload.restart_at.is_some_and(|at| at + PROVIDER_RESTART_LAG >= pending.first_seen);
+        WaitLimit(Wait::ProviderRestart, if has_begun { limit } else { PROVIDER_RESTART_LAG.min(limit) })
+    });
+    timers.stop_unless(Timer::Wait(Wait::ProviderRestart), by_provider.is_some());
+    (is_rolling && may_suffice).then_some(WaitLimit(Wait::Rollout, limit)).or(by_provider)
+}
+
+/// Whether a changed Secret is from a provider whose own controller restarts the workload.
+fn is_restarted_by_provider(restart: &RestartContext, pending: &PendingRestart) -> bool {
+    let workload = restart.resolved.workload.id();
+    let sources = pending.inputs.iter().filter_map(|input| input.source());
+    let mut providers = sources.flat_map(|source| providers_of(restart.ctx, &source.within(&workload.namespace)));
+    providers.any(|provider| provider.restarts.contains(&workload.local()))
 }

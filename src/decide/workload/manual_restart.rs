@@ -3,9 +3,12 @@
 use super::resolve::ResolvedWorkload;
 use super::surge::is_surge_unschedulable;
 use crate::api::annotations::RESTART_STRATEGY;
+use crate::api::{Code, text};
+use crate::decide::argocd::generated::advice::keep_old_pods;
+use crate::decide::argocd::generated::credential::{secret_that_breaks_new_pods, secret_with_generated_value};
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
-use crate::model::{Kind, Update};
+use crate::model::{Kind, Pod, Update, View};
 
 /// Why a change to the pod template would not replace all pods, as a clause for a message.
 pub fn rollout_obstacle(ctx: &Context, resolved: &ResolvedWorkload) -> Option<String> {
@@ -22,8 +25,27 @@ pub fn rollout_obstacle(ctx: &Context, resolved: &ResolvedWorkload) -> Option<St
     }
 }
 
+/// A sentence that begins with `lead` and says how to restart the workload. If a restart is held or could do harm, it
+/// says so instead. Every finding that advises a restart uses this.
+pub fn restart_advice(ctx: &Context, resolved: &ResolvedWorkload, lead: &str) -> String {
+    if let Some(secret) = secret_that_breaks_new_pods(ctx, resolved) {
+        return keep_old_pods(&secret);
+    }
+    let missing = resolved.missing(ctx);
+    let why = if ctx.previous_finding(resolved.workload.meta, Code::RestartHeld).is_some() {
+        format!("its restart is held. {} says what ends the hold", Code::RestartHeld)
+    } else if !missing.is_empty() {
+        format!("new pods could not start without {}", text::list(&missing))
+    } else if let Some(secret) = secret_with_generated_value(ctx, resolved) {
+        format!("a sync may have generated a new value in {}, and the running pods have the old one", secret.local())
+    } else {
+        return format!("{lead} {}.", restart_by_hand(ctx, resolved));
+    };
+    format!("Do not restart {} yet: {why}.", resolved.workload.id().local())
+}
+
 /// How to replace the workload's pods by hand, as a clause such as "run `…`".
-pub fn restart_by_hand(ctx: &Context, resolved: &ResolvedWorkload) -> String {
+fn restart_by_hand(ctx: &Context, resolved: &ResolvedWorkload) -> String {
     let (workload, flags) = (resolved.workload, &ctx.settings.clusters);
     let command = match (workload.kind(), rollout_obstacle(ctx, resolved)) {
         (Kind::Job, _) => return "delete the Job and create it again".into(),
@@ -48,6 +70,16 @@ pub fn restart_by_hand(ctx: &Context, resolved: &ResolvedWorkload) -> String {
         (_, None) => Command::kubectl(flags, "rollout restart", workload.meta),
     };
     format!("run `{command}`")
+}
+
+/// The fix for a [`super::rollout::RolloutStatus::blocking_pod`].
+pub fn delete_blocking_pod(ctx: &Context, pod: View<Pod>) -> String {
+    // kubectl can wait for ever, because the pod comes back under the same name.
+    let delete = Command::kubectl(&ctx.settings.clusters, "delete", pod.meta).text("--wait=false");
+    format!(
+        "A StatefulSet does not replace a pod that is not ready. Delete that pod, so that it starts again with the \
+         change: `{delete}`."
+    )
 }
 
 pub fn switch_to_evictions(ctx: &Context, resolved: &ResolvedWorkload) -> Command {

@@ -10,4 +10,6 @@ pub mod pattern;
 pub mod reloader;
 pub mod resolve;
 pub mod rollout;
+pub mod shared_password;
+pub mod stale_inputs;
 pub mod surge;

@@ -82,6 +82,12 @@ impl<'a> ResolvedWorkload<'a> {
     }
 }
 
+pub fn may_start_pods(workload: View<Workload>) -> bool {
+    let idle =
+        workload.replicas == 0 || workload.status.finished.is_some() || (workload.kind().is_batch() && workload.paused);
+    !(idle || workload.meta.is_scheduled_job() || workload.meta.deleting)
+}
+
 impl std::fmt::Display for Missing {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.keys.len() {

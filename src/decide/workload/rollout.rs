@@ -1,7 +1,7 @@
 //! Decides whether a rollout is finished. Restarts, `RolloutIncomplete` and `verify` all use this rule.
 
 use super::resolve::ResolvedWorkload;
-use crate::model::{Kind, OwnedPod};
+use crate::model::{Kind, OwnedPod, Pod, View};
 
 /// A workload's pods, split into those that a rollout must replace and their replacements.
 pub struct RolloutStatus<'a> {
@@ -24,6 +24,17 @@ impl<'a> RolloutStatus<'a> {
 
     pub fn ready(&self) -> usize {
         self.new.iter().filter(|owned| owned.pod.ready).count()
+    }
+
+    /// The unready old pod that keeps a StatefulSet from rolling out. Its controller waits for the unready pod with the
+    /// lowest ordinal, and never replaces that pod. `None` while a new pod is unready too, because the change may be bad.
+    pub fn blocking_pod(&self, resolved: &ResolvedWorkload) -> Option<View<'a, Pod>> {
+        if !resolved.workload.is_ordered || !self.is_observed || self.ready() < self.new.len() {
+            return None;
+        }
+        let unready = resolved.pods.iter().map(|owned| owned.pod).filter(|pod| !pod.ready || pod.meta.deleting);
+        let first = unready.min_by_key(|pod| ordinal(*pod))?;
+        self.old.iter().map(|owned| owned.pod).find(|old| old.meta.uid == first.meta.uid && !old.meta.deleting)
     }
 
     /// Whether the controller has seen the spec, every old pod is gone, and the new pods are ready.
@@ -55,4 +66,9 @@ impl ResolvedWorkload<'_> {
         let has_run = status.observed_generation > 0 || !self.pods.is_empty();
         has_run && status.ready == 0 && !self.live_pods().any(|owned| owned.pod.ready)
     }
+}
+
+/// Sorts `db-9` before `db-10`.
+pub fn ordinal<'a>(pod: View<'a, Pod>) -> (usize, &'a str) {
+    (pod.name().len(), pod.name())
 }

@@ -9,6 +9,7 @@ use crate::decide::argocd::interlock::loses_volume;
 use crate::decide::argocd::render_stable::value_once_synced;
 use crate::decide::checks::generated::ignore_rules::keeps_value;
 use crate::decide::context::Context;
+use crate::decide::providers::providers_of;
 use crate::helm::preflight::issues::{IssueKind, RenderIssue};
 use crate::model::{Application, Id, Kind, LocalId, Name, ObjectKey, Tool, View};
 
@@ -26,6 +27,8 @@ pub struct ClusterFacts {
     pub handed_over: BTreeMap<ObjectKey, HandedOver>,
     /// The issues that the cure leaves, and that an ignore rule makes harmless.
     pub ignored: BTreeSet<RenderIssue>,
+    /// The Secrets that a secret provider of the app writes.
+    pub provided: BTreeSet<ObjectKey>,
     /// The value for `syncproof.dev/render-stable`.
     pub render_stable: String,
 }
@@ -33,6 +36,8 @@ pub struct ClusterFacts {
 pub struct HandedOver {
     /// A secret provider writes it already.
     pub has_owner: bool,
+    /// It has the annotations that keep Argo CD from pruning it.
+    pub is_protected: bool,
     /// The label by which Argo CD may track it.
     pub instance_label: Option<Name>,
 }
@@ -63,14 +68,21 @@ impl ClusterFacts {
                     continue;
                 };
                 let instance_label = ctx.instance_label(meta).map(|(key, _)| key.into());
-                handed_over.insert(name.clone(), HandedOver { has_owner: !meta.owners.is_empty(), instance_label });
+                let is_protected = ["Prune=false", "Delete=false"].iter().all(|option| meta.has_sync_option(option))
+                    && meta.annotations.list("argocd.argoproj.io/compare-options").any(|it| it == "IgnoreExtraneous");
+                let has_owner = !meta.owners.is_empty();
+                handed_over.insert(name.clone(), HandedOver { has_owner, is_protected, instance_label });
             }
             let is_ignored = |issue: &&RenderIssue| {
                 issue.generated_key().is_some_and(|key| keeps_value(ctx, app, &id(&issue.object), key))
             };
             ignored.extend(cure.remaining.iter().filter(is_ignored).cloned());
         }
+        let is_provided = |secret: &&ObjectKey| {
+            providers_of(ctx, &id(secret)).any(|it| app.resource(it.id()).is_some_and(|entry| !entry.requires_pruning))
+        };
         Self {
+            provided: wanted.secrets.keys().filter(is_provided).cloned().collect(),
             obstacles,
             replaced: findings(ctx, app, &WAS_REPLACED).map(|it| (it.object.clone(), it.code)).collect(),
             shared: wanted.candidates().filter_map(|(secret, _)| outside_readers(secret)).collect(),

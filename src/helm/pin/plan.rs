@@ -5,7 +5,7 @@ use super::input::PinInput;
 use super::manifests::manifests;
 use super::options::PinOptions;
 use super::originals::{Originals, Vault};
-use super::recover::{Pinned, recover};
+use super::recover::{Comparison, Pinned, recover};
 use crate::model::{Kind, Name, ObjectKey};
 use crate::render::overrides::values_yaml;
 
@@ -61,6 +61,21 @@ impl<'a> PinPlan<'a> {
                 && !cluster.shared.contains_key(secret)
                 && !cluster.handed_over.contains_key(secret)
         })
+    }
+
+    /// Whether each new Secret exists and has the originals.
+    pub fn has_new_secrets(&self) -> bool {
+        self.secrets.iter().all(|secret| secret.comparison == Comparison::Same)
+    }
+
+    /// Whether the originals are known to be in the vault.
+    pub fn has_loaded_vault(&self) -> bool {
+        self.options.pipe_to.is_some() || self.has_new_secrets()
+    }
+
+    /// Whether the app renders a secret provider for each new Secret.
+    pub fn has_committed_manifests(&self) -> bool {
+        self.secrets.iter().all(|secret| self.input.cluster.provided.contains(&secret.object))
     }
 
     pub fn makes_render_stable(&self) -> bool {

@@ -142,6 +142,7 @@ impl<'a> Collector<'a> {
         if kind == "DriftReport" && api_version.starts_with(GROUP) {
             self.dump.stored.extend(parse_report(json));
         }
+        self.parser.note_for_later(&mut self.dump.store, json, self.namespace);
         let Some(kind) = Kind::from_api_version(api_version, kind) else { return Ok(()) };
         let metadata = &json["metadata"];
         if metadata["name"].non_empty().is_none() {

@@ -1,21 +1,30 @@
 //! Parses Argo CD's Applications and AppProjects.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use serde_json::Value;
+use thin_vec::ThinVec;
 
 use super::meta::managed_fields;
+use super::overrides::overrides;
 use super::parser::Parser;
 use crate::client::json::Json;
-use crate::client::redact::redact;
+use crate::client::redact::{redact, regex};
 use crate::model::{
     AppCondition, AppSource, Application, AutoSync, Destination, Digest, HistoryEntry, Hydration, Id, IgnoreRule, Kind,
-    ManagedResource, Name, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SyncFailure, SyncPhase,
-    SyncTarget, SyncWindow, Tool, without_credentials,
+    ManagedResource, Name, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SyncError, SyncFailure,
+    SyncPhase, SyncTarget, SyncWindow, Tool, classify_error, without_credentials,
 };
 
 /// The number of history entries to keep, which is also Argo CD's default.
 const HISTORY_KEPT: usize = 10;
+const MAX_ERRORS: usize = 20;
+
+/// kubectl's name for the temporary file of a manifest, which differs at each attempt.
+static TEMPORARY_FILE: LazyLock<Regex> =
+    LazyLock::new(|| regex(&[r#"error when (?:patching|creating|replacing|applying) "/[\w/.-]+": "#]));
 
 impl Parser {
     pub fn application(&self, json: &Json) -> Application {
@@ -64,6 +73,8 @@ impl Parser {
             controller_namespace: status["controllerNamespace"].name(),
             operation_requested: json["operation"].exists(),
             operation: self.operation(&id, &status["operationState"], &resources),
+            errors: errors(status, &resources),
+            overrides: overrides(json),
             resources,
         }
     }
@@ -87,6 +98,8 @@ impl Parser {
         // An operation that ended before rendering has no revisions in its result, so use those of its request.
         let rendered = if revisions(result).is_empty() { sync } else { result };
         let marker_entry = request["info"].items().iter().find(|entry| entry["name"].str() == OPERATION_MARKER);
+        let self_heals = sync["autoHealAttemptsCount"].count().unwrap_or_default();
+        let pruned = result["resources"].items().iter().filter(|entry| entry["status"].str() == "Pruned");
         state.exists().then(|| Operation {
             phase,
             running: matches!(phase, SyncPhase::Running | SyncPhase::Terminating),
@@ -100,6 +113,12 @@ impl Parser {
             sync_options: names(&sync["syncOptions"]),
             marker: marker_entry.map(|entry| entry["value"].name()).unwrap_or_default(),
             retries: state["retryCount"].count().unwrap_or_default(),
+            self_heals,
+            pruned: pruned
+                .filter(|_| self_heals > 0)
+                .take(MAX_ERRORS)
+                .map(|entry| listed_resource(entry, false))
+                .collect(),
             started: state["startedAt"].time(),
             finished: state["finishedAt"].time(),
         })
@@ -227,7 +246,8 @@ fn redact_message(text: &str, resources: &[ManagedResource]) -> Box<str> {
     let is_path = |word: &str| {
         resources.iter().any(|managed| word == format!("{}/{}/{}", managed.group, managed.kind, managed.name))
     };
-    redact(text, |word| names.contains(word) || is_path(word))
+    let text = if text.contains("error when ") { TEMPORARY_FILE.replace_all(text, "") } else { text.into() };
+    redact(&text, |word| names.contains(word) || is_path(word))
 }
 
 /// Merges `status.resources` with the last sync's results. Failures, and hooks that do not currently exist, appear only
@@ -243,20 +263,7 @@ fn resources(status: &Json) -> Box<[ManagedResource]> {
         if is_result && !hook && !failed && !all.contains_key(&key) {
             continue;
         }
-        let [namespace, name, kind, group] = key.map(Into::into);
-        let managed = all.entry(key).or_insert_with(|| ManagedResource {
-            group,
-            version: entry["version"].name(),
-            kind,
-            namespace,
-            name,
-            hook,
-            out_of_sync: entry["status"].str() == "OutOfSync",
-            is_skipped: !hook && entry["status"].non_empty().is_none(),
-            // Argo CD sets `requiresPruning` on every live hook, but never prunes a hook.
-            requires_pruning: entry["requiresPruning"].is_true() && !hook,
-            ..ManagedResource::default()
-        });
+        let managed = all.entry(key).or_insert_with(|| listed_resource(entry, hook));
         if is_result {
             managed.outcome = outcome(entry, hook);
             managed.images = entry["images"].items().iter().filter(|_| hook).map(Json::name).collect();
@@ -272,6 +279,45 @@ fn resources(status: &Json) -> Box<[ManagedResource]> {
         }
     }
     all.into_values().collect()
+}
+
+fn listed_resource(entry: &Json, hook: bool) -> ManagedResource {
+    let [namespace, name, kind, group] = ["namespace", "name", "kind", "group"].map(|field| entry[field].name());
+    ManagedResource {
+        group,
+        version: entry["version"].name(),
+        kind,
+        namespace,
+        name,
+        hook,
+        out_of_sync: entry["status"].str() == "OutOfSync",
+        is_skipped: !hook && entry["status"].non_empty().is_none(),
+        // Argo CD sets `requiresPruning` on every live hook, but never prunes a hook.
+        requires_pruning: entry["requiresPruning"].is_true() && !hook,
+        ..ManagedResource::default()
+    }
+}
+
+/// `resources` must be sorted.
+fn errors(status: &Json, resources: &[ManagedResource]) -> ThinVec<SyncError> {
+    let error = |resource: usize, message: &str, is_from_diff| SyncError {
+        resource,
+        class: classify_error(&resources[resource].kind, message),
+        message: redact_message(message, &resources[resource..=resource]),
+        is_from_diff,
+    };
+    let results = status.at("operationState.syncResult.resources").items().iter();
+    let of_sync = results.filter(|entry| entry["status"].str() == "SyncFailed").filter_map(|entry| {
+        let key = ["namespace", "name", "kind", "group"].map(|field| entry[field].str()).into();
+        let resource = resources.binary_search_by(|managed| managed.sort_key().cmp(&key)).ok()?;
+        Some(error(resource, entry["message"].str(), false))
+    });
+    let of_diff = status["conditions"].items().iter().filter_map(|condition| {
+        let (object, message) =
+            condition["message"].str().split_once("in dryrun mode for resource ")?.1.split_once(": ")?;
+        Some(error(resources.iter().position(|managed| managed.to_string() == object)?, message, true))
+    });
+    of_diff.chain(of_sync).take(MAX_ERRORS).collect()
 }
 
 /// The outcome of one sync result. Objects that are not hooks also have a `hookPhase`, which often stays at Running.

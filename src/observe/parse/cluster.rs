@@ -3,7 +3,7 @@
 use crate::api::FIELD_MANAGER;
 use crate::client::json::Json;
 use crate::client::redact::redact;
-use crate::model::{Kind, LocalId, Node, Taint, VolumeClaim, WarningEvent};
+use crate::model::{CLUSTER_EVENTS_NAMESPACE, Kind, LocalId, Node, Taint, VolumeClaim, WarningEvent};
 
 pub fn claim(json: &Json) -> VolumeClaim {
     VolumeClaim { bound: json["status"]["phase"].str() == "Bound" }
@@ -20,11 +20,13 @@ pub fn node(json: &Json) -> Node {
     Node { taints: permanent.into(), is_cordoned: json["spec"]["unschedulable"].is_true() || !temporary.is_empty() }
 }
 
-/// Returns `None` unless the Event is a Warning about a secret provider's object, and was not recorded by syncproof.
+/// Returns `None` unless the Event is a Warning about a secret provider or a store, and was not recorded by syncproof.
 pub fn warning(json: &Json) -> Option<WarningEvent> {
     let about = &json["involvedObject"];
-    let kind = about["kind"].str().parse().ok().filter(|kind: &Kind| kind.is_provider())?;
-    if json["type"].str() != "Warning" || json["source"]["component"].str() == FIELD_MANAGER {
+    let kind = about["kind"].str().parse().ok().filter(|kind: &Kind| kind.is_provider() || kind.is_store())?;
+    // The Events of a cluster-scoped object are in `default`. One in another namespace could be from any tenant.
+    let is_misplaced = !kind.is_namespaced() && json["metadata"]["namespace"].str() != CLUSTER_EVENTS_NAMESPACE;
+    if json["type"].str() != "Warning" || json["source"]["component"].str() == FIELD_MANAGER || is_misplaced {
         return None;
     }
     let times = ["lastTimestamp", "series.lastObservedTime", "eventTime", "metadata.creationTimestamp"];

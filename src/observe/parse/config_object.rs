@@ -11,10 +11,12 @@ use super::certificate;
 use super::meta::managed_fields;
 use super::parser::Parser;
 use crate::api::annotations::LAST_APPLIED;
+use crate::api::text;
 use crate::client::json::Json;
-use crate::model::{Certificates, ConfigObject, Digest, Id, Key, KeySet, Kind, Meta};
+use crate::model::{Certificates, ConfigObject, Digest, Id, Key, KeySet, Kind, Meta, Provenance};
 use crate::observe::key::DataValue;
 use crate::observe::providers::akv2k8s::md5_digest;
+use crate::observe::providers::reflector;
 
 /// Above this many keys, single keys are not hashed for comparison with akv2k8s's hash.
 const MAX_VAULT_KEYS: usize = 128;
@@ -49,7 +51,8 @@ impl Parser {
         let key = |(name, value): (&&str, &DataValue)| {
             let digest = self.key.data_digest(&object, name, *value);
             let is_empty = matches!(value, DataValue::Base64("") | DataValue::Plain([]));
-            Key { name: (*name).into(), digest, is_empty, owners: 0, applied: applied.contains(name), undated: false }
+            let applied = applied.contains(name);
+            Key { name: (*name).into(), digest, is_empty, owners: 0, applied, undated: false, has_own_time: false }
         };
         let mut keys: Box<[Key]> = values.iter().map(key).collect();
         record_key_owners(&mut keys, &json["metadata"]);
@@ -61,7 +64,14 @@ impl Parser {
         let labels = &json["metadata"]["labels"];
         let selectors = &self.settings.selection.resource_label_selector;
         let from_key_vault = meta.owners.iter().any(|owner| owner.kind == Some(Kind::AzureKeyVaultSecret));
+        let content_at = |location: &Id| {
+            let digests = values.iter().map(|(key, value)| (key, self.key.data_digest(&location.key(), key, *value)));
+            Digest::of_public(digests.map(|(key, digest)| format!("{key}={digest}")))
+        };
+        let provenance = reflector::copy(meta, json, content_at).or_else(|| unknown_owner(meta, json));
         ConfigObject {
+            provenance: provenance.map(Box::new),
+            reflectable: reflector::source(meta, json, content_at).map(Box::new),
             keys,
             selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
             vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { ThinVec::new() },
@@ -112,14 +122,26 @@ fn certificates(meta: &Meta, values: &DataValues) -> Option<Box<Certificates>> {
     certificate::summarize(candidates.map(|(key, value)| (*key, value.bytes()))).map(Box::new)
 }
 
+/// The owner of a Secret, if it is a custom resource that is not watched.
+fn unknown_owner(meta: &Meta, json: &Json) -> Option<Provenance> {
+    if meta.id.kind != Kind::Secret || meta.owners.iter().any(|owner| owner.kind.is_some_and(Kind::is_provider)) {
+        return None;
+    }
+    json.at("metadata.ownerReferences").items().iter().find_map(|owner| {
+        let (group, kind) = (owner["apiVersion"].str().split_once('/')?.0, owner["kind"].str());
+        let is_unknown = group.contains('.') && Kind::find(group, kind).is_none();
+        is_unknown.then(|| Provenance::UnknownOwner(text::clip(&format!("{kind}.{group}"), 200).into()))
+    })
+}
+
 fn record_key_owners(keys: &mut [Key], metadata: &Json) {
     for (index, entry) in managed_fields(metadata).take(u16::BITS as usize).enumerate() {
-        for (field, _) in
-            ["f:data", "f:stringData", "f:binaryData"].iter().flat_map(|map| entry["fieldsV1"][*map].entries())
-        {
-            if let Some(Ok(at)) =
-                field.strip_prefix("f:").map(|name| keys.binary_search_by(|key| key.name.as_str().cmp(name)))
-            {
+        let maps = ["f:data", "f:stringData", "f:binaryData"].map(|map| &entry["fieldsV1"][map]);
+        let owned = || maps.iter().flat_map(|map| map.entries()).filter_map(|(field, _)| field.strip_prefix("f:"));
+        let owns_one_field = owned().count() == 1 && !entry["fieldsV1"]["f:metadata"].exists();
+        for name in owned() {
+            if let Ok(at) = keys.binary_search_by(|key| key.name.as_str().cmp(name)) {
+                keys[at].has_own_time = owns_one_field && keys[at].owners == 0;
                 keys[at].owners |= 1 << index;
             }
         }

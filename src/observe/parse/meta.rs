@@ -99,7 +99,7 @@ pub fn managed_fields<'j, 'a>(metadata: &'j Json<'a>) -> impl Iterator<Item = &'
     metadata["managedFields"].items().iter().filter(|entry| entry["subresource"].str() != "status")
 }
 
-fn field_manager(entry: &Json) -> FieldManager {
+pub fn field_manager(entry: &Json) -> FieldManager {
     FieldManager { manager: entry["manager"].str().into(), at: entry["time"].time() }
 }
 

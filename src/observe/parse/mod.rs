@@ -6,6 +6,7 @@ mod certificate;
 mod cluster;
 mod config_object;
 pub mod meta;
+mod overrides;
 pub mod parser;
 mod placement;
 mod pod;
@@ -13,13 +14,14 @@ pub mod report;
 pub mod shape;
 mod template;
 mod workload;
+pub mod writers;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use self::parser::Parser;
-use super::providers::{akv2k8s, csi, external_secrets};
+use super::providers::{akv2k8s, cert_manager, csi, external_secrets, sealed_secrets, vault_operator};
 use crate::client::json::Json;
-use crate::model::{Facts, Kind, Meta, Object};
+use crate::model::{Facts, Kind, Meta, Name, Object, ObjectKey, Store};
 
 pub const PARSER_PANICKED: &str = "parsing it failed, which is a bug in syncproof";
 
@@ -55,6 +57,12 @@ impl Parser {
             Kind::Pod => pod::pod(self, json).into(),
             Kind::AzureKeyVaultSecret => akv2k8s::parse(&self.key, meta, json)?.into(),
             Kind::ExternalSecret => external_secrets::parse(meta, json)?.into(),
+            Kind::SecretStore | Kind::ClusterSecretStore => external_secrets::parse_store(json)?.into(),
+            Kind::Certificate => cert_manager::parse(json)?.into(),
+            Kind::SealedSecret => sealed_secrets::parse(meta, json)?.into(),
+            Kind::VaultStaticSecret | Kind::VaultDynamicSecret | Kind::VaultPKISecret => {
+                vault_operator::parse(meta, json)?.into()
+            }
             Kind::SecretProviderClass => csi::parse(json)?.into(),
             Kind::SecretProviderClassPodStatus => csi::mount_status(&self.key, meta, json).into(),
             Kind::Application => self.application(json).into(),
@@ -63,6 +71,32 @@ impl Parser {
             Kind::Node => cluster::node(json).into(),
             Kind::Event | Kind::Namespace => Facts::None,
         })
+    }
+
+    /// Keeps what a check may ask about an object of any kind, because a file cannot be asked again.
+    pub fn note_for_later(&self, store: &mut Store, json: &Json, default_namespace: &str) {
+        let (kind, metadata) = (json["kind"].str(), &json["metadata"]);
+        let key = |namespace| ObjectKey::new(kind, namespace, metadata["name"].str());
+        if kind == "HorizontalPodAutoscaler" {
+            store.autoscalers.insert(writers::scale_target(json), metadata["name"].name());
+        }
+        if !matches!(kind, "Pod" | "ReplicaSet" | "Event") && metadata["managedFields"].exists() {
+            store.other_writers.insert(key(metadata["namespace"].str()), writers::other_writers(json));
+        }
+        if let Some(annotation) = self.misplaced_annotation(json) {
+            store
+                .misplaced_annotations
+                .insert(key(metadata["namespace"].non_empty().unwrap_or(default_namespace)), annotation);
+        }
+    }
+
+    /// The annotation with which an object of an unwatched kind tries to opt in to restarts. Custom kinds are left out,
+    /// because their operators often copy annotations to a workload.
+    pub fn misplaced_annotation(&self, json: &Json) -> Option<Name> {
+        ["Service", "Ingress", "ServiceAccount", "HorizontalPodAutoscaler", "PodDisruptionBudget"]
+            .contains(&json["kind"].str())
+            .then(|| self.annotations(&json["metadata"]))
+            .and_then(|annotations| self.settings.selection.keys.opt_in(&annotations).map(Name::from))
     }
 
     /// Like [`Parser::parse`], but takes the kind and version from the object. Returns `None` for an unwatched kind.

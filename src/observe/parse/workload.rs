@@ -63,6 +63,9 @@ impl Parser {
                 .iter()
                 .map(|claim| claim["metadata"]["name"].name())
                 .collect(),
+            claim_version_label: ["helm.sh/chart", "chart", "app.kubernetes.io/version"].into_iter().find(|label| {
+                spec["volumeClaimTemplates"].items().iter().any(|claim| claim["metadata"]["labels"][*label].exists())
+            }),
             status,
         }
     }

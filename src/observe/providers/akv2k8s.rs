@@ -15,14 +15,13 @@ const MISSING: Advice = Advice {
 };
 
 static CONTROLLER: ProviderTraits = ProviderTraits {
-    name: "akv2k8s",
-    not_running: "Look at the akv2k8s controller, its identity and its route to Azure, not at this object",
-    refresh_annotation: None,
-    output_missing: MISSING,
-    key_missing: MISSING,
     owning_manager: Some("azure-keyvault-controller"),
     replaces_metadata: true,
-    duplicates_agree: false,
+    ..ProviderTraits::new(
+        "akv2k8s",
+        "Look at the akv2k8s controller, its identity and its route to Azure, not at this object",
+        MISSING,
+    )
 };
 
 const SHAPE: [(&str, Shape); 8] = [

@@ -9,24 +9,21 @@ use crate::model::{
 use crate::observe::key::HmacKey;
 use crate::observe::parse::shape::{Shape, check_shape};
 
+const OUTPUT_MISSING: Advice = Advice {
+    evidence: "A running pod mounts the SecretProviderClass.",
+    fix: "Set `syncSecret.enabled: true` in the values of the driver's chart, and check that each objectName in \
+          secretObjects is the name of a mounted file.",
+};
+
 static CONTROLLER: ProviderTraits = ProviderTraits {
-    name: "the CSI driver",
-    not_running: "Check that the CSI driver runs on the pod's node",
-    refresh_annotation: None,
-    output_missing: Advice {
-        evidence: "A running pod mounts the SecretProviderClass.",
-        fix: "Set `syncSecret.enabled: true` in the values of the driver's chart, and check that each objectName in \
-              secretObjects is the name of a mounted file.",
-    },
     key_missing: Advice {
         evidence: "Before v1.6, the driver changes an existing Secret only when it rotates.",
         fix: "Check that the objectName is the name of a mounted file, and turn rotation on or give the Secret a new \
               name. Do not restart the workloads that use the Secret: only their old pods work.",
     },
-    owning_manager: None,
-    replaces_metadata: false,
     // SecretProviderClasses that differ only in their cloud identity commonly sync the same objects.
     duplicates_agree: true,
+    ..ProviderTraits::new("the CSI driver", "Check that the CSI driver runs on the pod's node", OUTPUT_MISSING)
 };
 
 pub fn parse(json: &Json) -> Result<SecretProvider, String> {

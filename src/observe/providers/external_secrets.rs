@@ -1,4 +1,4 @@
-//! Parses the External Secrets Operator's ExternalSecret.
+//! Parses the External Secrets Operator's ExternalSecret, SecretStore and ClusterSecretStore.
 
 use std::collections::BTreeSet;
 
@@ -9,9 +9,12 @@ use crate::client::redact::redact;
 use crate::config::parse_duration;
 use crate::model::{
     Advice, KeySet, Kind, LocalId, Meta, ProviderOutput, ProviderState, ProviderTraits, Refresh, SecretProvider,
+    SecretStore,
 };
 use crate::observe::parse::meta::condition;
 use crate::observe::parse::shape::{Shape, check_shape};
+
+const MAX_STORES: usize = 8;
 
 const MISSING: Advice = Advice {
     evidence: "The ExternalSecret is Ready, but External Secrets also reports Ready when it skips a remote key or has \
@@ -20,14 +23,12 @@ const MISSING: Advice = Advice {
 };
 
 static CONTROLLER: ProviderTraits = ProviderTraits {
-    name: "External Secrets",
-    not_running: "Check that the External Secrets controller runs, and that it handles the store's controller class",
     refresh_annotation: Some("force-sync"),
-    output_missing: MISSING,
-    key_missing: MISSING,
-    owning_manager: None,
-    replaces_metadata: false,
-    duplicates_agree: false,
+    ..ProviderTraits::new(
+        "External Secrets",
+        "Check that the External Secrets controller runs, and that it handles the store's controller class",
+        MISSING,
+    )
 };
 
 pub fn parse(meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
@@ -49,8 +50,29 @@ pub fn parse(meta: &Meta, json: &Json) -> Result<SecretProvider, String> {
         last_success: status["refreshTime"].time(),
         synced_generation: status["syncedResourceVersion"].str().split_once('-').and_then(|(at, _)| at.parse().ok()),
         state: sync_state(condition(json, "Ready"), |word| word == name || word == meta.id.name),
+        stores: stores(spec).into_iter().take(MAX_STORES).collect(),
         ..SecretProvider::new(&CONTROLLER, writes_secret.then_some(output))
     })
+}
+
+pub fn parse_store(json: &Json) -> Result<SecretStore, String> {
+    check_shape(json, &[("spec", Shape::Object), ("status.conditions", Shape::ListOfObjects)])?;
+    let ready = condition(json, "Ready");
+    Ok(SecretStore {
+        failure: (ready["status"].str() == "False").then(|| redact(ready["message"].str(), |_| false)),
+        is_restricted: !json["spec"]["conditions"].items().is_empty(),
+    })
+}
+
+/// An entry's `sourceRef` takes the place of `secretStoreRef`. One that names a generator needs no store.
+fn stores(spec: &Json) -> BTreeSet<LocalId> {
+    let store = |entry: &Json| {
+        let own = &entry["sourceRef"];
+        let reference = if own.exists() { &own["storeRef"] } else { &spec["secretStoreRef"] };
+        let kind = reference["kind"].str().parse().ok().filter(|kind: &Kind| kind.is_store());
+        Some(LocalId::new(kind.unwrap_or(Kind::SecretStore), reference["name"].non_empty()?))
+    };
+    spec["data"].items().iter().chain(spec["dataFrom"].items()).filter_map(store).collect()
 }
 
 /// The keys that the ExternalSecret is certain to write. The keys from `dataFrom` and `templateFrom` cannot be known.
@@ -94,7 +116,7 @@ fn sync_state(ready: &Json, is_name: impl Fn(&str) -> bool) -> ProviderState {
         "True" => ProviderState::Synced,
         "False" if message.contains("owned by another ExternalSecret") => ProviderState::Refused,
         "False" => ProviderState::Failing {
-            since: ready["lastTransitionTime"].time().unwrap_or_default(),
+            since: Some(ready["lastTransitionTime"].time().unwrap_or_default()),
             message: redact(message, is_name),
         },
         _ => ProviderState::Unreported,

@@ -18,6 +18,7 @@ use crate::client::request::get;
 use crate::client::urls::ObjectUrl;
 use crate::config::Settings;
 use crate::model::{Application, Facts, Id, Kind, Meta, Object, Store, View};
+use crate::observe::loops::read_all_evidence;
 use crate::observe::parse::parser::Parser;
 use crate::observe::progress::Progress;
 
@@ -124,6 +125,7 @@ impl App {
             snapshot.store.take_all(Kind::Application);
         }
         snapshot.store.put(app);
+        read_all_evidence(self.destination(), &mut snapshot.store, &self.parser.settings.checks).await;
         Ok(snapshot)
     }
 

@@ -9,6 +9,7 @@ use super::error::SnapshotError;
 use super::reader::{SnapshotReader, Spoke, destinations};
 use crate::api::text;
 use crate::model::{Application, Facts, Kind, Name};
+use crate::observe::loops::read_all_evidence;
 use crate::observe::parse::parser::Parser;
 use crate::observe::progress::Progress;
 
@@ -29,7 +30,9 @@ pub async fn read_cluster(
         reader.namespaces(&others).await;
         reader.argocd_namespaces(None).await;
     }
-    Ok(reader.finish())
+    let mut snapshot = reader.finish();
+    read_all_evidence(client, &mut snapshot.store, &parser.settings.checks).await;
+    Ok(snapshot)
 }
 
 /// Reads everything in the spoke's `namespace` (or in all its namespaces), and the hub's Applications that deploy to
@@ -64,5 +67,6 @@ pub async fn read_spoke(
         let others = if elsewhere.is_empty() { String::new() } else { format!(", only to {}", text::list(elsewhere)) };
         return Err(SnapshotError::NoAppForSpoke { spoke: spoke.all_names().collect::<Vec<_>>().join(" or "), others });
     }
+    read_all_evidence(&spoke.client, &mut snapshot.store, &parser.settings.checks).await;
     Ok(snapshot)
 }

@@ -16,7 +16,7 @@ use crate::client::error::ApiError;
 use crate::client::json::Json;
 use crate::client::list::Lister;
 use crate::config::Settings;
-use crate::model::{Application, CacheStatus, Kind, Name, Store, View};
+use crate::model::{Application, CLUSTER_EVENTS_NAMESPACE, CacheStatus, Kind, Name, SecretStore, Store, View};
 use crate::observe::parse::parser::Parser;
 use crate::observe::parse::report::{StoredReport, parse_report};
 use crate::observe::progress::Progress;
@@ -96,7 +96,7 @@ impl<'a> SnapshotReader<'a> {
         self.spoke.as_ref().unwrap_or(&self.hub).clone()
     }
 
-    /// Reads all kinds in `namespaces`, the Namespace objects themselves, and the Nodes.
+    /// Reads all kinds in `namespaces`, the Namespace objects themselves, the Nodes and the ClusterSecretStores.
     pub async fn namespaces(&mut self, namespaces: &BTreeSet<Name>) {
         let namespaces: Vec<&str> = namespaces.iter().map(Name::as_str).collect();
         if !namespaces.is_empty() {
@@ -107,6 +107,12 @@ impl<'a> SnapshotReader<'a> {
             let _ = self.namespace_object(namespace).await;
         }
         self.load_optional(&self.destination(), &[(Kind::Node, "")]).await;
+        if self.store().all(Kind::ExternalSecret).next().is_some() {
+            self.load_optional(&self.destination(), &[(Kind::ClusterSecretStore, "")]).await;
+        }
+        if self.store().list::<SecretStore>(Kind::ClusterSecretStore, "").any(|store| store.failure.is_some()) {
+            self.load_optional(&self.destination(), &[(Kind::Event, CLUSTER_EVENTS_NAMESPACE)]).await;
+        }
     }
 
     /// Reads the Applications, AppProjects, reports and `argocd-cm` in `--argocd-namespaces` and in the namespace

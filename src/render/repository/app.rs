@@ -99,13 +99,20 @@ impl RepositoryApp {
         let all =
             || applied.iter().map(|((key, _), manifest)| (key, &manifest.object)).chain([(&own_key, application)]);
         let exports = all().filter(|(_, object)| !text_at(&object["metadata"], "resourceVersion").is_empty());
+        let unwatched = all().filter(|(key, _)| key.id().is_none());
+        let misplaced =
+            unwatched.filter_map(|(key, it)| Some((key.clone(), parser.misplaced_annotation(&Json::from(it))?)));
         let file = |((key, _), it): (&(ObjectKey, &str), &&Manifest)| Some((key.clone(), (it.file.clone()?, it.line)));
         let mut app = Self {
             spec: parser.key.digest_of_text(&application.to_string()),
             application: parsed,
             cluster,
             objects: applied.iter().filter_map(|((key, _), manifest)| parse(parser, key, &manifest.object)).collect(),
-            facts: ManifestFacts { exports: exports.map(|(key, _)| key.clone()).collect(), ..ManifestFacts::default() },
+            facts: ManifestFacts {
+                exports: exports.map(|(key, _)| key.clone()).collect(),
+                misplaced_annotations: misplaced.collect(),
+                ..ManifestFacts::default()
+            },
             error: None,
             duplicates,
             hooks: BTreeMap::new(),

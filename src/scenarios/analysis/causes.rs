@@ -8,7 +8,7 @@ fn problems(world: &World) -> Vec<String> {
     let snapshot = world.snapshot();
     let problems = group(snapshot.reports.values());
     let effects = |groups: &[Group]| -> String { groups.iter().map(|effect| format!(" > {}", effect.code)).collect() };
-    problems.iter().map(|problem| problem.cause.title() + &effects(&problem.effects)).collect()
+    problems.iter().map(|problem| problem.cause.title.clone() + &effects(&problem.effects)).collect()
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use super::*;
 use crate::analysis::chain::view::{ChainNode, ChainView};
 
-fn view(world: &World, focus: &str) -> ChainView {
-    ChainView::around(&world.snapshot(), &id(focus))
+fn view(world: &World, focus: &str) -> ChainView<'static> {
+    ChainView::around(Box::leak(Box::new(world.snapshot())), &id(focus))
 }
 
 /// The kinds in a tree, as in `Deployment(Pod Pod)`. A node's findings follow its kind.

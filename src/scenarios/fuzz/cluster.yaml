@@ -50,10 +50,68 @@
 - apiVersion: external-secrets.io/v1
   kind: ExternalSecret
   metadata: {name: db, namespace: ns, uid: external, generation: 1, creationTimestamp: *then}
-  spec: {refreshInterval: 1h, refreshPolicy: Periodic, target: {name: db, creationPolicy: Merge}, data: [{secretKey: password}]}
+  spec:
+    refreshInterval: 1h
+    refreshPolicy: Periodic
+    secretStoreRef: {kind: ClusterSecretStore, name: vault}
+    target: {name: db, creationPolicy: Merge}
+    data: [{secretKey: password}, {secretKey: user, sourceRef: {storeRef: {name: own}}}]
   status:
     refreshTime: *then
     conditions: [{type: Ready, status: "False", reason: SecretSyncedError, message: no access, lastTransitionTime: *then}]
+- apiVersion: external-secrets.io/v1
+  kind: ClusterSecretStore
+  metadata: {name: vault}
+  status: {conditions: &not-ready [{type: Ready, status: "False", message: no access, lastTransitionTime: *then}]}
+- apiVersion: external-secrets.io/v1
+  kind: SecretStore
+  metadata: {name: own, namespace: ns}
+  spec: {conditions: [{namespaces: [ns]}]}
+- apiVersion: cert-manager.io/v1
+  kind: Certificate
+  metadata: {name: tls, namespace: ns, generation: 1}
+  spec: {secretName: tls}
+  status: {renewalTime: *then, notAfter: *then, failedIssuanceAttempts: 1, lastFailureTime: *then, conditions: *not-ready}
+- apiVersion: bitnami.com/v1alpha1
+  kind: SealedSecret
+  metadata: {name: db, namespace: ns, generation: 2}
+  spec: {encryptedData: {token: AgBB}, template: {data: {url: x}}}
+  status:
+    observedGeneration: 1
+    conditions: [{type: Synced, status: "False", message: 'Resource "db" is not managed by SealedSecret', lastTransitionTime: *then}]
+- apiVersion: secrets.hashicorp.com/v1beta1
+  kind: VaultStaticSecret
+  metadata: {name: static, namespace: ns}
+  spec: {destination: {name: static}, rolloutRestartTargets: [{kind: Deployment, name: web}]}
+  status: {lastGeneration: 1, conditions: *not-ready}
+- apiVersion: secrets.hashicorp.com/v1beta1
+  kind: VaultDynamicSecret
+  metadata: {name: dynamic, namespace: ns}
+  spec: {destination: {name: dynamic}}
+  status: {lastGeneration: 1, lastRenewalTime: 1772449200, secretLease: {duration: 60}}
+- apiVersion: secrets.hashicorp.com/v1beta1
+  kind: VaultPKISecret
+  metadata: {name: pki, namespace: ns}
+  spec: {destination: {name: pki}}
+  status: {lastGeneration: 1, expiration: 1772449200}
+- apiVersion: v1
+  kind: ConfigMap
+  metadata:
+    name: copy
+    namespace: ns
+    annotations:
+      reflector.v1.k8s.emberstack.com/reflects: ns/original
+      reflector.v1.k8s.emberstack.com/reflected-version: "1"
+- apiVersion: v1
+  kind: ConfigMap
+  metadata:
+    name: original
+    namespace: ns
+    annotations:
+      reflector.v1.k8s.emberstack.com/reflection-allowed: "true"
+      reflector.v1.k8s.emberstack.com/reflection-allowed-namespaces: "n.*"
+      reflector.v1.k8s.emberstack.com/reflection-allowed-namespaces-selector: team=a
+  data: {mode: a}
 - apiVersion: secrets-store.csi.x-k8s.io/v1
   kind: SecretProviderClass
   metadata: {name: class, namespace: ns}

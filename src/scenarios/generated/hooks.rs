@@ -28,17 +28,12 @@ fn a_hook_secret_is_reported_only_if_a_sync_deletes_it() {
 }
 
 #[test]
-fn the_finding_names_the_affected_workloads_and_why_each_workaround_fails() {
+fn the_finding_names_the_affected_workloads_and_leaves_the_workarounds_to_the_catalogue() {
     let world = World::synced(&[], &[hook(db_secret("1"))], database().into_iter().chain([client()]));
     let finding = world.finding(APP, Code::HookSecretRecreated);
     let evidence = finding.evidence.join("\n");
-    for words in [
-        "Deployment/api and Deployment/postgres",
-        "PersistentVolumeClaim/data",
-        "ignoreDifferences does not",
-        "Self-heal does not",
-        "`helm upgrade`",
-    ] {
+    assert!(!evidence.contains("ignoreDifferences"));
+    for words in ["Deployment/api and Deployment/postgres", "PersistentVolumeClaim/data"] {
         assert!(evidence.contains(words), "{words}: {evidence}");
     }
     assert!(finding.fix.contains("`syncproof pin argocd/shop --context hub --destination-context spoke`"));

@@ -186,6 +186,7 @@ impl World {
         }
         let object = object.merged(json!({ "metadata": { "namespace": id.namespace, "generation": generation } }));
         let parsed = self.parser.parse_any(&Json::parse(&object.to_string()).unwrap());
+        self.note(&object);
         self.objects.insert(id.clone(), object);
         if self.settings.selection.ignores(kind) {
             return;
@@ -203,6 +204,11 @@ impl World {
                 self.enqueue_affected(&id, Some(&old));
             }
         }
+    }
+
+    /// Stands for the operator's read of an object that a sync loop names. The object may be of any kind.
+    pub fn note(&mut self, object: &Value) {
+        self.parser.note_for_later(&mut self.store, &Json::from(object), NAMESPACE);
     }
 
     pub fn put(&mut self, object: Value) {
@@ -259,6 +265,7 @@ impl World {
         for object in self.objects.values() {
             store.put(self.parser.parse_any(&Json::parse(&object.to_string()).unwrap()).unwrap());
         }
+        (store.other_writers, store.autoscalers) = (self.store.other_writers.clone(), self.store.autoscalers.clone());
         let settings = Settings::for_one_shot(self.settings.checks.clone(), self.settings.clusters.clone()).unwrap();
         Snapshot { stored, coverage: self.coverage.clone(), ..Snapshot::new(store, settings.into()) }.evaluate(self.now)
     }

@@ -13,21 +13,30 @@ use super::command::{Run, in_repository, isolated, syncproof};
 use super::kubelet::Kubelet;
 use super::{JsonExt, eventually};
 
-const THIRD_PARTY_KINDS: [&str; 7] = [
+const THIRD_PARTY_KINDS: [&str; 14] = [
     "application",
     "appproject",
     "azurekeyvaultsecret",
+    "certificate",
+    "clustersecretstore",
     "externalsecret",
     "rollout",
+    "sealedsecret",
     "secretproviderclass",
     "secretproviderclasspodstatus",
+    "secretstore",
+    "vaultdynamicsecret",
+    "vaultpkisecret",
+    "vaultstaticsecret",
 ];
 
 /// The CRD file of another project's kind, which is given in lower case. This is the upstream CRD if
-/// `SYNCPROOF_UPSTREAM_CRDS` is set, and otherwise the small one in `tests/crds`.
+/// the folder `SYNCPROOF_UPSTREAM_CRDS` has one, and otherwise the small one in `tests/crds`.
 pub fn neighbour_crd(kind: &str) -> PathBuf {
-    let upstream = std::env::var_os("SYNCPROOF_UPSTREAM_CRDS").filter(|folder| !folder.is_empty());
-    upstream.map_or_else(|| in_repository("tests/crds"), PathBuf::from).join(format!("{kind}.yaml"))
+    let upstream = std::env::var_os("SYNCPROOF_UPSTREAM_CRDS").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    assert!(upstream.as_ref().is_none_or(|folder| folder.is_dir()), "SYNCPROOF_UPSTREAM_CRDS is not a folder");
+    let file = format!("{kind}.yaml");
+    upstream.map(|folder| folder.join(&file)).filter(|it| it.exists()).unwrap_or(in_repository("tests/crds").join(file))
 }
 
 pub struct Cluster {

@@ -36,8 +36,8 @@ pub fn keys(keys: &[Name]) -> String {
 
 pub fn permanent_fix(pin_command: &Command) -> String {
     format!(
-        "Do not sync or hard-refresh yet. Keep the working values in a secret manager, and set the Helm values that make \
-         the chart use existing Secrets. `{pin_command}` finds the original values and prepares that."
+        "Do not sync or hard-refresh yet, and do not restart pods that work. Run `{pin_command}`: it finds the \
+         original values, and prints the steps that move them to a secret manager for the chart to use."
     )
 }
 

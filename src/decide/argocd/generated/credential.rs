@@ -72,9 +72,22 @@ pub fn breaks_new_pods(ctx: &Context, secret: View<ConfigObject>) -> bool {
 
 /// The first Secret that the workload uses and that [`breaks_new_pods`].
 pub fn secret_that_breaks_new_pods(ctx: &Context, resolved: &ResolvedWorkload) -> Option<Id> {
+    secrets_of(ctx, resolved).find(|secret| breaks_new_pods(ctx, *secret)).map(|secret| secret.id().clone())
+}
+
+/// The first Secret that the workload uses, that its chart regenerates, and that a sync wrote while a pod was running.
+pub fn secret_with_generated_value(ctx: &Context, resolved: &ResolvedWorkload) -> Option<Id> {
+    let has_new_value = |secret: &View<ConfigObject>| {
+        last_write(ctx, *secret).is_some_and(|(at, _, is_suspect)| {
+            is_suspect && resolved.live_pods().any(|owned| last_start(owned.pod) < at)
+        })
+    };
+    secrets_of(ctx, resolved).find(has_new_value).map(|secret| secret.id().clone())
+}
+
+fn secrets_of<'a>(ctx: &Context<'a>, resolved: &ResolvedWorkload) -> impl Iterator<Item = View<'a, ConfigObject>> {
     let sources = resolved.template().references.iter().map(|to| &to.source).filter(|to| to.kind == Kind::Secret);
-    let mut secrets = sources.map(|source| source.within(resolved.workload.namespace()));
-    secrets.find(|id| ctx.store.get(id).is_some_and(|secret| breaks_new_pods(ctx, secret)))
+    sources.filter_map(|source| ctx.store.get(&source.within(resolved.workload.namespace())))
 }
 
 /// The `at`, `keys` and `is_suspect` of the last write by a sync that may have changed a value.

@@ -49,6 +49,7 @@ fn replaced(ctx: &Context, secret: View<ConfigObject>) -> Option<Finding> {
         Command::syncproof_for(ctx, "pin", secret.meta)
     );
     let finding = Finding::about(secret.id(), Code::CertificateAuthorityReplaced, severity, message)
+        .related([app.id().key()])
         .evidence([
             format!(
                 "The SHA-256 of the CA's public key began with {}, and now begins with {}.",
@@ -77,6 +78,7 @@ fn mismatched(ctx: &Context, secret: View<ConfigObject>) -> Option<Finding> {
     );
     Some(
         Finding::about(secret.id(), Code::CertificateAuthorityReplaced, Severity::Warning, message)
+            .related(ctx.app_key(secret.meta))
             .evidence(evidence)
             .fix(fix),
     )

@@ -36,16 +36,22 @@ pub fn check(ctx: &Context, secret: View<ConfigObject>, results: &mut Results) {
         .evidence(change.older_volumes.iter().take(3).map(created))
         .evidence(named("Crash-looping", &change.crashing))
         .evidence(named("Still running from before the change", &change.working));
-    results.add(finding.fix(fix(ctx, secret, &change)));
+    let app = ctx.app_key(secret.meta).filter(|_| !is_chosen(ctx, secret, &change));
+    results.add(finding.related(app).fix(fix(ctx, secret, &change)));
+}
+
+/// Whether the new value came from Git or a vault, and was not generated.
+fn is_chosen(ctx: &Context, secret: View<ConfigObject>, change: &CredentialChange) -> bool {
+    let is_fixed =
+        |app: &View<Application>| !may_be_generated(ctx, *app, secret.meta) || is_vouched_for(ctx, *app, secret.meta);
+    !change.is_suspect && ctx.apps_of(secret.meta).first().is_some_and(is_fixed)
 }
 
 fn fix(ctx: &Context, secret: View<ConfigObject>, change: &CredentialChange) -> String {
     const KEEP: &str = "Do not restart the pods that still work, and do not delete the volume.";
     const IF_INTENDED: &str = "If the change was intended, set the new value in the stored data too, then restart the \
                                workloads that use the Secret.";
-    let is_chosen =
-        |app: &View<Application>| !may_be_generated(ctx, *app, secret.meta) || is_vouched_for(ctx, *app, secret.meta);
-    if !change.is_suspect && ctx.apps_of(secret.meta).first().is_some_and(is_chosen) {
+    if is_chosen(ctx, secret, change) {
         return format!("{KEEP} {IF_INTENDED} Otherwise undo the change in Git or in the vault.");
     }
     let example = change.working.first().map(|pod| format!(", such as {}", pod.name())).unwrap_or_default();

@@ -3,13 +3,14 @@
 use crate::api::annotations::RENDER_STABLE;
 use crate::api::{Code, Finding, Severity, text};
 use crate::decide::argocd::generated::advice::{impact, permanent_fix, render_stable_hint};
+use crate::decide::argocd::generated::credential::breaks_new_pods;
 use crate::decide::argocd::generated::origin::is_vouched_for;
 use crate::decide::argocd::render_stable::is_render_stable;
 use crate::decide::command::Command;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::workload::consumers::long_lived_consumers;
-use crate::model::{ConfigObject, Meta, Name, View, VolumeClaim, Workload};
+use crate::model::{Application, ConfigObject, Kind, Meta, Name, View, VolumeClaim, Workload};
 
 /// If `object` is a hook that full syncs delete and long-lived workloads use, returns its app and those workloads.
 fn deleted_while_in_use<'a>(ctx: &Context<'a>, object: &Meta) -> Option<(Name, Vec<View<'a, Workload>>)> {
@@ -39,7 +40,7 @@ fn depend_on_it(users: &[View<Workload>]) -> String {
     format!("{names} depend{} on it", if users.len() == 1 { "s" } else { "" })
 }
 
-pub fn check_secret(ctx: &Context, secret: View<ConfigObject>, results: &mut Results) {
+pub fn check_secret<'a>(ctx: &Context<'a>, secret: View<ConfigObject>, results: &mut Results) {
     let Some((app, users)) = deleted_while_in_use(ctx, secret.meta) else { return };
     let message = format!(
         "{} is a hook: each full sync of {app} deletes it and recreates it with newly rendered values, although {}.",
@@ -47,7 +48,9 @@ pub fn check_secret(ctx: &Context, secret: View<ConfigObject>, results: &mut Res
         depend_on_it(&users),
     );
     let finding = |severity| {
-        Finding::about(secret.id(), Code::HookSecretRecreated, severity, &message).evidence(hook_evidence(secret.meta))
+        Finding::about(secret.id(), Code::HookSecretRecreated, severity, &message)
+            .related(ctx.app_key(secret.meta))
+            .evidence(hook_evidence(secret.meta))
     };
     let apps = ctx.apps_of(secret.meta);
     if let Some(app) = apps.iter().find(|app| is_vouched_for(ctx, **app, secret.meta)) {
@@ -59,12 +62,16 @@ pub fn check_secret(ctx: &Context, secret: View<ConfigObject>, results: &mut Res
         results.add(finding(Severity::Info).evidence([gap]).fix("Remove the hook annotations from the Secret."));
         return;
     }
-    let stable_hint = apps.first().map(|app| format!(" {}", render_stable_hint(ctx, *app))).unwrap_or_default();
+    let has_broken_pods = |app: View<'a, Application>| {
+        let secrets = ctx.managed(app).into_iter().filter_map(|(_, object)| object.view::<ConfigObject>());
+        secrets.filter(|it| it.kind() == Kind::Secret).any(|secret| breaks_new_pods(ctx, secret))
+    };
+    let may_be_stable = apps.first().filter(|app| !has_broken_pods(**app));
+    let stable_hint = may_be_stable.map(|app| format!(" {}", render_stable_hint(ctx, *app))).unwrap_or_default();
     results.add(
         finding(Severity::Warning)
             .evidence(["Argo CD never compares hooks, so the app can still show Synced."])
             .evidence(impact(ctx, &users))
-            .evidence(Code::HookSecretRecreated.entry().shortcuts)
             .fix(permanent_fix(&Command::syncproof_for(ctx, "pin", secret.meta)) + &stable_hint),
     );
 }

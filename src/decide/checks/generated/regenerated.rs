@@ -40,11 +40,8 @@ pub fn check(ctx: &Context, app: View<Application>, secrets: &SecretHistories, r
     {
         all_users.sort_by_key(|user| user.id());
         all_users.dedup_by_key(|user| user.id());
-        results.add(
-            auto_sync_finding(ctx, app, auto_sync, &regenerated, may_be_rotation)
-                .evidence(impact(ctx, &all_users))
-                .evidence(Code::SecretRegenerated.entry().shortcuts),
-        );
+        let finding = auto_sync_finding(ctx, app, auto_sync, &regenerated, may_be_rotation);
+        results.add(finding.evidence(impact(ctx, &all_users)));
     }
 }
 
@@ -94,9 +91,9 @@ fn finding<'a>(
         ),
     };
     Finding::about(secret, Code::SecretRegenerated, Severity::Warning, message)
+        .related([app.id().key()])
         .evidence([observation.as_str(), cause])
         .evidence(impact(ctx, users))
-        .evidence(Code::SecretRegenerated.entry().shortcuts)
         .fix(fix)
 }
 

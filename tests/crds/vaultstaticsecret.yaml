@@ -1,0 +1,14 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: vaultstaticsecrets.secrets.hashicorp.com
+spec:
+  group: secrets.hashicorp.com
+  scope: Namespaced
+  names: {kind: VaultStaticSecret, plural: vaultstaticsecrets}
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
