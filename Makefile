@@ -6,7 +6,7 @@ export RUST_TEST_THREADS ?= 6
 SCRIPTS := .ci/run $(shell grep -rlE '^\#(!.*sh| shellcheck shell)' hack)
 SYNCPROOF := $(or $(CARGO_TARGET_DIR),target)/debug/syncproof
 
-.PHONY: build demo test e2e lint crds generate check-crds
+.PHONY: build demo screenshot test test-page e2e lint crds generate check-crds
 
 # --examples makes Cargo select the same features as for the tests, so the dependencies are built only once.
 build:
@@ -15,8 +15,17 @@ build:
 demo: build
 	cargo run --locked --quiet --example demo
 
+screenshot: build
+	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && \
+	cargo run --locked --quiet --example demo -- "$$folder/page.html" >/dev/null && \
+	chromium --headless --no-sandbox --disable-gpu --disable-background-networking --hide-scrollbars \
+		--user-data-dir="$$folder" --window-size=1200,1250 --screenshot=docs/images/page.png "file://$$folder/page.html"
+
 test:
 	cargo test --locked -- $(T)
+
+test-page:
+	cargo test --locked --test cluster -- --ignored commands::page::$(T)
 
 # Only the test binary runs inside the cluster's network namespace. Cargo builds on the host, which has a network.
 e2e:

@@ -1,4 +1,6 @@
 //! `make demo`: stages incidents on a throw-away control plane and shows what syncproof finds and does.
+//!
+//! With a path as its argument, it also saves the page of `scan -o html` there.
 
 #[path = "../../tests/cluster/support/mod.rs"]
 mod support;
@@ -6,7 +8,7 @@ mod support;
 mod incidents;
 mod show;
 
-use support::{Cluster, Namespace};
+use support::{Cluster, Namespace, Run};
 
 type Incident = fn(&Namespace);
 
@@ -33,5 +35,9 @@ fn main() {
 
     show::heading("The overview");
     show::kubectl(&namespaces[0], &["get", "drift", "-A"]);
+    if let Some(path) = std::env::args_os().nth(1) {
+        let scan = cluster.shell("syncproof scan --all-namespaces -o html").run().exits(1);
+        std::fs::write(path, scan.stdout).expect("cannot save the page");
+    }
     show::say("That is all. The cluster is removed now.");
 }

@@ -85,3 +85,31 @@ fn muting_and_the_severity_flag_change_only_the_severity() {
         assert_eq!(world.finding("Application/shop", Code::AnnotationInvalid).severity, severity);
     }
 }
+
+#[test]
+fn an_opt_in_on_another_kind_is_a_fault_until_the_workload_has_it_too() {
+    let web = deployment("web").env_from("Secret/db");
+    let external = object("ExternalSecret", "db").with("/spec/refreshInterval", "0");
+    for (holder, key) in [
+        (secret("db", &[]), AUTO),
+        (external, AUTO),
+        (application("shop", &["apps/Deployment/web"]), AUTO),
+        (object("Namespace", NAMESPACE), RESTART),
+        (object("Service", "web"), AUTO),
+    ] {
+        let (mut world, holder) = (World::settled(&[], [secret("db", &[])]), holder.annotation(key, "true"));
+        if holder["kind"] == "Service" {
+            world.note(&holder)
+        } else {
+            world.put(holder.clone())
+        }
+        let misplaced = |world: &World| {
+            let all = world.reports.values().flat_map(|status| status.own_findings());
+            Vec::from_iter(all.filter(|it| it.code == Code::AnnotationInvalid).map(|it| it.object.kind.to_string()))
+        };
+        world.put(web.clone());
+        assert_eq!(misplaced(&world), [holder.text("/kind")]);
+        world.put(web.clone().annotation(key, "true"));
+        assert_eq!(misplaced(&world), [""; 0], "{holder}");
+    }
+}

@@ -127,7 +127,7 @@ fn an_object_of_an_unwatched_kind_is_cleaned_once_and_only_for_a_trusted_app() {
     let flags = ["--repair=last-applied,retry-sync"];
     let app = failed_on_resource_version("cert-manager.io", "Issuer", "ns").annotation(REPAIR, ALL);
     assert_eq!(after_30_seconds(&flags, app.clone()).writes(SHOP), ["clean-last-applied-of", "sync"]);
-    assert_withheld(&after_30_seconds(&FLAGS, app.clone()), "Certificate/token");
+    assert_withheld(&after_30_seconds(&FLAGS, app.clone()), "Issuer/token");
     assert!(after_30_seconds(&flags, app.merged(json!({ "metadata": { "namespace": "tenant" } }))).actions.is_empty());
 }
 

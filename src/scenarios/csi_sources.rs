@@ -106,3 +106,20 @@ fn a_changed_secret_restarts_even_if_the_mounted_versions_stay_the_same() {
     world.wait(60);
     assert_eq!(world.restarts(WEB), 1);
 }
+
+#[test]
+fn a_secret_that_waits_for_a_class_that_no_pod_mounts_is_missing() {
+    let synced = json!([{ "secretName": "db", "data": [{ "key": "password" }] }]);
+    let class = object("SecretProviderClass", "vault").with("/spec/secretObjects", synced);
+    let volume = json!({ "csi": { "volumeAttributes": { "secretProviderClass": "vault" } } });
+    let web = deployment("web").env_key("PASSWORD", "Secret/db", "password");
+    let unmounted_volume = web.clone().pod_spec_item("/volumes", volume.clone().with("/name", "vault"));
+    for (workload, is_reported) in
+        [(web.clone(), true), (unmounted_volume, true), (web.mounting("vault", volume), false)]
+    {
+        let mut world = World::settled(&[], [class.clone(), workload]);
+        world.skip(120);
+        let has_fix = |finding: &crate::api::Finding| finding.fix.contains(r#""secretProviderClass":"vault""#);
+        assert_eq!(world.findings("Deployment/web").iter().any(has_fix), is_reported);
+    }
+}

@@ -159,3 +159,32 @@ fn a_shared_target_is_contested_only_if_one_writer_blocks_or_erases_the_other() 
     assert_eq!(world.codes(EXTRA), [Code::SecretContested]);
     assert!(world.findings(EXTRA)[0].message.contains("ns/extra and ExternalSecret/db"));
 }
+
+#[test]
+fn a_spec_that_is_never_synced_is_reported_long_before_the_next_refresh() {
+    for (spec, severity) in [(json!({}), Severity::Warning), (json!({ "refreshInterval": "0" }), Severity::Info)] {
+        let mut world = synced(spec);
+        world.patch(DB, json!({ "spec": { "secretStoreRef": { "name": "other" } } }));
+        world.skip(300);
+        assert_eq!(world.finding(DB, Code::VaultSyncStale).severity, severity);
+    }
+}
+
+#[test]
+fn a_key_from_git_is_contested_whoever_wrote_last() {
+    let from_git = r#"{"kind":"Secret","stringData":{"password":"x"}}"#;
+    for last_applied in [from_git, ""] {
+        let mut world = synced(creation_policy("Merge"));
+        let app = crate::scenarios::app_status::synced(&world).with("/status/resources/0/kind", "Secret");
+        let app = app.with("/status/resources/0/name", "db");
+        let applied = managed_by(&world, world.get("Secret/db"), "argocd-controller", json!({}));
+        world.put(app.clone());
+        world.wait(1);
+        let overwritten = managed_by(&world, applied, "external-secrets", json!({ "f:data": { "f:password": {} } }));
+        world.put(overwritten.annotation(crate::api::annotations::LAST_APPLIED, last_applied));
+        // After a server-side apply, only Argo CD's comparison shows that Git sets the key.
+        assert_eq!(world.codes(DB).is_empty(), last_applied.is_empty());
+        world.put(app.with("/status/sync/status", "OutOfSync").with("/status/resources/0/status", "OutOfSync"));
+        assert_eq!(world.codes(DB), [Code::SecretContested]);
+    }
+}

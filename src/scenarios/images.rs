@@ -167,3 +167,17 @@ fn sidecars_utility_images_and_a_digest_added_at_admission_are_not_reported_as_s
         World::settled(&[], [shop(), web, cron_job(image)]).assert_silent();
     }
 }
+
+#[test]
+fn a_tag_moves_unless_it_is_a_version_or_a_commit() {
+    for (tags, codes) in [
+        (&["dev", "main", "stable", "1.2-SNAPSHOT", "v2-latest"][..], &[Code::MutableImageTag][..]),
+        (&["1.2", "v1.2.3-alpine", "main-4f6c1d0", "abcdefa", "2026.1"], &[]),
+    ] {
+        for tag in tags {
+            let web =
+                deployment("web").image(&format!("shop:{tag}")).pod_spec("/containers/0/imagePullPolicy", "Always");
+            assert_eq!(World::settled(&[], [web]).codes("Deployment/web"), codes, "{tag}");
+        }
+    }
+}

@@ -301,3 +301,30 @@ fn scaling_does_not_reset_the_wait_for_akv2k8s_to_revert_an_edit() {
     world.wait(25);
     assert_eq!(world.restarts("Deployment/web"), 1);
 }
+
+#[test]
+fn a_workload_that_reads_a_key_or_a_secret_that_is_no_longer_written_is_stale() {
+    for (target, key, abandoned) in
+        [("db", "renamed", "key password of Secret/db"), ("renamed", "password", "Secret/db")]
+    {
+        let mut world = World::new(&[]);
+        world.put(with_output("db", "db", "password"));
+        write_password(&mut world, AKV2K8S, "otter-42");
+        world.put(deployment("web").env_key("PASSWORD", "Secret/db", "password"));
+        world.skip(600);
+        assert_eq!(world.codes("Deployment/web"), []);
+
+        world.put(managed_by(&world, with_output("db", target, key), "argocd-controller", json!({})));
+        assert_eq!(world.codes("Deployment/web"), [], "the workload may be about to follow");
+        world.skip(300);
+        assert!(
+            world
+                .finding("Deployment/web", Code::VaultSyncStale)
+                .message
+                .contains(&format!("reads {abandoned}, which"))
+        );
+
+        write_password(&mut world, "kubectl-edit", "by hand");
+        assert!(!world.codes("Deployment/web").contains(&Code::VaultSyncStale), "someone has taken it over");
+    }
+}

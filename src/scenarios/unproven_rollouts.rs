@@ -250,3 +250,21 @@ fn a_replacement_for_a_pod_that_is_stuck_terminating_is_not_a_rollout() {
     world.skip(3600);
     world.assert_silent();
 }
+
+#[test]
+fn a_stateful_set_that_waits_for_its_own_broken_pod_names_that_pod() {
+    for (policy, is_blocked) in [("OrderedReady", true), ("Parallel", false)] {
+        let mut world = World::new(&[]);
+        world.pods_start = false;
+        world.put(stateful_set("db").image("db:2.1").with("/spec/podManagementPolicy", policy));
+        world.wait(5);
+        world.controllers_run = false;
+        let status = json!({ "status": { "observedGeneration": 2, "updateRevision": "corrected" } });
+        world.put(world.get("StatefulSet/db").image("db:2.2").merged(status));
+        world.skip(600);
+        let finding = world.finding("StatefulSet/db", Code::RolloutIncomplete);
+        assert_eq!(finding.severity, Severity::Critical);
+        assert_eq!(finding.fix.contains("kubectl delete -n ns pod/db-"), is_blocked, "{}", finding.fix);
+        assert_eq!(finding.fix.contains("Do not revert"), is_blocked);
+    }
+}

@@ -52,14 +52,16 @@ impl<'a> Page<'a> {
     pub fn show(&self) -> Result<(), Failure> {
         let mut environment = Environment::new();
         environment.add_filter("spans", spans);
-        let occurrences =
-            || self.problems.iter().enumerate().flat_map(|(at, it)| it.occurrences().map(move |it| (at, it.finding)));
-        let problem_of: BTreeMap<String, usize> = occurrences()
-            .map(|(at, it)| {
-                (format!("{} {}/{}/{}", it.code, it.object.kind, it.object.namespace, it.object.name), at + 1)
-            })
-            .collect();
-        let of_problems = occurrences().map(|(_, finding)| &finding.object.namespace);
+        let mut problem_of = BTreeMap::new();
+        for (number, problem) in (1..).zip(self.problems) {
+            for (index, Occurrence { finding, .. }) in problem.occurrences().enumerate() {
+                let ObjectKey { kind, namespace, name } = &finding.object;
+                let key = text::printable(&format!("{} {kind}/{namespace}/{name}", finding.code)).into_owned();
+                let is_cause = index < problem.cause.occurrences.len();
+                problem_of.entry(key).or_insert(json!({ "number": number, "is_cause": is_cause }));
+            }
+        }
+        let of_problems = self.problems.iter().flat_map(Problem::occurrences).map(|it| &it.finding.object.namespace);
         let namespaces: BTreeSet<_> =
             self.chains.iter().flat_map(|chain| &chain.namespaces).chain(of_problems).collect();
         let values = context! {

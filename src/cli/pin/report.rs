@@ -18,8 +18,8 @@ pub fn text_output(plan: &PinPlan) -> TextOutput {
     let (gaps, has_work) = (plan.gaps(), !plan.secrets.is_empty() || plan.values.is_some());
     out.prose(&format!("{}: {}", plan.input.meta.id, summary(plan, gaps.is_empty())));
     if !plan.secrets.is_empty() {
-        // Where the values come from matters until they are in the vault.
-        let shows_origins = !plan.has_loaded_vault() || !gaps.is_empty();
+        // Where the values come from matters until the new Secrets have them.
+        let shows_origins = !plan.has_new_secrets() || !gaps.is_empty();
         if shows_origins {
             originals(&mut out, plan);
         }

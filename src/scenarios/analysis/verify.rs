@@ -231,3 +231,26 @@ fn a_report_overrules_the_time_of_a_write_only_if_it_is_known_to_be_up_to_date()
         assert_eq!(result_of(&world, ClaimName::Config), expected);
     }
 }
+
+#[test]
+fn a_tag_that_moves_and_a_refreshed_file_are_caveats() {
+    let world = shop(web().image("example.test/shop:dev"));
+    assert_eq!(result_of(&world, ClaimName::Image), ClaimResult::Unchecked);
+    assert_eq!(unproven_claims(&world, &no_expectations()), "");
+
+    let mut world = shop(web().volume("ConfigMap/settings").pod_spec("/volumes/0/configMap/optional", true));
+    let owned = json!({ "f:data": { "f:mode": {} } });
+    world.put(managed_by(&world, config_map("settings", &[("mode", "b")]), "argocd-controller", owned));
+    assert_eq!(result_of(&world, ClaimName::Config), ClaimResult::Unchecked);
+    assert_eq!(unproven_claims(&world, &no_expectations()), "");
+}
+
+#[test]
+fn a_sealed_secret_that_is_not_unsealed_fails_at_once() {
+    let mut world = shop(web());
+    let condition = json!({ "type": "Synced", "status": "False", "message": "no key could decrypt secret" });
+    world.put(object("SealedSecret", "db").with("/status/conditions", json!([condition])));
+    let listed = application("shop", &["bitnami.com/SealedSecret/db"])["status"]["resources"][0].take();
+    world.put(world.get(SHOP).with_item("/status/resources", listed));
+    assert_unproven(&world, &no_expectations(), "SealedSecret/db is failing");
+}

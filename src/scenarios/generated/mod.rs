@@ -1,6 +1,6 @@
 //! Charts that generate their own secrets. `make e2e-argocd` tests the same rules against the real Argo CD.
 
-mod argocd;
+pub mod argocd;
 mod argocd_config;
 mod certificates;
 mod credentials;

@@ -5,6 +5,7 @@ mod application;
 mod builders;
 mod pods;
 mod world;
+mod writes;
 
 pub use application::application;
 pub use builders::json::{JsonExt, base64, from_base64};
@@ -13,6 +14,7 @@ pub use builders::objects::{
 };
 pub use serde_json::{Value, json};
 pub use world::{NAMESPACE, World, assert_parsed, id};
+pub use writes::{managed_by, warning};
 
 pub use crate::api::{Code, Severity};
 

@@ -4,6 +4,8 @@ mod guard;
 mod hook_secrets;
 mod last_applied;
 mod real;
+mod refusals;
 mod render_checks;
 mod requests;
 mod stable_render;
+mod sync_loops;

@@ -3,7 +3,8 @@
 mod check;
 mod connecting;
 mod explain;
-mod pasted;
+mod page;
+pub mod pasted;
 pub mod pin;
 pub mod preflight;
 mod repair;

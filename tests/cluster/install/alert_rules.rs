@@ -217,3 +217,16 @@ fn a_release_that_keeps_standing_back_alerts_and_a_short_overlap_does_not() {
         .fires(30, &[("ReleasesOverlap", r#"job="syncproof""#)])
         .check();
 }
+
+#[test]
+fn a_condition_alerts_only_while_no_alert_for_its_cause_does() {
+    let app = r#"namespace="argocd", kind="Application", name="shop", app="shop""#;
+    let covered = r#"namespace="shop", kind="Deployment", name="web", type="PodsStale", role="effect", cause="SyncUnsafe/critical""#;
+    Case::healthy()
+        .condition("a", app, ["SyncUnsafe", "Cause", "critical"], "1x20 stale")
+        .condition("a", WEB_IN_SHOP, ["PodsStale", "Effect", "warning"], "1x60")
+        .series("syncproof_condition_covered", "a", covered, "1x20 stale")
+        .fires(18, &[("SyncUnsafe", &format!(r#"{app}, reason="Cause""#))])
+        .fires(55, &[("PodsStale", &format!(r#"{WEB_IN_SHOP}, reason="Effect""#))])
+        .check();
+}

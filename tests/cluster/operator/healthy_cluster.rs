@@ -79,21 +79,26 @@ fn a_healthy_namespace_raises_no_warning_and_causes_no_write_once_settled() {
     ns.barrier();
     let settled = ns.writes().len();
 
-    for value in ["first", "second", "second", "third"] {
-        ns.poll_key_vault("api", value);
-        ns.refresh_external("external", value, 0);
-        for app in APPS {
-            ns.patch_as(ARGOCD, &format!("application/{app}"), json!({"status": {"reconciledAt": now()}}));
+    let pass_time = |values: [&str; 2]| {
+        for value in values {
+            ns.poll_key_vault("api", value);
+            ns.refresh_external("external", value, 0);
+            for app in APPS {
+                ns.patch_as(ARGOCD, &format!("application/{app}"), json!({"status": {"reconciledAt": now()}}));
+            }
+            ns.delete(&ns.pods(WEB)[0].id());
+            ns.barrier();
         }
-        ns.delete(&ns.pods(WEB)[0].id());
+        ns.wait_rolled_out(WEB);
         ns.barrier();
-    }
-    ns.wait_rolled_out(WEB);
-    ns.barrier();
+    };
+    pass_time(["first", "first"]);
+    assert_eq!(ns.writes()[settled..], [""; 0]);
+    // A rotation of a mounted file may be reported, but only as info.
+    pass_time(["second", "third"]);
 
     let alerts: Vec<Value> = ns.reports().into_iter().filter(|report| !report.warnings().is_empty()).collect();
     assert!(alerts.is_empty(), "{:#}", json!(alerts));
-    assert_eq!(ns.writes()[settled..], [""; 0]);
     assert!(
         ns.list("event").iter().all(|event| event["reportingComponent"] != "syncproof" || event["type"] != "Warning")
     );

@@ -63,3 +63,26 @@ fn a_key_that_a_mounted_class_never_delivers_is_named() {
     ns.set_key(DB, "user", "app");
     ns.wait_cleared(&class, "SourceMissing");
 }
+
+#[test]
+fn a_store_that_is_not_ready_is_the_one_cause_of_its_external_secrets() {
+    let ns = Namespace::new();
+    let fail = |id: &str, message: &str| {
+        let ready =
+            json!({"type": "Ready", "status": "False", "message": message, "lastTransitionTime": seconds_ago(7200)});
+        ns.patch(&format!("{id}/status"), json!({"status": {"conditions": [ready]}}));
+    };
+    let provider = json!({"fake": {"data": []}});
+    fail(&ns.apply(object("SecretStore", "vault").with("/spec/provider", provider)).id(), "Vault is sealed");
+    for name in ["db", "api"] {
+        let store = json!({"kind": "SecretStore", "name": "vault"});
+        fail(&ns.apply(external_secret(name).with("/spec/secretStoreRef", store)).id(), "could not get secret data");
+    }
+    let operator = ns.operator();
+    operator.wait_metric("syncproof_condition", &[("kind", "SecretStore"), ("name", "vault")], Some(1.0));
+    for name in ["db", "api"] {
+        operator.wait_metric("syncproof_condition_covered", &[("name", name), ("role", "effect")], Some(1.0));
+    }
+    let scan = ns.syncproof(&["scan", "-o", "json"]).exits(1).json();
+    assert_eq!(scan.items("/problems").len(), 1, "{scan:#}");
+}

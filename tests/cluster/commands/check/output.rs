@@ -21,6 +21,12 @@ fn the_example_as_text_and_as_markdown() {
 }
 
 #[test]
+fn the_page_has_the_file_and_the_line() {
+    let page = example("html").stdout.replace("&#x2f;", "/");
+    assert!(page.contains("examples/repository/orders/prune.yaml:1") && page.contains("ImageSkew"), "{page}");
+}
+
+#[test]
 fn json_and_sarif_have_the_file_and_the_line() {
     let list = example("json").json();
     let skew = list.items("/items").iter().find_map(|report| report.finding("ImageSkew")).unwrap();

@@ -3,7 +3,8 @@
 
 mod apps;
 mod providers;
-mod terminal;
+mod sources;
+pub mod terminal;
 mod workloads;
 
 use terminal::*;

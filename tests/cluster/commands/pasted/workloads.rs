@@ -113,3 +113,22 @@ fn the_unready_pod_that_blocks_a_stateful_set_is_deleted() {
     terminal.run(command_in(&terminal.finding(id, "RestartStuck"), "kubectl delete"));
     wait_for_value("good");
 }
+
+#[test]
+fn deleting_the_broken_pod_lets_a_stateful_set_roll_out() {
+    let ns = Namespace::new();
+    ns.simulate("", Pods::CrashLooping);
+    ns.apply(stateful_set("db").image("registry.test/db:1"));
+    ns.wait_for("pod/db-0", "to crash", |pod| pod.to_string().contains("CrashLoopBackOff"));
+    ns.apply(stateful_set("db").image("registry.test/db:2"));
+    let terminal = Terminal::new(&ns);
+    let finding = eventually("the pod to be named", || {
+        let scan = terminal.syncproof(&["scan", "--stuck-after=1s", "-o", "json"]).json();
+        let found = scan.items("/items").iter().find_map(|report| report.finding("RolloutIncomplete"));
+        found.filter(|it| it.text("/fix").contains("kubectl delete")).cloned().ok_or(format!("{scan:#}"))
+    });
+    terminal.paste(command_in(&finding, "kubectl delete"), &[]);
+    ns.simulate("", Pods::Healthy);
+    ns.wait_rolled_out("statefulset/db");
+    assert_eq!(ns.get("pod/db-0").text("/spec/containers/0/image"), "registry.test/db:2");
+}

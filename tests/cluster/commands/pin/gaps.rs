@@ -27,7 +27,9 @@ fn a_ca_goes_in_as_a_value_and_an_ignore_rule_keeps_what_it_signed() {
 #[test]
 fn a_cure_that_needs_cert_manager_is_a_gap_without_it() {
     let chart = chart_of(WEBHOOK, "tls: {useCertManager: false}");
-    let stage = Stage::with_chart(chart.path());
+    let cluster = Cluster::bare();
+    cluster.install_neighbour_crd("application");
+    let stage = Stage::in_namespace(Namespace::on(&cluster), chart.path());
     stage.ns.apply(application("scanner", &stage.ns));
     let plan = stage.pin_with_chart(&[]).exits(1).stdout;
     assert!(plan.contains("need cert-manager, and the cluster does not have it") && !plan.contains(SYNC), "{plan}");

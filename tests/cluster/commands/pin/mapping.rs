@@ -54,13 +54,15 @@ fn mounted_after(stage: &Stage, flags: &[&str]) -> [Vec<u8>; 2] {
 #[test]
 fn a_server_gets_its_own_key_and_not_that_of_the_ca_beside_it() {
     let (stage, originals, _chart) = stage_with("{web: server}");
-    assert!(mounted_after(&stage, &[]) == ["server/tls.crt", "server/tls.key"].map(|old| originals[old].clone()));
-    assert!(stage.values()["ca-pinned/tls.key"] == originals["ca/tls.key"], "the CA's key is lost");
-
     let plan = stage.pin_with_chart(&[]).ok();
     let has_row = |row: [&str; 3]| plan.lines().any(|line| line.split_whitespace().eq(row));
     assert!(has_row(["server-pinned/tls.key", "server/tls.key", "Deployment/web"]), "{plan}");
     assert!(has_row(["ca-pinned/tls.key", "ca/tls.key", "-"]), "{plan}");
+
+    assert!(mounted_after(&stage, &[]) == ["server/tls.crt", "server/tls.key"].map(|old| originals[old].clone()));
+    assert!(stage.values()["ca-pinned/tls.key"] == originals["ca/tls.key"], "the CA's key is lost");
+    let rest = stage.pin_with_chart(&[]).ok();
+    assert!(!rest.contains("--pipe-to") && !rest.contains("kind: ExternalSecret") && rest.contains(SYNC), "{rest}");
 }
 
 #[test]
