@@ -9,7 +9,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use crate::api::{Code, Finding, Severity, Status, text};
-use crate::decide::command::first_command;
 use crate::model::ObjectKey;
 
 #[derive(Clone, Serialize)]
@@ -19,9 +18,6 @@ pub struct Problem<'a> {
     pub cause: Group<'a>,
     /// In the order of the chain from Git to the pod.
     pub effects: Vec<Group<'a>>,
-    /// The command to run next, if the fix of the cause has one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next: Option<&'a str>,
 }
 
 /// Findings of one code, worst first. Never empty.
@@ -103,11 +99,11 @@ fn direct_causes<'a>(all: &[Occurrence<'a>]) -> Vec<Option<usize>> {
 impl<'a> Problem<'a> {
     /// `None` if there is no cause. The findings must be sorted worst first.
     pub fn new(causes: Vec<Occurrence<'a>>, mut effects: Vec<Occurrence<'a>>) -> Option<Self> {
-        let severity = causes.iter().chain(&effects).map(|occurrence| occurrence.finding.severity).max()?;
-        let next = first_command(&causes.first()?.finding.fix);
+        let worst = [causes.first()?].into_iter().chain(&effects);
+        let severity = worst.map(|occurrence| occurrence.finding.severity).max()?;
         effects.sort_by_key(|effect| effect.finding.code);
         let effects = effects.chunk_by(|a, b| a.finding.code == b.finding.code).map(|it| Group::new(it.to_vec()));
-        Some(Self { severity, cause: Group::new(causes), effects: effects.collect(), next })
+        Some(Self { severity, cause: Group::new(causes), effects: effects.collect() })
     }
 
     /// The findings of the cause, and then those of the effects.

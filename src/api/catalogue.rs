@@ -137,8 +137,9 @@ impl Code {
             Code::SyncRefused => CatalogueEntry {
                 condition: ConditionType::SyncBlocked,
                 reported_when: "The API server or Argo CD refused an object for a known reason, such as a change to a \
-                    field that is immutable. It is reported at the first failure. An unknown error is only quoted, \
-                    once the sync has ended, and by `SyncNotRetried` if auto-sync is on.",
+                    field that is immutable. It is reported at the first failure, or for a webhook that cannot be \
+                    called, once the sync has ended. An unknown error is only quoted, once the sync has ended, and \
+                    by `SyncNotRetried` if auto-sync is on.",
                 not_reported_when: "For an error that passes, such as a conflict or a timeout, or after a new commit.",
                 fix: "Do what the finding says: the cure depends on the error.",
                 shortcuts: &[
@@ -482,8 +483,9 @@ impl Code {
             },
             Code::ParameterOverride => CatalogueEntry {
                 condition: ConditionType::RolloutUnproven,
-                reported_when: "Someone set a Helm parameter, inline values or a Kustomize image on the Application, \
-                    through Argo CD's web interface or CLI. That beats the value in Git, and the app is still Synced.",
+                reported_when: "Someone set a Helm parameter, inline values, a Kustomize image or replica count, or a \
+                    plugin's variable on the Application, through Argo CD's web interface or CLI. That beats the value \
+                    in Git, and the app is still Synced.",
                 not_reported_when: "If it is declared with the rest of the Application, or Image Updater set it.",
                 fix: "Put the value that you want in Git, and then remove the override.",
                 shortcuts: &["A refresh, a sync or a restart of the repo server renders with the override again."],

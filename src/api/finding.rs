@@ -128,6 +128,8 @@ impl Finding {
             Code::LastAppliedPoisoned | Code::SurgeUnschedulable | Code::PodsRunOldConfig => {
                 self.severity == Severity::Critical
             }
+            // A loop over a field of a workload does not explain why a Secret is missing or has changed.
+            Code::SyncLoop => ["Secret", "ConfigMap"].contains(&&*self.object.kind),
             _ => self.alerts(),
         }
     }

@@ -36,7 +36,7 @@ static REASONS: LazyLock<Regex> = LazyLock::new(|| {
         r"ERROR CODE: [A-Za-z]{1,30}\b",
         r"\b(?:AADSTS\d{5,8}|[A-Z][A-Za-z]{1,30}Exception|ForbiddenBy[A-Z][a-z]+|Secret(?:NotFound|Disabled))\b",
         r"does not have (?:secrets|certificates|keys) (?:get|list) permission",
-        r"permission denied|Vault is sealed|invalid role name|(?:service account name|namespace) not authorized",
+        r"permission denied|invalid token|Vault is sealed|invalid role name|(?:service account name|namespace) not authorized",
         r"connection refused|no such host|i/o timeout|context deadline exceeded",
         r"field is immutable|may not change once set|must be specified for an update|port is already allocated",
         r"cannot change roleRef|field not declared in schema|may not be specified when|cannot unmarshal [a-z]+",
@@ -50,8 +50,19 @@ pub fn redact(message: &str, is_name: impl Fn(&str) -> bool) -> Box<str> {
     // Cut the message at the first of these strings. A dumped object has no reliable end, the words with a colon
     // precede the offending value, "exit status" precedes whatever Helm or a plugin printed, and "error calling" what a
     // template function says of its argument.
-    let cut_points =
-        ["{", "map[", "[]byte", "-----BEGIN", "\n", "value:", "got:", "data:", "exit status", "error calling"];
+    let cut_points = [
+        "{",
+        "map[",
+        "[]byte",
+        "-----BEGIN",
+        "\n",
+        "value:",
+        "got:",
+        ", got ",
+        "data:",
+        "exit status",
+        "error calling",
+    ];
     let cut = cut_points.iter().filter_map(|cut_point| {
         let at = message.find(cut_point)?;
         Some(if cut_point.ends_with(':') { at + cut_point.len() } else { at })
@@ -78,15 +89,18 @@ pub fn redact(message: &str, is_name: impl Fn(&str) -> bool) -> Box<str> {
     format!("{} {reasons}", text::clip(&kept, MAX_LENGTH - reasons.len() - 1)).into()
 }
 
+/// Where the text of an admission policy's denial begins. The policy's author can quote anything in it, in any way.
+pub fn denial_start(message: &str) -> Option<usize> {
+    [" denied the request", " denied request"].iter().filter_map(|words| Some(message.find(words)? + words.len())).min()
+}
+
 fn without_quoted_text(message: &str, is_name: &impl Fn(&str) -> bool) -> String {
     if !message.contains(['"', '\'', '`']) {
         return without_tokens(message, is_name);
     }
     let hide_quotes = |found: &Captures| KEPT_QUOTES.iter().fold(found[0].to_owned(), |it, (a, b)| it.replace(a, b));
     let message = QUOTED_URL.replace_all(message, "$1 $2");
-    // The author of an admission policy chooses the text of a denial, which can quote anything in any way.
-    let denial = [" denied the request", " denied request"].iter().find_map(|words| message.find(words));
-    let (preamble, denial) = message.split_at(denial.unwrap_or(message.len()));
+    let (preamble, denial) = message.split_at(denial_start(&message).unwrap_or(message.len()));
     let message = QUOTED_NAMES.replace_all(preamble, hide_quotes) + denial;
     let (mut rest, mut kept) = (&*message, String::new());
     while let Some(open) = rest.find(['"', '\'', '`']) {
@@ -136,6 +150,7 @@ mod tests {
             r#"Secret "db" is invalid: data[x]: Invalid value: hunter2: bad"#,
             r#"cannot parse "a"hunter2"b" as a number"#,
             "unexpected 'hunter2",
+            ".stringData.pin: expected string, got hunter2",
             "from map[password:hunter2]",
             "dial postgres://app:hunter2@db failed",
             "bad option password=hunter2",

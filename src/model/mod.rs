@@ -61,7 +61,7 @@ pub use provider::{
     Advice, CreationPolicy, MountStatus, ProviderOutput, ProviderState, ProviderTraits, Refresh, SecretProvider,
     SecretStore, VaultObject,
 };
-pub use refusal::{ErrorClass, Refusal, RefusalStep, classify_error};
+pub use refusal::{ErrorClass, Refusal, RefusalStep, SELECTOR_CURE, classify_error};
 pub use relation::Relation;
 pub use render_proof::RenderProof;
 pub use store::{Lookup, Put, REWRITES_KEPT, Store};

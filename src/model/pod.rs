@@ -45,6 +45,8 @@ pub struct ContainerStatus {
     pub started: Option<Timestamp>,
     pub running: bool,
     pub restarts: u32,
+    /// Its last run ended as `OOMKilled`.
+    pub ran_out_of_memory: bool,
     /// Why the container is waiting, such as `CrashLoopBackOff`.
     pub waiting: Name,
 }

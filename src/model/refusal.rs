@@ -61,6 +61,9 @@ impl Refusal {
 }
 
 const IMMUTABLE: &str = "field is immutable|may not change once set";
+const FIXED_IN_STATEFUL_SET: &str = "updates to statefulset spec for fields other than|field is immutable";
+pub const SELECTOR_CURE: &str = "Restore the earlier selector in Git. If the new one is needed, give the workload a new name, and prune the old \
+    one when the new one is ready. Do not force the sync: that stops all pods at once.";
 
 /// The first row that matches applies.
 static REFUSALS: &[Refusal] = &[
@@ -76,7 +79,7 @@ static REFUSALS: &[Refusal] = &[
         may_pass: true,
         ..row(
             "",
-            &["failed calling webhook", "connection refused|no endpoints available|x509:|not found"],
+            &["failed calling webhook"],
             "an admission webhook cannot be called",
             "Repair the pods, the Service or the certificate of the webhook that the error names.",
         )
@@ -89,14 +92,6 @@ static REFUSALS: &[Refusal] = &[
          option. Do not delete or replace it.",
     ),
     row(
-        "StatefulSet",
-        &["updates to statefulset spec for fields other than|field is immutable"],
-        "a field that cannot change differs, such as one in volumeClaimTemplates",
-        "Undo that change in Git. Or, if the selector stays the same, run `COMMAND` once, which keeps the pods and their \
-         claims. Existing claims keep their size. Do not force the sync, and Replace=true does not help.",
-    )
-    .with(RefusalStep::DeleteKeepingPods),
-    row(
         "Job",
         &["field is immutable"],
         "the template of a Job cannot change",
@@ -108,9 +103,22 @@ static REFUSALS: &[Refusal] = &[
         "",
         &["spec.selector: Invalid value", IMMUTABLE],
         "its selector cannot change",
-        "Restore the earlier selector in Git. If the new one is needed, give the workload a new name, and prune the old \
-         one when the new one is ready. Do not force the sync: that stops all pods at once.",
+        SELECTOR_CURE,
     ),
+    row(
+        "StatefulSet",
+        &[FIXED_IN_STATEFUL_SET, "is invalid: ["],
+        "it has several errors, one of them in a field that cannot change",
+        "Fix each error in Git. Do not delete it or force the sync: its creation could be refused too.",
+    ),
+    row(
+        "StatefulSet",
+        &[FIXED_IN_STATEFUL_SET],
+        "a field that cannot change differs, such as one in volumeClaimTemplates",
+        "Undo that change in Git. Or, if the selector stays the same, run `COMMAND` once, which keeps the pods and their \
+         claims. Existing claims keep their size. Do not force the sync, and Replace=true does not help.",
+    )
+    .with(RefusalStep::DeleteKeepingPods),
     row(
         "PersistentVolumeClaim",
         &["can not be less than"],

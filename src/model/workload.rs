@@ -47,6 +47,8 @@ pub struct Workload {
     pub claim_templates: Box<[Name]>,
     /// A label of those templates that changes with each version of a chart, although the templates cannot change.
     pub claim_version_label: Option<&'static str>,
+    /// Its selector has such a label.
+    pub selects_by_version: bool,
     pub status: WorkloadStatus,
 }
 

@@ -74,3 +74,12 @@ fn a_tenant_learns_nothing_about_a_secret_that_does_not_allow_its_copy() {
     assert_eq!(world.findings(COPY), with_equal_data);
     assert!(with_equal_data[0].message.contains("does not exist or does not allow"));
 }
+
+#[test]
+fn a_reader_that_could_not_start_again_is_not_to_be_restarted() {
+    let mut world = reflected(|source| source);
+    world.put(deployment("web").env_from(COPY).env_from("Secret/absent"));
+    rotate(&mut world);
+    world.skip(300);
+    assert!(!world.finding(COPY, Code::VaultSyncStale).fix.contains("Deployment/web"));
+}

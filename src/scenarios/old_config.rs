@@ -67,12 +67,20 @@ fn a_sub_path_file_is_a_warning_only_if_its_value_is_known_to_have_changed() {
 #[test]
 fn a_server_that_disagrees_with_its_client_is_as_severe_as_the_evidence() {
     let mut world = split("redis", "web", true);
+    crash(&mut world, WEB);
     world.assert_silent();
+    assert!(world.finding(REDIS, Code::PodsRunOldConfig).fix.starts_with("If the logs of Deployment/web say"));
+
+    let mut world = split("redis", "web", false);
+    assert_eq!(world.finding(REDIS, Code::PodsRunOldConfig).severity, Severity::Warning);
     crash(&mut world, WEB);
     let finding = world.finding(REDIS, Code::PodsRunOldConfig);
     assert!(finding.severity == Severity::Critical && finding.fix.contains("rollout restart -n ns deployment/redis"));
 
-    assert_eq!(split("redis", "web", false).finding(REDIS, Code::PodsRunOldConfig).severity, Severity::Warning);
+    let pod = world.pods(WEB).remove(0);
+    world.put(pod.with("/status/containerStatuses/0/lastState/terminated/reason", "OOMKilled"));
+    world.wait(20);
+    assert_eq!(world.finding(REDIS, Code::PodsRunOldConfig).severity, Severity::Warning);
 }
 
 #[test]

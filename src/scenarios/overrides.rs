@@ -81,3 +81,10 @@ fn with_several_sources_the_edited_one_is_found_by_its_difference() {
     let world = in_the_ui(parameters(&[]), several(parameters(&["image.tag"])));
     assert!(world.finding(SHOP, Code::ParameterOverride).fix.contains("--source-position 2 -p image.tag"));
 }
+
+#[test]
+fn without_a_last_applied_annotation_no_command_removes_one_of_several_parameters() {
+    let world = in_the_ui(parameters(&["persistence.enabled", "image.tag"]), |app| app);
+    let finding = world.finding(SHOP, Code::ParameterOverride);
+    assert!(!finding.fix.contains('`') && finding.evidence[1].contains("may declare some"), "{finding:#?}");
+}

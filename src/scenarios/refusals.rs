@@ -52,12 +52,11 @@ fn errors_that_pass_are_no_refusal() {
     for message in [
         r#"Operation cannot be fulfilled on deployments.apps "db": the object has been modified"#,
         "etcdserver: request timed out",
-        r#"Internal error occurred: failed calling webhook "gate.test": context deadline exceeded"#,
     ] {
         world(&[], retrying(refused("Deployment", &["db"], message))).assert_silent();
         world(&[], refused("Deployment", &["db"], message).with("/spec/syncPolicy", Value::Null)).assert_silent();
     }
-    let unreachable = r#"failed calling webhook "gate.test": no endpoints available for service "gate""#;
+    let unreachable = r#"failed calling webhook "gate.test": Post "https://gate/?timeout=10s": EOF"#;
     world(&[], retrying(refused("Deployment", &["db"], unreachable))).assert_silent();
     world(&[], refused("Deployment", &["db"], unreachable)).finding(SHOP, Code::SyncRefused);
 }
@@ -104,4 +103,24 @@ fn an_untrusted_app_gets_no_command_for_an_object_that_is_not_its_own() {
     let world = world(&[], refused("StatefulSet", &["db"], IMMUTABLE).with("/metadata/namespace", "tenant"));
     let finding = world.finding("Application/tenant/shop", Code::SyncRefused);
     assert!(finding.object.kind == "Application" && !finding.fix.contains("kubectl"), "{finding:#?}");
+}
+
+#[test]
+fn a_stateful_set_that_could_not_be_created_again_or_adopt_its_pods_is_not_to_be_deleted() {
+    let fix_of = |world: &World| world.finding(SHOP, Code::SyncRefused).fix.clone();
+    for other in ["spec.template.spec.containers[0].image: Required value", "spec.selector: Invalid value: {}"] {
+        let several = IMMUTABLE.replace("invalid: ", &format!("invalid: [{other}, "));
+        assert!(!fix_of(&world(&[], refused("StatefulSet", &["db"], &several))).contains("kubectl delete"));
+    }
+    let mut world = world(&[], refused("StatefulSet", &["db"], IMMUTABLE));
+    world.put(stateful_set("db").with("/spec/selector/matchLabels/chart", "db-1.0.0"));
+    assert!(fix_of(&world).starts_with("Restore the earlier selector"));
+}
+
+#[test]
+fn what_a_policy_says_about_a_secret_is_not_quoted() {
+    let denial = r#"admission webhook "gate.test" denied the request: password hunter2 is too short"#;
+    let failure = |kind| refused(kind, &["db"], denial).with("/status/operationState/message", denial);
+    assert!(!format!("{:?}", world(&[], failure("Secret")).findings(SHOP)).contains("hunter2"));
+    assert!(world(&[], failure("Widget")).finding(SHOP, Code::SyncRefused).evidence[0].ends_with("too short"));
 }

@@ -75,6 +75,7 @@ fn each_vaults_wording_gets_its_cure_and_an_unknown_error_gets_none() {
         ("GET /secrets/a/\n---\nRESPONSE 404: 404 Not Found\nERROR CODE: SecretNotFound", "no such entry"),
         ("Error making API request.\n\nURL: GET /v1/a\nCode: 403. Errors:\n\n* permission denied", "refuses the read"),
         ("unable to log in to auth method: Error making API request.\n\nCode: 403. Errors:", "cannot log in"),
+        ("Error making API request.\n\nCode: 403. Errors:\n\n* permission denied\n* invalid token", "cannot log in"),
         ("StatusCode: 400, api error AccessDeniedException: User: arn is not authorized", "refuses the read"),
         (
             "rpc error: code = PermissionDenied desc = Permission 'a.b' denied (or it may not exist).",

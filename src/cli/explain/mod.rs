@@ -49,7 +49,7 @@ pub struct Args {
 enum Format {
     /// The chain, each cause with its fix, and its effects a line each
     Text,
-    /// The whole chain, and every finding in full
+    /// The chain with its healthy branches, and every finding in full
     Wide,
     /// The chain as data
     Json,

@@ -91,7 +91,7 @@ fn security_policy() -> String {
 fn spans(fix: &str) -> Vec<Value> {
     let span = |(index, text): (usize, &str)| {
         let is_code = index % 2 == 1;
-        context! { text, is_code, can_copy => is_code && (is_command(text) || text.starts_with('{')) }
+        context! { text, is_code, can_copy => is_code && (is_command(text) || text.starts_with('{') || text.starts_with("argocd app ")) }
     };
     fix.split('`').enumerate().map(span).collect()
 }

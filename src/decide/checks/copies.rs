@@ -9,7 +9,7 @@ use crate::config::LabelSelector;
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
-use crate::decide::workload::consumers::restart_afterwards;
+use crate::decide::workload::manual_restart::restart_afterwards;
 use crate::model::name_list::is_name;
 use crate::model::{ConfigObject, Lookup, Provenance, Reflectable, View};
 

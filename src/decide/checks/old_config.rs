@@ -117,18 +117,24 @@ fn disagreement(
         && redis_refuses_argocd_in(ctx, &id.namespace);
     let is_broken = newer.are_failing || breaks_argocd;
     let others = text::list(newer.workloads.iter().map(|workload| workload.id().local()));
+    // A release that only relabels the Secret can also bring a client that crashes for a reason of its own.
+    let (when_broken, condition) = match is_proved(input) || breaks_argocd {
+        true => (Severity::Critical, None),
+        false => (Severity::Info, Some(format!("If the logs of {others} say that the password is refused,"))),
+    };
     let (severity, fix) = match server {
         Some(Server::ReadsAtStart) if is_broken || is_proved(input) => (
-            if is_broken { Severity::Critical } else { Severity::Warning },
-            restart_advice(ctx, resolved, "To give it the new value,")
+            if is_broken { when_broken } else { Severity::Warning },
+            restart_advice(ctx, resolved, condition.as_deref().unwrap_or("To give it the new value,"))
                 + " From now on, restart all readers of the Secret together.",
         ),
         Some(Server::StoresPassword) if is_broken => (
-            Severity::Critical,
+            when_broken,
             format!(
-                "Do not restart {}: it stores its password with its data. Set the new password in it, or put the old \
-                 value back in {secret}. Its running pods still have that.",
-                id.local()
+                "Do not restart {}: it stores its password with its data. {} set the new password in it, or put the \
+                 old value back in {secret}. Its running pods still have that.",
+                id.local(),
+                condition.as_deref().unwrap_or("Instead,")
             ),
         ),
         None if is_broken => (

@@ -21,7 +21,10 @@ pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Re
     let when = first.writer.at.map(|at| format!(", last at {}", text::time(at))).unwrap_or_default();
     let same_field = app.overrides.chunk_by(|a, b| a.pointer() == b.pointer());
     let evidence = same_field.map(|it| format!("{} was written by {}{when}.", field(&it[0]), first.writer.manager));
-    let removal = if app.overrides.iter().all(|it| it.is_added) {
+    let are_added = app.overrides.iter().all(|it| it.is_added);
+    let caveat = (!are_added && app.overrides.len() > 1)
+        .then_some("A list has one writer, so the Application's manifest may declare some of these entries.");
+    let removal = if are_added {
         let patch = Command::kubectl(&ctx.settings.clusters, "patch", app.meta).text("--type json -p");
         format!("remove the override with `{}`. {}", patch.arg(removal(&app.overrides).to_string()), unset(ctx, app))
     } else {
@@ -33,8 +36,12 @@ pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Re
         app,
         format!("Make sure that Git has the value that you want, because it is deployed next. Then {removal}."),
     );
-    results
-        .add(Finding::about(app.id(), Code::ParameterOverride, Severity::Warning, message).evidence(evidence).fix(fix));
+    results.add(
+        Finding::about(app.id(), Code::ParameterOverride, Severity::Warning, message)
+            .evidence(evidence)
+            .evidence(caveat)
+            .fix(fix),
+    );
 }
 
 /// The same removal with Argo CD's CLI, which takes one Git source at a time.

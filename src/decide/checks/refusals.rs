@@ -8,7 +8,9 @@ use crate::decide::argocd::sync::{abandoned_sync, reconcile_skipped};
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
 use crate::decide::results::Results;
-use crate::model::{Application, ErrorClass, ManagedResource, Refusal, RefusalStep, SyncError, View, Workload};
+use crate::model::{
+    Application, ErrorClass, ManagedResource, Refusal, RefusalStep, SELECTOR_CURE, SyncError, View, Workload,
+};
 
 pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Results) {
     if reconcile_skipped(app.meta) || app.meta.deleting {
@@ -71,8 +73,11 @@ fn finding<'a>(
     let message = format!("The sync of {} is refused for {}{because}.", app.id(), entry.key());
     let live = entry.id().filter(|_| is_own && app.destination.local).and_then(|id| ctx.store.get::<Workload>(&id));
     let is_immutable = matches!(error.class, ErrorClass::Known(it) if it.step == Some(RefusalStep::DeleteKeepingPods));
-    let label = live.and_then(|workload| workload.claim_version_label).filter(|_| is_immutable);
+    let live = live.filter(|_| is_immutable);
+    let label = live.and_then(|workload| workload.claim_version_label);
     let cure = match label {
+        // A StatefulSet with another selector would not adopt the pods that the old one leaves.
+        _ if live.is_some_and(|workload| workload.selects_by_version) => SELECTOR_CURE.into(),
         Some(_) => {
             cure.replacen("Undo that change in Git. Or,", "Take the version out of those labels in Git. Then,", 1)
         }

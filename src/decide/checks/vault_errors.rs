@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::api::text;
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
-use crate::decide::workload::consumers::restart_afterwards;
+use crate::decide::workload::manual_restart::restart_afterwards;
 use crate::model::{
     CLUSTER_EVENTS_NAMESPACE, ConfigObject, Id, Kind, Object, Relation, SecretProvider, View, WarningEvent,
 };
@@ -46,6 +46,7 @@ const CURES: &[(&[&str], &str)] = &[
             "auth login",
             "aadsts",
             "invalid role name",
+            "invalid token",
             "name not authorized",
             "response 401",
             "code: 401",

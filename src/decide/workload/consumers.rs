@@ -2,8 +2,6 @@
 
 use jiff::Timestamp;
 
-use super::opt_in::RestartPolicy;
-use crate::api::text;
 use crate::decide::context::Context;
 use crate::model::{Id, Kind, Meta, Name, Object, Pod, View, Workload};
 
@@ -16,20 +14,6 @@ pub fn long_lived_consumers<'a>(ctx: &Context<'a>, object: &Id) -> Vec<View<'a, 
     }
     readers.retain(|reader| reader.kind() != Kind::Job && !(reader.kind().is_batch() && reader.meta.hook().is_some()));
     readers
-}
-
-/// A sentence to append to a fix that gives `object` a new value. Empty if no workload needs a restart by hand for that.
-pub fn restart_afterwards(ctx: &Context, object: &Id) -> String {
-    let needs_restart = |user: &View<Workload>| {
-        let owner = ctx.store.template_owner(*user);
-        let policy = owner.and_then(|owner| RestartPolicy::of(ctx, user.meta, &owner.facts.template.annotations));
-        !user.kind().is_batch() && policy.is_none_or(|policy| policy.report_only)
-    };
-    let users = long_lived_consumers(ctx, object).into_iter().filter(needs_restart);
-    match text::list(users.map(|user| user.id().local())).as_str() {
-        "" => String::new(),
-        users => format!(" Once {} has the new value, restart {users}.", object.local()),
-    }
 }
 
 /// Whether `claim` is the name of a claim that the StatefulSet creates, or adopts, for a replica.

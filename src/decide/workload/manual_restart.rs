@@ -1,5 +1,6 @@
 //! Explains why a new pod template would not replace the pods, and builds the commands that restart a workload by hand.
 
+use super::consumers::long_lived_consumers;
 use super::resolve::ResolvedWorkload;
 use super::surge::is_surge_unschedulable;
 use crate::api::annotations::RESTART_STRATEGY;
@@ -8,7 +9,7 @@ use crate::decide::argocd::generated::advice::keep_old_pods;
 use crate::decide::argocd::generated::credential::{secret_that_breaks_new_pods, secret_with_generated_value};
 use crate::decide::command::{Cluster, Command};
 use crate::decide::context::Context;
-use crate::model::{Kind, Pod, Update, View};
+use crate::model::{Id, Kind, Pod, Update, View};
 
 /// Why a change to the pod template would not replace all pods, as a clause for a message.
 pub fn rollout_obstacle(ctx: &Context, resolved: &ResolvedWorkload) -> Option<String> {
@@ -26,22 +27,39 @@ pub fn rollout_obstacle(ctx: &Context, resolved: &ResolvedWorkload) -> Option<St
 }
 
 /// A sentence that begins with `lead` and says how to restart the workload. If a restart is held or could do harm, it
-/// says so instead. Every finding that advises a restart uses this.
+/// says so instead. Every finding that advises a restart uses this or `restart_afterwards`.
 pub fn restart_advice(ctx: &Context, resolved: &ResolvedWorkload, lead: &str) -> String {
+    advice_against_restart(ctx, resolved).unwrap_or_else(|| format!("{lead} {}.", restart_by_hand(ctx, resolved)))
+}
+
+/// A sentence to append to a fix that gives `object` a new value. Empty if no workload should be restarted by hand then.
+pub fn restart_afterwards(ctx: &Context, object: &Id) -> String {
+    let users = long_lived_consumers(ctx, object).into_iter().filter_map(|user| ResolvedWorkload::of(ctx, user));
+    let by_hand = users.filter(|user| {
+        !user.workload.kind().is_batch()
+            && user.policy.as_ref().is_none_or(|policy| policy.report_only)
+            && advice_against_restart(ctx, user).is_none()
+    });
+    match text::list(by_hand.map(|user| user.workload.id().local())).as_str() {
+        "" => String::new(),
+        users => format!(" Once {} has the new value, restart {users}.", object.local()),
+    }
+}
+
+fn advice_against_restart(ctx: &Context, resolved: &ResolvedWorkload) -> Option<String> {
     if let Some(secret) = secret_that_breaks_new_pods(ctx, resolved) {
-        return keep_old_pods(&secret);
+        return Some(keep_old_pods(&secret));
     }
     let missing = resolved.missing(ctx);
     let why = if ctx.previous_finding(resolved.workload.meta, Code::RestartHeld).is_some() {
         format!("its restart is held. {} says what ends the hold", Code::RestartHeld)
     } else if !missing.is_empty() {
         format!("new pods could not start without {}", text::list(&missing))
-    } else if let Some(secret) = secret_with_generated_value(ctx, resolved) {
-        format!("a sync may have generated a new value in {}, and the running pods have the old one", secret.local())
     } else {
-        return format!("{lead} {}.", restart_by_hand(ctx, resolved));
+        let secret = secret_with_generated_value(ctx, resolved)?;
+        format!("a sync may have generated a new value in {}, and the running pods have the old one", secret.local())
     };
-    format!("Do not restart {} yet: {why}.", resolved.workload.id().local())
+    Some(format!("Do not restart {} yet: {why}.", resolved.workload.id().local()))
 }
 
 /// How to replace the workload's pods by hand, as a clause such as "run `…`".

@@ -16,7 +16,7 @@ const MAX_READERS: usize = 50;
 /// The other readers of one key, which started after it was written.
 pub struct NewerReaders<'a> {
     pub workloads: Vec<View<'a, Workload>>,
-    /// One of them crashes in each pod that has the new value.
+    /// One of them crashes in each pod that has the new value, and not for lack of memory.
     pub are_failing: bool,
 }
 
@@ -49,7 +49,8 @@ pub fn newer_readers<'a>(ctx: &Context<'a>, workload: &Id, input: &DatedInput) -
         let newer = Vec::from_iter(dated_inputs(ctx, &other).into_iter().filter(is_same).flat_map(|it| it.newer));
         if !newer.is_empty() {
             readers.workloads.push(other.workload);
-            readers.are_failing |= newer.iter().all(|pod| crash_loops(*pod));
+            readers.are_failing |=
+                newer.iter().all(|pod| crash_loops(*pod) && !pod.containers.iter().any(|it| it.ran_out_of_memory));
         }
     }
     (!others.is_empty()).then_some(readers)

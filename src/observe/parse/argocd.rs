@@ -11,7 +11,7 @@ use super::meta::managed_fields;
 use super::overrides::overrides;
 use super::parser::Parser;
 use crate::client::json::Json;
-use crate::client::redact::{redact, regex};
+use crate::client::redact::{denial_start, redact, regex};
 use crate::model::{
     AppCondition, AppSource, Application, AutoSync, Destination, Digest, HistoryEntry, Hydration, Id, IgnoreRule, Kind,
     ManagedResource, Name, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SyncError, SyncFailure,
@@ -247,7 +247,9 @@ fn redact_message(text: &str, resources: &[ManagedResource]) -> Box<str> {
         resources.iter().any(|managed| word == format!("{}/{}/{}", managed.group, managed.kind, managed.name))
     };
     let text = if text.contains("error when ") { TEMPORARY_FILE.replace_all(text, "") } else { text.into() };
-    redact(&text, |word| names.contains(word) || is_path(word))
+    // A policy's denial of a Secret can have a value in any form.
+    let denial = denial_start(&text).filter(|_| resources.iter().any(|managed| managed.kind == "Secret"));
+    redact(&text[..denial.unwrap_or(text.len())], |word| names.contains(word) || is_path(word))
 }
 
 /// Merges `status.resources` with the last sync's results. Failures, and hooks that do not currently exist, appear only

@@ -48,6 +48,8 @@ pub fn overrides(app: &Json) -> ThinVec<Override> {
             }
             // The edit is older than the history if the oldest sync has it too.
             let is_known = before.exists() && !is_unchanged;
+            // The manifest may have gained an entry since the oldest sync. Only a list's sole entry is surely the API's.
+            let is_sure = is_known && (applied.exists() || now.items().len() == 1);
             let new =
                 |entry, is_added| Override { source: index, setting, entry, is_added, writer: field_manager(api) };
             if !matches!(now, Json::Array(_)) {
@@ -63,7 +65,7 @@ pub fn overrides(app: &Json) -> ThinVec<Override> {
                         let old = old.text().unwrap_or(old["name"].str());
                         Override { entry: Some((at, old.into())), ..entry.clone() }.name() == entry.name()
                     };
-                    found.push(Override { is_added: is_known && !was.items().iter().any(has_same_name), ..entry });
+                    found.push(Override { is_added: is_sure && !was.items().iter().any(has_same_name), ..entry });
                 }
             }
         }

@@ -29,6 +29,7 @@ pub fn pod(parser: &Parser, json: &Json) -> Pod {
             started: starts.into_iter().flatten().max(),
             running: status["state"]["running"].exists(),
             restarts: status["restartCount"].count().unwrap_or(0),
+            ran_out_of_memory: status.at("lastState.terminated.reason").str() == "OOMKilled",
             waiting: status["state"]["waiting"]["reason"].name(),
         }
     };

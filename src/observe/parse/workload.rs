@@ -10,6 +10,8 @@ use crate::client::json::Json;
 use crate::model::{Kind, Meta, Name, ReplicaSet, Update, Workload, WorkloadStatus};
 use crate::observe::providers::csi::driver_rotates;
 
+const VERSION_LABELS: [&str; 3] = ["helm.sh/chart", "chart", "app.kubernetes.io/version"];
+
 const DEPLOYMENT_REVISION: &str = "deployment.kubernetes.io/revision";
 
 impl Parser {
@@ -63,7 +65,8 @@ impl Parser {
                 .iter()
                 .map(|claim| claim["metadata"]["name"].name())
                 .collect(),
-            claim_version_label: ["helm.sh/chart", "chart", "app.kubernetes.io/version"].into_iter().find(|label| {
+            selects_by_version: VERSION_LABELS.iter().any(|label| spec["selector"]["matchLabels"][*label].exists()),
+            claim_version_label: VERSION_LABELS.into_iter().find(|label| {
                 spec["volumeClaimTemplates"].items().iter().any(|claim| claim["metadata"]["labels"][*label].exists())
             }),
             status,

@@ -10,7 +10,9 @@ const REFUSED: &str = "SyncRefused";
 #[track_caller]
 fn refuse(ns: &Namespace, live: Option<&Value>, git: &Value) {
     live.iter().for_each(|live| drop(ns.kubectl_apply(live).ok()));
-    let error = ns.kubectl_apply(git).exits(1).stderr;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, git.to_string()).unwrap();
+    let error = ns.kubectl(&["apply", "--validate=strict", "-f", file.path().to_str().unwrap()]).exits(1).stderr;
     ns.apply(application("shop", ns).failed_on(git, error.trim()));
 }
 

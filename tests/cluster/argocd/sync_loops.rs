@@ -57,7 +57,9 @@ fn a_kind_that_is_not_watched_is_read_only_where_that_is_allowed() {
     assert!(finding.text("/message").contains("switcher both set spec.selector"), "{finding:#}");
 
     let folder = ns.cluster.scratch();
-    let narrow = ns.syncproof_as(&ns.reader_of(&["applications"], folder.path()), &["scan"]).stdout;
+    let narrow = ns
+        .syncproof_as(&ns.reader_of(&["applications"], folder.path()), &["scan", "--argocd-namespaces", &ns.name])
+        .stdout;
     assert!(narrow.contains(LOOP) && narrow.contains("Service") && !narrow.contains("switcher"), "{narrow}");
 }
 

@@ -1,5 +1,6 @@
 //! Tests of `syncproof explain`.
 
+use super::pin::stage::Stage;
 use crate::support::*;
 
 /// No akv2k8s polls in these tests, so a long period keeps a slow machine from causing `VaultSyncStale`.
@@ -111,4 +112,34 @@ fn kubectl_runs_syncproof_as_a_plugin() {
     };
     assert!(plugin("scan --help").contains("Usage: kubectl syncproof scan"));
     assert!(plugin(&format!("explain {DB} -n {}", ns.name)).contains("2 keys"));
+}
+
+#[test]
+fn a_regenerated_chart_is_one_cause_on_one_screen_and_no_restart_is_advised() {
+    let stage = Stage::new();
+    stage.sync(json!({}));
+    let ns = &stage.ns;
+    ns.list("deployment").iter().chain(&ns.list("statefulset")).for_each(|it| drop(ns.wait_rolled_out(&it.id())));
+    let _operator = ns.operator();
+    ns.wait_baseline("application/scanner");
+    ns.barrier();
+    ns.simulate("", Pods::CrashLooping);
+    stage.sync(json!({}));
+    ns.wait_finding("application/scanner", "CredentialNewerThanVolume");
+    ns.list("deployment")
+        .iter()
+        .filter(|it| it.name().starts_with("scanner"))
+        .for_each(|it| ns.delete(&ns.pods(&it.id())[0].id()));
+    ns.wait_report("application/scanner", "to see the crash", |it| it.to_string().contains("crash"));
+
+    let explained = ns
+        .syncproof_command(&["explain", "app/scanner", "--stuck-after=1s"])
+        .env("COLUMNS", "120")
+        .run()
+        .exits(1)
+        .stdout;
+    assert!(explained.lines().count() <= 40 && !explained.contains("rollout restart"), "{explained}");
+    let scan = ns.syncproof(&["scan", "--stuck-after=1s", "-o", "json"]).json();
+    let problems = scan.items("/problems").iter().filter(|problem| problem["severity"] != "info");
+    assert_eq!(problems.count(), 1, "{explained}");
 }

@@ -226,7 +226,7 @@ fn a_condition_alerts_only_while_no_alert_for_its_cause_does() {
         .condition("a", app, ["SyncUnsafe", "Cause", "critical"], "1x20 stale")
         .condition("a", WEB_IN_SHOP, ["PodsStale", "Effect", "warning"], "1x60")
         .series("syncproof_condition_covered", "a", covered, "1x20 stale")
-        .fires(18, &[("SyncUnsafe", &format!(r#"{app}, reason="Cause""#))])
-        .fires(55, &[("PodsStale", &format!(r#"{WEB_IN_SHOP}, reason="Effect""#))])
+        .fires(18, &[("SyncUnsafe", app)])
+        .fires(55, &[("PodsStale", WEB_IN_SHOP)])
         .check();
 }

@@ -41,6 +41,8 @@ fn stage(ns: &Namespace) {
     ns.apply(shop);
     ns.poll_key_vault("api", "first");
     ns.refresh_external("external", "first", 0);
+    // Unlike a real kubelet, the simulator has started these pods before their volumes existed.
+    ns.pods(WEB).iter().for_each(|pod| ns.delete(&pod.id()));
 
     // Commits to other folders change this app's revision, and no sync follows.
     let monorepo = synced(

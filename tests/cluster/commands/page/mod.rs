@@ -6,7 +6,7 @@ use browser::Browser;
 
 use crate::support::*;
 
-const MARKUP: &str = r#"</code></p><img src="https://example.invalid/a" onerror="document.title='run'"><script>"#;
+const MARKUP: &str = "</li></ul><img><script>alert(1)</script>";
 const VALUE: &str = "otter-river-stone";
 
 /// A namespace with a refused sync whose error has markup, a poisoned annotation, and a healthy app.
@@ -17,7 +17,7 @@ fn stage() -> Namespace {
     ns.export_and_apply(&git.id());
     ns.apply(application("shop", &ns).failed_on(&git, POISONED_SYNC).manages(&web));
     let settings = ns.apply(config_map("settings", &[]));
-    ns.apply(application("odd", &ns).failed_on(&settings, MARKUP).with("/spec/syncPolicy", Value::Null));
+    ns.apply(application("odd", &ns).failed_on(&settings, MARKUP));
     let db = ns.apply(secret("db", &[("password", VALUE)]));
     ns.apply(application("quiet", &ns).manages(&db).manages(&ns.deploy(deployment("api").env_from(DB))));
     ns
@@ -46,7 +46,7 @@ fn the_page_has_each_problem_as_text_and_no_value() {
     let ns = stage();
     let scan = page(&ns, &["scan"]);
     assert_eq!(scan.matches(r#"<details id="problem-"#).count(), 2, "{scan}");
-    assert!(scan.contains("&lt;img src=") && !scan.contains("<img") && scan.matches("<script>").count() == 1);
+    assert!(scan.contains("&lt;img&gt;") && !scan.contains("<img") && scan.matches("<script>").count() == 1);
     assert!(!scan.contains(VALUE) && !scan.contains("b3R0ZXIt"));
 
     let explained = page(&ns, &["explain", "app/shop"]);
@@ -100,7 +100,7 @@ fn the_filters_hide_what_does_not_match_and_say_so() {
 fn it_fits_a_narrow_window_in_light_and_dark_and_markup_stays_text() {
     in_chromium(|_, browser| {
         browser.eval("document.querySelectorAll('details').forEach(it => it.open = true)");
-        assert!(browser.eval("document.body.innerText").text("").contains("<img src="));
+        assert!(browser.eval("document.body.innerText").text("").contains(MARKUP));
         let window = json!({"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": false});
         browser.call("Emulation.setDeviceMetricsOverride", window);
         let [light, dark] = ["light", "dark"].map(|scheme| {

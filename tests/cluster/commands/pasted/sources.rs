@@ -8,7 +8,7 @@ const STALE: &str = "VaultSyncStale";
 #[test]
 fn an_existing_secret_is_handed_to_its_sealed_secret() {
     let ns = Namespace::new();
-    ns.apply(db_secret());
+    ns.apply(secret("db", &[("password", "a")]));
     let id = ns.apply(object("SealedSecret", "db").with("/spec/encryptedData/password", "AgBB")).id();
     let message = r#"failed update: Resource "db" already exists and is not managed by SealedSecret"#;
     let failing =
