@@ -36,7 +36,8 @@ fn main() {
     show::heading("The overview");
     show::kubectl(&namespaces[0], &["get", "drift", "-A"]);
     if let Some(path) = std::env::args_os().nth(1) {
-        let scan = cluster.shell("syncproof scan --all-namespaces -o html").run().exits(1);
+        let trusted = Vec::from_iter(INCIDENTS.iter().map(|(name, _)| *name)).join(",");
+        let scan = cluster.shell(&format!("syncproof scan -A --argocd-namespaces {trusted} -o html")).run().exits(1);
         std::fs::write(path, scan.stdout).expect("cannot save the page");
     }
     show::say("That is all. The cluster is removed now.");

@@ -327,7 +327,7 @@ impl Code {
             Code::CertificateAuthorityReplaced => CatalogueEntry {
                 condition: ConditionType::SecretDrifted,
                 reported_when: "A sync replaced a generated CA, or a leaf certificate no longer chains to the CA in \
-                    the same Secret.",
+                    the same Secret. Info for a hook Secret that no workload uses.",
                 not_reported_when: "If a leaf certificate is renewed under the same CA.",
                 fix: "Put the original CA back and pin it, or give the new CA to everything that trusted the old one.",
                 shortcuts: &[SYNC_AGAIN, RESTART_SURVIVORS],

@@ -56,3 +56,11 @@ fn a_client_ca_and_malformed_certificates_are_not_reported() {
     after_sync("b", CLIENT_CA, FIRST_LEAF).assert_silent();
     after_sync("b", &FIRST_CA[..200], "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n").assert_silent();
 }
+
+#[test]
+fn a_replaced_ca_in_a_hook_that_no_pod_mounts_is_info() {
+    let mut world = World::synced(&[], &[hook(tls(FIRST_CA, FIRST_LEAF))], []);
+    world.sync("a", &[hook(tls(SECOND_CA, SECOND_LEAF))], Order::SecretFirst);
+    assert_eq!(world.finding(APP, CODE).severity, Severity::Info);
+    world.assert_silent();
+}

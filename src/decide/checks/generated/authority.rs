@@ -28,10 +28,12 @@ fn replaced(ctx: &Context, secret: View<ConfigObject>) -> Option<Finding> {
     // Report only if an old CA is gone. Adding a CA to a bundle breaks no client.
     let lost: Vec<_> = history.authorities.iter().filter(|old| !current.contains(old)).collect();
     let has_new = current.iter().any(|present| !history.authorities.contains(present));
-    if lost.is_empty() || !has_new || (secret.meta.hook().is_some() && users.is_empty()) {
+    if lost.is_empty() || !has_new {
         return None;
     }
     let severity = match history.regeneration {
+        // The CA may be meant for one run of a hook, or be trusted outside the cluster.
+        _ if secret.meta.hook().is_some() && users.is_empty() => Severity::Info,
         Some(_) => Severity::Critical,
         None if is_render_stable(ctx, app) => return None,
         None => Severity::Warning,

@@ -8,6 +8,7 @@ mod generated;
 mod guard;
 mod own_chart;
 mod pinned;
+mod refused;
 mod renders;
 mod restarts;
 mod unproven;
