@@ -15,11 +15,13 @@ build:
 demo: build
 	cargo run --locked --quiet --example demo
 
+# As root, Chromium starts only without its sandbox.
 screenshot: build
 	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && \
 	cargo run --locked --quiet --example demo -- "$$folder/page.html" >/dev/null && \
-	chromium --headless --no-sandbox --disable-gpu --disable-background-networking --hide-scrollbars \
-		--user-data-dir="$$folder" --window-size=1200,1250 --screenshot=docs/images/page.png "file://$$folder/page.html"
+	chromium --headless $$([ "$$(id -u)" = 0 ] && echo --no-sandbox) --disable-gpu --disable-background-networking \
+		--hide-scrollbars --user-data-dir="$$folder" --window-size=1200,1250 \
+		--screenshot=docs/images/page.png "file://$$folder/page.html"
 
 test:
 	cargo test --locked -- $(T)

@@ -6,9 +6,10 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use crate::support::*;
 
-const CHROMIUM: &str = "exec chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
-                        --host-resolver-rules='MAP * ~NOTFOUND' --remote-debugging-pipe \
-                        --user-data-dir=\"$0\" 3<&0 4>&1 >/dev/null 2>&1";
+/// As root, Chromium starts only without its sandbox.
+const CHROMIUM: &str = "exec chromium --headless $([ \"$(id -u)\" = 0 ] && echo --no-sandbox) --disable-gpu \
+                        --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' \
+                        --remote-debugging-pipe --user-data-dir=\"$0\" 3<&0 4>&1 >/dev/null 2>&1";
 
 pub struct Browser {
     process: Child,
