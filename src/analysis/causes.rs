@@ -53,18 +53,18 @@ pub fn group<'a>(statuses: impl IntoIterator<Item = &'a Status>) -> Vec<Problem<
     });
 
     let causes = direct_causes(&all);
-    let mut by_cause: BTreeMap<(Code, &ObjectKey), (Vec<Occurrence>, Vec<Occurrence>)> = BTreeMap::new();
+    let mut by_cause: BTreeMap<(Code, &ObjectKey), [Vec<Occurrence>; 2]> = BTreeMap::new();
     for (index, occurrence) in all.iter().enumerate() {
         // The limit ends a cycle, which two copies of each other can form.
         let chain = std::iter::successors(Some(index), |effect| causes[*effect]).take(MAX_DEPTH + 1);
         let root = chain.enumerate().last().filter(|(depth, _)| *depth < MAX_DEPTH).map_or(index, |(_, root)| root);
         let cause = all[root].finding;
-        let (roots, effects) =
+        let [roots, effects] =
             by_cause.entry((cause.code, cause.related.first().unwrap_or(&cause.object))).or_default();
         if root == index { roots } else { effects }.push(*occurrence);
     }
     let mut problems: Vec<Problem> =
-        by_cause.into_values().filter_map(|(causes, effects)| Problem::new(causes, effects)).collect();
+        by_cause.into_values().filter_map(|[causes, effects]| Problem::new(causes, effects)).collect();
     problems.sort_by_key(|problem| Reverse(problem.severity));
     problems
 }

@@ -50,7 +50,8 @@ pub fn check<'a>(ctx: &Context<'a>, app: View<'a, Application>, results: &mut Re
         let it = Loop { app, sync, count, entry, writers };
         let was_reported = reported.iter().any(|finding| finding.object == entry.key());
         // The count alone proves nothing, because it never resets: the same count results from edits over months.
-        if !is_recent && !(was_reported && entry.out_of_sync) && !was_undone_soon(ctx, &it) {
+        let is_looping = is_recent || (was_reported && entry.out_of_sync) || was_undone_soon(ctx, &it);
+        if !is_looping {
             continue;
         }
         let found = match entry.out_of_sync {

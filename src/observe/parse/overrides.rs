@@ -59,7 +59,8 @@ pub fn overrides(app: &Json) -> ThinVec<Override> {
                 let name = item.text().unwrap_or(item["name"].str());
                 let is_image = item.text().is_some() || item["forceString"].is_true() || name.contains("image");
                 let is_declared = is_known && was.items().iter().any(|old| old.to_value() == item.to_value());
-                if !is_declared && !(has_updater && is_image) {
+                let is_updaters = has_updater && is_image;
+                if !is_declared && !is_updaters {
                     let entry = new(Some((at, text::clip(name, 300).into())), false);
                     let has_same_name = |old: &Json| {
                         let old = old.text().unwrap_or(old["name"].str());
