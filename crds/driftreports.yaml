@@ -186,6 +186,28 @@ spec:
                   - since
                   type: object
                 type: array
+              history:
+                description: The last ten restarts of a workload that has opted in, oldest first.
+                items:
+                  properties:
+                    cause:
+                      description: The Secrets, ConfigMaps and keys that changed.
+                      type: string
+                    outcome:
+                      description: >-
+                        Completed, or Superseded if a later restart began first. The latest can also be
+                        Rolling, Stuck or Reverted.
+                      type: string
+                    time:
+                      description: When the restart started.
+                      format: date-time
+                      type: string
+                  required:
+                  - cause
+                  - outcome
+                  - time
+                  type: object
+                type: array
               internal:
                 description: The operator's internal state, in a versioned format. Not for users.
                 type: object

@@ -24,7 +24,7 @@ namespaces: []
 
 rbac:
   create: true
-  # Allow evicting pods. Needed for the evict strategy, and if a sync would remove the restart annotation.
+  # Allow evicting pods. Needed for the evict strategy, for other operators' pods, and if a sync would remove the restart annotation.
   evictions: true
   # Allow creating and deleting Jobs. Needed for Jobs and CronJobs that have one of Reloader's annotations.
   runJobs: true

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 
-use crate::api::{FIELD_MANAGER, text};
+use crate::api::{FIELD_MANAGER, Subject, text};
 use crate::client::error::ApiError;
 use crate::client::urls::collection_url_of;
 use crate::client::writer::Writer;
@@ -27,17 +27,19 @@ pub struct EventRecord {
 impl Writer {
     pub async fn publish(&self, event: &EventRecord) -> Result<(), ApiError> {
         let id = &event.subject.id;
-        let stem = id.name[..id.name.floor_char_boundary(200)].trim_end_matches(['.', '-']);
+        let Subject { api_version, kind, name, uid } =
+            Subject::new(id, event.subject.api_version.to_string(), &event.subject.uid);
+        let stem = name[..name.floor_char_boundary(200)].trim_end_matches(['.', '-']);
         let suffix = format!("{:x}{:04x}", event.at.as_nanosecond(), getrandom::u32().unwrap_or(0) >> 16);
         let at = k8s_openapi::jiff::Timestamp::from_second(event.at.as_second()).ok().map(Time);
         let body = Event {
             metadata: ObjectMeta { name: Some(format!("{stem}.{suffix}")), ..ObjectMeta::default() },
             involved_object: ObjectReference {
-                api_version: Some(event.subject.api_version()),
-                kind: Some(id.kind.to_string()),
+                api_version: Some(api_version),
+                kind: Some(kind),
                 namespace: Some(id.namespace.to_string()),
-                name: Some(id.name.to_string()),
-                uid: Some(event.subject.uid.to_string()),
+                name: Some(name.clone()),
+                uid: Some(uid),
                 ..ObjectReference::default()
             },
             type_: Some(if event.warning { "Warning" } else { "Normal" }.into()),

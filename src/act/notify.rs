@@ -134,14 +134,14 @@ impl Alerts {
             "teams" => format!("**{word}**"),
             _ => word.to_owned(),
         };
-        let Id { kind, namespace, name } = &reload.workload;
+        let ((kind, name), namespace) = (reload.workload.kind_and_name(), &reload.workload.namespace);
         let cause = reload.source.as_ref().map(|source| {
             format!(" after a change to {} {}", bold(&source.kind.name().to_uppercase()), bold(&source.name))
         });
         let preamble = self.preamble.as_ref().map(|preamble| format!("{preamble} : ")).unwrap_or_default();
         let text = format!(
             "{preamble}syncproof restarted {} {} in namespace {}{}.",
-            bold(kind.name()),
+            bold(kind),
             bold(name),
             bold(namespace),
             cause.unwrap_or_default()

@@ -10,7 +10,7 @@ use crate::client::request::{ResponseBody, get};
 use crate::client::urls::{ObjectUrl, collection_url_of};
 use crate::client::writer::Writer;
 use crate::decide::action::WriteTarget;
-use crate::model::{Id, Uid};
+use crate::model::{Id, Kind, Uid};
 use crate::observe::parse::report::{is_labelled_unsafe, parse_report};
 
 /// One stored version of a report.
@@ -79,10 +79,11 @@ fn url(subject: &Id) -> ObjectUrl {
 
 /// The report gets none of the subject's labels: with Argo CD's tracking label it would be pruned.
 fn report(subject: &WriteTarget) -> DriftReport {
-    let mut report = DriftReport::about(&subject.id, subject.api_version(), &subject.uid);
+    let mut report = DriftReport::about(&subject.id, subject.api_version.to_string(), &subject.uid);
     let Subject { api_version, kind, name, uid } = report.spec.subject.clone();
-    report.metadata.owner_references =
-        Some(vec![OwnerReference { api_version, kind, name, uid, ..Default::default() }]);
+    // The deletion of a pod's owner is not seen, so the operator would write again what the garbage collector deletes.
+    report.metadata.owner_references = (subject.id.kind != Kind::PodOwner)
+        .then(|| vec![OwnerReference { api_version, kind, name, uid, ..Default::default() }]);
     report
 }
 

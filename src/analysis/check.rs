@@ -65,6 +65,7 @@ impl<'a> CheckResult<'a> {
                 store,
                 settings: Settings { checks, ..(**settings).clone() }.into(),
                 now,
+                coverage: None,
                 reports: own.map(|report| (report.subject.id.clone(), report.status.clone())).collect(),
                 manifests: objects(app).map(|object| object.meta.id.clone()).collect(),
                 stored: BTreeMap::new(),

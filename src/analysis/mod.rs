@@ -6,6 +6,7 @@ pub mod causes;
 pub mod chain;
 pub mod check;
 pub mod locate;
+pub mod rotation;
 pub mod snapshot;
 pub mod sync_result;
 pub mod unchecked;

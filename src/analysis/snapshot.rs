@@ -11,7 +11,7 @@ use crate::decide::command::with_cluster_flags;
 use crate::decide::context::Context;
 use crate::decide::evaluate::{Evaluation, adjust_severity, evaluate, evaluate_manifest};
 use crate::decide::requeue::subjects_in;
-use crate::model::{Application, ConfigObject, Id, Kind, Meta, Object, Store};
+use crate::model::{Application, ConfigObject, Id, Kind, Meta, Object, Store, View};
 use crate::observe::parse::report::StoredReport;
 use crate::observe::snapshot::contents::Snapshot;
 
@@ -29,16 +29,23 @@ pub struct EvaluatedSnapshot {
     /// The workloads whose pods are older than a write, and for which only the operator's report says that no value
     /// changed. It is not known whether that report is up to date.
     pub unconfirmed: BTreeSet<Id>,
+    /// What each operator says of its reports. `None` if that could not be read.
+    pub coverage: Option<Vec<Coverage>>,
 }
 
 impl Snapshot {
     pub fn evaluate(self, now: Timestamp) -> EvaluatedSnapshot {
-        let Self { store, settings, stored, gaps, coverage, manifests } = self;
+        let Self { mut store, settings, stored, gaps, coverage, manifests } = self;
         let current = |report: &StoredReport| {
             store.object(&report.subject).is_some_and(|subject| subject.meta.uid == report.subject_uid)
         };
         let stored: BTreeMap<Id, Status> =
             stored.into_iter().filter(current).filter_map(|report| Some((report.subject, report.status?))).collect();
+        for (id, status) in stored.iter().filter(|(_, status)| !status.internal.values.is_empty()) {
+            let (Some(object), history) = (store.get::<ConfigObject>(id), &status.internal.values) else { continue };
+            let is_current = coverage.as_ref().is_some_and(|coverage| includes_last_write(coverage, object, None));
+            store.set_values(id, if is_current { history.clone() } else { history.at_the_earliest(object) });
+        }
 
         let (mut reports, mut unconfirmed) = (stored.clone(), BTreeSet::new());
         let for_manifests = Settings { without_cluster: true, ..(*settings).clone() };
@@ -61,19 +68,31 @@ impl Snapshot {
                 }
                 status = merge_stored_report(&ctx, &subject.meta, status, stored);
             }
-            if needs_report || !status.findings.is_empty() {
+            if needs_report || !status.findings.is_empty() || !status.history.is_empty() {
                 reports.insert(id.clone(), status);
             } else {
                 reports.remove(id);
             }
         }
-        EvaluatedSnapshot { store, settings, now, reports, stored, gaps, manifests, unconfirmed }
+        EvaluatedSnapshot { store, settings, now, reports, stored, gaps, manifests, unconfirmed, coverage }
     }
 }
 
 impl EvaluatedSnapshot {
     pub fn ctx(&self) -> Context<'_> {
         Context { store: &self.store, reports: &self.reports, settings: &self.settings, now: self.now }
+    }
+
+    /// Whether an operator says that its reports reflect the latest write to `object`.
+    pub fn has_operator_seen(&self, object: View<ConfigObject>) -> bool {
+        self.coverage.as_ref().is_some_and(|coverage| includes_last_write(coverage, object, None))
+    }
+
+    /// Whether an operator is running, and has yet to report on the latest write to `object`.
+    pub fn will_operator_see(&self, object: View<ConfigObject>) -> bool {
+        let is_running =
+            |coverage: &Coverage| coverage.may_include_soon(object.written(None).unwrap_or_default(), self.now);
+        !self.has_operator_seen(object) && self.coverage.iter().flatten().any(is_running)
     }
 
     /// Whether a scan of `namespace` (`None` for all) covers `subject`. The scan also covers the Applications that
@@ -104,10 +123,14 @@ pub fn evaluation_order(store: &Store) -> Vec<&Object> {
 fn is_covered(ctx: &Context, subject: &Object, coverage: &[Coverage]) -> bool {
     let namespace = &subject.meta.id.namespace;
     let owner = subject.view().and_then(|workload| ctx.store.template_owner(workload));
-    let written = owner.into_iter().flat_map(|owner| &owner.facts.template.references).filter_map(|reference| {
-        ctx.store.get::<ConfigObject>(&reference.source.within(namespace))?.written(reference.key.as_deref())
-    });
-    written.max().is_none_or(|written| coverage.iter().any(|coverage| coverage.includes(namespace, written)))
+    owner.into_iter().flat_map(|owner| &owner.facts.template.references).all(|reference| {
+        let object = ctx.store.get::<ConfigObject>(&reference.source.within(namespace));
+        object.is_none_or(|object| includes_last_write(coverage, object, reference.key.as_deref()))
+    })
+}
+
+fn includes_last_write(coverage: &[Coverage], object: View<ConfigObject>, key: Option<&str>) -> bool {
+    object.written(key).is_none_or(|written| coverage.iter().any(|it| it.includes(object.namespace(), written)))
 }
 
 /// Adds to a fresh status the findings and state that only the operator can know. Everything else comes from the fresh
@@ -142,5 +165,5 @@ fn merge_stored_report(ctx: &Context, subject: &Meta, fresh: Status, stored: &St
     let omitted_findings = merged.omitted_findings + fresh.omitted_findings;
     let restart = stored.internal.workload.as_ref().and(stored.restart.clone());
     let Status { application, internal, unsafe_sync, .. } = fresh;
-    Status { application, internal, unsafe_sync, restart, omitted_findings, ..merged }
+    Status { application, internal, unsafe_sync, restart, history: stored.history.clone(), omitted_findings, ..merged }
 }

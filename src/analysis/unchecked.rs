@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use strum::VariantArray;
-
 use super::snapshot::EvaluatedSnapshot;
 use crate::api::{Reason, Status, text};
 use crate::model::{CacheStatus, Facts, Id, Kind, Object, Provenance, Store};
@@ -16,12 +14,11 @@ pub fn describe(
     from_files: bool,
 ) -> Vec<String> {
     let (store, manifests) = (&snapshot.store, &snapshot.manifests);
-    let mut objects =
-        store.namespaces().flat_map(|it| Kind::VARIANTS.iter().flat_map(move |kind| store.objects(*kind, it)));
+    let mut objects = store.namespaces().flat_map(|it| Kind::watched().flat_map(move |kind| store.objects(kind, it)));
     let mut sentences = match from_files {
         true if !manifests.is_empty() && objects.all(|object| manifests.contains(&object.meta.id)) => Vec::new(),
         true => absent_from_dump(store),
-        false => failed_lists(store),
+        false => failed_lists(store, |_, _| true),
     };
     if !manifests.is_empty() {
         sentences.push(format!(
@@ -52,8 +49,8 @@ pub fn describe(
         }
     }
     sentences.extend(subjects.iter().map(|(message, ids)| format!("{}: {message}", text::list(ids))));
-    let kinds = Kind::VARIANTS.iter().filter(|kind| kind.is_config_object() || kind.is_provider());
-    let live = kinds.flat_map(|kind| store.all(*kind)).filter(|object| !manifests.contains(&object.meta.id));
+    let kinds = Kind::watched().filter(|kind| kind.is_config_object() || kind.is_provider());
+    let live = kinds.flat_map(|kind| store.all(kind)).filter(|object| !manifests.contains(&object.meta.id));
     sentences.extend(unknown_sources(store, live.filter(|object| covers(&object.meta.id))));
     sentences
 }
@@ -82,9 +79,10 @@ pub fn unknown_sources<'a>(store: &Store, objects: impl Iterator<Item = &'a Obje
     by_reason.iter().map(|(reason, ids)| format!("{}: {reason}", text::list(ids))).collect()
 }
 
-fn failed_lists(store: &Store) -> Vec<String> {
+/// One sentence for each group of kinds that `is_needed` and that could not be listed.
+pub fn failed_lists(store: &Store, is_needed: impl Fn(Kind, &str) -> bool) -> Vec<String> {
     let mut places: BTreeMap<(&str, Kind), Vec<&str>> = BTreeMap::new();
-    for (kind, scope, cache_status) in store.cache_status.iter() {
+    for (kind, scope, cache_status) in store.cache_status.iter().filter(|(kind, scope, _)| is_needed(*kind, scope)) {
         let cause = match cache_status {
             CacheStatus::Forbidden => "Not allowed to list",
             CacheStatus::Unavailable => "The API server failed to list",
@@ -106,7 +104,7 @@ fn failed_lists(store: &Store) -> Vec<String> {
 fn absent_from_dump(store: &Store) -> Vec<String> {
     let present: BTreeSet<Kind> = store.cache_status.iter().map(|(kind, ..)| kind).collect();
     let absent: Vec<_> =
-        Kind::VARIANTS.iter().filter(|kind| !present.contains(kind)).map(|kind| kind.endpoint().plural).collect();
+        Kind::watched().filter(|kind| !present.contains(kind)).map(|kind| kind.endpoint().plural).collect();
     let mut sentences = Vec::new();
     if !absent.is_empty() {
         sentences.push(format!("The dump has no {}.", absent.join(", ")));

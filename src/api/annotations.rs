@@ -8,6 +8,7 @@ pub const RESTART_WINDOW: &str = "syncproof.dev/restart-window";
 pub const QUIET_PERIOD: &str = "syncproof.dev/quiet-period";
 pub const HOLDS: &str = "syncproof.dev/holds";
 pub const PAUSE: &str = "syncproof.dev/pause";
+pub const RELOADS_FILES: &str = "syncproof.dev/reloads-files";
 pub const MUTE: &str = "syncproof.dev/mute";
 pub const REPAIR: &str = "syncproof.dev/repair";
 pub const RENDER_STABLE: &str = "syncproof.dev/render-stable";
@@ -22,8 +23,19 @@ pub const REPLACES_UID: &str = "syncproof.dev/replaces-uid";
 pub const ORIGINAL: &str = "syncproof.dev/original";
 
 /// The annotations that users set.
-pub const SETTINGS: [&str; 10] =
-    [RESTART, RESTART_STRATEGY, RESTART_WINDOW, QUIET_PERIOD, HOLDS, PAUSE, MUTE, REPAIR, RENDER_STABLE, ALLOW_SYNC];
+pub const SETTINGS: [&str; 11] = [
+    RESTART,
+    RESTART_STRATEGY,
+    RESTART_WINDOW,
+    QUIET_PERIOD,
+    HOLDS,
+    PAUSE,
+    RELOADS_FILES,
+    MUTE,
+    REPAIR,
+    RENDER_STABLE,
+    ALLOW_SYNC,
+];
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 

@@ -400,11 +400,11 @@ impl Code {
             },
             Code::PodsRunOldConfig => CatalogueEntry {
                 condition: ConditionType::PodsStale,
-                reported_when: "A value or a mounted file changed after the containers that read it started. Without \
-                    a baseline, the only evidence is the times in `managedFields`, so the finding is info and says \
-                    \"probably\". It is more severe if a server and its clients now have different passwords.",
-                not_reported_when: "For unused keys, for files that a sidecar reloads, or while a restart is \
-                    progressing normally.",
+                reported_when: "A value or a mounted file changed after the containers that read it started. For a \
+                    workload that has not opted in, the finding is info. It says \"probably\" unless the operator \
+                    watched the value change. It is more severe if a server and its clients now have different passwords.",
+                not_reported_when: "For unused keys, for files that are reloaded, if the operator watched only a label \
+                    change, or while a restart is progressing normally.",
                 fix: "Run `kubectl rollout restart`, or opt in with `syncproof.dev/restart: \"true\"`.",
                 shortcuts: &[
                     "At most, waiting refreshes mounted files. Environment variables and `subPath` files are read \

@@ -21,6 +21,7 @@ pub struct Coverage {
 impl Coverage {
     /// A time in `managedFields` is cut to the second, and the watch needs a moment to deliver the write.
     pub const MARGIN: SignedDuration = SignedDuration::from_secs(2);
+    const LONGEST_LAG: SignedDuration = SignedDuration::from_secs(30);
 
     pub fn new<'a>(at: Timestamp, namespaces: impl IntoIterator<Item = &'a str>) -> Self {
         Self { at, namespaces: namespaces.into_iter().map(short_digest).collect() }
@@ -29,6 +30,12 @@ impl Coverage {
     /// Whether the reports in `namespace` reflect a write at this time.
     pub fn includes(&self, namespace: &str, written: Timestamp) -> bool {
         written + Self::MARGIN <= self.at && self.namespaces.contains(&short_digest(namespace))
+    }
+
+    /// False if this is so old, and the write too, that the operator has probably stopped. Without leader election, the
+    /// operator writes its Lease only after a change.
+    pub fn may_include_soon(&self, written: Timestamp, now: Timestamp) -> bool {
+        now < self.at.max(written) + Self::LONGEST_LAG
     }
 }
 

@@ -107,6 +107,11 @@ impl Finding {
         self
     }
 
+    /// Whether `object` is among the related objects, or may have been left out of them.
+    pub fn may_concern(&self, object: &ObjectKey) -> bool {
+        self.related.is_empty() || self.related.len() == MAX_RELATED || self.related.contains(object)
+    }
+
     /// Replaces the general fix from the catalogue.
     pub fn fix(mut self, fix: impl AsRef<str>) -> Self {
         self.fix = text::clip(fix.as_ref(), MAX_TEXT);

@@ -7,6 +7,7 @@ mod coverage;
 mod finding;
 #[cfg(test)]
 mod generate;
+mod history;
 mod report;
 mod state;
 mod status;
@@ -16,6 +17,7 @@ pub use catalogue::{CatalogueEntry, Code, VerifyClaim};
 pub use condition::{ConditionType, Reason, Severity};
 pub use coverage::{COVERAGE_ANNOTATION, Coverage};
 pub use finding::{Finding, Location};
+pub use history::{Outcome, PastRestart};
 pub use report::{
     DriftReport, FIELD_MANAGER, GROUP, PLURAL, SYNC_UNSAFE_LABEL, Subject, VERSION, definition, report_name,
 };
@@ -31,7 +33,7 @@ pub use state::stamp::{Release, Stamp};
 pub use state::timer::{Timer, Wait};
 #[cfg(test)]
 pub use status::MAX_FINDINGS;
-pub use status::{Condition, ConditionStatus, RestartStatus, Status, Unchecked};
+pub use status::{Condition, ConditionStatus, RestartStatus, Status, Unchecked, whole_second};
 
 /// The Lease that the leader holds, in the operator's namespace.
 pub const LEASE_NAME: &str = "syncproof";

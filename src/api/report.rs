@@ -51,11 +51,18 @@ pub struct Subject {
     pub uid: String,
 }
 
+impl Subject {
+    pub fn new(id: &Id, api_version: String, uid: &Uid) -> Self {
+        let (kind, name) = id.kind_and_name();
+        let kind = kind.split_once('.').map_or(kind, |(kind, _group)| kind);
+        Self { api_version, kind: kind.into(), name: name.into(), uid: uid.to_string() }
+    }
+}
+
 impl DriftReport {
     /// Creates a report about the object `id`, without a status.
     pub fn about(id: &Id, api_version: String, uid: &Uid) -> Self {
-        let subject =
-            Subject { api_version, kind: id.kind.to_string(), name: id.name.to_string(), uid: uid.to_string() };
+        let subject = Subject::new(id, api_version, uid);
         let mut report = DriftReport::new(&report_name(id), DriftReportSpec { subject });
         report.metadata.namespace = Some(id.namespace.to_string());
         report
@@ -64,7 +71,8 @@ impl DriftReport {
 
 /// Returns `<kind>-<name>`. A name that would be too long is truncated and ends in a hash.
 pub fn report_name(subject: &Id) -> String {
-    let plain = format!("{}-{}", subject.kind.name().to_lowercase(), subject.name);
+    let (kind, name) = subject.kind_and_name();
+    let plain = format!("{}-{name}", kind.to_lowercase());
     if plain.len() <= MAX_NAME {
         return plain;
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::condition::{ConditionType, Reason, Severity};
 use super::finding::Finding;
+use super::history::{History, PastRestart};
 use super::state::internal::InternalState;
 use super::text;
 use crate::model::Name;
@@ -41,6 +42,10 @@ pub struct Status {
     /// The state of the restart, for a workload that has opted in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restart: Option<RestartStatus>,
+    /// The last ten restarts of a workload that has opted in, oldest first.
+    #[serde(default, skip_serializing_if = "History::is_empty")]
+    #[schemars(with = "Vec<PastRestart>")]
+    pub history: History,
     /// For an Application whose next sync is proved to lose data or generated values: what would be lost, and the way
     /// out. The report then has the label syncproof.dev/sync-unsafe.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,7 +79,7 @@ impl RestartStatus {
     }
 }
 
-fn whole_second(time: Timestamp) -> Timestamp {
+pub fn whole_second(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)
 }
 
@@ -158,6 +163,25 @@ impl Status {
         }
         let severity = findings.first().map(|worst| worst.severity);
         Status { severity, conditions, findings, omitted_findings, ..Status::default() }
+    }
+
+    /// Sets the internal state, and the history that is part of it.
+    pub fn set_internal(&mut self, state: InternalState) {
+        self.history = state.workload.as_ref().map(|restart| restart.history.clone()).unwrap_or_default();
+        self.internal = state;
+    }
+
+    /// The internal state, with the history that is stored beside it.
+    pub fn take_internal(&mut self) -> InternalState {
+        let mut state = std::mem::take(&mut self.internal);
+        state.workload.iter_mut().for_each(|restart| restart.history = self.history.clone());
+        state
+    }
+
+    pub fn update_internal(&mut self, update: impl FnOnce(&mut InternalState)) {
+        let mut state = self.take_internal();
+        update(&mut state);
+        self.set_internal(state);
     }
 
     pub fn condition(&self, type_: ConditionType) -> Option<&Condition> {

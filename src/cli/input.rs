@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use kube::Client;
 
 use super::app::{AppArgs, DestinationArgs};
 use super::exit::Failure;
@@ -19,6 +20,8 @@ use crate::observe::files::read::read_dump;
 use crate::observe::parse::parser::Parser;
 use crate::observe::snapshot::cluster::{read_cluster, read_spoke};
 use crate::observe::snapshot::contents::Snapshot;
+use crate::observe::snapshot::error::SnapshotError;
+use crate::observe::snapshot::reader::Spoke;
 
 #[derive(clap::Args)]
 #[group(id = "source")]
@@ -64,13 +67,9 @@ impl InputArgs {
         if !self.files.is_empty() {
             return self.read_files(&parser, globals);
         }
-        let hub = globals.connection.connect().await?;
-        let spoke = self.destination.connect(&parser, globals).await?;
-        let namespace = globals.scope(spoke.as_ref().map_or(&hub, |spoke| &spoke.client));
-        let snapshot = match &spoke {
-            Some(spoke) => read_spoke(&hub, spoke, &parser, namespace, &Spinner::start()).await?,
-            None => read_cluster(&hub, &parser, namespace, &Spinner::start()).await?,
-        };
+        let clusters = Clusters::connect(&self.destination, parser, globals).await?;
+        let namespace = clusters.scope(globals);
+        let snapshot = clusters.read(namespace).await?;
         Ok(LoadedInput::new(snapshot.evaluate(Timestamp::now()), namespace.map(Into::into)))
     }
 
@@ -91,6 +90,35 @@ impl InputArgs {
         let snapshot = Snapshot { stored, gaps: warnings, manifests, ..Snapshot::new(store, parser.settings.clone()) };
         let snapshot = snapshot.evaluate(self.now.or(taken_at).unwrap_or_else(Timestamp::now));
         Ok(LoadedInput { malformed, ..LoadedInput::new(snapshot, namespace) })
+    }
+}
+
+/// The cluster to read, and the hub with its Applications if that is another one.
+pub struct Clusters {
+    parser: Parser,
+    hub: Client,
+    spoke: Option<Spoke>,
+}
+
+impl Clusters {
+    pub async fn connect(destination: &DestinationArgs, parser: Parser, globals: &Globals) -> Result<Self, Failure> {
+        Ok(Self {
+            hub: globals.connection.connect().await?,
+            spoke: destination.connect(&parser, globals).await?,
+            parser,
+        })
+    }
+
+    /// The namespace to read, or `None` for all namespaces.
+    pub fn scope<'a>(&'a self, globals: &'a Globals) -> Option<&'a str> {
+        globals.scope(self.spoke.as_ref().map_or(&self.hub, |spoke| &spoke.client))
+    }
+
+    pub async fn read(&self, namespace: Option<&str>) -> Result<Snapshot, SnapshotError> {
+        match &self.spoke {
+            Some(spoke) => read_spoke(&self.hub, spoke, &self.parser, namespace, &Spinner::start()).await,
+            None => read_cluster(&self.hub, &self.parser, namespace, &Spinner::start()).await,
+        }
     }
 }
 

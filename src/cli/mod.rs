@@ -9,14 +9,17 @@ mod explain;
 mod findings;
 mod globals;
 mod input;
+mod kinds;
 mod logging;
 mod output;
 mod page;
 mod pin;
+mod polling;
 mod preflight;
 mod refresh;
 mod repair;
 mod request;
+mod rotation;
 mod run;
 mod scan;
 mod spinner;
@@ -39,6 +42,7 @@ use self::globals::Globals;
   syncproof scan -A                          List the problems, most severe first
   syncproof explain app/shop                 Show an app's broken link and the fix
   syncproof verify shop --image shop:1.4.2   Wait until the pods run this image
+  syncproof rotation secret/db --since 10m   Say whether the old value is safe to revoke
 
 Exit status: 0 success; 1 findings, refused or not proven; 2 could not run.")]
 pub struct Cli {
@@ -65,6 +69,8 @@ enum Commands {
     Explain(explain::Args),
     /// Wait until the pods prove that an Application is rolled out
     Verify(Box<verify::Args>),
+    /// List the containers that still have the old value of a Secret, and say whether it is safe to revoke
+    Rotation(Box<rotation::Args>),
     /// Clean poisoned last-applied annotations, which make client-side applies fail
     Repair(repair::Args),
     /// Find what a Helm chart regenerates on each render, before the chart reaches Argo CD
@@ -117,6 +123,7 @@ async fn dispatch(Cli { command, globals }: Cli) -> Result<Exit, Failure> {
         Commands::Sync(args) => sync::run(args, &globals).await,
         Commands::Explain(args) => explain::run(args, &globals).await,
         Commands::Verify(args) => verify::run(*args, &globals).await,
+        Commands::Rotation(args) => rotation::run(*args, &globals).await,
         Commands::Repair(args) => repair::run(args, &globals).await,
         Commands::Completions(args) => completions::run(&args, Cli::command()),
         Commands::Preflight(args) => preflight::run(*args, &globals).await,

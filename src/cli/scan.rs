@@ -56,8 +56,8 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
 }
 
 fn scope(input: &LoadedInput) -> String {
-    let kinds = <Kind as strum::VariantArray>::VARIANTS.iter().filter(|kind| kind.is_subject());
-    let objects = kinds.flat_map(|kind| input.snapshot.store.all(*kind));
+    let kinds = Kind::watched().filter(|kind| kind.is_subject());
+    let objects = kinds.flat_map(|kind| input.snapshot.store.all(kind));
     let checked = text::count(objects.filter(|object| input.covers(&object.meta.id)).count(), "object");
     let place = input.namespace.as_ref().map(|namespace| format!(" for namespace {namespace}")).unwrap_or_default();
     format!("Looked at {checked}{place}.")

@@ -32,19 +32,20 @@ pub enum ActionError {
 pub struct WriteTarget {
     pub id: Id,
     pub version: &'static str,
+    pub api_version: Name,
     pub uid: Uid,
     pub generation: i64,
 }
 
 impl From<&Meta> for WriteTarget {
     fn from(meta: &Meta) -> Self {
-        Self { id: meta.id.clone(), version: meta.version(), uid: meta.uid.clone(), generation: meta.generation }
-    }
-}
-
-impl WriteTarget {
-    pub fn api_version(&self) -> String {
-        self.id.kind.endpoint().api_version(self.version)
+        Self {
+            id: meta.id.clone(),
+            version: meta.version(),
+            api_version: meta.api_version().into(),
+            uid: meta.uid.clone(),
+            generation: meta.generation,
+        }
     }
 }
 

@@ -61,12 +61,13 @@ impl Command {
     /// `kubectl <verb>` on one object.
     pub fn kubectl(flags: &ClusterFlags, verb: &'static str, object: &Meta) -> Self {
         let id = &object.id;
+        let (kind, name) = id.kind_and_name();
         let resource = match id.kind.endpoint() {
             endpoint if endpoint.custom => format!("{}.{}.{}", endpoint.plural, object.version(), endpoint.group),
-            _ => id.kind.name().to_lowercase(),
+            _ => kind.to_lowercase(),
         };
         let command = Self::new(flags, Cluster::holding(id.kind), "kubectl").text(verb);
-        command.namespace(&id.namespace).arg(format!("{resource}/{}", id.name))
+        command.namespace(&id.namespace).arg(format!("{resource}/{name}"))
     }
 
     /// `kubectl <verb>` on an object that `app` lists, of any kind.
@@ -221,7 +222,7 @@ fn flag(name: &str, value: Option<&str>) -> String {
 }
 
 /// Quotes `word` for the shell. Backticks are replaced, because findings put each command between backticks.
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     text::shell(&text::without_backticks(word))
 }
 

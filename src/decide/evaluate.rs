@@ -16,7 +16,8 @@ use super::decision::Decision;
 use super::restart::job_backup;
 use super::results::Results;
 use super::workload::resolve::ResolvedWorkload;
-use super::{checks, last_applied_repair, restart, stored_state, write_failure};
+use super::workload::values::store_history;
+use super::{checks, last_applied_repair, pod_owner, restart, stored_state, write_failure};
 use crate::api::annotations::MUTE;
 use crate::api::{ConditionType, Finding, Reason, Severity, Status, Timer, Unchecked};
 use crate::model::{Application, Kind, ManifestFacts, Meta, Object, Workload};
@@ -33,6 +34,8 @@ pub struct Evaluation {
     /// A restart is due, and waits only for a free rollout slot.
     pub wants_slot: bool,
     pub panicked: bool,
+    /// The subject was derived from pods, and is to be removed from the store.
+    pub has_ended: bool,
 }
 
 /// Evaluates `subject`. If a check panics, every condition becomes Unknown, the stored state is kept and no action is
@@ -48,7 +51,15 @@ pub fn evaluate_manifest<'a>(ctx: &Context<'a>, subject: &'a Object, facts: Opti
         checks::manifests::run(ctx, subject, facts, &mut results);
         let status = compose(ctx, subject, results.findings, &results.unchecked);
         let needs_report = subject.meta.id.kind == Kind::Application || !results.unchecked.is_empty();
-        Evaluation { status, needs_report, action: None, requeue_at: None, wants_slot: false, panicked: false }
+        Evaluation {
+            status,
+            needs_report,
+            action: None,
+            requeue_at: None,
+            wants_slot: false,
+            panicked: false,
+            has_ended: false,
+        }
     })
 }
 
@@ -66,9 +77,18 @@ fn guarded(ctx: &Context, subject: &Object, evaluate: impl FnOnce() -> Evaluatio
         if let Some(previous) = previous {
             status.application = previous.application.clone();
             status.internal = previous.internal.clone();
+            status.history = previous.history.clone();
         }
         let requeue_at = Some(ctx.now + RETRY_AFTER_PANIC);
-        Evaluation { status, needs_report: true, action: None, requeue_at, wants_slot: false, panicked: true }
+        Evaluation {
+            status,
+            needs_report: true,
+            action: None,
+            requeue_at,
+            wants_slot: false,
+            panicked: true,
+            has_ended: false,
+        }
     })
 }
 
@@ -92,6 +112,10 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
     if meta.id.kind.is_workload() && resolved.is_none() {
         // Without a pod template, none of the code that would stop a workload's timers runs.
         decision.results.timers.stop_if(|_| true);
+    }
+    let has_ended = pod_owner::has_ended(ctx, subject, &mut decision.results.timers);
+    if let Some(object) = subject.view() {
+        store_history(ctx, object, &mut decision.state);
     }
     if let Some(app) = subject.view::<Application>() {
         decision.state.render = stored_check(ctx, app).cloned().map(Box::new);
@@ -124,13 +148,14 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
         action.state_on_success.timers = state.timers.clone();
     }
     let mut status = compose(ctx, subject, findings, &unchecked);
-    let is_always_reported =
-        matches!(meta.id.kind, Kind::Application | Kind::AzureKeyVaultSecret) || state.workload.is_some();
+    let is_always_reported = matches!(meta.id.kind, Kind::Application | Kind::AzureKeyVaultSecret)
+        || state.workload.is_some()
+        || !state.values.is_empty();
     let needs_report = is_always_reported || !status.findings.is_empty();
     status.restart = restart;
     status.unsafe_sync = subject.view().and_then(|app| proved_harm(ctx, app, &state.secrets)).map(Into::into);
-    status.internal = state;
-    Evaluation { status, needs_report, action, requeue_at, wants_slot, panicked: false }
+    status.set_internal(state);
+    Evaluation { status, needs_report, action, requeue_at, wants_slot, panicked: false, has_ended }
 }
 
 fn compose(ctx: &Context, subject: &Object, mut findings: Vec<Finding>, unchecked: &[Unchecked]) -> Status {

@@ -1,7 +1,7 @@
 //! Keeps the restart state of a deleted workload for a new workload of the same name.
 //!
 //! A workload that was deleted with `--cascade=orphan` leaves its pods to the new one, so their baseline still holds.
-//! A Job is restarted by creating it again, so its backoff must outlive it.
+//! A Job is restarted by creating it again, so its backoff and its history must outlive it.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -51,8 +51,8 @@ impl Predecessors {
         }
         let Predecessor { key_id, mut state, .. } = kept.remove(index)?;
         if workload.kind() == Kind::Job {
-            let RestartState { restarts, backoff_step, .. } = *state;
-            *state = RestartState { since: now, restarts, backoff_step, ..RestartState::default() };
+            let RestartState { restarts, backoff_step, history, .. } = *state;
+            *state = RestartState { since: now, restarts, backoff_step, history, ..RestartState::default() };
         } else if let Some(active) = &mut state.active {
             // The new object counts its generations from 1.
             active.generation = None;

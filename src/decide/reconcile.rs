@@ -59,6 +59,8 @@ pub struct Reconciled {
     /// The subjects to requeue, because they read this subject's report or can take a freed rollout slot.
     pub affected: BTreeSet<Id>,
     pub panicked: bool,
+    /// The caller removes the subject from the store, and requeues it.
+    pub has_ended: bool,
 }
 
 impl Reconciler {
@@ -108,7 +110,7 @@ impl Reconciler {
             self.inherit(store, reports, workload, now);
         }
         let ctx = Context { store, reports, settings: &settings, now };
-        let Evaluation { status, needs_report, mut action, mut requeue_at, wants_slot, panicked } =
+        let Evaluation { status, needs_report, mut action, mut requeue_at, wants_slot, panicked, has_ended } =
             evaluate(&ctx, subject, &|| self.limiter.admits(id, now));
 
         let state = &status.internal;
@@ -135,7 +137,7 @@ impl Reconciler {
             affected.extend(subjects_to_requeue_after_report(&ctx, subject, &previous));
         }
         let action = action.map(|action| ((&subject.meta).into(), action));
-        Reconciled { action, is_waiting, requeue_at, affected, panicked }
+        Reconciled { action, is_waiting, requeue_at, affected, panicked, has_ended }
     }
 
     /// Records that the subject has been deleted.
@@ -151,8 +153,9 @@ impl Reconciler {
             self.retire(reports, workload.id(), now);
         }
         if let Some(internal) = self.predecessors.take(store, workload, now) {
-            let status = reports.status(workload.meta).cloned().unwrap_or_default();
-            reports.record(workload.meta, Status { internal, ..status }, true);
+            let mut status = reports.status(workload.meta).cloned().unwrap_or_default();
+            status.set_internal(internal);
+            reports.record(workload.meta, status, true);
         }
     }
 

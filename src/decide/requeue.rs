@@ -46,6 +46,7 @@ fn add_affected(ctx: &Context, old: Option<&Object>, new: Option<&Object>, subje
         let pod = new.or(old).filter(|pod| pod.meta.id.kind == Kind::Pod);
         for workload in pod.into_iter().flat_map(|pod| owners(ctx, pod)).filter_map(Object::view) {
             add_deployed_secrets(ctx, workload, subjects);
+            add_value_histories(ctx, workload, subjects);
         }
     }
     if old.map(images) != new.map(images) {
@@ -156,6 +157,14 @@ fn add_deployed_secrets(ctx: &Context, workload: View<Workload>, subjects: &mut 
     }
 }
 
+/// Adds the Secrets and ConfigMaps of `workload` whose reports are kept for as long as some pod has an old value.
+fn add_value_histories(ctx: &Context, workload: View<Workload>, subjects: &mut BTreeSet<Id>) {
+    let references = ctx.store.template_owner(workload).into_iter().flat_map(|it| &it.facts.template.references);
+    let objects = references.filter_map(|to| ctx.store.find(to.source.kind, workload.namespace(), &to.source.name));
+    let has_history = |it: &&Object| ctx.reports.status(&it.meta).is_some_and(|it| !it.internal.values.is_empty());
+    subjects.extend(objects.filter(has_history).map(|object| object.meta.id.clone()));
+}
+
 /// Adds the subjects that refer to `object`, and the subjects that `object` refers to.
 fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
     let (store, id) = (ctx.store, &object.meta.id);
@@ -192,6 +201,8 @@ fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
                 subjects.extend(ids(Relation::Writes, &target));
                 subjects.insert(target);
             }
+            // Such an owner leaves the store together with its last pod.
+            Relation::OwnedBy if target.kind == Kind::PodOwner => drop(subjects.insert(target)),
             Relation::OwnedBy | Relation::PullsFrom => {}
         }
     }
@@ -227,6 +238,9 @@ fn add_linked(ctx: &Context, object: &Object, subjects: &mut BTreeSet<Id>) {
             let jobs = store.objects(Kind::Job, &app.destination.namespace).filter(|job| job.meta.hook().is_some());
             let is_ours = |job: &&Object| ctx.apps_of(&job.meta).iter().any(|app| app.id() == id);
             subjects.extend(jobs.filter(is_ours).map(|job| job.meta.id.clone()));
+            // The app's sync holds the restart of a pod owner that it lists.
+            let owners = app.namespaces().flat_map(|namespace| store.objects(Kind::PodOwner, namespace));
+            subjects.extend(owners.map(|owner| &owner.meta.id).filter(|id| app.resource(id).is_some()).cloned());
         }
         // The CSI driver's Secret is expected to exist only while a pod mounts the SecretProviderClass.
         Facts::Pod(_) => {

@@ -16,6 +16,9 @@ pub fn load(ctx: &Context, subject: &Meta) -> InternalState {
         }
         (None, _) => InternalState::default(),
     };
+    if let Some((restart, status)) = state.workload.as_mut().zip(ctx.reports.status(subject)) {
+        restart.history = status.history.clone();
+    }
     clamp_times(&mut state, ctx.now);
     state
 }

@@ -388,7 +388,9 @@ impl Operation {
 
 impl Application {
     pub fn resource(&self, id: &Id) -> Option<&ManagedResource> {
-        self.find_resource((&id.namespace, &id.name, id.kind.name(), id.kind.endpoint().group))
+        let (kind, name) = id.kind_and_name();
+        let (kind, group) = kind.split_once('.').unwrap_or((kind, id.kind.endpoint().group));
+        self.find_resource((&id.namespace, name, kind, group))
     }
 
     /// `key` is a [`ManagedResource::sort_key`].

@@ -39,6 +39,7 @@ impl CacheStatuses {
     }
 
     pub fn get(&self, kind: Kind, namespace: &str) -> CacheStatus {
+        let kind = if kind == Kind::PodOwner { Kind::Pod } else { kind };
         let within = |scope: &str| self.0.get(scope)?[kind as usize];
         within(namespace).or_else(|| within("")).unwrap_or(CacheStatus::NotWatched)
     }

@@ -16,6 +16,8 @@ pub struct ConfigObject {
     pub keys: Box<[Key]>,
     /// The object matches `--resource-label-selector`, or that flag is not set.
     pub selected: bool,
+    /// The kubelet does not refresh the files of an immutable object, even if it is deleted and created again.
+    pub immutable: bool,
     /// For each set of keys that akv2k8s might write, a digest of the hash that it would publish in its status. Empty
     /// unless an AzureKeyVaultSecret owns the object.
     pub vault_hashes: ThinVec<(KeySet, Digest)>,

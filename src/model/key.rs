@@ -91,7 +91,10 @@ impl std::str::FromStr for LocalId {
 
 impl fmt::Display for LocalId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind, self.name)
+        match self.kind {
+            Kind::PodOwner => f.write_str(&self.name),
+            kind => write!(f, "{kind}/{}", self.name),
+        }
     }
 }
 
@@ -109,7 +112,13 @@ impl Id {
     }
 
     pub fn key(&self) -> ObjectKey {
-        ObjectKey::new(self.kind.name(), &self.namespace, &self.name)
+        let (kind, name) = self.kind_and_name();
+        ObjectKey::new(kind, &self.namespace, name)
+    }
+
+    /// The kind and the name that users know. Those of a [`Kind::PodOwner`] are both in its name.
+    pub fn kind_and_name(&self) -> (&str, &str) {
+        self.name.split_once('/').filter(|_| self.kind == Kind::PodOwner).unwrap_or((self.kind.name(), &self.name))
     }
 
     pub fn local(&self) -> LocalId {

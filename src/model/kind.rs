@@ -44,6 +44,9 @@ pub enum Kind {
     Node,
     AppProject,
     Application,
+    /// The controller of some pods, if its kind is not watched. It is never read: the store derives it from the pods.
+    /// Its name is `Kind.group/name`.
+    PodOwner,
 }
 
 /// Where the API serves a kind.
@@ -61,6 +64,11 @@ impl Kind {
     pub const WORKLOADS: [Kind; 6] =
         [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Rollout, Kind::CronJob, Kind::Job];
 
+    /// The kinds that are read from the API server.
+    pub fn watched() -> impl Iterator<Item = Kind> + Clone {
+        <Kind as strum::VariantArray>::VARIANTS.iter().copied().filter(|kind| *kind != Kind::PodOwner)
+    }
+
     pub fn endpoint(self) -> Endpoint {
         const CSI: &str = "secrets-store.csi.x-k8s.io";
         const ESO: &str = "external-secrets.io";
@@ -71,7 +79,7 @@ impl Kind {
             Kind::Secret => built_in("", "secrets"),
             Kind::ConfigMap => built_in("", "configmaps"),
             Kind::PersistentVolumeClaim => built_in("", "persistentvolumeclaims"),
-            Kind::Pod => built_in("", "pods"),
+            Kind::Pod | Kind::PodOwner => built_in("", "pods"),
             Kind::Event => built_in("", "events"),
             Kind::Namespace => built_in("", "namespaces"),
             Kind::Node => built_in("", "nodes"),
@@ -101,7 +109,7 @@ impl Kind {
     /// The watched kind with this group and name. The group matters, because other groups reuse names such as
     /// `Application`.
     pub fn find(group: &str, kind: &str) -> Option<Kind> {
-        kind.parse::<Kind>().ok().filter(|kind| kind.endpoint().group == group)
+        kind.parse::<Kind>().ok().filter(|kind| kind.endpoint().group == group && *kind != Kind::PodOwner)
     }
 
     pub fn from_api_version(api_version: &str, kind: &str) -> Option<Kind> {
@@ -128,9 +136,13 @@ impl Kind {
             | Kind::VaultDynamicSecret
             | Kind::VaultPKISecret => Role::Provider,
             Kind::SecretStore | Kind::ClusterSecretStore => Role::Store,
-            Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet | Kind::Rollout | Kind::CronJob | Kind::Job => {
-                Role::Workload
-            }
+            Kind::Deployment
+            | Kind::StatefulSet
+            | Kind::DaemonSet
+            | Kind::Rollout
+            | Kind::CronJob
+            | Kind::Job
+            | Kind::PodOwner => Role::Workload,
             Kind::Application | Kind::AppProject => Role::ArgoCd,
             Kind::PersistentVolumeClaim | Kind::Pod => Role::OtherSubject,
             Kind::SecretProviderClassPodStatus | Kind::ReplicaSet | Kind::Event | Kind::Namespace | Kind::Node => {

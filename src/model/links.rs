@@ -3,7 +3,6 @@
 use super::key::Id;
 use super::kind::Kind;
 use super::meta::Meta;
-use super::name::Name;
 use super::object::Object;
 use super::pod::Pod;
 use super::relation::Relation;
@@ -33,14 +32,13 @@ impl Store {
 
     /// The pods of a workload that run or may yet run, terminating ones included.
     pub fn pods<'a>(&'a self, workload: View<'a, Workload>) -> Vec<OwnedPod<'a>> {
-        let is_current = |revision: &Name| !revision.is_empty() && *revision == workload.status.revision;
         let mut owned_pods = Vec::new();
         for child in self.children(workload.meta) {
             if let Some(set) = child.view::<ReplicaSet>() {
                 let pods = self.children(set.meta).filter_map(Object::view);
-                owned_pods.extend(pods.map(|pod| OwnedPod { pod, current: is_current(&set.revision) }));
+                owned_pods.extend(pods.map(|pod| OwnedPod { pod, current: workload.has_revision(&set.revision) }));
             } else if let Some(pod) = child.view::<Pod>() {
-                owned_pods.push(OwnedPod { pod, current: workload.kind() == Kind::Job || is_current(&pod.revision) });
+                owned_pods.push(OwnedPod { pod, current: workload.has_revision(&pod.revision) });
             }
         }
         owned_pods.retain(|owned| !owned.pod.finished);
@@ -65,6 +63,24 @@ impl Store {
         let rollouts: Vec<_> = deployments.flat_map(|deployment| direct(deployment.id())).collect();
         readers.extend(rollouts);
         readers
+    }
+
+    /// The unfinished pods that refer to `target` and belong to no workload.
+    pub fn standalone_readers(&self, target: &Id) -> impl Iterator<Item = View<'_, Pod>> + use<'_> {
+        self.related(Relation::Reads, target).filter_map(Object::view::<Pod>).filter(|pod| !pod.finished)
+    }
+
+    /// The workload that runs `pod`. For the pod of a CronJob, that is the Job.
+    pub fn workload_of(&self, pod: &Meta) -> Option<View<'_, Workload>> {
+        std::iter::successors(self.parent(pod), |owner| self.parent(&owner.meta)).take(2).find_map(Object::view)
+    }
+
+    /// False if the pod's workload has moved on to another template.
+    pub fn is_current(&self, pod: View<Pod>) -> bool {
+        self.workload_of(pod.meta).is_none_or(|workload| {
+            let set = self.parent(pod.meta).and_then(Object::view::<ReplicaSet>);
+            pod.finished || workload.has_revision(set.map_or(&pod.revision, |set| &set.facts.revision))
+        })
     }
 
     pub fn namespace(&self, name: &str) -> Option<&Meta> {

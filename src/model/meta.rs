@@ -32,12 +32,18 @@ pub struct Meta {
 }
 
 impl Meta {
+    /// The label in which a [`Kind::PodOwner`] keeps its API version, which is in no [`super::Endpoint`].
+    pub(super) const OWNER_VERSION: &str = "apiVersion";
+
     pub fn version(&self) -> &'static str {
         self.id.kind.endpoint().versions.get(usize::from(self.version)).unwrap_or(&"")
     }
 
     pub fn api_version(&self) -> String {
-        self.id.kind.endpoint().api_version(self.version())
+        match self.id.kind {
+            Kind::PodOwner => self.labels.get(Self::OWNER_VERSION).unwrap_or_default().into(),
+            kind => kind.endpoint().api_version(self.version()),
+        }
     }
 
     /// Whether the object is a Job that a CronJob created. The CronJob is checked instead of such a Job.
@@ -54,6 +60,7 @@ impl Meta {
 pub struct Owner {
     /// `None` for a kind that is not watched.
     pub kind: Option<Kind>,
+    /// For a pod's owner of such a kind, `Kind.group/name`.
     pub name: Name,
     pub uid: Uid,
     pub controller: bool,

@@ -21,13 +21,16 @@ mod object;
 mod overrides;
 mod placement;
 mod pod;
+mod pod_owner;
 mod pool;
 mod provider;
+mod reference;
 mod refusal;
 mod relation;
 mod render_proof;
 mod store;
 mod uid;
+mod value_history;
 mod view;
 mod workload;
 mod workload_index;
@@ -52,23 +55,24 @@ pub use links::OwnedPod;
 pub use manifests::ManifestFacts;
 pub use meta::{FieldManager, Meta, Owner, Poison, StringMap};
 pub use name::Name;
-pub use object::{Facts, Object};
+pub use object::{Facts, Object, Variant};
 pub use overrides::{OVERRIDE_SETTINGS, Override};
 pub use placement::{Placement, Requirement, Toleration};
-pub use pod::{ContainerStatus, Pod};
+pub use pod::{ContainerStatus, Pod, PodSpec};
 pub use pool::Pool;
 pub use provider::{
     Advice, CreationPolicy, MountStatus, ProviderOutput, ProviderState, ProviderTraits, Refresh, SecretProvider,
-    SecretStore, VaultObject,
+    SecretStore, VaultEntry, VaultObject,
 };
+pub use reference::{Delivery, Reference};
 pub use refusal::{ErrorClass, Refusal, RefusalStep, SELECTOR_CURE, classify_error};
 pub use relation::Relation;
 pub use render_proof::RenderProof;
 pub use store::{Lookup, Put, REWRITES_KEPT, Store};
 pub use uid::Uid;
+pub use value_history::{ValueHistory, ValueRead};
 pub use view::View;
 pub use workload::{
-    Container, Delivery, ImageRole, Marker, Reference, ReplicaSet, Template, TemplateShape, Update, Workload,
-    WorkloadStatus,
+    Container, ImageRole, Marker, ReplicaSet, Template, TemplateShape, Update, Workload, WorkloadStatus,
 };
 pub use writers::{ChangedField, FieldPath, OtherWriters};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::name::Name;
+use super::reference::Reference;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
@@ -24,10 +25,30 @@ pub struct Pod {
     pub finished: bool,
     /// The scheduler's message, while it finds no node for the pod.
     pub unschedulable: Option<Box<str>>,
+    /// At most how many seconds the node's clock is ahead of the control plane's.
+    pub clock_lead: u16,
     pub containers: Box<[ContainerStatus]>,
+    /// The operator keeps this only for a pod that has no pod template in a watched workload. A command keeps it always.
+    pub spec: Option<Box<PodSpec>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PodSpec {
+    /// Each [`Reference::container`] is an index into [`Pod::containers`].
+    pub references: Arc<[Reference]>,
+    /// The pod has `syncproof.dev/restart: "true"`.
+    pub opts_in: bool,
+    /// The pod is not restarted when it ends, like that of a Job.
+    pub runs_once: bool,
+    /// The API version of the pod's controller.
+    pub owner_version: Name,
 }
 
 impl Pod {
+    pub fn references(&self) -> &[Reference] {
+        self.spec.as_ref().map_or(&[], |spec| &spec.references)
+    }
+
     pub fn cannot_pull_image(&self) -> bool {
         self.containers.iter().any(|container| matches!(&*container.waiting, "ErrImagePull" | "ImagePullBackOff"))
     }

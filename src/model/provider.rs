@@ -34,6 +34,21 @@ pub struct SecretProvider {
     pub stores: ThinVec<LocalId>,
     /// The workloads that the provider's own controller restarts after a change.
     pub restarts: ThinVec<LocalId>,
+    /// What the provider reads from vaults. Only commands keep this.
+    pub entries: ThinVec<VaultEntry>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct VaultEntry {
+    /// Empty if the entry is read through `store`.
+    pub vault: Name,
+    pub store: Option<LocalId>,
+    /// Empty if the provider searches the vault, and so may read any entry.
+    pub object: Name,
+    /// The field of a structured entry. Empty for the whole entry.
+    pub property: Name,
+    /// Each output and key that gets the value. `None` if any key of any output may.
+    pub keys: Option<Vec<(LocalId, Name)>>,
 }
 
 /// A SecretStore or ClusterSecretStore.
@@ -43,6 +58,8 @@ pub struct SecretStore {
     pub failure: Option<Box<str>>,
     /// Only some namespaces may use the store.
     pub is_restricted: bool,
+    /// The name of the Azure key vault, the host of the HashiCorp Vault, or the Google Cloud project. Otherwise empty.
+    pub vault: Name,
 }
 
 /// How the controller of one kind of provider behaves, and the advice to give when it fails.
@@ -177,6 +194,7 @@ impl SecretProvider {
             expires: None,
             stores: ThinVec::new(),
             restarts: ThinVec::new(),
+            entries: ThinVec::new(),
         }
     }
 
@@ -210,4 +228,6 @@ pub struct MountStatus {
     pub class: Name,
     /// A digest of the ids and versions of the mounted objects. `None` while the status lists no objects.
     pub versions: Option<Digest>,
+    /// When the files were mounted, or last got another version.
+    pub written: Option<Timestamp>,
 }

@@ -14,7 +14,7 @@ pub enum Relation {
     /// An owner reference. It is indexed by name only, so compare the owner's UID before trusting it.
     OwnedBy,
     /// A workload refers to a Secret, ConfigMap, secret provider or PersistentVolumeClaim, or to another workload's
-    /// template.
+    /// template. So does a pod that belongs to no workload.
     Reads,
     Writes,
     /// A secret provider reads through this store, or Reflector copies the object from this one.
@@ -54,6 +54,9 @@ impl Object {
                 if let Some(deployment) = &workload.template_from {
                     add(Relation::Reads, Kind::Deployment, deployment);
                 }
+            }
+            Facts::Pod(pod) if self.meta.owners.iter().all(|owner| owner.kind.is_none()) => {
+                pod.references().iter().for_each(|it| add(Relation::Reads, it.source.kind, &it.source.name));
             }
             Facts::SecretProvider(provider) => {
                 for output in &provider.outputs {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
+use jiff::Timestamp;
 use strum::EnumCount;
 
 use super::argocd_config::{ARGOCD_CONFIG, ArgoCdConfig, ConfigLookup};
@@ -11,7 +12,10 @@ use super::key::{Id, LocalId, ObjectKey};
 use super::kind::Kind;
 use super::name::Name;
 use super::object::{Object, Variant};
+use super::pod::Pod;
+use super::pod_owner;
 use super::relation::Relation;
+use super::value_history::ValueHistory;
 use super::view::View;
 use super::workload::{ImageRole, Workload};
 use super::workload_index::WorkloadIndex;
@@ -45,6 +49,8 @@ struct NamespaceStore {
     edges: BTreeMap<LocalId, Vec<(Relation, Id)>>,
     workloads: WorkloadIndex,
     rewrites: HashMap<LocalId, VecDeque<Rewrite>>,
+    /// Kept for as long as anything refers to the object, even if that is deleted and created again.
+    values: HashMap<LocalId, ValueHistory>,
 }
 
 #[derive(Debug)]
@@ -107,6 +113,7 @@ impl Store {
         };
         ns_store.workloads.replace(old.as_ref().and_then(|old| old.view()), entries[index].object.view());
         self.relink(&id, &old.as_ref().map(|old| old.edges()).unwrap_or_default(), &edges);
+        self.update_pod_owners(&id, old.as_deref());
         old.map_or(Put::Added, Put::Replaced)
     }
 
@@ -117,8 +124,37 @@ impl Store {
         ns_store.workloads.replace(old.view(), None);
         ns_store.rewrites.remove(&id.local());
         self.relink(id, &old.edges(), &BTreeSet::new());
+        self.update_pod_owners(id, Some(&old));
         self.drop_if_empty(&id.namespace);
         Some(old)
+    }
+
+    /// Derives the [`Kind::PodOwner`] of the pod `id` again, now that the pod is no longer `old`.
+    fn update_pod_owners(&mut self, id: &Id, old: Option<&Object>) {
+        let owner_id =
+            |pod: View<Pod>| Some(Id::new(Kind::PodOwner, &id.namespace, &pod_owner::owner_of(pod.meta)?.name));
+        let old = old.and_then(Object::view::<Pod>);
+        let new = (id.kind == Kind::Pod).then(|| self.get::<Pod>(id)).flatten();
+        let is_covered = match (old, new) {
+            (Some(old), Some(new)) => {
+                (&old.meta.owners, &old.meta.annotations, &old.spec, old.finished)
+                    == (&new.meta.owners, &new.meta.annotations, &new.spec, new.finished)
+            }
+            (None, Some(new)) => {
+                owner_id(new).and_then(|id| self.get(&id)).is_some_and(|it| pod_owner::covers(it, new))
+            }
+            _ => false,
+        };
+        let owners: BTreeSet<Id> = old.into_iter().chain(new).filter(|_| !is_covered).filter_map(owner_id).collect();
+        for owner in owners {
+            let pods = self.related(Relation::OwnedBy, &owner).filter_map(Object::view::<Pod>);
+            match pod_owner::derive(&owner, pods.filter(|pod| !pod.finished).collect()) {
+                Some(derived) => drop(self.put(derived)),
+                // The owner of annotated pods outlives them, because a restart can evict the only one.
+                None if self.object(&owner).is_some_and(|it| it.meta.annotations.iter().next().is_some()) => {}
+                None => drop(self.remove(&owner)),
+            }
+        }
     }
 
     /// Removes and returns all objects of `kind`.
@@ -142,6 +178,7 @@ impl Store {
             edges.retain(|edge| (edge.0, &edge.1) != (*relation, from));
             if edges.is_empty() {
                 ns_store.edges.remove(&to.local());
+                ns_store.values.remove(&to.local());
                 self.drop_if_empty(&to.namespace);
             }
         }
@@ -180,6 +217,32 @@ impl Store {
     /// The recorded rewrites of a Secret or ConfigMap, oldest first.
     pub fn rewrites(&self, id: &Id) -> impl DoubleEndedIterator<Item = &Rewrite> + use<'_> {
         self.namespaces.get(&id.namespace).and_then(|ns_store| ns_store.rewrites.get(&id.local())).into_iter().flatten()
+    }
+
+    /// Records how the Secret or ConfigMap `id` differs from `old`, if anything refers to it.
+    pub fn note_values(&mut self, id: &Id, old: Option<&Object>, now: Timestamp) {
+        let is_watching = self.is_known(id.kind, &id.namespace);
+        let Some(ns_store) = self.namespaces.get_mut(&id.namespace) else { return };
+        let known = ns_store.values.remove(&id.local());
+        if !id.kind.is_config_object()
+            || !ns_store.edges.contains_key(&id.local())
+            || (old.is_none() && known.is_none())
+        {
+            return;
+        }
+        let (mut history, new) = (known.unwrap_or_default(), ns_store.find(id.kind, &id.name).and_then(Object::view));
+        history.record(old.and_then(Object::view), new, is_watching.then_some(now));
+        self.set_values(id, history);
+    }
+
+    pub fn set_values(&mut self, id: &Id, history: ValueHistory) {
+        if let Some(ns_store) = self.namespaces.get_mut(&id.namespace).filter(|_| !history.is_empty()) {
+            ns_store.values.insert(id.local(), history);
+        }
+    }
+
+    pub fn values(&self, id: &Id) -> Option<&ValueHistory> {
+        self.namespaces.get(&id.namespace)?.values.get(&id.local())
     }
 
     pub fn object(&self, id: &Id) -> Option<&Object> {

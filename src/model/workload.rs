@@ -5,10 +5,11 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::image::Image;
-use super::key::LocalId;
+use super::kind::Kind;
 use super::meta::StringMap;
 use super::name::Name;
 use super::placement::Placement;
+use super::reference::Reference;
 use super::view::View;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -64,6 +65,11 @@ impl<'a> View<'a, Workload> {
     pub fn main_container(self) -> Option<&'a Container> {
         let mut regular = self.facts.template.containers.iter().filter(|it| !it.init && !self.kind().is_batch());
         regular.clone().find(|it| self.name().ends_with(it.name.as_str())).or(regular.next())
+    }
+
+    /// Whether a pod with this revision is from the template that the workload's controller reports as current.
+    pub fn has_revision(self, revision: &str) -> bool {
+        matches!(self.kind(), Kind::Job | Kind::PodOwner) || (!revision.is_empty() && revision == self.status.revision)
     }
 
     /// The init containers, and all containers of a Job or CronJob.
@@ -151,31 +157,6 @@ pub struct Container {
     pub has_env: bool,
     /// Reloader's `STAKATER_*` variables, with their positions in `env`.
     pub reloader_variables: Box<[(Name, usize)]>,
-}
-
-/// One container's use of one Secret, ConfigMap or secret provider.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Reference {
-    /// A Secret, a ConfigMap, a SecretProviderClass, or the AzureKeyVaultSecret of an injected variable.
-    pub source: LocalId,
-    /// `None` for all keys.
-    pub key: Option<Name>,
-    pub delivery: Delivery,
-    pub optional: bool,
-    /// An index into [`Template::containers`]; `None` for a volume that no container mounts.
-    pub container: Option<u16>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Delivery {
-    /// An environment variable, which is read when the container starts.
-    Env,
-    /// A file mounted with `subPath`, which is never refreshed.
-    SubPath,
-    /// A file that the kubelet refreshes.
-    File,
-    /// Needed to set up the pod, but not read by its containers: pull secrets, volume credentials, unmounted volumes.
-    Setup,
 }
 
 /// The restart marker that a restart writes to the pod template: `<sequence>-<key id>-<inputs>`.

@@ -1,7 +1,6 @@
 //! Which kinds to read, in which namespaces.
 
 use kube::Client;
-use strum::VariantArray;
 
 use super::parse::argocd_config::argocd_config;
 use super::parse::parser::Parser;
@@ -14,7 +13,7 @@ use crate::model::{ARGOCD_CONFIG, ArgoCdConfig, CacheStatus, ConfigLookup, Id, K
 /// Returns each kind to read with its scope: a namespace, or `""` for the whole cluster. If `namespaces` is not empty,
 /// cluster-scoped kinds are left out.
 pub fn scopes_to_read<'a>(selection: &Selection, namespaces: &[&'a str]) -> Vec<(Kind, &'a str)> {
-    let kinds = Kind::VARIANTS.iter().copied().filter(|kind| !selection.ignores(*kind));
+    let kinds = Kind::watched().filter(|kind| !selection.ignores(*kind));
     if namespaces.is_empty() {
         return kinds.map(|kind| (kind, "")).collect();
     }

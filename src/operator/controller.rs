@@ -93,6 +93,10 @@ pub(super) fn reconcile(cluster: &ClusterRuntime, id: &Id, has_room: bool) -> Re
         cluster.metrics.count_reconcile_error("panic");
         tracing::error!(subject = %id, "checking this object failed, which is a bug; its report is now Unknown");
     }
+    if reconciled.has_ended {
+        state.store.remove(id);
+        cluster.queue.add(id.clone());
+    }
     if let Some(at) = reconciled.requeue_at {
         cluster.queue.add_after(id.clone(), at.duration_since(now).unsigned_abs().min(LONGEST_SLEEP));
     }

@@ -1,4 +1,4 @@
-//! Works out which reports are up to date, so that `verify` need not trust one that is unmaintained or lags.
+//! Works out which reports are up to date, so that a command need not trust one that is unmaintained or lags.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,13 +12,13 @@ use crate::model::Kind;
 const POLL: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_secs(60);
 
-/// The namespaces in which every workload with a baseline has been reconciled, and its report written.
+/// The namespaces in which every subject with a baseline or a history of values has been reconciled, and its report written.
 pub fn current(cluster: &ClusterRuntime) -> Coverage {
     let state = cluster.state.lock();
     let ctx = state.ctx(&cluster.settings);
     let mut namespaces: BTreeMap<&str, bool> = BTreeMap::new();
     if cluster.is_active() && !state.is_syncing() && state.resync.is_done() {
-        for (id, report) in state.reports.iter().filter(|(_, report)| report.status.internal.workload.is_some()) {
+        for (id, report) in state.reports.iter().filter(|(_, report)| report.status.internal.follows_values()) {
             let is_watched = || {
                 let mut kinds = [Kind::Secret, Kind::ConfigMap, id.kind].into_iter();
                 ctx.in_scope(&id.namespace) && kinds.all(|kind| state.store.is_known(kind, &id.namespace))

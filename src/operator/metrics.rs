@@ -157,7 +157,7 @@ impl Metrics {
     pub fn count_action(&self, subject: &Id, kind: &EventKind, succeeded: bool) {
         match kind {
             EventKind::Restart { .. } => {
-                self.restarts.with_label_values(&[subject.kind.name(), result(succeeded)]).inc();
+                self.restarts.with_label_values(&[subject.kind_and_name().0, result(succeeded)]).inc();
                 let success = succeeded.to_string();
                 self.reloads.with_label_values(&[&success]).inc();
                 if let Some(reloads) = &self.reloads_by_namespace {
@@ -224,7 +224,8 @@ impl Metrics {
         }
         for Covered { subject, condition, role, by } in &plan.covered {
             let by = format!("{}/{}", by.code.condition(), by.severity);
-            let labels = [&*subject.namespace, subject.kind.name(), &subject.name, condition.into(), role.into(), &by];
+            let (kind, name) = subject.kind_and_name();
+            let labels = [&*subject.namespace, kind, name, condition.into(), role.into(), &by];
             self.covered.with_label_values::<&str>(&labels).set(1);
         }
     }
@@ -246,15 +247,8 @@ impl Metrics {
                 (None, Some(unknown)) => (&unknown.reason, "unknown"),
                 (None, None) => continue,
             };
-            let labels = [
-                &subject.namespace,
-                subject.kind.name(),
-                &subject.name,
-                &status.application,
-                type_.into(),
-                reason,
-                severity,
-            ];
+            let (kind, name) = subject.kind_and_name();
+            let labels = [&subject.namespace, kind, name, &status.application, type_.into(), reason, severity];
             self.condition.with_label_values::<&str>(&labels).set(1);
         }
     }

@@ -69,10 +69,15 @@ impl StoreWriter {
             Put::Added => None,
             Put::Replaced(old) => Some(old),
         };
+        state.store.note_values(&id, old.as_deref(), Timestamp::now());
         if id.kind.is_config_object() && self.cluster.has_synced() {
             self.note_data_change(state, &id, old.as_deref());
         }
-        if id.kind.is_config_object() && possible_users_of(&state.store, &id).next().is_some() {
+        let has_readers = || {
+            possible_users_of(&state.store, &id).next().is_some()
+                || state.store.standalone_readers(&id).next().is_some()
+        };
+        if id.kind.is_config_object() && has_readers() {
             state.last_config_change = Timestamp::now();
         }
         self.requeue_affected(state, &id, old.as_deref());
@@ -80,6 +85,7 @@ impl StoreWriter {
 
     fn remove(&self, state: &mut ClusterState, id: &Id) {
         let Some(old) = state.store.remove(id) else { return };
+        state.store.note_values(id, Some(&old), Timestamp::now());
         if self.cluster.settings.selection.reload_on_delete {
             self.call_webhook(state, &old);
         }

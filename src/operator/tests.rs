@@ -36,8 +36,7 @@ impl Operator {
         let (cluster, receivers) =
             ClusterRuntime::new(kube::Client::new(unused, NAMESPACE), parser, release("ours", 5), None, metrics);
         cluster.fence.open();
-        let kinds = <Kind as strum::VariantArray>::VARIANTS.iter();
-        let watches = kinds.map(|&kind| (kind, StoreWriter::new(&cluster, kind, ""))).collect();
+        let watches = Kind::watched().map(|kind| (kind, StoreWriter::new(&cluster, kind, ""))).collect();
         Self { reports: ReportWatch::new(&cluster, ""), cluster, receivers, watches }
     }
 

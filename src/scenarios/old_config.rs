@@ -15,13 +15,15 @@ fn write(world: &mut World, value: &str, owns_label: bool) {
     world.put(managed_by(world, secret("db", &[("password", value)]), "installer", owned));
 }
 
-/// A cluster in which the Secret was written again after the pods of `workloads` started.
-pub fn rewritten(workloads: impl IntoIterator<Item = Value>, owns_label: bool) -> World {
+/// A cluster in which the Secret was written again after the pods of `workloads` started, while no operator ran.
+fn rewritten(workloads: impl IntoIterator<Item = Value>, owns_label: bool) -> World {
     let mut world = World::new(&[]);
     write(&mut world, "a", owns_label);
     workloads.into_iter().for_each(|workload| world.put(workload));
     world.wait(30);
+    world.operator_runs = false;
     write(&mut world, "b", owns_label);
+    world.redeploy_operator(&[], 7);
     world.wait(5);
     world
 }

@@ -99,6 +99,8 @@ pub trait Fixture: Sized {
     fn key(self, key: &str, value: &str) -> Value;
     fn replicas(self, count: i64) -> Value;
     fn owned_by(self, live_owner: &Value) -> Value;
+    /// Like `owned_by`, as the object's controller.
+    fn controlled_by(self, live_owner: &Value) -> Value;
     /// Sets a field of the pod spec, wherever this kind keeps it.
     fn pod_spec(self, pointer: &str, value: impl Into<Value>) -> Value;
     /// Appends to a list in the pod spec.
@@ -166,6 +168,10 @@ impl Fixture for Value {
         let reference =
             json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner.name(), "uid": owner.uid()});
         self.with_item("/metadata/ownerReferences", reference)
+    }
+
+    fn controlled_by(self, owner: &Value) -> Value {
+        self.owned_by(owner).with("/metadata/ownerReferences/0/controller", true)
     }
 
     fn pod_spec(self, pointer: &str, value: impl Into<Value>) -> Value {

@@ -113,7 +113,12 @@ fn downstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
     // Leave out the Jobs of a CronJob. They appear under the CronJob.
     let is_scheduled = |user: &Id| snapshot.store.object(user).is_some_and(|user| user.meta.is_scheduled_job());
     let pulling = snapshot.store.related(Relation::PullsFrom, id).map(|object| object.meta.id.clone());
-    written.chain(pulling).chain(users_of(&snapshot.ctx(), id).into_iter().filter(|user| !is_scheduled(user))).collect()
+    let pods = snapshot.store.standalone_readers(id).map(|pod| pod.id().clone());
+    written
+        .chain(pulling)
+        .chain(pods)
+        .chain(users_of(&snapshot.ctx(), id).into_iter().filter(|user| !is_scheduled(user)))
+        .collect()
 }
 
 fn upstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
@@ -140,7 +145,8 @@ fn upstream(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<Id> {
         }
         None => {
             let edges = object.map(Object::edges).unwrap_or_default().into_iter();
-            let pulled = edges.filter(|(relation, to)| *relation == Relation::PullsFrom && store.object(to).is_some());
+            let is_upstream = |relation: &Relation| matches!(relation, Relation::PullsFrom | Relation::Reads);
+            let pulled = edges.filter(|(relation, to)| is_upstream(relation) && store.object(to).is_some());
             let writers = store.related(Relation::Writes, id).map(|writer| writer.meta.id.clone());
             writers.chain(pulled.map(|(_, source)| source)).collect()
         }

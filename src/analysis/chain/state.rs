@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::text;
 use crate::model::{
-    Application, Delivery, Facts, Id, Kind, Object, Pod, Refresh, SecretProvider, Store, View, Workload, short_revision,
+    Application, Delivery, Facts, Id, Kind, Pod, Refresh, SecretProvider, Store, View, Workload, short_revision,
 };
 
 pub fn state(snapshot: &EvaluatedSnapshot, id: &Id) -> Vec<String> {
@@ -74,7 +74,7 @@ fn application(app: &Application) -> Vec<String> {
 fn workload(store: &Store, workload: View<Workload>) -> Vec<String> {
     let state = match workload.kind() {
         Kind::CronJob | Kind::Job if workload.paused => Some("suspended".into()),
-        Kind::CronJob => None,
+        Kind::CronJob | Kind::PodOwner => None,
         Kind::Job => Some(if workload.status.finished.is_some() { "finished" } else { "not finished" }.into()),
         _ => Some(format!("{} of {} ready", workload.status.ready, workload.replicas)),
     };
@@ -95,7 +95,7 @@ fn pod(store: &Store, pod: View<Pod>) -> Vec<String> {
     };
     let running = images(pod.containers.iter().filter(|container| !container.init).map(|container| &*container.image));
     let mut words = vec![state.to_owned(), running];
-    if !is_current(store, pod) {
+    if !store.is_current(pod) {
         words.push("old template".into());
     }
     words
@@ -103,12 +103,6 @@ fn pod(store: &Store, pod: View<Pod>) -> Vec<String> {
 
 fn images<'a>(all: impl Iterator<Item = &'a str>) -> String {
     text::list(all.collect::<BTreeSet<_>>())
-}
-
-pub fn is_current(store: &Store, pod: View<Pod>) -> bool {
-    let owners = std::iter::successors(store.parent(pod.meta), |owner| store.parent(&owner.meta));
-    let pods = owners.take(2).find_map(Object::view::<Workload>).map(|workload| store.pods(workload));
-    !pods.unwrap_or_default().iter().any(|owned| owned.pod.id() == pod.id() && !owned.current)
 }
 
 /// Describes which keys of `config_object` the workload reads.

@@ -11,7 +11,7 @@ use super::usage::UsageView;
 use crate::analysis::causes::{self, Problem};
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::analysis::unchecked::unknown_sources;
-use crate::api::{Code, Finding, Severity, Status};
+use crate::api::{Code, Finding, PastRestart, Severity, Status};
 use crate::model::{AppSource, Application, Id, Kind, ManagedResource, Name, ObjectKey, Pod};
 
 #[derive(Serialize)]
@@ -21,12 +21,21 @@ pub struct ChainView<'a> {
     /// Set only if the object being explained is a Secret or ConfigMap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<UsageView>,
+    /// The latest restarts of the workloads on the chain, newest first.
+    pub history: Vec<RestartView<'a>>,
     /// Worst first.
     pub findings: Vec<&'a Finding>,
     /// The findings by cause. A cause need not be on this chain.
     pub problems: Vec<Problem<'a>>,
     /// One sentence for each thing that could not be checked.
     pub unchecked: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+pub struct RestartView<'a> {
+    pub workload: ObjectKey,
+    #[serde(flatten)]
+    pub restart: &'a PastRestart,
 }
 
 #[derive(Serialize)]
@@ -87,9 +96,17 @@ impl<'a> ChainView<'a> {
         let statuses = graph.members().filter_map(|member| snapshot.reports.get(member));
         let unknown = statuses.flat_map(Status::unchecked).map(|condition| condition.message.to_string());
         let members = graph.members().filter_map(|member| snapshot.store.object(member));
+        let restarts = |member: &Id| {
+            let (workload, history) =
+                (member.key(), snapshot.stored.get(member).map(|status| status.history.iter().rev()));
+            history.into_iter().flatten().map(move |restart| RestartView { workload: workload.clone(), restart })
+        };
+        let mut history = Vec::from_iter(graph.members().flat_map(restarts));
+        history.sort_by_key(|it| Reverse(it.restart.time));
         Self {
+            history,
             chain: tree(&graph, &findings),
-            usage: focus.kind.is_config_object().then(|| UsageView::of(&snapshot.ctx(), focus)),
+            usage: focus.kind.is_config_object().then(|| UsageView::of(snapshot, focus)),
             unchecked: unknown.chain(unknown_sources(&snapshot.store, members)).collect(),
             findings,
             problems,
@@ -163,8 +180,7 @@ impl<'a> TreeBuilder<'a> {
         node.state.extend(state::state(snapshot, id));
         let mut next: Vec<&Id> = self.graph.next(id).collect();
         if id.kind.is_workload() {
-            let is_healthy =
-                |id: &Id| store.get::<Pod>(id).is_some_and(|pod| pod.ready && state::is_current(store, pod));
+            let is_healthy = |id: &Id| store.get::<Pod>(id).is_some_and(|pod| pod.ready && store.is_current(pod));
             let newest_job_first = |id: &Id| {
                 let job = store.object(id).filter(|object| object.meta.id.kind == Kind::Job);
                 job.map(|job| Reverse(job.meta.created))

@@ -10,7 +10,7 @@ use compact_str::ToCompactString;
 use serde::{Deserialize, Serialize};
 
 use super::small_map::SmallMap;
-use crate::model::{Digest, LocalId, Name};
+use crate::model::{Delivery, Digest, LocalId, Name, Reference};
 
 /// Identifies an input: a value that a workload reads, and whose change can restart the workload. `source` is the
 /// Secret, ConfigMap or secret provider that holds the value.
@@ -45,6 +45,13 @@ impl InputId {
     /// The key's name, if the input is a single key.
     pub fn key(&self) -> Option<&str> {
         if let Self::Key(_, key) = self { Some(key) } else { None }
+    }
+
+    /// Whether a change of this input can be a change of what `reference` reads.
+    pub fn overlaps(&self, reference: &Reference) -> bool {
+        reference.delivery != Delivery::Setup
+            && self.source().is_none_or(|source| *source == reference.source)
+            && self.key().zip(reference.key.as_deref()).is_none_or(|(own, read)| own == read)
     }
 
     /// Describes the input for a message.

@@ -10,7 +10,7 @@ use super::restart::{ActiveRestart, RestartState};
 use super::secrets::SecretHistory;
 use super::small_map::{SmallMap, is_default};
 use super::timer::Timer;
-use crate::model::Name;
+use crate::model::{Name, ValueHistory};
 
 pub const STATE_VERSION: u32 = 1;
 
@@ -29,6 +29,9 @@ pub struct InternalState {
     /// The history of each Secret of an Application, by `namespace/name`.
     #[serde(skip_serializing_if = "is_default")]
     pub secrets: BTreeMap<Name, SecretHistory>,
+    /// When the keys of a Secret or ConfigMap changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub values: ValueHistory,
     /// The start time of each running timer.
     #[serde(skip_serializing_if = "is_default")]
     pub timers: SmallMap<Timer, Timestamp>,
@@ -51,6 +54,7 @@ impl Default for InternalState {
             key_id: Name::default(),
             workload: None,
             secrets: BTreeMap::new(),
+            values: ValueHistory::default(),
             timers: SmallMap::default(),
             write_failure: None,
             cleaned: None,
@@ -63,6 +67,11 @@ impl Default for InternalState {
 impl InternalState {
     pub fn is_empty(&self) -> bool {
         is_default(self)
+    }
+
+    /// Whether the state says which values pods have, which a command trusts only while an operator keeps it current.
+    pub fn follows_values(&self) -> bool {
+        self.workload.is_some() || !self.values.is_empty()
     }
 
     pub fn active_restart(&self) -> Option<&ActiveRestart> {

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::input::{Baseline, InputId};
 use super::small_map::{SmallMap, is_default};
-use crate::model::{Digest, Name, Uid};
+use crate::api::history::History;
+use crate::model::{Digest, LocalId, Name, Reference, Uid};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -44,9 +45,29 @@ pub struct RestartState {
     /// 0 means no backoff. From 1 on, each step doubles the delay.
     #[serde(skip_serializing_if = "is_default")]
     pub backoff_step: u32,
+    /// The objects in the baseline whose changes restart nothing, as `Kind/name`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignored: Box<[Name]>,
+    /// The flag that keeps this operator from restarting anything.
+    #[serde(skip_serializing_if = "is_default")]
+    pub disabled_by: Name,
+    /// It is stored as `status.history`.
+    #[serde(skip)]
+    pub history: History,
 }
 
 impl RestartState {
+    /// Whether a change of `source` makes a restart pending.
+    pub fn tracks(&self, source: &LocalId) -> bool {
+        self.baseline.iter().any(|(input, _)| input.source() == Some(source))
+            && !self.ignored.contains(&source.to_string().into())
+    }
+
+    /// The time after which no change is part of the baseline.
+    pub fn baseline_taken(&self) -> Timestamp {
+        self.rebased.or(self.restarts.last().copied()).unwrap_or(self.since)
+    }
+
     pub fn is_restarting(&self) -> bool {
         self.pending.is_some() || self.active.is_some()
     }
@@ -90,6 +111,17 @@ pub struct PendingRestart {
     /// restart.
     #[serde(skip_serializing_if = "is_default", rename = "tainted")]
     pub pods_may_differ: bool,
+}
+
+impl PendingRestart {
+    /// Bounds the size of the report. Truncating `inputs` loses no restart, because changes are detected from the baseline.
+    pub const MAX_INPUTS: usize = 64;
+
+    pub fn may_include(&self, reference: &Reference) -> bool {
+        self.pods_may_differ
+            || self.inputs.len() >= Self::MAX_INPUTS
+            || self.inputs.iter().any(|it| it.overlaps(reference))
+    }
 }
 
 /// When the latest change happened, by each clock that can show whether a pod is older or newer than the change.
@@ -149,6 +181,10 @@ pub struct ActiveRestart {
     /// The UID of the pod that was last evicted.
     #[serde(skip_serializing_if = "is_default")]
     pub evicted: Option<Uid>,
+    /// For the pods of another operator, whose number is not known otherwise: how many there were before the last
+    /// eviction. 0 once there are as many again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expected_pods: u32,
     /// The restart has stalled, and its change is the likely cause. This counts towards `--max-failed-rollouts`.
     #[serde(skip_serializing_if = "is_default")]
     pub failed: bool,
@@ -165,6 +201,9 @@ pub struct ActiveRestart {
 }
 
 impl ActiveRestart {
+    /// How many of `inputs` and of `causes` are stored.
+    pub const MAX_INPUTS: usize = 8;
+
     /// Whether a pod that was created at `created` did not exist when the restart started.
     pub fn predates(&self, created: Timestamp) -> bool {
         created > self.newest_pod

@@ -53,6 +53,9 @@ pub enum Timer {
     MarkerUnseen(u32),
     #[strum(to_string = "reverted")]
     MarkerRemoved,
+    /// Limits how long the owner of some pods is remembered after its last pod.
+    #[strum(to_string = "no pods")]
+    NoPods,
 }
 
 /// What a pending restart waits for, up to a limit.
@@ -102,6 +105,7 @@ impl FromStr for Timer {
             [secret, "left"] => Self::SecretNotRendered(secret.into()),
             ["echo", sequence] => Self::MarkerUnseen(sequence.parse().map_err(drop)?),
             ["reverted"] => Self::MarkerRemoved,
+            ["no", "pods"] => Self::NoPods,
             [marker] if marker.contains('-') => Self::RepairDue(marker.into()),
             _ => return Err(()),
         })

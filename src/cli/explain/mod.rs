@@ -102,10 +102,10 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
 }
 
 fn show_page(view: ChainView, snapshot: &EvaluatedSnapshot, focus: &Id) -> Result<(), Failure> {
-    let ChainView { chain, usage, problems, unchecked, .. } = view;
+    let ChainView { chain, usage, history, problems, unchecked, .. } = view;
     let found = count_problems(&problems, unchecked.is_empty());
     let conclusion = format!("{found}. Evaluated as of {}.", text::time(snapshot.now));
     let chains = chain.into_iter().map(|root| ChainSummary::of(snapshot, root)).collect();
     let (title, unchecked) = (format!("syncproof explain {focus}"), Vec::from_iter(unchecked));
-    Page { usage, ..Page::new(title, &conclusion, &problems, &unchecked, chains) }.show()
+    Page { usage, history, ..Page::new(title, &conclusion, &problems, &unchecked, chains) }.show()
 }

@@ -52,7 +52,7 @@ impl<'a> TreeLine<'a> {
         let mut children: Vec<_> = node.application.iter().flat_map(|app| &app.sources).map(source).collect();
         let namespace = node.application.as_ref().map_or(&object.namespace, |app| &app.destination_namespace);
         let kind = object.id().map(|id| id.kind);
-        let shown = if kind.is_some_and(Kind::is_workload) { MAX_REPLICAS } else { usize::MAX };
+        let shown = if kind.is_none_or(Kind::is_workload) { MAX_REPLICAS } else { usize::MAX };
         children.extend(node.children.iter().take(shown).map(|child| TreeLine::of(child, Some(namespace))));
         if node.children.len() > shown {
             let noun = if kind == Some(Kind::CronJob) { "more Job" } else { "more pod" };

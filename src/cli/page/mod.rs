@@ -18,6 +18,7 @@ use super::output;
 use crate::analysis::causes::{Occurrence, Problem};
 use crate::analysis::chain::overview::ChainSummary;
 use crate::analysis::chain::usage::UsageView;
+use crate::analysis::chain::view::RestartView;
 use crate::api::text;
 use crate::decide::command::is_command;
 use crate::model::ObjectKey;
@@ -35,6 +36,7 @@ pub struct Page<'a> {
     /// Worst first.
     pub chains: Vec<ChainSummary>,
     pub usage: Option<UsageView>,
+    pub history: Vec<RestartView<'a>>,
 }
 
 impl<'a> Page<'a> {
@@ -46,7 +48,7 @@ impl<'a> Page<'a> {
         mut chains: Vec<ChainSummary>,
     ) -> Self {
         chains.sort_by_key(|chain| Reverse((chain.severity, chain.has_gap)));
-        Self { title, conclusion, problems, unchecked, chains, usage: None }
+        Self { title, conclusion, problems, unchecked, chains, usage: None, history: Vec::new() }
     }
 
     pub fn show(&self) -> Result<(), Failure> {

@@ -5,7 +5,6 @@ mod report;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, timeout_at};
@@ -14,6 +13,7 @@ use self::repo::Repo;
 use super::app::AppArgs;
 use super::exit::{Exit, Failure, until_interrupted};
 use super::globals::Globals;
+use super::polling::{Polling, READ_GRACE_PERIOD, REPORT_DELAY};
 use super::spinner::Spinner;
 use super::{output, refresh};
 use crate::act::app_request::Consent;
@@ -28,13 +28,6 @@ use crate::model::{Application, SyncTarget};
 use crate::observe::snapshot::app::App;
 use crate::observe::snapshot::contents::Snapshot;
 use crate::render::programs::{Programs, RenderFlags};
-
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-/// How long a read of the cluster may continue after the timeout.
-const READ_GRACE_PERIOD: Duration = Duration::from_secs(30);
-/// The least time for which to wait for the operator to catch up, even with `--timeout=0s`.
-const REPORT_DELAY: Duration = Duration::from_secs(6);
 
 #[derive(clap::Args)]
 #[command(
@@ -117,7 +110,7 @@ struct Verifier<'a> {
 impl Verifier<'_> {
     async fn poll(mut self) -> Result<Proof, Failure> {
         let (strict, stable_for) = (self.args.strict, self.args.stable_for.unsigned_abs());
-        let (mut printed, mut pause, started) = (BTreeSet::new(), FIRST_PAUSE, Instant::now());
+        let (mut polling, started) = (Polling::new(), Instant::now());
         let (mut latest, mut passing_since): (Option<Proof>, Option<Instant>) = (None, None);
         loop {
             if !self.refresh_if_due().await? {
@@ -156,12 +149,8 @@ impl Verifier<'_> {
             missing.extend(
                 passing_since.map(|_| format!("The claims must last for {}.", text::duration(self.args.stable_for))),
             );
-            missing.difference(&printed).for_each(|text| output::note(&format!("waiting: {text}")));
-            printed = missing;
-            // Pause for at least twice as long as the read took, so that a slow API server is polled less often.
-            let pause_ends = Instant::now() + pause.max(began.elapsed().min(LONGEST_PAUSE * 6) * 2);
-            tokio::time::sleep_until(until.min(pause_ends)).await;
-            pause = LONGEST_PAUSE.min(pause * 3 / 2);
+            polling.show(missing);
+            polling.pause(began, until).await;
         }
     }
 

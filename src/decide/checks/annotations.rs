@@ -91,7 +91,7 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
         }
         ours::RESTART_WINDOW => workloads().and_then(|()| Window::parse(value).map(drop)),
         ours::QUIET_PERIOD => workloads().and(parse_duration(value).map(drop)),
-        ours::HOLDS | ours::PAUSE => workloads().and(one_of(value, &["true", "false"])),
+        ours::HOLDS | ours::PAUSE | ours::RELOADS_FILES => workloads().and(one_of(value, &["true", "false"])),
         ours::RENDER_STABLE => only(kind == Kind::Application, "Applications").and_then(|()| {
             let is_valid = matches!(value, "true" | "false") || value.split(',').map(str::trim).all(is_version);
             is_valid
@@ -132,6 +132,9 @@ fn on_object(kind: Kind, key: &str, value: &str, selection: &Selection) -> Check
 }
 
 fn on_template(key: &str, value: &str, selection: &Selection) -> Check {
+    if key == ours::RELOADS_FILES {
+        return one_of(value, &["true", "false"]);
+    }
     let keys = &selection.keys;
     let misplaced = is_exclusion_list(key, selection)
         || key == keys.pause_period

@@ -40,6 +40,10 @@ use crate::model::{Application, ConfigObject, Kind, Object, SecretProvider};
 pub fn run<'a>(ctx: &Context<'a>, subject: &'a Object, resolved: Option<&ResolvedWorkload<'a>>, results: &mut Results) {
     unchecked::check(ctx, subject, resolved, results);
     annotations::check(ctx, subject, results);
+    if let Some(resolved) = resolved.filter(|it| it.workload.kind() == Kind::PodOwner) {
+        // Their own operator rolls these pods out, and only it knows what they should be.
+        return old_config::check(ctx, resolved, results);
+    }
     misplaced::check(ctx, subject, results);
     generated::check(ctx, subject, results);
 

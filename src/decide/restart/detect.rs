@@ -1,5 +1,9 @@
 //! Detects changes of a workload's inputs, and records them as a pending restart.
 
+use std::collections::BTreeSet;
+
+use compact_str::ToCompactString;
+
 use super::context::RestartContext;
 use super::current::CurrentInputs;
 use super::transitions;
@@ -7,10 +11,7 @@ use crate::api::{PendingRestart, RestartMethod, RestartState};
 use crate::decide::key_vault::{Agreement, agreement, vault_writers};
 use crate::decide::workload::csi_mounts::track_mounts;
 use crate::decide::workload::inputs::WriteTime;
-use crate::model::{ConfigObject, Digest, KeySet};
-
-/// Bounds the size of the report. Truncating the list loses no restart, because changes are detected from the baseline.
-const MAX_PENDING_INPUTS: usize = 64;
+use crate::model::{ConfigObject, Digest, KeySet, Name};
 
 /// The state of a workload that is seen for the first time. Its pods are assumed to have the current values.
 pub fn first_state(restart: &RestartContext) -> RestartState {
@@ -22,6 +23,7 @@ pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> Cur
     track_mounts(restart.ctx, restart.resolved, restart.policy, state);
     let mut current = CurrentInputs::compare_and_rebase(restart, state);
     track_agreed_hashes(restart, &current, state);
+    record_settings(restart, &current, state);
 
     // A marker with a higher sequence number than the report's means that a restart was made, and a crash lost its
     // record. Under `workloadRef` the marker can also come from another Rollout, whose restart replaces these pods too.
@@ -43,6 +45,19 @@ pub fn detect_changes(restart: &RestartContext, state: &mut RestartState) -> Cur
     }
     update_pending(restart, &current, state, pods_may_differ);
     current
+}
+
+/// Records what the operator's flags mean for this workload, so that a command need not know them.
+fn record_settings(restart: &RestartContext, current: &CurrentInputs, state: &mut RestartState) {
+    let ignored = current.inputs.iter().filter(|input| !input.triggers_restart);
+    let ignored: BTreeSet<Name> = ignored.map(|input| input.source.to_compact_string()).collect();
+    state.ignored = ignored.into_iter().collect();
+    state.disabled_by = match restart.ctx.settings {
+        settings if settings.dry_run => "--dry-run",
+        settings if settings.restarts.webhook_url.is_some() => "--webhook-url",
+        _ => "",
+    }
+    .into();
 }
 
 fn track_agreed_hashes(restart: &RestartContext, current: &CurrentInputs, state: &mut RestartState) {
@@ -85,7 +100,7 @@ fn update_pending(restart: &RestartContext, current: &CurrentInputs, state: &mut
     pending.inputs.sort_unstable();
     pending.inputs.dedup();
     let env_only = !pending.pods_may_differ && current.among(&pending.inputs).all(|input| input.env_only);
-    pending.inputs.truncate(MAX_PENDING_INPUTS);
+    pending.inputs.truncate(PendingRestart::MAX_INPUTS);
 
     // A new value of a changed input starts the quiet period again. Other inputs are left out of this hash, so that a
     // deploy that adds a reference does not extend the wait.
@@ -106,7 +121,7 @@ fn write_time(restart: &RestartContext, current: &CurrentInputs, state: &Restart
     let times = current.changed.iter().map(|id| current.get(id)?.changed_by(state.baseline.get(id)?.fingerprint));
     let times: Vec<WriteTime> = times.collect::<Option<_>>()?;
     // A time from before the baseline belongs to the old value. A pod from the future is later than any time.
-    let baseline_taken = state.rebased.or(state.restarts.last().copied()).unwrap_or(state.since);
+    let baseline_taken = state.baseline_taken();
     let is_certain = times.iter().all(|time| time.is_certain && time.at > baseline_taken)
         && restart.resolved.time_without_pods(restart.ctx.now).is_none();
     Some(WriteTime { at: times.iter().map(|time| time.at).max()?, is_certain })

@@ -23,8 +23,9 @@ pub fn next<'a>(
     timers: &mut Timers,
 ) -> Option<View<'a, Pod>> {
     let resolved = restart.resolved;
-    // Wait for the next second. A replacement created in the same second as the newest old pod would count as old.
-    let earliest = transitions::next_second(active.newest_pod.min(active.started));
+    // Wait for the next second. A replacement created in the same second as the newest old pod would count as old,
+    // and `rotation` could not tell whether one from the second of the change has the new value.
+    let earliest = transitions::next_second(active.newest_pod.max(active.change.seen).min(active.started));
     if let Some(pod) = rollout.blocking_pod(restart.resolved) {
         return (!awaits_replacement(restart, active, rollout) && timers.is_due(earliest)).then_some(pod);
     }
@@ -41,10 +42,17 @@ pub fn next<'a>(
         true => resolved.live_pods().filter(|owned| owned.pod.meta.uid != next.meta.uid).all(is_available),
         false => rollout.new.iter().all(&mut is_available),
     };
-    let is_replaced =
-        !shows_evicted_pod(restart, active) && resolved.live_pods().count() >= pods_to_expect(restart, active);
+    // A terminating pod may show that its own operator is replacing it.
+    let is_owner_busy = resolved.workload.kind() == Kind::PodOwner
+        && resolved.pods.iter().filter_map(|owned| owned.pod.gone_by.as_deref()).any(|by| !timers.is_due(*by));
+    let is_replaced = is_replaced(restart, active) && !is_owner_busy;
     let is_allowed = !next.ready || why_stopped(restart).is_none();
     (is_allowed && others_are_available && is_replaced && timers.is_due(earliest)).then_some(next)
+}
+
+/// Whether the pod that was evicted last is gone or going, and there are as many others as before.
+pub fn is_replaced(restart: &RestartContext, active: &ActiveRestart) -> bool {
+    !shows_evicted_pod(restart, active) && restart.resolved.live_pods().count() >= pods_to_expect(restart, active)
 }
 
 /// Why evictions that the operator chose by itself may not go on, as when the workload has been scaled down since.
@@ -62,7 +70,7 @@ fn pods_to_expect(restart: &RestartContext, active: &ActiveRestart) -> usize {
     };
     let stuck =
         resolved.pods.iter().filter(|owned| owned.pod.gone_by.as_deref().is_some_and(|by| *by < active.started));
-    (workload.replicas as usize).saturating_sub(stuck.count().min(tolerated as usize))
+    (workload.replicas.max(active.expected_pods) as usize).saturating_sub(stuck.count().min(tolerated as usize))
 }
 
 /// The [`RolloutStatus::blocking_pod`], once it may be evicted.

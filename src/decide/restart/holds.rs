@@ -13,7 +13,7 @@ use crate::decide::command::Command;
 use crate::decide::key_vault::{Agreement, agreement, vault_writers};
 use crate::decide::timers::Timers;
 use crate::decide::workload::surge::is_surge_unschedulable;
-use crate::model::{Application, ConfigObject, LocalId, View};
+use crate::model::{Application, ConfigObject, Kind, LocalId, Object, View};
 
 /// How often a `FailedElsewhere` hold is checked. Nothing requeues a workload when another workload's failed restart
 /// recovers.
@@ -139,8 +139,18 @@ fn surge_unschedulable(restart: &RestartContext) -> Option<Hold> {
 fn app_is_syncing(restart: &RestartContext) -> Option<Hold> {
     let is_syncing =
         |app: &View<Application>| app.operation.as_ref().is_some_and(|it| it.running && !it.waits_for_window);
-    let app = restart.ctx.apps_of(restart.resolved.workload.meta).into_iter().find(is_syncing)?;
-    let limit = restart.ctx.settings.restarts.rollout_wait;
+    let (ctx, workload) = (restart.ctx, restart.resolved.workload);
+    let apps = match workload.kind() {
+        // The store does not index an app's resources of kinds that are not watched.
+        Kind::PodOwner => {
+            let all = ctx.store.all(Kind::Application).filter_map(Object::view::<Application>);
+            all.filter(|app| app.destination.local && ctx.trusts(app.id()) && app.resource(workload.id()).is_some())
+                .collect()
+        }
+        _ => ctx.apps_of(workload.meta),
+    };
+    let app = apps.into_iter().find(is_syncing)?;
+    let limit = ctx.settings.restarts.rollout_wait;
     let until = format!("when the sync ends, or after {}", text::duration(limit));
     let hold = Hold::new(HoldReason::AppSyncing, format!("{} is syncing", app.id()), until);
     Some(hold.ending(HoldEnd::After(WaitLimit(Wait::AppSync, limit))))
@@ -149,7 +159,11 @@ fn app_is_syncing(restart: &RestartContext) -> Option<Hold> {
 fn paused(restart: &RestartContext) -> Option<Hold> {
     let workload = restart.resolved.workload;
     let namespace = restart.ctx.store.namespace(workload.namespace()).map(|namespace| ("its Namespace", namespace));
-    let mut places = [("it", workload.meta)].into_iter().chain(namespace);
+    let own = match workload.kind() {
+        Kind::PodOwner => restart.resolved.pods.iter().map(|owned| ("one of its pods", owned.pod.meta)).collect(),
+        _ => vec![("it", workload.meta)],
+    };
+    let mut places = own.into_iter().chain(namespace);
     let (place, object) = places.find(|(_, object)| object.annotations.is_true(PAUSE))?;
     let command = Command::kubectl(&restart.ctx.settings.clusters, "annotate", object).removing(PAUSE);
     Some(Hold::new(HoldReason::Paused, format!("{place} has {PAUSE}"), format!("after `{command}`")))

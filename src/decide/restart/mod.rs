@@ -17,6 +17,7 @@ mod current;
 mod detect;
 mod eviction;
 mod generated_holds;
+mod history;
 mod hold;
 mod holds;
 pub mod job_backup;
@@ -37,11 +38,12 @@ use self::context::{RestartContext, describe_change};
 use self::current::CurrentInputs;
 use self::hold::HoldReason;
 use self::phase::Phase;
+use self::progress::RestartProgress;
 use super::context::Context;
 use super::decision::Decision;
 use super::timers::Timers;
 use super::workload::resolve::ResolvedWorkload;
-use crate::api::{RestartMethod, RestartState, RestartStatus, Severity, Timer, Wait};
+use crate::api::{Outcome, RestartMethod, RestartState, RestartStatus, Severity, Timer, Wait};
 
 pub fn decide<'a>(
     ctx: &'a Context<'a>,
@@ -68,6 +70,7 @@ pub fn decide<'a>(
     let phase = loop {
         stop_waits_unless_pending(&state, &mut decision.results.timers);
         let progress = progress::update(&restart, &mut state, &mut decision.results);
+        state.history.set_outcome(progress.as_ref().map_or(Outcome::Completed, RestartProgress::outcome));
         match phase::compute(&restart, &current, &state, progress, slot_is_free, &mut decision.results.timers) {
             // A restart that leaves no marker is stored as active before its first write, so that a crash cannot repeat
             // it. The loop's second pass then returns that write as a `Step`.

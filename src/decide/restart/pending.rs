@@ -11,7 +11,7 @@ use crate::decide::timers::Timers;
 use crate::decide::workload::freshness::{Freshness, created_after, freshness};
 use crate::decide::workload::inputs::{Input, InputValue};
 use crate::decide::workload::manual_restart::restart_advice;
-use crate::model::{Kind, OwnedPod};
+use crate::model::{Kind, OwnedPod, Pod, View};
 
 /// A container that started this soon after a change was undone may still have read the temporary value.
 const UNDO_MARGIN: SignedDuration = SignedDuration::from_secs(2);
@@ -51,9 +51,16 @@ fn pods_are_fresh(restart: &RestartContext, pending: &PendingRestart) -> bool {
         _ => {
             restart.ctx.store.is_known(Kind::Pod, workload.namespace())
                 && live.peek().is_some()
-                && live.all(|owned| freshness(owned.pod, &pending.change) == Freshness::Fresh)
+                && stale_pods(restart, pending).next().is_none()
         }
     }
+}
+
+/// The pods that lack the pending change, and are not terminating.
+fn stale_pods<'a>(restart: &RestartContext<'a>, pending: &PendingRestart) -> impl Iterator<Item = View<'a, Pod>> {
+    let (resolved, pods) = (restart.resolved, restart.resolved.live_pods().map(|owned| owned.pod));
+    let inputs = if pending.inputs.len() < PendingRestart::MAX_INPUTS { &pending.inputs[..] } else { &[] };
+    pods.filter(move |pod| resolved.is_affected(*pod, inputs) && freshness(*pod, &pending.change) != Freshness::Fresh)
 }
 
 /// Whether a promoted Rollout has the change in all pods that get traffic. The change stays pending until its other
@@ -93,8 +100,7 @@ pub fn skipped_findings(restart: &RestartContext, state: &RestartState, reason: 
         SkipReason::WebhookUrl => ("Without --webhook-url it would be restarted now.", None),
     };
     let resolved = restart.resolved;
-    let stale = resolved.live_pods().filter(|owned| freshness(owned.pod, &pending.change) != Freshness::Fresh);
-    let stale: Vec<&str> = stale.map(|owned| owned.pod.name()).collect();
+    let stale: Vec<&str> = stale_pods(restart, pending).map(|pod| pod.name()).collect();
     let message = format!(
         "{} has not picked up the change to {}. {explanation}",
         resolved.workload.id(),

@@ -9,6 +9,7 @@ use super::progress::{RestartProgress, Step};
 use super::{holds, transitions, waits};
 use crate::api::{PendingRestart, RestartMethod, RestartState};
 use crate::decide::timers::Timers;
+use crate::model::Kind;
 
 /// Each reconcile computes the phase from the stored state and the cluster. No decision reads the previous phase.
 ///
@@ -84,7 +85,10 @@ fn of_pending_change(
         return Phase::Debouncing;
     }
     // At zero replicas the remaining pods are about to go, unless the workload is scaled up again first.
-    let is_scaling_to_zero = workload.replicas == 0 && !workload.kind().is_batch();
+    let is_scaling_to_zero = match workload.kind() {
+        Kind::PodOwner => restart.resolved.live_pods().next().is_none(),
+        kind => workload.replicas == 0 && !kind.is_batch(),
+    };
     if is_scaling_to_zero
         || pending::only_awaits_scale_down(restart, pending)
         || rollout_wait.is_some_and(|limit| !limit.is_reached(timers))

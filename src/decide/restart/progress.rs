@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::context::{RestartContext, describe};
 use super::stall::{is_failure_of_change, report_stall, reverted_finding};
 use super::{eviction, holds};
-use crate::api::{ActiveRestart, RestartMethod, RestartState, Timer};
+use crate::api::{ActiveRestart, Outcome, RestartMethod, RestartState, Timer};
 use crate::decide::action::WriteTarget;
 use crate::decide::results::Results;
 use crate::decide::timers::Timers;
@@ -29,6 +29,16 @@ pub enum RestartProgress {
     Interrupted,
     /// The marker was removed too often.
     Reverted,
+}
+
+impl RestartProgress {
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Advancing(_) | Self::Interrupted => Outcome::Rolling,
+            Self::Stalled(_) => Outcome::Stuck,
+            Self::Reverted => Outcome::Reverted,
+        }
+    }
 }
 
 /// What an active restart does next.
@@ -61,6 +71,9 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
         active.newest_pod = resolved.newest_pod();
         active.time_without_pods = resolved.time_without_pods(restart.ctx.now);
         active.advanced = restart.ctx.now;
+    }
+    if eviction::is_replaced(restart, active) {
+        active.expected_pods = 0;
     }
     let rollout = rollout_status(restart, active, sequence);
     let first_write = if workload.kind().is_batch() {
@@ -156,13 +169,20 @@ fn marker_state(restart: &RestartContext, state: &RestartState, timers: &mut Tim
 
 /// A pod is new if this restart created it, or if it started after the change. All other pods are old.
 fn rollout_status<'a>(restart: &RestartContext<'a>, active: &ActiveRestart, sequence: u32) -> RolloutStatus<'a> {
-    RolloutStatus::new(restart.resolved, |owned| {
+    let inputs = if active.inputs.len() < ActiveRestart::MAX_INPUTS { &active.inputs[..] } else { &[] };
+    let rollout = RolloutStatus::new(restart.resolved, |owned| {
         let is_replacement = match active.method {
             RestartMethod::Template => owned.pod.marker.is_some_and(|marker| marker >= sequence),
             _ => active.predates(owned.pod.meta.created),
         };
-        !is_replacement && freshness(owned.pod, &active.change) != Freshness::Fresh
-    })
+        !is_replacement
+            && restart.resolved.is_affected(owned.pod, inputs)
+            && freshness(owned.pod, &active.change) != Freshness::Fresh
+    });
+    match restart.resolved.workload.kind() {
+        Kind::PodOwner => rollout.wanting_all_and_at_least(active.expected_pods),
+        _ => rollout,
+    }
 }
 
 fn is_finished(restart: &RestartContext, active: &ActiveRestart, rollout: &RolloutStatus) -> bool {

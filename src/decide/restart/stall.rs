@@ -42,8 +42,7 @@ pub fn report_stall(
         return false;
     }
     let unready: Vec<View<Pod>> = resolved.live_pods().map(|owned| owned.pod).filter(|pod| !pod.ready).collect();
-    let severity =
-        if workload.status.ready == 0 && !unready.is_empty() { Severity::Critical } else { Severity::Warning };
+    let severity = if resolved.is_down() && !unready.is_empty() { Severity::Critical } else { Severity::Warning };
     let message = format!("The restart of {} for {change} is not completing.", workload.id());
     let reasons = unready.iter().take(3).map(|pod| format!("Pod {} is not ready: {}", pod.name(), why_not_ready(pod)));
     let terminating = rollout.old.iter().filter(|owned| is_stuck_terminating(restart, owned)).take(3);
@@ -52,6 +51,7 @@ pub fn report_stall(
         .finding(Code::RestartStuck, severity, message)
         .related(breaking.iter().map(Id::key))
         .evidence(workload.status.aborted.then_some("The Rollout was aborted."))
+        .evidence((active.expected_pods > 0).then_some("No pod has replaced the one that was evicted last."))
         .evidence(reasons)
         .evidence(terminating.map(|owned| format!("Pod {} is stuck terminating.", owned.pod.name())))
         .evidence(old_pods.clone());

@@ -1,15 +1,14 @@
 //! Turns a pending change into an active restart.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
-use super::backoff;
 use super::context::RestartContext;
 use super::current::CurrentInputs;
+use super::{backoff, history};
 use crate::api::{ActiveRestart, InputId, RestartMethod, RestartState};
-use crate::model::LocalId;
-
-/// How many changed inputs an active restart stores.
-const MAX_CAUSES: usize = 8;
+use crate::model::{Kind, LocalId};
 
 /// The state after starting a restart with `method`.
 pub fn started(
@@ -38,6 +37,7 @@ pub fn activate(
 ) {
     let (resolved, now) = (restart.resolved, restart.ctx.now);
     backoff::record(state, now);
+    history::record_start(restart, state);
     let (mut inputs, mut change) = match state.rebase(&current.fingerprints) {
         Some(pending) => (pending.inputs, pending.change),
         None => (Vec::new(), resolved.change(now, None, false)),
@@ -52,8 +52,12 @@ pub fn activate(
     let continued = unfinished.filter(|unfinished| passes_on_slot(restart, unfinished));
     let template_works = resolved.live_pods().any(|owned| resolved.has_current_template(owned) && owned.pod.ready);
     let cause = |source: &LocalId| (InputId::Whole(source.clone()), current.content_of(restart, source));
-    let causes = sources_of(&inputs).into_iter().take(MAX_CAUSES).map(cause).collect();
-    inputs.truncate(MAX_CAUSES);
+    let causes = sources_of(&inputs).into_iter().take(ActiveRestart::MAX_INPUTS).map(cause).collect();
+    // Only the pods that read a changed input are evicted, which includes those that an unfinished restart has left.
+    if let Some(unfinished) = unfinished.filter(|_| resolved.workload.kind() == Kind::PodOwner) {
+        inputs = inputs.into_iter().chain(unfinished.inputs.clone()).collect::<BTreeSet<_>>().into_iter().collect();
+    }
+    inputs.truncate(ActiveRestart::MAX_INPUTS);
     state.active = Some(Box::new(ActiveRestart {
         method,
         // Argo Rollouts replaces the pods created before `restartAt`, so that must be later than all of them.
@@ -70,6 +74,7 @@ pub fn activate(
         was_failing: !template_works && unfinished.is_none_or(|unfinished| unfinished.was_failing),
         first_started: continued.map(|unfinished| unfinished.first_started.unwrap_or(unfinished.started)),
         needs_no_slot: continued.map_or(resolved.is_down(), |unfinished| unfinished.needs_no_slot),
+        expected_pods: unfinished.map_or(0, |unfinished| unfinished.expected_pods),
         ..ActiveRestart::default()
     }));
 }

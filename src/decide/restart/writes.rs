@@ -5,7 +5,7 @@ use compact_str::format_compact;
 use super::context::{RestartContext, describe};
 use super::progress::Step;
 use super::{marker, transitions};
-use crate::api::{ActiveRestart, InternalState, RestartMethod, RestartState};
+use crate::api::{ActiveRestart, InternalState, Outcome, RestartMethod, RestartState};
 use crate::decide::action::{Action, EventKind, EventSpec, Write};
 use crate::model::{Digest, Kind, LocalId, Name, View, Workload};
 
@@ -50,11 +50,15 @@ pub fn for_step(
                 let note = format!("Evicted pod {} after a change to {}.", pod.id.name, describe(&active.inputs));
                 event = EventSpec { kind: EventKind::Eviction, note };
             }
+            if workload.kind() == Kind::PodOwner {
+                active.expected_pods = restart.resolved.live_pods().count().try_into().unwrap_or(u32::MAX);
+            }
             (pod.clone(), Write::Evict)
         }
         Step::StartJob => {
             let name = job_name(workload, active);
             next.active = None;
+            next.history.set_outcome(Outcome::Completed);
             let write =
                 if workload.kind() == Kind::CronJob { Write::RunJob(name) } else { Write::BackUpAndDeleteJob(name) };
             (workload.meta.into(), write)

@@ -46,7 +46,7 @@ pub fn restart_afterwards(ctx: &Context, object: &Id) -> String {
     }
 }
 
-fn advice_against_restart(ctx: &Context, resolved: &ResolvedWorkload) -> Option<String> {
+pub fn advice_against_restart(ctx: &Context, resolved: &ResolvedWorkload) -> Option<String> {
     if let Some(secret) = secret_that_breaks_new_pods(ctx, resolved) {
         return Some(keep_old_pods(&secret));
     }
@@ -67,6 +67,7 @@ fn restart_by_hand(ctx: &Context, resolved: &ResolvedWorkload) -> String {
     let (workload, flags) = (resolved.workload, &ctx.settings.clusters);
     let command = match (workload.kind(), rollout_obstacle(ctx, resolved)) {
         (Kind::Job, _) => return "delete the Job and create it again".into(),
+        (Kind::PodOwner, _) => return "delete its old pods one at a time, each once all the others are ready".into(),
         (Kind::CronJob, _) => Command::new(flags, Cluster::Destination, "kubectl create job")
             .namespace(workload.namespace())
             .text("--from")

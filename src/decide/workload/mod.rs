@@ -13,3 +13,4 @@ pub mod rollout;
 pub mod shared_password;
 pub mod stale_inputs;
 pub mod surge;
+pub mod values;

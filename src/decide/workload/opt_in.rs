@@ -39,7 +39,8 @@ impl<'a> RestartPolicy<'a> {
             return None;
         }
         let has_own_annotation = value.is_some() && !kind.is_batch();
-        let auto_reload_all = selection.auto_reload_all && !kind.is_batch() && kind != Kind::Pod;
+        let auto_reload_all =
+            selection.auto_reload_all && !kind.is_batch() && !matches!(kind, Kind::Pod | Kind::PodOwner);
         let rules = RELOADER_KINDS.map(|source| {
             let mut rule = Rule::new(source, annotations, template, &selection.keys, auto_reload_all);
             if kind == Kind::Rollout && !selection.argo_rollouts {
@@ -61,7 +62,7 @@ impl<'a> RestartPolicy<'a> {
             method: match (kind, strategy) {
                 (Kind::CronJob, _) => RestartMethod::RunJob,
                 (Kind::Job, _) => RestartMethod::RecreateJob,
-                (_, Some("evict")) => RestartMethod::Evict,
+                (Kind::PodOwner, _) | (_, Some("evict")) => RestartMethod::Evict,
                 (Kind::Rollout, _) if annotations.get(reloader::ROLLOUT_STRATEGY) == Some("restart") => {
                     RestartMethod::RestartAt
                 }

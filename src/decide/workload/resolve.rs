@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::opt_in::RestartPolicy;
-use crate::api::text;
+use crate::api::annotations::RESTART;
+use crate::api::{InputId, text};
 use crate::decide::context::Context;
-use crate::model::{ConfigObject, Kind, LocalId, Lookup, Name, OwnedPod, Template, View, Workload};
+use crate::model::{ConfigObject, Kind, LocalId, Lookup, Name, OwnedPod, Pod, Template, View, Workload};
 
 pub struct ResolvedWorkload<'a> {
     pub workload: View<'a, Workload>,
@@ -46,6 +47,15 @@ impl<'a> ResolvedWorkload<'a> {
     /// The pods that are not terminating.
     pub fn live_pods(&self) -> impl Iterator<Item = &OwnedPod<'a>> {
         self.pods.iter().filter(|owned| !owned.pod.meta.deleting)
+    }
+
+    /// Whether a restart for `inputs` replaces `pod`. The pods of another operator opt in one by one, and each may read
+    /// other objects. Empty `inputs` stand for any input.
+    pub fn is_affected(&self, pod: View<Pod>, inputs: &[InputId]) -> bool {
+        let reads = |input: &InputId| pod.references().iter().any(|reference| input.overlaps(reference));
+        self.workload.kind() != Kind::PodOwner
+            || (pod.meta.annotations.get(RESTART) == self.workload.meta.annotations.get(RESTART)
+                && (inputs.is_empty() || inputs.iter().any(reads)))
     }
 
     /// Whether the workload's controller has observed the latest spec.

@@ -22,6 +22,11 @@ impl<'a> RolloutStatus<'a> {
         Self { old, new, wanted, is_observed: resolved.is_observed() }
     }
 
+    /// For pods whose owner does not say how many it wants.
+    pub fn wanting_all_and_at_least(self, count: u32) -> Self {
+        Self { wanted: self.new.len().max(count as usize), ..self }
+    }
+
     pub fn ready(&self) -> usize {
         self.new.iter().filter(|owned| owned.pod.ready).count()
     }

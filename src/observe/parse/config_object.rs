@@ -73,6 +73,7 @@ impl Parser {
             provenance: provenance.map(Box::new),
             reflectable: reflector::source(meta, json, content_at).map(Box::new),
             keys,
+            immutable: json["immutable"].is_true(),
             selected: selectors.iter().all(|selector| selector.matches(|key| labels[key].text())),
             vault_hashes: if from_key_vault { self.vault_hashes(&meta.id, &values) } else { ThinVec::new() },
             has_applied_manifest: last_applied.exists(),

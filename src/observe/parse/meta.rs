@@ -19,7 +19,8 @@ impl Parser {
         let metadata = &json["metadata"];
         let references = metadata["ownerReferences"].items();
         let mut owners = ThinVec::with_capacity(references.len());
-        owners.extend(references.iter().map(owner));
+        owners.extend(references.iter().map(|it| if kind == Kind::Pod { owner_of_pod(it, json) } else { owner(it) }));
+        let has_pod_owner = owners.iter().any(|owner| owner.kind == Some(Kind::PodOwner));
         let interned_manager =
             |entry: &Json| FieldManager { manager: self.shared(&entry["manager"]), at: entry["time"].time() };
         // Keep less metadata for objects that get no report of their own, such as owned pods. They are numerous, and
@@ -46,10 +47,13 @@ impl Parser {
             deleting: metadata["deletionTimestamp"].exists(),
             owners,
             labels: labels.collect(),
-            annotations: if is_evidence_only && kind != Kind::Namespace {
-                StringMap::default()
-            } else {
-                self.annotations(metadata)
+            annotations: match kind {
+                _ if !is_evidence_only || kind == Kind::Namespace => self.annotations(metadata),
+                // Reloader's annotations on a pod restart nothing, as in Reloader.
+                Kind::Pod if has_pod_owner || self.settings.one_shot => {
+                    self.annotations(metadata).iter().filter(|(key, _)| annotations::SETTINGS.contains(key)).collect()
+                }
+                _ => StringMap::default(),
             },
             writers,
             poison: if kind.endpoint().custom { Self::poison(metadata).map(Box::new) } else { None },
@@ -110,6 +114,37 @@ fn owner(reference: &Json) -> Owner {
         uid: reference["uid"].str().into(),
         controller: reference["controller"].is_true(),
     }
+}
+
+/// Like [`owner`], but a controller that is no watched workload becomes a [`Kind::PodOwner`], unless the pod runs once.
+fn owner_of_pod(reference: &Json, pod: &Json) -> Owner {
+    let (owner, metadata) = (owner(reference), &pod["metadata"]);
+    // Deployments and Rollouts put one of these labels on each of their pods.
+    let is_of_workload =
+        ["pod-template-hash", "rollouts-pod-template-hash"].iter().any(|it| metadata["labels"][*it].exists());
+    let is_plain_replica_set = owner.kind == Some(Kind::ReplicaSet)
+        && !is_of_workload
+        && metadata["annotations"][annotations::RESTART].exists();
+    if owner.kind.is_some() && !is_plain_replica_set {
+        return owner;
+    }
+    Owner {
+        kind: (owner.controller && !runs_once(pod)).then_some(Kind::PodOwner),
+        name: pod_owner_name(reference["apiVersion"].str(), reference["kind"].str(), &owner.name).into(),
+        ..owner
+    }
+}
+
+/// `Kind.group/name`. The version is left out, because pods from before and after an upgrade can differ in it.
+pub fn pod_owner_name(api_version: &str, kind: &str, name: &str) -> String {
+    match api_version.split_once('/') {
+        Some((group, _)) => format!("{kind}.{group}/{name}"),
+        None => format!("{kind}/{name}"),
+    }
+}
+
+pub fn runs_once(pod: &Json) -> bool {
+    matches!(pod["spec"]["restartPolicy"].str(), "Never" | "OnFailure")
 }
 
 pub fn string_entries<'j>(map: &'j Json) -> impl Iterator<Item = (&'j str, &'j str)> {

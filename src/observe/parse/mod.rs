@@ -19,7 +19,7 @@ pub mod writers;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use self::parser::Parser;
-use super::providers::{akv2k8s, cert_manager, csi, external_secrets, sealed_secrets, vault_operator};
+use super::providers::{akv2k8s, cert_manager, csi, external_secrets, sealed_secrets, vault_entries, vault_operator};
 use crate::client::json::Json;
 use crate::model::{Facts, Kind, Meta, Name, Object, ObjectKey, Store};
 
@@ -48,13 +48,13 @@ impl Parser {
 
     fn facts(&self, meta: &Meta, json: &Json) -> Result<Facts, String> {
         shape::check_kind(meta.id.kind, json)?;
-        Ok(match meta.id.kind {
+        let mut facts = match meta.id.kind {
             Kind::Secret | Kind::ConfigMap => self.config_object(meta, json).into(),
             Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet | Kind::Rollout | Kind::CronJob | Kind::Job => {
                 self.workload(meta, json).into()
             }
             Kind::ReplicaSet => workload::replica_set(json).into(),
-            Kind::Pod => pod::pod(self, json).into(),
+            Kind::Pod => pod::pod(self, meta, json).into(),
             Kind::AzureKeyVaultSecret => akv2k8s::parse(&self.key, meta, json)?.into(),
             Kind::ExternalSecret => external_secrets::parse(meta, json)?.into(),
             Kind::SecretStore | Kind::ClusterSecretStore => external_secrets::parse_store(json)?.into(),
@@ -69,8 +69,12 @@ impl Parser {
             Kind::AppProject => argocd::project(json).into(),
             Kind::PersistentVolumeClaim => cluster::claim(json).into(),
             Kind::Node => cluster::node(json).into(),
-            Kind::Event | Kind::Namespace => Facts::None,
-        })
+            Kind::Event | Kind::Namespace | Kind::PodOwner => Facts::None,
+        };
+        if let (Facts::SecretProvider(provider), true) = (&mut facts, self.settings.one_shot) {
+            provider.entries = vault_entries::parse(meta.id.kind, provider, json).into();
+        }
+        Ok(facts)
     }
 
     /// Keeps what a check may ask about an object of any kind, because a file cannot be asked again.

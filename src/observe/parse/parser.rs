@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use crate::client::json::Json;
 use crate::config::Settings;
-use crate::model::{Pool, Store};
+use crate::model::{Pool, Reference, Store};
 use crate::observe::key::HmacKey;
 
 pub struct Parser {
@@ -14,11 +14,13 @@ pub struct Parser {
     pub settings: Arc<Settings>,
     /// Interned image and field manager names.
     texts: Mutex<Pool<str>>,
+    /// Interned references of pods, which are the same for all replicas.
+    pub(super) references: Mutex<Pool<[Reference]>>,
 }
 
 impl Parser {
     pub fn new(key: HmacKey, settings: Arc<Settings>) -> Self {
-        Self { key, settings, texts: Mutex::default() }
+        Self { key, settings, texts: Mutex::default(), references: Mutex::default() }
     }
 
     pub fn shared(&self, text: &Json) -> Arc<str> {

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::meta::pod_owner_name;
 use crate::api::{InternalState, Release, STATE_VERSION, SYNC_UNSAFE_LABEL, Stamp, Status, report_name};
 use crate::client::json::Json;
 use crate::model::{Id, Kind, Uid};
@@ -19,12 +20,14 @@ pub struct StoredReport {
     pub is_edited: bool,
 }
 
-/// Returns `None` unless the report's subject is of a watched kind and the report has the name that the operator gives
-/// it.
+/// Returns `None` unless the report has the name that the operator gives it.
 pub fn parse_report(json: &Json) -> Option<StoredReport> {
     let (metadata, subject) = (&json["metadata"], &json["spec"]["subject"]);
-    let kind = Kind::from_api_version(subject["apiVersion"].str(), subject["kind"].str())?;
-    let id = Id::new(kind, metadata["namespace"].str(), subject["name"].str());
+    let (api_version, kind, name) = (subject["apiVersion"].str(), subject["kind"].str(), subject["name"].str());
+    let namespace = metadata["namespace"].str();
+    let watched = Kind::from_api_version(api_version, kind).map(|kind| Id::new(kind, namespace, name));
+    let pod_owner = || Id::new(Kind::PodOwner, namespace, &pod_owner_name(api_version, kind, name));
+    let id = watched.filter(|id| metadata["name"].str() == report_name(id)).unwrap_or_else(pod_owner);
     let mut internal = json["status"]["internal"].to_value();
     let stamp = Stamp::take(&mut internal);
     (metadata["name"].str() == report_name(&id)).then(|| StoredReport {
@@ -57,6 +60,7 @@ fn status(json: &Json, internal: serde_json::Value) -> Status {
         findings: json["findings"].items().iter().filter(|json| has_valid_times(json)).filter_map(typed).collect(),
         omitted_findings: typed(&json["omittedFindings"]).unwrap_or(0),
         restart: typed(&json["restart"]),
+        history: json["history"].items().iter().filter(|json| has_valid_times(json)).filter_map(typed).collect(),
         unsafe_sync: typed(&json["unsafeSync"]),
         internal: state.filter(|state| state.version == STATE_VERSION).unwrap_or_default(),
     }

@@ -13,16 +13,6 @@ const CREDENTIALED_VOLUMES: [&str; 7] = ["cephfs", "cinder", "flexVolume", "iscs
 impl Parser {
     pub fn template(&self, template: &Json) -> Template {
         let (metadata, spec) = (&template["metadata"], &template["spec"]);
-        let mut references = References::default();
-        for (index, (container, _)) in (0..u16::MAX).zip(containers(spec)) {
-            references.environment(container, index);
-        }
-        for volume in spec["volumes"].items() {
-            references.volume(volume, spec);
-        }
-        for pull_secret in spec["imagePullSecrets"].items() {
-            references.credential(&pull_secret["name"]);
-        }
         let claims = spec["volumes"]
             .items()
             .iter()
@@ -37,11 +27,26 @@ impl Parser {
                 (true, Some(_)) => TemplateShape::Annotated,
             },
             containers: containers(spec).map(|(json, init)| container(json, init)).collect(),
-            references: references.0.into_iter().collect(),
+            references: references(spec, &Vec::from_iter(containers(spec).map(|(json, _)| json))).into(),
             claims: claims.map(Into::into).collect(),
             marker: marker(template),
         }
     }
+}
+
+/// The references in a pod spec, sorted. Each has the index of its container in `containers`.
+pub fn references(spec: &Json, containers: &[&Json]) -> Vec<Reference> {
+    let mut references = References::default();
+    for (index, container) in (0..u16::MAX).zip(containers) {
+        references.environment(container, index);
+    }
+    for volume in spec["volumes"].items() {
+        references.volume(volume, containers);
+    }
+    for pull_secret in spec["imagePullSecrets"].items() {
+        references.credential(&pull_secret["name"]);
+    }
+    references.0.into_iter().collect()
 }
 
 /// Yields the regular containers with `false`, then the init containers with `true`.
@@ -115,9 +120,9 @@ impl References {
         }
     }
 
-    fn volume(&mut self, volume: &Json, spec: &Json) {
+    fn volume(&mut self, volume: &Json, containers: &[&Json]) {
         let mut mounts: Vec<(Usage, Option<&str>)> = Vec::new();
-        for (index, (container, _)) in (0..u16::MAX).zip(containers(spec)) {
+        for (index, container) in (0..u16::MAX).zip(containers) {
             for mount in container["volumeMounts"].items().iter().filter(|mount| mount["name"] == volume["name"]) {
                 let sub_path = mount["subPath"].non_empty();
                 let has_sub_path = sub_path.or(mount["subPathExpr"].non_empty()).is_some();

@@ -8,7 +8,7 @@ use crate::client::json::Json;
 use crate::client::redact::redact;
 use crate::config::parse_duration;
 use crate::model::{
-    Advice, KeySet, Kind, LocalId, Meta, ProviderOutput, ProviderState, ProviderTraits, Refresh, SecretProvider,
+    Advice, KeySet, Kind, LocalId, Meta, Name, ProviderOutput, ProviderState, ProviderTraits, Refresh, SecretProvider,
     SecretStore,
 };
 use crate::observe::parse::meta::condition;
@@ -61,18 +61,26 @@ pub fn parse_store(json: &Json) -> Result<SecretStore, String> {
     Ok(SecretStore {
         failure: (ready["status"].str() == "False").then(|| redact(ready["message"].str(), |_| false)),
         is_restricted: !json["spec"]["conditions"].items().is_empty(),
+        vault: vault_name(&json["spec"]["provider"]),
     })
 }
 
-/// An entry's `sourceRef` takes the place of `secretStoreRef`. One that names a generator needs no store.
+fn vault_name(provider: &Json) -> Name {
+    let host = |path: &str| Some(provider.at(path).str().parse::<http::Uri>().ok()?.host()?.to_owned());
+    let key_vault = host("azurekv.vaultUrl").and_then(|host| Some(host.split('.').next()?.to_owned()));
+    key_vault.or_else(|| host("vault.server")).map_or_else(|| provider.at("gcpsm.projectID").name(), Into::into)
+}
+
 fn stores(spec: &Json) -> BTreeSet<LocalId> {
-    let store = |entry: &Json| {
-        let own = &entry["sourceRef"];
-        let reference = if own.exists() { &own["storeRef"] } else { &spec["secretStoreRef"] };
-        let kind = reference["kind"].str().parse().ok().filter(|kind: &Kind| kind.is_store());
-        Some(LocalId::new(kind.unwrap_or(Kind::SecretStore), reference["name"].non_empty()?))
-    };
-    spec["data"].items().iter().chain(spec["dataFrom"].items()).filter_map(store).collect()
+    spec["data"].items().iter().chain(spec["dataFrom"].items()).filter_map(|entry| store_of(spec, entry)).collect()
+}
+
+/// An entry's `sourceRef` takes the place of `secretStoreRef`. One that names a generator needs no store.
+pub fn store_of(spec: &Json, entry: &Json) -> Option<LocalId> {
+    let own = &entry["sourceRef"];
+    let reference = if own.exists() { &own["storeRef"] } else { &spec["secretStoreRef"] };
+    let kind = reference["kind"].str().parse().ok().filter(|kind: &Kind| kind.is_store());
+    Some(LocalId::new(kind.unwrap_or(Kind::SecretStore), reference["name"].non_empty()?))
 }
 
 /// The keys that the ExternalSecret is certain to write. The keys from `dataFrom` and `templateFrom` cannot be known.

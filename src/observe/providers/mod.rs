@@ -6,4 +6,5 @@ pub mod csi;
 pub mod external_secrets;
 pub mod reflector;
 pub mod sealed_secrets;
+pub mod vault_entries;
 pub mod vault_operator;

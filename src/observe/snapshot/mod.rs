@@ -7,3 +7,4 @@ pub mod error;
 mod leases;
 pub mod poisoned;
 pub mod reader;
+mod reports;

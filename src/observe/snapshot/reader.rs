@@ -3,13 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use futures::StreamExt;
-use jiff::Timestamp;
 use kube::Client;
 
 use super::contents::Snapshot;
 use super::error::SnapshotError;
-use super::leases::Leases;
+use super::reports::{OperatorReports, ReportLists, list_reports};
 use crate::api::text;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
@@ -18,7 +16,6 @@ use crate::client::list::Lister;
 use crate::config::Settings;
 use crate::model::{Application, CLUSTER_EVENTS_NAMESPACE, CacheStatus, Kind, Name, SecretStore, Store, View};
 use crate::observe::parse::parser::Parser;
-use crate::observe::parse::report::{StoredReport, parse_report};
 use crate::observe::progress::Progress;
 use crate::observe::scopes::{cache_status_after, read_argocd_config, read_namespace, scopes_to_read};
 
@@ -126,7 +123,7 @@ impl<'a> SnapshotReader<'a> {
             namespaces.iter().flat_map(|name| [(Kind::Application, *name), (Kind::AppProject, name)]).collect();
         let hub = self.hub.clone();
         self.load_optional(&hub, &scopes).await;
-        self.reports(&hub, &namespaces).await;
+        self.add_reports(&namespaces, list_reports(&hub, &namespaces).await);
         for namespace in all {
             let config = read_argocd_config(&hub.client, namespace).await;
             self.snapshot.store.fetched_argocd_configs.insert(namespace.into(), config);
@@ -165,40 +162,15 @@ impl<'a> SnapshotReader<'a> {
             // Skip the spoke's own Argo CD objects, which would be mistaken for the hub's.
             scopes.retain(|(kind, _)| !kind.is_argocd());
         }
-        let gaps = self.load(&lister, &scopes).await;
+        let places = if namespaces.is_empty() { &[""] } else { namespaces };
+        let (gaps, operator) = futures::join!(self.load(&lister, &scopes), OperatorReports::read(&lister, places));
         self.gaps.extend(gaps);
-        let (scopes, already_read) =
-            (if namespaces.is_empty() { &[""] } else { namespaces }, self.snapshot.stored.len());
-        self.reports(&lister, scopes).await;
-        self.check_operator(&lister, scopes, already_read).await;
-    }
-
-    /// Finds out how far the reports from index `first` on can be trusted.
-    async fn check_operator(&mut self, lister: &Lister, scopes: &[&str], first: usize) {
-        let has_baseline =
-            |report: &&StoredReport| report.status.as_ref().is_some_and(|it| it.internal.workload.is_some());
-        let home =
-            |report: &StoredReport| report.written_by.as_ref().map(|by| by.namespace.clone()).unwrap_or_default();
-        let homes: BTreeSet<Name> = self.snapshot.stored[first..].iter().filter(has_baseline).map(home).collect();
-        if homes.is_empty() {
-            return;
-        }
-        let leases = Leases::read(lister, &homes).await;
-        if leases.have_expired(Timestamp::now()) {
-            // Discard the restart state. Without a running operator, a report with no pending restart does not prove
-            // that nothing has changed.
-            for status in self.snapshot.stored[first..].iter_mut().filter_map(|report| report.status.as_mut()) {
-                status.internal.workload = None;
-            }
+        if operator.has_stopped {
             self.snapshot.gaps.push("the operator is not running, so its reports may be out of date".into());
-        } else if leases.coverage.as_ref().is_some_and(|coverage| !coverage.is_empty()) && scopes != [""] {
-            // Read the reports again, so that they are no older than what the Lease says of them. A scan of all
-            // namespaces proves nothing, and is spared that.
-            self.snapshot.stored.truncate(first);
-            self.reports(lister, scopes).await;
         }
         self.snapshot.coverage =
-            self.snapshot.coverage.take().zip(leases.coverage).map(|(all, more)| [all, more].concat());
+            self.snapshot.coverage.take().zip(operator.coverage).map(|(all, more)| [all, more].concat());
+        self.add_reports(places, operator.lists);
     }
 
     /// Like `load`, but a 403 is not recorded as a gap: each report that needs the kind says that it was unreadable.
@@ -247,14 +219,7 @@ impl<'a> SnapshotReader<'a> {
         Ok(())
     }
 
-    async fn reports(&mut self, lister: &Lister, scopes: &[&str]) {
-        let Ok(Some(version)) = Collection::reports("").served_version(&lister.client).await else { return };
-        let list = async |scope: &&str| {
-            let mut reports = Vec::new();
-            let keep = |report: &Json| reports.extend(parse_report(report));
-            Collection::reports(scope).list(lister, version, keep).await.map(|_| reports)
-        };
-        let lists: Vec<_> = futures::stream::iter(scopes).map(list).buffered(6).collect().await;
+    fn add_reports(&mut self, scopes: &[&str], lists: ReportLists) {
         for (scope, list) in scopes.iter().zip(lists) {
             // Unreadable reports are not a gap in a namespace of which the store has no objects.
             let has_subjects = scope.is_empty() || self.snapshot.store.namespaces().any(|known| known == *scope);

@@ -83,10 +83,22 @@ impl StatusHash {
             json.unwrap_or_default().hash(&mut hasher);
             hasher.finish()
         };
-        let Status { restart, unsafe_sync, application, severity, conditions, findings, omitted_findings, internal } =
-            status;
+        let Status {
+            restart,
+            history,
+            unsafe_sync,
+            application,
+            severity,
+            conditions,
+            findings,
+            omitted_findings,
+            internal,
+        } = status;
         let rest = (application, severity, conditions, findings, omitted_findings, internal);
-        Self { newer: hash(serde_json::to_vec(&(restart, unsafe_sync))), rest: hash(serde_json::to_vec(&rest)) }
+        Self {
+            newer: hash(serde_json::to_vec(&(restart, history, unsafe_sync))),
+            rest: hash(serde_json::to_vec(&rest)),
+        }
     }
 }
 
@@ -309,7 +321,7 @@ impl ReportStore for ReportCache {
 
     fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState)) {
         if let Some(entry) = self.entry(&subject.id).filter(|entry| entry.subject_uid == subject.uid) {
-            update(&mut entry.status.internal);
+            entry.status.update_internal(update);
             entry.dirty = true;
             self.reindex(&subject.id);
         }
@@ -321,7 +333,7 @@ impl ReportStore for ReportCache {
         entry.needs_report = false;
         entry.dirty = true;
         entry.announced.clear();
-        Some(std::mem::take(&mut entry.status.internal))
+        Some(entry.status.take_internal())
     }
 }
 

@@ -53,3 +53,31 @@ fn a_secret_lists_its_consumers_and_the_effect_of_a_rotation_on_each() {
     assert_eq!(usage.on_rotation.len(), 3);
     assert!(view(&world, WEB).usage.is_none());
 }
+
+#[test]
+fn pods_without_a_workload_are_readers_too() {
+    let mut world = shop(web());
+    let owner = object("StrimziPodSet", "kafka").with("/metadata/uid", "kafka");
+    world.run_pod(pod("bare").env_from(DB));
+    world.run_pod(pod("kafka-0").env_from(DB).controlled_by(&owner).opted_in());
+    world.wait(10);
+    world.upgrade(DB, "password", "b");
+    let usage = view(&world, DB).usage.unwrap();
+    assert!(usage.read_by[1].starts_with("Pod/bare: all keys") && usage.read_by[1].ends_with("last write: bare"));
+    assert!(usage.on_rotation[1].starts_with("Pod/bare keeps the old value"));
+    assert_eq!(usage.on_rotation[2], "StrimziPodSet.core.strimzi.io/kafka restarts if any key changes.");
+}
+
+#[test]
+fn the_prediction_follows_the_operators_flags_and_not_the_commands() {
+    for (flag, workload, effect) in [
+        ("--auto-reload-all", web(), "restarts if password changes."),
+        ("--dry-run", web().opted_in(), "because the operator runs with --dry-run."),
+        ("--resource-label-selector=reload", web().annotation(AUTO, "true"), "the operator's flags leave it out."),
+    ] {
+        let mut world = shop(workload);
+        world.redeploy_operator(&[flag], 7);
+        let usage = view(&world, DB).usage.unwrap();
+        assert!(usage.on_rotation[0].ends_with(effect), "{:?}", usage.on_rotation);
+    }
+}

@@ -183,6 +183,17 @@
 - apiVersion: v1
   kind: Pod
   metadata:
+    name: kafka-0
+    namespace: ns
+    uid: kafka-0
+    creationTimestamp: *then
+    annotations: {syncproof.dev/restart: "true"}
+    ownerReferences: [{apiVersion: core.strimzi.io/v1beta2, kind: StrimziPodSet, name: kafka, uid: kafka, controller: true}]
+  spec: {nodeName: node, containers: [{name: kafka, image: "example.test/kafka:4", envFrom: [{secretRef: {name: db}}]}]}
+  status: {phase: Running, conditions: [{type: Ready, status: "True", lastTransitionTime: *then}]}
+- apiVersion: v1
+  kind: Pod
+  metadata:
     name: web-1-a
     namespace: ns
     uid: pod

@@ -8,7 +8,7 @@ use proptest::sample::Index;
 use strum::VariantArray;
 
 use super::{check, mangled_json};
-use crate::api::{Status, report_name};
+use crate::api::{Status, Subject, report_name};
 use crate::client::json::Json;
 use crate::config::Settings;
 use crate::decide::context::Context;
@@ -42,8 +42,8 @@ impl Operator {
         let parser = Parser::new(HmacKey::new(&[7; 32]), settings.clone());
         let (store, now) = (parser.empty_store(), "2026-03-02T12:00:00Z".parse().unwrap());
         let mut operator = Self { settings, parser, store, reports: BTreeMap::new(), now };
-        for kind in Kind::VARIANTS {
-            operator.store.cache_status.set(*kind, "", CacheStatus::Synced);
+        for kind in Kind::watched() {
+            operator.store.cache_status.set(kind, "", CacheStatus::Synced);
         }
         objects.iter().for_each(|object| operator.observe_object(object));
         operator
@@ -134,10 +134,10 @@ fn a_subject_with_a_mangled_report_is_still_evaluated() {
         let (subject, status) = index.get(&reports);
         let mut status = json!({ "internal": status.internal, "findings": status.findings.first().as_slice() });
         edits.apply(&mut status);
-        let (kind, endpoint) = (subject.kind.name(), subject.kind.endpoint());
+        let meta = &operator.store.object(subject).unwrap().meta;
         let report = json!({
             "metadata": { "name": report_name(subject), "namespace": subject.namespace },
-            "spec": { "subject": { "apiVersion": endpoint.api_version("v1"), "kind": kind, "name": subject.name } },
+            "spec": { "subject": Subject::new(subject, meta.api_version(), &meta.uid) },
             "status": status,
         });
         let stored = parse_report(&Json::parse(&report.to_string()).unwrap()).unwrap();

@@ -129,22 +129,6 @@ fn restart_false_overrides_every_other_opt_in() {
 }
 
 #[test]
-fn without_a_baseline_old_config_is_reported_as_probable() {
-    let written = |world: &World| json!({ "metadata": { "managedFields": [{ "manager": "helm", "time": world.time(0), "fieldsV1": { "f:data": { "f:password": {} } } }] } });
-    let mounted = deployment("web").mounting("db", json!({ "secret": { "secretName": "db" } }));
-    let other_key = deployment("web").env_key("unused", "Secret/db", "unused");
-    for (workload, reported) in
-        [(deployment("web").env_key("password", "Secret/db", "password"), true), (mounted, false), (other_key, false)]
-    {
-        let mut world = shop(&[], workload);
-        world.patch(DB, written(&world));
-        let finding = world.findings(WEB).iter().find(|finding| finding.code == Code::PodsRunOldConfig);
-        assert_eq!(finding.is_some_and(|finding| finding.message.contains("probably")), reported);
-        world.assert_silent();
-    }
-}
-
-#[test]
 fn a_cron_job_that_someone_has_run_since_the_change_is_not_run_again() {
     const NIGHTLY: &str = "CronJob/nightly";
     for run_after_the_change in [true, false] {

@@ -1,11 +1,13 @@
 //! Tests of the restart rules, and the workload and helpers that they share.
 
 mod availability;
+mod history;
 mod holds;
 mod lost_state;
 mod merging;
 mod obstacles;
 mod phases;
+mod pod_owners;
 mod property;
 mod references;
 mod rollouts;

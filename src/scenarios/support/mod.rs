@@ -10,7 +10,7 @@ mod writes;
 pub use application::application;
 pub use builders::json::{JsonExt, base64, from_base64};
 pub use builders::objects::{
-    Fixture, config_map, daemon_set, deployment, object, rollout, secret, stateful_set, workload,
+    Fixture, config_map, daemon_set, deployment, object, pod, rollout, secret, stateful_set, workload,
 };
 pub use serde_json::{Value, json};
 pub use world::{NAMESPACE, World, assert_parsed, id};

@@ -47,6 +47,12 @@ impl World {
         self.apply(pod);
     }
 
+    /// Schedules and starts a pod that no simulated controller has made.
+    pub fn run_pod(&mut self, pod: Value) {
+        self.start_containers(pod.with("/spec/nodeName", "node"), self.pods_start);
+        self.reconcile_due();
+    }
+
     pub fn remove_pod(&mut self, pod: &Value) {
         self.remove(&Id::new(
             Kind::Pod,
@@ -112,7 +118,7 @@ impl World {
             owner = self.objects[&Id::new(Kind::ReplicaSet, &id.namespace, &name)].clone();
         }
         let name = format!("{}-{:06}", id.name, self.next_serial());
-        let extra_fields = json!({ "of": id.to_string(), "revision": revision, "metadata": { "labels": { "controller-revision-hash": revision } } });
+        let extra_fields = json!({ "of": id.to_string(), "revision": revision, "metadata": { "labels": { "controller-revision-hash": revision, "pod-template-hash": revision } } });
         let pod = template.clone().merged(object("Pod", &name)).merged(owned_by(&owner)).merged(extra_fields);
         self.start_containers(pod, self.pods_start);
     }

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use strum::VariantArray;
 
 use super::{Fixture, JsonExt};
 use crate::analysis::snapshot::EvaluatedSnapshot;
@@ -21,7 +20,7 @@ use crate::decide::action::{Action, ActionError, Write, WriteTarget};
 use crate::decide::command::is_command;
 use crate::decide::context::Context;
 use crate::decide::reconcile::{Permit, Reconciler, ReportStore};
-use crate::decide::requeue::subjects_to_requeue;
+use crate::decide::requeue::{subjects_in, subjects_to_requeue};
 use crate::model::{CacheStatus, Facts, Id, Kind, Meta, Object, Put, Store, Uid};
 use crate::observe::key::HmacKey;
 use crate::observe::parse::PARSER_PANICKED;
@@ -60,12 +59,13 @@ pub struct World {
     due: BTreeSet<Id>,
     requeues: BTreeMap<Id, Timestamp>,
     serial: u32,
+    key: u8,
 }
 
 /// Parses `Kind/namespace/name` or `Kind/name`. The default namespace is `argocd` for an Application or AppProject, and
 /// [`NAMESPACE`] for other namespaced kinds.
 pub fn id(path: &str) -> Id {
-    let parts: Vec<&str> = path.split('/').collect();
+    let parts: Vec<&str> = path.splitn(3, '/').collect();
     let kind: Kind = parts[0].parse().unwrap();
     let namespace = match kind {
         _ if parts.len() == 3 => parts[1],
@@ -104,11 +104,11 @@ impl ReportStore for BTreeMap<Id, Status> {
     }
 
     fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState)) {
-        update(&mut self.get_mut(&subject.id).unwrap().internal);
+        self.get_mut(&subject.id).unwrap().update_internal(update);
     }
 
     fn retire(&mut self, subject: &Id) -> Option<InternalState> {
-        self.remove(subject).map(|status| status.internal)
+        self.remove(subject).map(|mut status| status.take_internal())
     }
 }
 
@@ -118,8 +118,8 @@ impl World {
         let settings = settings(flags);
         let parser = Parser::new(HmacKey::new(&[7; 32]), settings.clone());
         let mut store = parser.empty_store();
-        for kind in Kind::VARIANTS.iter().filter(|kind| !settings.selection.ignores(**kind)) {
-            store.cache_status.set(*kind, "", CacheStatus::Synced);
+        for kind in Kind::watched().filter(|kind| !settings.selection.ignores(*kind)) {
+            store.cache_status.set(kind, "", CacheStatus::Synced);
         }
         Self {
             now: "2026-03-02T12:00:00Z".parse().unwrap(),
@@ -139,6 +139,7 @@ impl World {
             due: BTreeSet::new(),
             requeues: BTreeMap::new(),
             serial: 0,
+            key: 7,
             store,
             settings,
             parser,
@@ -247,7 +248,7 @@ impl World {
         let report = |(subject, status): (&Id, &Status)| StoredReport {
             is_labelled_unsafe: false,
             subject: subject.clone(),
-            subject_uid: self.objects[subject].uid().into(),
+            subject_uid: self.store.object(subject).map(|it| it.meta.uid.clone()).unwrap_or_default(),
             uid: Uid::default(),
             resource_version: 1,
             status: Some(status.clone()),
@@ -262,12 +263,13 @@ impl World {
         for (kind, scope, status) in self.store.cache_status.iter() {
             store.cache_status.set(kind, scope, status);
         }
+        let settings = Settings::for_one_shot(self.settings.checks.clone(), self.settings.clusters.clone()).unwrap();
+        let parser = Parser::new(HmacKey::new(&[self.key; 32]), settings.into());
         for object in self.objects.values() {
-            store.put(self.parser.parse_any(&Json::parse(&object.to_string()).unwrap()).unwrap());
+            store.put(parser.parse_any(&Json::parse(&object.to_string()).unwrap()).unwrap());
         }
         (store.other_writers, store.autoscalers) = (self.store.other_writers.clone(), self.store.autoscalers.clone());
-        let settings = Settings::for_one_shot(self.settings.checks.clone(), self.settings.clusters.clone()).unwrap();
-        Snapshot { stored, coverage: self.coverage.clone(), ..Snapshot::new(store, settings.into()) }.evaluate(self.now)
+        Snapshot { stored, coverage: self.coverage.clone(), ..Snapshot::new(store, parser.settings) }.evaluate(self.now)
     }
 
     fn ctx(&self) -> Context<'_> {
@@ -275,6 +277,7 @@ impl World {
     }
 
     fn enqueue_affected(&mut self, id: &Id, old: Option<&Object>) {
+        self.store.note_values(id, old, self.now + self.skew);
         self.due.extend(subjects_to_requeue(&self.ctx(), old, self.store.object(id)));
     }
 
@@ -305,13 +308,13 @@ impl World {
         self.reconciler = Reconciler::new(self.settings.clone());
         self.reconciler.resync(&self.reports);
         self.requeues.clear();
-        self.due = self.objects.keys().filter(|id| id.kind.is_subject()).cloned().collect();
+        self.due = self.store.namespaces().flat_map(|namespace| subjects_in(&self.store, namespace)).collect();
         self.reconcile_due();
     }
 
     /// Like [`World::restart_operator`], with other flags or another HMAC key. The first operator's `key` is 7.
     pub fn redeploy_operator(&mut self, flags: &[&str], key: u8) {
-        self.settings = settings(flags);
+        (self.settings, self.key) = (settings(flags), key);
         self.parser = Parser::new(HmacKey::new(&[key; 32]), self.settings.clone());
         let old = std::mem::replace(&mut self.store, self.parser.empty_store());
         self.store.cache_status = old.cache_status;
@@ -336,6 +339,10 @@ impl World {
                 .into_iter()
                 .flat_map(Status::own_findings)
                 .for_each(assert_commands_have_context);
+            if reconciled.has_ended {
+                self.remove(&subject);
+                self.reports.remove(&subject);
+            }
             self.requeues.extend(reconciled.requeue_at.map(|at| (subject.clone(), at)));
             for affected in reconciled.affected {
                 if affected.kind == Kind::Application { &mut apps } else { &mut self.due }.insert(affected);

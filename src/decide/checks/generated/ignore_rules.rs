@@ -114,7 +114,7 @@ fn names(entries: &[&ManagedResource]) -> String {
 /// Reports a rule that can never match. A valid rule for an object that this app lacks is not reported, because such
 /// rules are common in shared templates.
 fn matches_nothing(rule: &IgnoreRule, matched: &[&ManagedResource]) -> Option<RuleFault> {
-    let mut built_in = <Kind as strum::VariantArray>::VARIANTS.iter().filter(|kind| !kind.endpoint().custom);
+    let mut built_in = Kind::watched().filter(|kind| !kind.endpoint().custom);
     // A group with a dot is taken to be a custom group, whose kinds may have the same names as built-in kinds.
     let intended_kind = if rule.group.contains('.') {
         None
@@ -141,7 +141,7 @@ fn matches_nothing(rule: &IgnoreRule, matched: &[&ManagedResource]) -> Option<Ru
         what: format!("can match nothing: {flaw}"),
         evidence: "Argo CD accepts such a rule without a warning.",
         fix,
-        on_secrets: intended_kind == Some(&Kind::Secret),
+        on_secrets: intended_kind == Some(Kind::Secret),
     })
 }
 
