@@ -25,6 +25,8 @@ enum Row {
     Scan,
     /// `scan -f` on a 200 MB dump of the test cluster
     Dump,
+    /// `rotation` on the Secret that the most pods read
+    Rotation,
     Start,
     Settled,
     Latency,

@@ -101,6 +101,30 @@ impl Bench {
         started.elapsed().as_secs_f64()
     }
 
+    /// Times the lists that `rotation` cannot do without: what carries the value, reads it, or owns a pod, and the reports.
+    pub async fn baseline_rotation(&self, is_cluster_wide: bool) -> f64 {
+        let unneeded = ["persistentvolumeclaims", "events", "namespaces", "nodes", "argoproj"];
+        let paths = COLLECTIONS.iter().chain([&REPORTS]).filter(|path| !unneeded.iter().any(|it| path.contains(it)));
+        let list = async |path: &&str| {
+            let plural = path.split('?').next().unwrap().rfind('/').unwrap();
+            let scope = if is_cluster_wide { "" } else { "/namespaces/team-000" };
+            self.api.list(&format!("{}{scope}{}", &path[..plural], &path[plural..]), |_| ()).await
+        };
+        let started = Instant::now();
+        futures::future::try_join_all(paths.map(list)).await.unwrap();
+        started.elapsed().as_secs_f64()
+    }
+
+    /// Returns the time, and the number of containers that it listed.
+    pub async fn rotation(&self, is_cluster_wide: bool) -> (f64, usize) {
+        let mut rotation = tokio::process::Command::from(operator::command(&self.program, &self.folder));
+        rotation.args(["rotation", "secret/team-000/shared"]).args(is_cluster_wide.then_some("-A"));
+        let started = Instant::now();
+        let output = rotation.stdout(Stdio::piped()).output().await.unwrap();
+        assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stderr));
+        (started.elapsed().as_secs_f64(), memchr::memmem::find_iter(&output.stdout, ", container ").count())
+    }
+
     /// Times one patch like the one that restarts a workload, from the request to the response.
     async fn baseline_patch(&self, service: &Service) -> f64 {
         let marker = json!({ "bench": format!("{:?}", Instant::now()) });

@@ -146,6 +146,26 @@ async fn first_process(bench: &mut Bench, args: &Args) {
     }
     bench.wait_for_writes_to_end().await;
     print_row("peak, after all restarts", "syncproof", mebibytes(operator.peak_memory()));
+    if args.wants(Row::Rotation) {
+        // No controller runs, so every reader stays old.
+        bench.fan_out().await;
+        bench.wait_for_writes_to_end().await;
+        rotation(bench).await;
+    }
+}
+
+async fn rotation(bench: &Bench) {
+    for (row, is_cluster_wide) in [("rotation -n", false), ("rotation -A", true)] {
+        let (mut baseline, mut syncproof, mut readers) = (Vec::new(), Vec::new(), 0);
+        for _ in 0..5 {
+            baseline.push(bench.baseline_rotation(is_cluster_wide).await);
+            let (took, count) = bench.rotation(is_cluster_wide).await;
+            syncproof.push(took);
+            readers = count;
+        }
+        print_row(row, "baseline client", seconds(&baseline));
+        print_row(row, "syncproof", format!("{} for {readers} containers", seconds(&syncproof)));
+    }
 }
 
 /// Waits for the first reports. A change made before a workload's first evaluation would become its baseline.

@@ -8,6 +8,7 @@ pub mod pasted;
 pub mod pin;
 pub mod preflight;
 mod repair;
+mod rotation;
 mod scan;
 mod scan_files;
 mod surface;

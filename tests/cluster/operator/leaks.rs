@@ -46,6 +46,7 @@ fn no_value_reaches_a_log_report_event_metric_or_output() {
     let reader = |name| secrets.iter().fold(deployment(name), |workload, id| workload.env_from(id));
     let workload = ns.deploy(reader("web").opted_in().tracked_by("shop", &ns));
     ns.deploy(reader("watcher").annotation("syncproof.dev/restart", "report"));
+    ns.deploy(reader("not-opted-in"));
     // A failed apply quotes its patch, values included, and Argo CD keeps that message.
     let quoted = format!("error when patching {{\"stringData\":{{\"{KEY}\":\"{IN_STRING_DATA}\"}}}}: {POISONED_SYNC}");
     let app = application("shop", &ns).runs_hook(&ns.get("secret/data")).manages(&workload).failed_on(&vault, &quoted);
@@ -70,6 +71,11 @@ fn no_value_reaches_a_log_report_event_metric_or_output() {
     for format in ["table", "json"] {
         let output = ns.syncproof(&["scan", "-o", format]).exits(1);
         outputs.push((format, output.stdout + &output.stderr));
+    }
+    for (target, format) in secrets.iter().flat_map(|id| [(id, "text"), (id, "json")]) {
+        let output = ns.syncproof(&["rotation", target, "-o", format]);
+        assert!(output.stdout.contains("watcher"), "{output:#?}");
+        outputs.push(("rotation", output.stdout + &output.stderr));
     }
     for (place, text) in outputs {
         assert_eq!(find_trace(&text), None, "in {place}");

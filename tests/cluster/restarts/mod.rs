@@ -6,5 +6,6 @@ mod limits;
 mod lost_state;
 mod needless;
 mod once;
+mod pod_owners;
 mod progress;
 mod unproven_rollouts;

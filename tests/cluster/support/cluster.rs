@@ -13,7 +13,7 @@ use super::command::{Run, in_repository, isolated, syncproof};
 use super::kubelet::Kubelet;
 use super::{JsonExt, eventually};
 
-const THIRD_PARTY_KINDS: [&str; 14] = [
+const THIRD_PARTY_KINDS: [&str; 15] = [
     "application",
     "appproject",
     "azurekeyvaultsecret",
@@ -25,6 +25,7 @@ const THIRD_PARTY_KINDS: [&str; 14] = [
     "secretproviderclass",
     "secretproviderclasspodstatus",
     "secretstore",
+    "strimzipodset",
     "vaultdynamicsecret",
     "vaultpkisecret",
     "vaultstaticsecret",

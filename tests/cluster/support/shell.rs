@@ -1,5 +1,6 @@
 //! Runs the commands that syncproof prints in a shell, as a user who pastes them would.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -10,6 +11,13 @@ use super::*;
 pub fn command_in<'a>(finding: &'a Value, start: &str) -> &'a str {
     let mut quoted = finding.text("/fix").split('`').skip(1).step_by(2);
     quoted.find(|text| text.starts_with(start)).unwrap_or_else(|| panic!("no `{start}` in {finding:#}"))
+}
+
+/// The commands in the next steps of `rotation -o json`.
+pub fn next_commands(rotation: &Value) -> BTreeSet<&str> {
+    let quoted =
+        rotation.items("/readers").iter().flat_map(|reader| reader.text("/next").split('`').skip(1).step_by(2));
+    quoted.filter(|text| text.starts_with("kubectl")).collect()
 }
 
 impl Cluster {

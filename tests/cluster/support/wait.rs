@@ -2,6 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+/// Waits until two more seconds have begun, so that Kubernetes' timestamps order what came before and what comes next.
+pub fn let_timestamps_advance() {
+    let started = super::now();
+    eventually("the clock", || if super::seconds_ago(2) >= started { Ok(()) } else { Err(super::now()) });
+}
+
 /// Polls until `probe` returns `Ok`. An `Err` describes what the probe saw, and a timeout prints the last error.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
