@@ -12,6 +12,7 @@ mod decision;
 pub mod evaluate;
 pub mod key_vault;
 mod last_applied_repair;
+pub mod mounts;
 mod pod_owner;
 mod predecessors;
 pub mod providers;

@@ -1,9 +1,9 @@
 //! Finds the outputs that secret providers should have written, and the providers that write the same output.
 
 use super::context::Context;
+use super::mounts::live_mounts;
 use crate::model::{
-    CreationPolicy, Id, MountStatus, Name, Object, Pod, ProviderOutput, ProviderState, Refresh, Relation,
-    SecretProvider, View,
+    CreationPolicy, Id, Name, Object, ProviderOutput, ProviderState, Refresh, Relation, SecretProvider, View,
 };
 
 pub struct ExpectedOutput<'a> {
@@ -42,18 +42,4 @@ pub fn conflicting_writers<'a>(ctx: &Context<'a>, expected: &ExpectedOutput) -> 
 /// The providers that write `output`.
 pub fn providers_of<'a>(ctx: &Context<'a>, output: &Id) -> impl Iterator<Item = View<'a, SecretProvider>> + use<'a> {
     ctx.store.related(Relation::Writes, output).filter_map(Object::view)
-}
-
-/// The SecretProviderClasses that sync into `secret`.
-pub fn classes_syncing_into<'a>(ctx: &Context<'a>, secret: &Id) -> Vec<View<'a, SecretProvider>> {
-    providers_of(ctx, secret).filter(|provider| provider.refresh == Refresh::WhileMounted).collect()
-}
-
-/// The mounts of a SecretProviderClass in pods that still run.
-pub fn live_mounts<'a>(ctx: &Context<'a>, class: &Id) -> Vec<View<'a, MountStatus>> {
-    let runs = |mount: &View<MountStatus>| {
-        let pod = ctx.store.parent(mount.meta).and_then(Object::view::<Pod>);
-        pod.is_some_and(|pod| !pod.finished && !pod.meta.deleting)
-    };
-    ctx.store.related(Relation::Describes, class).filter_map(Object::view).filter(runs).collect()
 }

@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use super::carriers::Keys;
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::{Code, RestartState, whole_second};
-use crate::decide::providers::live_mounts;
+use crate::decide::mounts::{fetched, is_rotated};
 use crate::decide::workload::values::{baseline_of, value_history};
-use crate::model::{ConfigObject, Delivery, Digest, Id, MountStatus, Name, Pod, Reference, View, Workload};
+use crate::model::{ConfigObject, Delivery, MountStatus, Name, Pod, Reference, View, Workload};
 
 /// `keys` in the form that [`crate::model::ValueHistory`] takes.
 pub fn each_key(keys: &Keys) -> Vec<Option<&str>> {
@@ -82,20 +82,6 @@ fn baseline<'a>(
 ) -> Option<&'a RestartState> {
     baseline_of(&snapshot.stored.get(workload.id())?.internal, workload, reference)
         .filter(|_| snapshot.has_operator_seen(object))
-}
-
-/// What the CSI driver has fetched last for any pod that mounts `class`.
-pub fn newest_versions(snapshot: &EvaluatedSnapshot, class: &Id) -> Option<Digest> {
-    live_mounts(&snapshot.ctx(), class).into_iter().max_by_key(|mount| (fetched(*mount), is_rotated(*mount)))?.versions
-}
-
-/// When the driver fetched the versions that the mount has.
-pub fn fetched(mount: View<MountStatus>) -> Timestamp {
-    mount.written.unwrap_or_default().max(mount.meta.created)
-}
-
-pub fn is_rotated(mount: View<MountStatus>) -> bool {
-    mount.meta.generation > 1 || fetched(mount) > mount.meta.created
 }
 
 /// A first mount in the very second of the vault's write may have come before it. A rotation shows the write itself.

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 
 use super::carriers::{Carriers, Keys};
-use super::changes::{each_key, fetched, is_fetched_since, is_in_baseline, is_rotated, last_change, newest_versions};
+use super::changes::{each_key, is_fetched_since, is_in_baseline, last_change};
 use super::verdict::{Assumptions, State, Verdict};
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::annotations::RELOADS_FILES;
 use crate::api::text;
 use crate::decide::key_vault::rotation_proxy;
+use crate::decide::mounts::{fetched, first_fetched, is_rotated, live_mounts, newest_versions};
 use crate::decide::workload::values::{is_well_before, read_times, value_history};
 use crate::model::{
     ConfigObject, ContainerStatus, Delivery, Digest, Id, Kind, MountStatus, Object, ObjectKey, Pod, Reference, Store,
@@ -65,13 +66,19 @@ pub struct Judge<'a> {
     carriers: &'a Carriers,
     assumptions: Assumptions,
     newest_versions: BTreeMap<&'a Id, Option<Digest>>,
+    /// [`first_fetched`] for each Secret that the CSI driver syncs and that no operator dates.
+    undated: BTreeMap<&'a Id, Timestamp>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(snapshot: &'a EvaluatedSnapshot, carriers: &'a Carriers, assumptions: Assumptions) -> Self {
         let classes = carriers.providers.keys().filter(|id| id.kind == Kind::SecretProviderClass);
-        let newest_versions = classes.map(|class| (class, newest_versions(snapshot, class))).collect();
-        Self { snapshot, carriers, assumptions, newest_versions }
+        let ctx = snapshot.ctx();
+        let newest_versions = classes.map(|class| (class, newest_versions(&live_mounts(&ctx, class)))).collect();
+        let has_operator = |it| snapshot.has_operator_seen(it) || snapshot.will_operator_see(it);
+        let unwatched = carriers.objects.keys().filter(|id| !snapshot.store.get(id).is_some_and(has_operator));
+        let undated = unwatched.filter_map(|id| Some((id, first_fetched(&ctx, id)?))).collect();
+        Self { snapshot, carriers, assumptions, newest_versions, undated }
     }
 
     /// Whether the container has what the carrier has now. Without [`Verdict::next`], the cure is a restart.
@@ -138,6 +145,11 @@ impl<'a> Judge<'a> {
                 Verdict::current("The operator has seen no change that it lacks.")
             }
             _ if is_refreshed => self.refreshed_file(it, changed + self.assumptions.kubelet_delay),
+            _ if self.undated.get(object.id()).is_some_and(|first| started >= *first) => Verdict::unknown(format!(
+                "It started after the CSI driver had fetched the newest versions, but nothing shows whether those had \
+                 reached {source}: the driver writes that again for each mount."
+            ))
+            .then("Another restart cannot prove it. Check the value in the container, or install the operator first."),
             _ if delivery != Delivery::Env => Verdict::old(format!(
                 "Its pod is no newer than the write at {changed_at}, and the kubelet never refreshes this file."
             )),

@@ -10,7 +10,7 @@ use super::verdict::{State, Verdict};
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::{Code, Finding, text};
 use crate::decide::command::Command;
-use crate::decide::providers::live_mounts;
+use crate::decide::mounts::live_mounts;
 use crate::model::{
     ConfigObject, Id, Kind, Lookup, Provenance, ProviderState, Refresh, Relation, SecretProvider, Variant, View,
 };

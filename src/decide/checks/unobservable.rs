@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::api::{Code, Finding, Severity, text};
 use crate::decide::context::Context;
 use crate::decide::key_vault::rotation_proxy;
-use crate::decide::providers::live_mounts;
+use crate::decide::mounts::live_mounts;
 use crate::decide::results::Results;
 use crate::decide::workload::resolve::ResolvedWorkload;
 use crate::model::{Delivery, Id, Kind, Object, SecretProvider, Workload};

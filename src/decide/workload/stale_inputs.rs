@@ -6,6 +6,7 @@ use super::resolve::ResolvedWorkload;
 use super::values::{is_well_before, read_times, value_history};
 use crate::api::annotations::RELOADS_FILES;
 use crate::decide::context::Context;
+use crate::decide::mounts::first_fetched;
 use crate::model::{ConfigObject, Delivery, Kind, Pod, Reference, ValueRead, View};
 
 /// Kubernetes and Istio put these in every namespace, and their clients reload them.
@@ -31,6 +32,7 @@ pub fn dated_inputs<'a>(ctx: &Context<'a>, resolved: &ResolvedWorkload<'a>) -> V
         let object = ctx.store.get::<ConfigObject>(&reference.source.within(resolved.workload.namespace()))?;
         let (history, key) = (value_history(ctx, object), reference.key.as_deref());
         let written = history.changed(object, key)?;
+        let fetched = first_fetched(ctx, object.id());
         let (mut older, mut newer, mut was_seen) = (Vec::new(), Vec::new(), false);
         for owned in resolved.live_pods().filter(|owned| is_uniform || reads(owned.pod, reference)) {
             let Some(status) = owned.pod.containers.iter().find(|status| status.name == container.name) else {
@@ -39,7 +41,9 @@ pub fn dated_inputs<'a>(ctx: &Context<'a>, resolved: &ResolvedWorkload<'a>) -> V
             match status.started {
                 Some(started) if is_well_before(started, written) && status.running && owned.current => {
                     let read = history.read(object, key, &read_times(owned.pod, started, reference.delivery));
-                    older.extend((read != ValueRead::Current).then_some(owned.pod));
+                    let is_suspect =
+                        read == ValueRead::MaybeOld && fetched.is_none_or(|at| is_well_before(started, at));
+                    older.extend((is_suspect || read == ValueRead::Old).then_some(owned.pod));
                     was_seen |= read == ValueRead::Old;
                 }
                 Some(started) if started > written => newer.push(owned.pod),

@@ -50,7 +50,8 @@ pub fn mount_status(key: &HmacKey, meta: &Meta, json: &Json) -> MountStatus {
     // Keep only a digest of the versions, because some CSI providers use a hash of the value as its version.
     let class_id = Id::new(Kind::SecretProviderClass, &meta.id.namespace, &class);
     let versions = (!versions.is_empty()).then(|| key.digest(&class_id.key(), "", versions.concat().as_bytes()));
-    let written = json.at("metadata.managedFields").items().iter().filter_map(|entry| entry["time"].time()).max();
+    let writers = json.at("metadata.managedFields").items().iter().filter(|it| it["fieldsV1"]["f:status"].exists());
+    let written = writers.filter_map(|entry| entry["time"].time()).max();
     MountStatus { class, versions, written }
 }
 

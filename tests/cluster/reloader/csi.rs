@@ -17,23 +17,13 @@ pub fn provider_class() -> Value {
     object("SecretProviderClass", "vault").with("/spec/provider", "azure")
 }
 
-/// Writes the status that the driver writes when it has mounted or rotated the files of one pod.
-pub fn report_mount(ns: &Namespace, pod: &Value, version: &str) -> Value {
-    let status = json!({"podName": pod.name(), "secretProviderClassName": "vault", "mounted": true, "objects": [{"id": "secret/db", "version": version}]});
-    let name = format!("{}-{}-vault", pod.name(), ns.name);
-    ns.apply_as(
-        "secrets-store-csi",
-        object("SecretProviderClassPodStatus", &name).owned_by(pod).with("/status", status),
-    )
-}
-
 /// Reports `version` for each pod of a workload.
 fn mount(ns: &Namespace, id: &str, version: &str) {
     let pods = eventually("a pod", || {
         let pods = ns.pods(id);
         if pods.is_empty() { Err("none".into()) } else { Ok(pods) }
     });
-    pods.iter().for_each(|pod| drop(report_mount(ns, pod, version)));
+    pods.iter().for_each(|pod| ns.report_mount(pod, "vault", version));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Evictions and CSI rotations with real pods. Run by `make e2e`.
 
-use super::csi::{provider_class, report_mount};
+use super::csi::provider_class;
 use super::*;
 use crate::support::*;
 
@@ -36,22 +36,17 @@ fn a_key_vault_rotation_through_the_csi_driver_reaches_the_environment_with_one_
     let ns = Namespace::on(&Cluster::with_real_pods());
     let synced = json!([{"secretName": "db", "type": "Opaque", "data": [{"objectName": "db", "key": "password"}]}]);
     ns.apply(provider_class().with("/spec/secretObjects", synced));
-    let sync = |value: &str| {
-        ns.apply_as(
-            "secrets-store-csi",
-            secret("db", &[("password", value)]).label("secrets-store.csi.k8s.io/managed", "true"),
-        )
-    };
+    let sync = |value: &str| ns.sync_from_files(secret("db", &[("password", value)]), &ns.list("replicaset"));
     sync("first");
     ns.deploy(web().replicas(2).annotation(AUTO, "true").annotation(CLASSES, "vault"));
     ns.apply(pod("from-the-guide").annotation(AUTO, "true").env_key("PASSWORD", DB, "password"));
     let old = ns.pods(WEB);
-    old.iter().for_each(|pod| drop(report_mount(&ns, pod, "1")));
+    old.iter().for_each(|pod| ns.report_mount(pod, "vault", "1"));
     let _operator = ns.operator_with(&["--enable-csi-integration"]);
     ns.wait_ready(WEB);
     ns.wait_finding("pod/from-the-guide", "NotRestartable");
 
-    report_mount(&ns, &old[0], "2");
+    ns.report_mount(&old[0], "vault", "2");
     sync("second");
     ns.barrier();
     // The driver's periodic reconcile of the other pod writes the Secret from files that have not rotated yet.
@@ -59,11 +54,11 @@ fn a_key_vault_rotation_through_the_csi_driver_reaches_the_environment_with_one_
     ns.barrier();
     assert_eq!((ns.restarts(WEB), ns.pod_env(WEB, "PASSWORD")), (0, vec!["first".to_owned(); 2]));
 
-    report_mount(&ns, &old[1], "2");
+    ns.report_mount(&old[1], "vault", "2");
     sync("second");
     ns.wait_restarted(WEB, 1);
     for pod in ns.pods(WEB) {
-        report_mount(&ns, &pod, "2");
+        ns.report_mount(&pod, "vault", "2");
         sync("second");
     }
     ns.barrier();

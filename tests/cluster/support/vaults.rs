@@ -3,6 +3,7 @@
 use super::*;
 
 pub const AKV2K8S: &str = "azure-keyvault-controller";
+const CSI_DRIVER: &str = "secrets-store-csi";
 
 /// An ExternalSecret that writes the key `password` of the Secret with the same name.
 pub fn external_secret(name: &str) -> Value {
@@ -44,15 +45,35 @@ impl Namespace {
     /// Simulates the CSI driver reporting that each pod of the workload has mounted `version`.
     #[track_caller]
     pub fn report_mounts(&self, workload: &str, class: &str, version: &str) {
-        for pod in self.pods(workload) {
-            let objects = json!([{"id": "secret/password", "version": version}]);
-            let status =
-                json!({"podName": pod.name(), "secretProviderClassName": class, "mounted": true, "objects": objects});
-            let name = format!("{}-{}-{class}", pod.name(), self.name);
-            self.apply_as(
-                "secrets-store-csi",
-                object("SecretProviderClassPodStatus", &name).owned_by(&pod).with("/status", status),
-            );
-        }
+        self.pods(workload).iter().for_each(|pod| self.report_mount(pod, class, version));
+    }
+
+    /// Writes the status that the CSI driver writes when it has mounted or rotated the files of one pod.
+    #[track_caller]
+    pub fn report_mount(&self, pod: &Value, class: &str, version: &str) {
+        let objects = json!([{"id": "secret/password", "version": version}]);
+        let status =
+            json!({"podName": pod.name(), "secretProviderClassName": class, "mounted": true, "objects": objects});
+        let name = format!("{}-{}-{class}", pod.name(), self.name);
+        self.apply_as(CSI_DRIVER, object("SecretProviderClassPodStatus", &name).owned_by(pod).with("/status", status));
+    }
+
+    /// Simulates the CSI driver syncing a Secret. It replaces the whole object, and then adds the owners again, so the
+    /// time in `managedFields` advances even if no value changes.
+    #[track_caller]
+    pub fn sync_from_files(&self, secret: Value, owners: &[Value]) {
+        let secret = secret.label("secrets-store.csi.k8s.io/managed", "true");
+        let url = self.path(&secret.id());
+        let (method, url) = match self.find(&secret.id()) {
+            Some(_) => ("PUT", url.as_str()),
+            None => ("POST", url.rsplit_once('/').unwrap().0),
+        };
+        self.cluster
+            .api
+            .send(method, &format!("{url}?fieldManager={CSI_DRIVER}"), "application/json", &secret)
+            .unwrap();
+        let reference = |it: &Value| json!({"apiVersion": it["apiVersion"], "kind": it["kind"], "name": it.name(), "uid": it.uid()});
+        let references = Value::from_iter(owners.iter().map(reference));
+        self.patch_as(CSI_DRIVER, &secret.id(), json!({"metadata": {"ownerReferences": references}}));
     }
 }

@@ -134,7 +134,11 @@ fn without_the_operator_a_synced_secret_is_restarted_by_hand_once() {
     ns.wait_restarts(WEB, 1);
     assert_eq!(shop.values("$PASSWORD"), ["second"; 2]);
     ns.wait_for(DB, "to have an owner", |secret| !secret.items("/metadata/ownerReferences").is_empty());
-    let answer = shop.rotation(&since, &[]).json();
-    eprintln!("{answer:#}\n{:#}\n{:#}", ns.get(DB), ns.get("secretproviderclasspodstatus"));
+    ns.wait_for(DB, "to be written again", |_| {
+        ns.annotate(&ns.list("secretproviderclasspodstatus")[0].id(), "sync", now());
+        !ns.syncproof(&["rotation", DB]).stdout.contains("current web")
+    });
+    let answer = shop.assert_states(&since, ["unknown"; 2]);
     assert!(next_commands(&answer).is_empty(), "{answer:#}");
+    assert!(!ns.syncproof(&["scan", "-o", "json"]).stdout.contains("PodsRunOldConfig"));
 }
