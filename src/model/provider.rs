@@ -49,6 +49,8 @@ pub struct VaultEntry {
     pub property: Name,
     /// Each output and key that gets the value. `None` if any key of any output may.
     pub keys: Option<Vec<(LocalId, Name)>>,
+    /// Each key that it fills gets another part of it.
+    pub is_split: bool,
 }
 
 /// A SecretStore or ClusterSecretStore.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::analysis::rotation::carriers::{Carried, Carriers};
+use crate::analysis::rotation::carriers::{Carried, Carriers, Certainty, Keys};
 use crate::analysis::rotation::readers::{Judge, Use, describe, owner, uses};
 use crate::analysis::rotation::verdict::Assumptions;
 use crate::analysis::snapshot::EvaluatedSnapshot;
@@ -39,7 +39,7 @@ impl UsageView {
         // The Jobs of a CronJob are left out, unless they run.
         let workloads: Vec<_> = workloads.filter(|it| !it.workload.meta.is_scheduled_job()).collect();
 
-        let carried = Carried { keys: Default::default(), is_certain: true };
+        let carried = Carried { keys: Keys::new(), named: Keys::new(), certainty: Certainty::Certain };
         let carriers = Carriers { objects: [(id.clone(), carried)].into(), ..Carriers::default() };
         let judge = Judge::new(snapshot, &carriers, Assumptions::default());
         let mut running: BTreeMap<ObjectKey, Vec<Use>> = BTreeMap::new();

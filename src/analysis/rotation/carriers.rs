@@ -28,8 +28,25 @@ pub struct Carriers {
 #[derive(Clone, PartialEq)]
 pub struct Carried {
     pub keys: Keys,
-    /// False if the object only shares one of several values with the one that the user named, so need not change.
-    pub is_certain: bool,
+    /// Those of `keys` that the user named. A change of another key does not count as their rotation.
+    pub named: Keys,
+    pub certainty: Certainty,
+}
+
+/// Whether an object must change with the rotation.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// Its provider searches the vault, and gets the latest version of whatever it finds.
+    MayBeFound,
+    /// It shares one of several values, and the user has not said which was rotated.
+    OneOfSeveral,
+    Certain,
+}
+
+impl Certainty {
+    fn given(is_only_value: bool) -> Self {
+        if is_only_value { Self::Certain } else { Self::OneOfSeveral }
+    }
 }
 
 /// The names that a vault goes by. Either is empty if it is not known.
@@ -55,14 +72,18 @@ impl Carriers {
         if start.kind.is_provider() {
             carriers.providers.insert(start.clone(), true);
             if let Some(provider) = store.get::<SecretProvider>(start) {
-                carriers.add_outputs(provider, None, provider.outputs.len() == 1 || provider.entries.len() <= 1);
+                let certainty = Certainty::given(provider.outputs.len() == 1 || provider.entries.len() <= 1);
+                carriers.add_outputs(provider, None, certainty);
                 entries.extend(provider.facts.entries.iter().map(|entry| (provider, entry)));
             }
         } else {
             let original = |id: &Id| original_of(store.get(id)?).cloned();
             let lineage = Vec::from_iter(std::iter::successors(Some(start.clone()), original).take(MAX_COPY_DEPTH));
             for id in &lineage {
-                carriers.add_object(id.clone(), Carried { keys: keys.clone(), is_certain: true });
+                carriers.add_object(
+                    id.clone(),
+                    Carried { keys: keys.clone(), named: keys.clone(), certainty: Certainty::Certain },
+                );
                 for writer in
                     store.related(Relation::Writes, id).filter_map(Object::view).filter(|it| writes(*it, id, keys))
                 {
@@ -78,20 +99,26 @@ impl Carriers {
             object: &entry.object,
             property: &entry.property,
         }));
-        carriers.add_readers_of(store, &wanted, entries.len() == 1);
-        // The user's choice of keys stands, even if the entry fills other keys too.
-        carriers.objects.extend(named);
+        carriers.add_readers_of(store, &wanted, Certainty::given(entries.len() == 1));
+        // The other keys of a split entry hold other values. Any other entry may put this value in further keys.
+        if entries.iter().all(|(_, entry)| entry.is_split) {
+            carriers.objects.extend(named);
+        }
         carriers.with_copies(store)
     }
 
     pub fn of_vault_entry(store: &Store, vault: &str, object: &str) -> Self {
         let mut carriers = Self::default();
-        let vault = Vault { own: "", alias: vault };
-        carriers.add_readers_of(store, &[Wanted { vault, object, property: "" }], true);
+        // A store's name stands for its vault, which other stores can lead to as well.
+        let stores = Kind::watched().filter(|kind| kind.is_store()).flat_map(|kind| store.all(kind));
+        let named = stores.filter_map(Object::view::<SecretStore>).filter(|it| it.name().eq_ignore_ascii_case(vault));
+        let names: BTreeSet<&str> = named.map(|it| it.facts.vault.as_str()).chain([vault]).collect();
+        let wanted = names.into_iter().map(|alias| Wanted { vault: Vault { own: "", alias }, object, property: "" });
+        carriers.add_readers_of(store, &Vec::from_iter(wanted), Certainty::Certain);
         carriers.with_copies(store)
     }
 
-    fn add_readers_of(&mut self, store: &Store, wanted: &[Wanted], is_certain: bool) {
+    fn add_readers_of(&mut self, store: &Store, wanted: &[Wanted], certainty: Certainty) {
         for provider in all_providers(store).filter(|_| !wanted.is_empty()) {
             for entry in &provider.facts.entries {
                 let mut similar = wanted.iter().filter(|wanted| wanted.may_be(entry)).peekable();
@@ -101,9 +128,9 @@ impl Carriers {
                 let vault = Vault::of(store, provider.namespace(), entry);
                 let is_unread = |id: Id| !store.is_known(id.kind, &id.namespace);
                 if similar.any(|wanted| wanted.vault.may_be(vault)) {
-                    let is_certain = is_certain && !entry.object.is_empty();
-                    *self.providers.entry(provider.id().clone()).or_default() |= is_certain;
-                    self.add_outputs(provider, Some(entry), is_certain);
+                    let certainty = if entry.object.is_empty() { Certainty::MayBeFound } else { certainty };
+                    *self.providers.entry(provider.id().clone()).or_default() |= certainty == Certainty::Certain;
+                    self.add_outputs(provider, Some(entry), certainty);
                 } else if entry.store.as_ref().is_some_and(|it| is_unread(it.within(provider.namespace()))) {
                     self.unresolved.insert(provider.id().clone());
                 } else if !entry.object.is_empty() {
@@ -114,7 +141,7 @@ impl Carriers {
     }
 
     /// Adds the keys that `provider` fills from `entry`, or from any entry.
-    fn add_outputs(&mut self, provider: View<SecretProvider>, entry: Option<&VaultEntry>, is_certain: bool) {
+    fn add_outputs(&mut self, provider: View<SecretProvider>, entry: Option<&VaultEntry>, certainty: Certainty) {
         for output in provider.outputs.iter().filter(|_| provider.creation != CreationPolicy::None) {
             let keys: Keys = match entry.and_then(|entry| entry.keys.as_ref()) {
                 Some(filled) => filled.iter().filter(|it| it.0 == output.target).map(|it| it.1.clone()).collect(),
@@ -122,7 +149,10 @@ impl Carriers {
                 None => output.keys.names().iter().cloned().collect(),
             };
             if !keys.is_empty() || entry.is_none_or(|entry| entry.keys.is_none()) {
-                self.add_object(output.target.within(provider.namespace()), Carried { keys, is_certain });
+                self.add_object(
+                    output.target.within(provider.namespace()),
+                    Carried { keys, named: Keys::new(), certainty },
+                );
             }
         }
     }
@@ -132,7 +162,8 @@ impl Carriers {
         if let Some(known) = self.objects.get(&id) {
             let is_whole = known.keys.is_empty() || carried.keys.is_empty();
             carried.keys = if is_whole { Keys::new() } else { &known.keys | &carried.keys };
-            carried.is_certain |= known.is_certain;
+            carried.named = &known.named | &carried.named;
+            carried.certainty = carried.certainty.max(known.certainty);
         }
         self.objects.insert(id, carried.clone()) != Some(carried)
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
+
 use super::readers::Use;
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::{Code, Finding, Status};
@@ -90,7 +92,10 @@ fn without_workload(snapshot: &EvaluatedSnapshot, pod: View<Pod>) -> String {
         None => {
             // The manifest is saved first, in case the pod is deleted and then refused.
             let (flags, file) = (&snapshot.settings.clusters, format!("pod-{}.yaml", pod.meta.uid));
-            let get = Command::kubectl(flags, "get", pod.meta).text("-o yaml");
+            // The API server creates no pod with the containers that `kubectl debug` adds.
+            let without_debug = json!({ "spec": { "ephemeralContainers": null } });
+            let get =
+                Command::kubectl(flags, "patch", pod.meta).text("--dry-run=client -o yaml").merging(&without_debug);
             let replace = Command::new(flags, Cluster::Destination, "kubectl replace --force -f").arg(&file);
             let first = if runs_once { "Wait for it to finish, or" } else { "Nothing would create it again, so" };
             format!("{first} save it and replace it: `{get} > {} && {replace}`.", quoted(&file))

@@ -141,7 +141,7 @@ impl<'a> Judge<'a> {
             Some(ValueRead::Current) if !is_refreshed => {
                 Verdict::current("It started with the value that is there again.")
             }
-            _ if is_in_baseline(snapshot, it.pod, object, it.reference) => {
+            _ if read != Some(ValueRead::Old) && is_in_baseline(snapshot, it.pod, object, it.reference) => {
                 Verdict::current("The operator has seen no change that it lacks.")
             }
             _ if is_refreshed => self.refreshed_file(it, changed + self.assumptions.kubelet_delay),

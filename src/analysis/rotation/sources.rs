@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::carriers::{Carried, Carriers, original_of};
+use super::carriers::{Carried, Carriers, Certainty, original_of};
 use super::changes::{is_fetched_since, is_unchanged_since, last_change};
 use super::verdict::{State, Verdict};
 use crate::analysis::snapshot::EvaluatedSnapshot;
@@ -16,6 +16,7 @@ use crate::model::{
 };
 
 const MAX_DEPTH: usize = 8;
+const NAME_VALUE: &str = "Name the rotated key with --key, or start from the vault entry.";
 
 pub struct Sources(pub BTreeMap<Id, Verdict>);
 
@@ -101,8 +102,7 @@ fn provider(
                 .then(refresh(snapshot, provider))
         }
         (_, _, Some(at)) => Verdict::current(format!("It last synced at {}.", text::time(at))),
-        (_, Some(_), None) if !is_certain => Verdict::unknown("It does not show when it last synced.")
-            .then("Name the rotated key with --key, or start from the vault entry."),
+        (_, Some(_), None) if !is_certain => Verdict::unknown("It does not show when it last synced.").then(NAME_VALUE),
         _ => Verdict::current("It reports no failure, and does not show when it last synced."),
     }
 }
@@ -156,17 +156,22 @@ fn config_object(
             }
         }
     }
-    let Some(changed) = last_change(snapshot, object, &carried.keys) else {
-        let absent = text::list(carried.keys.iter().filter(|key| object.key(key).is_none()));
+    let keys = if carried.named.is_empty() { &carried.keys } else { &carried.named };
+    let Some(changed) = last_change(snapshot, object, keys) else {
+        let absent = text::list(keys.iter().filter(|key| object.key(key).is_none()));
         return match absent.as_str() {
             _ if object.keys.is_empty() => Verdict::unknown("It has no keys."),
             "" => Verdict::unknown("Its managedFields do not show when it was written."),
             absent => Verdict::unknown(format!("It has no key {absent}.")),
         };
     };
-    match since.filter(|_| carried.is_certain) {
-        Some(since) if changed < since || is_unchanged_since(snapshot, object, &carried.keys, since) => {
+    let is_unchanged = since.is_some_and(|since| changed < since || is_unchanged_since(snapshot, object, keys, since));
+    match carried.certainty {
+        Certainty::Certain if is_unchanged => {
             Verdict::old("It has not changed since --since.").then(await_change(snapshot, object))
+        }
+        Certainty::OneOfSeveral if is_unchanged => {
+            Verdict::unknown("It has not changed since --since, and may share the rotated value.").then(NAME_VALUE)
         }
         _ => Verdict::current(format!("It was last written at {}.", text::time(changed))),
     }

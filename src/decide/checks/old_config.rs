@@ -1,11 +1,12 @@
 //! `PodsRunOldConfig`, from the times of changes and of container starts, where there is no baseline to compare with.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use jiff::SignedDuration;
 
 use crate::api::annotations::RESTART;
-use crate::api::{Code, Finding, InputId, Severity, text};
+use crate::api::{Code, Finding, InputId, RestartState, Severity, text, whole_second};
 use crate::decide::argocd::generated::credential::secret_that_breaks_new_pods;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
@@ -28,9 +29,14 @@ pub fn check<'a>(ctx: &Context<'a>, resolved: &ResolvedWorkload<'a>, results: &m
     // Skip writes made after an opted-in workload got its first baseline. The restart logic compares those by content.
     // A command keeps them, because the report may be out of date.
     let state = ctx.internal_state(workload.meta).and_then(|state| state.workload.as_ref());
-    let tracked_since = state.filter(|_| resolved.policy.is_some() && !ctx.settings.one_shot).map(|state| state.since);
+    let tracking = state.filter(|_| resolved.policy.is_some() && !ctx.settings.one_shot);
+    let precedes = |input: &DatedInput, state: &RestartState| match input.written.cmp(&whole_second(state.since)) {
+        // One apply can change the value and opt in. A change after the baseline would have caused a restart.
+        Ordering::Equal => input.was_seen && !state.is_restarting(),
+        order => order == Ordering::Less,
+    };
     let mut stale = stale_inputs(ctx, resolved);
-    stale.retain(|input| tracked_since.is_none_or(|since| input.written.as_second() < since.as_second()));
+    stale.retain(|input| tracking.is_none_or(|state| precedes(input, state)));
     if stale.is_empty() {
         return;
     }

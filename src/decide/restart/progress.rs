@@ -72,7 +72,9 @@ pub fn update(restart: &RestartContext, state: &mut RestartState, results: &mut 
         active.time_without_pods = resolved.time_without_pods(restart.ctx.now);
         active.advanced = restart.ctx.now;
     }
-    if eviction::is_replaced(restart, active) {
+    // A replacement that fails and goes away before it was ready must not look like a scale-down.
+    let is_old_or_ready = |owned: &OwnedPod| owned.pod.ready || !active.predates(owned.pod.meta.created);
+    if eviction::is_replaced(restart, active) && resolved.live_pods().all(is_old_or_ready) {
         active.expected_pods = 0;
     }
     let rollout = rollout_status(restart, active, sequence);

@@ -61,16 +61,19 @@ fn says_more(ctx: &Context, object: View<ConfigObject>, history: &ValueHistory) 
         history.read(object, it.key.as_deref(), &read_times(pod, start, it.delivery))
     };
     let differs = |pod: View<Pod>, it: &Reference| read(history, pod, it) != read(&guess, pod, it);
+    let has_changed = history.changed_since(Timestamp::MIN).next().is_some();
 
     let of_workload = |workload: View<Workload>| {
         let references = ctx.store.template_owner(workload).into_iter().flat_map(|it| &it.facts.template.references);
         let pods = || ctx.store.pods(workload).into_iter().map(|owned| owned.pod);
         references.filter(reads).any(|it| {
             match ctx.internal_state(workload.meta).and_then(|state| baseline_of(state, workload, it)) {
-                // A baseline says nothing about a change that was made before it was first taken.
+                // A baseline says nothing about a change that was made before it was first taken. Once it has been taken
+                // again, it no longer shows which keys are unchanged.
                 Some(restart) => {
                     let changed = history.changed(object, it.key.as_deref()).filter(|at| *at < restart.since);
-                    is_misdated(it) && changed.is_some_and(|at| pods().any(|pod| is_older(pod, at)))
+                    let is_retaken = has_changed || restart.baseline_taken() > restart.since;
+                    is_misdated(it) && (is_retaken || changed.is_some_and(|at| pods().any(|pod| is_older(pod, at))))
                 }
                 None => (is_misdated(it) && !workload.kind().is_batch()) || pods().any(|pod| differs(pod, it)),
             }

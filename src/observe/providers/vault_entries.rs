@@ -12,12 +12,13 @@ const FILE_FIELDS: [&str; 4] = ["objectAlias", "path", "fileName", "objectName"]
 
 pub fn parse(kind: Kind, provider: &SecretProvider, json: &Json) -> Vec<VaultEntry> {
     let spec = &json["spec"];
-    let whole = |vault: &Json, object: &Json| {
-        vec![VaultEntry { vault: vault.name(), object: object.name(), ..VaultEntry::default() }]
+    let whole = |vault: &Json, object: &Json, is_split| {
+        vec![VaultEntry { vault: vault.name(), object: object.name(), is_split, ..VaultEntry::default() }]
     };
     match kind {
-        Kind::AzureKeyVaultSecret => whole(spec.at("vault.name"), spec.at("vault.object.name")),
-        Kind::VaultStaticSecret => whole(&spec["mount"], &spec["path"]),
+        Kind::AzureKeyVaultSecret => whole(spec.at("vault.name"), spec.at("vault.object.name"), true),
+        // Its key `_raw` has the whole entry.
+        Kind::VaultStaticSecret => whole(&spec["mount"], &spec["path"], false),
         Kind::ExternalSecret => external_secret(provider, spec),
         Kind::SecretProviderClass => class(spec),
         // The other kinds get a value of their own, which no second provider shares.
@@ -36,6 +37,7 @@ fn external_secret(provider: &SecretProvider, spec: &Json) -> Vec<VaultEntry> {
             object: remote["key"].name(),
             property: remote["property"].name(),
             keys: key.map(|key| provider.outputs.iter().map(|output| (output.target.clone(), key.into())).collect()),
+            is_split: !is_templated && !item["remoteRef"].exists(),
             ..VaultEntry::default()
         })
     };
@@ -62,7 +64,7 @@ fn class(spec: &Json) -> Vec<VaultEntry> {
             object: first(&OBJECT_FIELDS).unwrap_or_default().into(),
             property: item["secretKey"].as_str().unwrap_or_default().into(),
             keys: (!has_more_files).then(|| synced.collect()),
-            store: None,
+            ..VaultEntry::default()
         }
     };
     match listed["array"].as_array().or(listed.as_array()) {

@@ -146,3 +146,16 @@ fn bare_pods_pods_that_run_once_and_reloaders_annotations_cause_no_eviction() {
     world.wait(120);
     assert_eq!(evicted(&world), [""; 0]);
 }
+
+#[test]
+fn a_replacement_that_goes_away_before_it_is_ready_is_no_scale_down() {
+    let pods = NAMES.map(member);
+    let mut world = rotated(&[], &pods);
+    world.pods_start = false;
+    control(&mut world, &pods, 30);
+    world.delete("Pod/kafka-2");
+    world.wait(30);
+    world.skip(700);
+    assert_eq!(evicted(&world), ["kafka-2"]);
+    assert!(world.finding(KAFKA, Code::RestartStuck).alerts());
+}

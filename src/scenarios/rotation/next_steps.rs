@@ -64,5 +64,5 @@ fn a_job_is_left_to_finish_and_a_bare_pod_is_saved_before_it_is_replaced() {
     let of_job = pod("import-x").env_from(DB).controlled_by(&job).with("/spec/restartPolicy", "Never");
     assert_eq!(query(DB).next(&mut rotated([of_job])), "Wait for the pod to finish.");
     let next = query(DB).next(&mut rotated([pod("bare").env_from(DB)]));
-    assert!(next.contains("-o yaml --context spoke > pod-") && next.contains("&& kubectl replace --force"), "{next}");
+    assert!(next.contains(" --context spoke > pod-") && next.contains("&& kubectl replace --force"), "{next}");
 }

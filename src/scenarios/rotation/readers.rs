@@ -159,3 +159,15 @@ fn a_kind_that_cannot_be_listed_is_not_safe_if_it_could_carry_or_read_the_value(
         assert_eq!(query(DB).on(&mut world).safe_to_revoke, is_safe, "{kind}");
     }
 }
+
+#[test]
+fn a_change_that_comes_with_the_opt_in_is_not_taken_to_be_in_the_baseline() {
+    let mut world = shop([web()]);
+    world.upgrade(DB, "password", "b");
+    world.put(world.get(WEB).opted_in());
+    world.wait(10);
+    world.relabel(DB);
+    world.wait(10);
+    assert_eq!((world.restarts(WEB), world.codes(WEB)), (0, vec![Code::PodsRunOldConfig]));
+    assert_eq!(query(DB).with_operator().states(&mut world), [Old]);
+}

@@ -124,3 +124,51 @@ fn a_source_whose_secret_is_gone_is_not_safe() {
     assert_eq!(query(EXTERNAL).states(&mut world), [Unknown]);
     assert!(!query(EXTERNAL).next(&mut world).contains("restart"));
 }
+
+#[test]
+fn a_named_key_brings_in_the_other_keys_of_its_entry_unless_that_is_split() {
+    let twice = json!({ "secretKey": "user", "remoteRef": { "key": "db-password" } });
+    let templated = json!({ "template": { "data": { "password": "{{ .password }}", "user": "me:{{ .password }}" } } });
+    let split = json!({ "secretStoreRef": { "name": "azure" }, "dataFrom": [{ "extract": { "key": "db" } }] });
+    for (at, value, expected) in
+        [("/spec/data/1", twice, vec![Old]), ("/spec/target", templated, vec![Old]), ("/spec", split, vec![])]
+    {
+        let source = external_secret("db", "azure").with(at, value);
+        let mut world = rotated([store("azure", "prod"), source, deployment("web").env_key("URL", DB, "user")]);
+        refresh(&mut world, EXTERNAL);
+        assert_eq!(Query { keys: &["password"], ..query(DB) }.states(&mut world), expected, "{at}");
+    }
+}
+
+#[test]
+fn a_change_of_another_key_does_not_satisfy_since_even_after_a_restart() {
+    for reader in [deployment("web").env_from(DB), web().env_key("USER", DB, "user")] {
+        let mut world = shop([reader.opted_in()]);
+        let password = Query { keys: &["password"], ..query(DB) }.with_operator().since(world.now);
+        world.wait(2);
+        world.upgrade(DB, "user", "b");
+        world.wait(60);
+        assert_eq!((world.restarts(WEB), password.sources(&mut world)), (1, vec!["Secret ns/db old".into()]));
+    }
+}
+
+#[test]
+fn a_secret_that_shares_one_of_several_entries_and_has_not_changed_is_unknown() {
+    let mut world = synced();
+    world.install(secret("pinned", &[("password", "a"), ("user", "a")]));
+    world.put(external_secret("pinned", "azure"));
+    world.wait(5);
+    let since = query(DB).since(world.now);
+    world.upgrade(DB, "password", "b");
+    [EXTERNAL, "ExternalSecret/pinned"].into_iter().for_each(|source| refresh(&mut world, source));
+    assert_eq!(since.sources(&mut world)[3], "Secret ns/pinned unknown");
+    assert_eq!(Query { keys: &["password"], ..since }.sources(&mut world)[3], "Secret ns/pinned old");
+}
+
+#[test]
+fn the_name_of_a_store_stands_for_every_store_of_its_vault() {
+    let mut world = synced();
+    world.put(store("kv", "prod"));
+    world.put(external_secret("second", "kv"));
+    assert_contains(query("vault/azure/db-password").sources(&mut world).concat(), "ExternalSecret ns/second");
+}

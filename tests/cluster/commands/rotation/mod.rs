@@ -35,7 +35,7 @@ fn it_lists_each_reader_with_its_next_step_and_writes_nothing() {
 #[test]
 fn it_waits_for_a_terminating_pod_and_shows_progress() {
     let ns = Namespace::new();
-    let _operator = ns.operate(web().opted_in(), &[]);
+    let _operator = ns.operate(web().opted_in(), &["--quiet-period=2s"]);
     ns.simulate(WEB, Pods::SlowToStop);
     let since = now();
     ns.set_key(DB, "password", "second");
@@ -120,4 +120,17 @@ fn a_mistake_in_the_arguments_is_an_error_and_never_a_pass() {
         let output = rotation(&ns, args).exits(2);
         assert!(output.stderr.contains(error), "{args:?}: {}", output.stderr);
     }
+}
+
+#[test]
+fn the_command_for_a_bare_pod_brings_it_back_even_after_kubectl_debug() {
+    let (ns, folder) = (Namespace::new(), tempfile::tempdir().unwrap());
+    ns.apply(db_secret());
+    let old = ns.apply(pod("bare").env_key("PASSWORD", DB, "password"));
+    ns.wait_for("pod/bare", "to be ready", Value::is_ready);
+    ns.kubectl(&["debug", "bare", "--image", IMAGE, "--profile=general"]).ok();
+    ns.set_key(DB, "password", "second");
+    let answer = rotation(&ns, &[DB, "-o", "json"]).exits(1).json();
+    ns.cluster.shell(next_commands(&answer).first().unwrap()).current_dir(&folder).run().ok();
+    assert_ne!(ns.get("pod/bare").uid(), old.uid());
 }
