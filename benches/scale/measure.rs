@@ -101,13 +101,16 @@ impl Bench {
         started.elapsed().as_secs_f64()
     }
 
-    /// Times the lists that `rotation` cannot do without: what carries the value, reads it, or owns a pod, and the reports.
+    /// Times the lists that `rotation` cannot do without: what carries the value, reads it or owns a pod, and the claims,
+    /// the Applications and the reports, which show whether a restart is safe to advise.
     pub async fn baseline_rotation(&self, is_cluster_wide: bool) -> f64 {
-        let unneeded = ["persistentvolumeclaims", "events", "namespaces", "nodes", "argoproj"];
+        let unneeded = ["events", "namespaces", "nodes", "appprojects"];
         let paths = COLLECTIONS.iter().chain([&REPORTS]).filter(|path| !unneeded.iter().any(|it| path.contains(it)));
-        let list = async |path: &&str| {
+        let paths = paths.map(|path| (*path, if path.contains("applications") { "argocd" } else { "team-000" }));
+        let paths = paths.chain((!is_cluster_wide).then_some((REPORTS, "argocd")));
+        let list = async |(path, namespace): (&str, &str)| {
             let plural = path.split('?').next().unwrap().rfind('/').unwrap();
-            let scope = if is_cluster_wide { "" } else { "/namespaces/team-000" };
+            let scope = if is_cluster_wide { String::new() } else { format!("/namespaces/{namespace}") };
             self.api.list(&format!("{}{scope}{}", &path[..plural], &path[plural..]), |_| ()).await
         };
         let started = Instant::now();

@@ -35,6 +35,11 @@ pub struct EvaluatedSnapshot {
 
 impl Snapshot {
     pub fn evaluate(self, now: Timestamp) -> EvaluatedSnapshot {
+        self.evaluate_in_order(now, evaluation_order)
+    }
+
+    /// Evaluates only the subjects that `order` returns. The others keep the operator's reports.
+    pub fn evaluate_in_order(self, now: Timestamp, order: impl FnOnce(&Store) -> Vec<&Object>) -> EvaluatedSnapshot {
         let Self { mut store, settings, stored, gaps, coverage, manifests } = self;
         let current = |report: &StoredReport| {
             store.object(&report.subject).is_some_and(|subject| subject.meta.uid == report.subject_uid)
@@ -49,7 +54,7 @@ impl Snapshot {
 
         let (mut reports, mut unconfirmed) = (stored.clone(), BTreeSet::new());
         let for_manifests = Settings { without_cluster: true, ..(*settings).clone() };
-        for subject in evaluation_order(&store) {
+        for subject in order(&store) {
             let id = &subject.meta.id;
             let ctx = Context { store: &store, reports: &reports, settings: &settings, now };
             let Evaluation { mut status, needs_report, .. } = match manifests.contains(id) {

@@ -133,12 +133,15 @@ impl ReloaderKeys {
             return None;
         }
         let known = self.all().into_iter().chain(reloader::FIXED_KEYS).chain(SETTINGS);
+        if known.clone().any(|known| known == key) {
+            return None;
+        }
         let distance = |known: &str| match key.strip_prefix("syncproof.").and_then(|rest| rest.split_once('/')) {
             Some((domain, name)) if domain != "dev" && known.strip_prefix(PREFIX) == Some(name) => 1,
             _ => strsim::damerau_levenshtein(key, known),
         };
         let (edits, nearest) = known.map(|known| (distance(known), known)).min()?;
-        (1..=2).contains(&edits).then_some(nearest)
+        (edits <= 2).then_some(nearest)
     }
 }
 

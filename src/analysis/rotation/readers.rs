@@ -49,6 +49,14 @@ pub fn uses<'a>(store: &'a Store, carriers: &Carriers) -> Vec<Use<'a>> {
     uses
 }
 
+/// The subjects whose findings the answer uses. The apps come first, because the advice on a restart reads their state.
+pub fn subjects_to_evaluate<'a>(store: &'a Store, carriers: &Carriers) -> Vec<&'a Object> {
+    let workloads = uses(store, carriers).into_iter().filter_map(|it| store.workload_of(it.pod.meta));
+    let workloads: BTreeSet<&Id> = workloads.map(|workload| workload.id()).collect();
+    let others = carriers.objects.keys().chain(carriers.providers.keys()).chain(workloads);
+    store.all(Kind::Application).chain(others.filter_map(|id| store.object(id))).collect()
+}
+
 impl Use<'_> {
     pub fn source(&self) -> Id {
         self.reference.source.within(self.pod.namespace())

@@ -14,6 +14,7 @@ use super::input::Clusters;
 use super::output;
 use super::polling::{Polling, READ_GRACE_PERIOD, REPORT_DELAY};
 use crate::analysis::rotation::carriers::Keys;
+use crate::analysis::rotation::readers::subjects_to_evaluate;
 use crate::analysis::rotation::verdict::Assumptions;
 use crate::analysis::rotation::view::Rotation;
 use crate::api::{CLOCK_TOLERANCE, text, whole_second};
@@ -156,7 +157,7 @@ impl Check<'_> {
             carriers = self.target.carriers(&snapshot.store, self.home, &keys)?;
         }
         let Args { since, reloads_files, kubelet_delay, .. } = *self.args;
-        let snapshot = snapshot.evaluate(now);
+        let snapshot = snapshot.evaluate_in_order(now, |store| subjects_to_evaluate(store, &carriers));
         let rotation =
             Rotation::of(&snapshot, &carriers, self.scope, Assumptions { since, reloads_files, kubelet_delay });
         Ok((rotation, snapshot.gaps))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use futures::future::OptionFuture;
 use kube::Client;
 
 use super::contents::Snapshot;
@@ -22,13 +23,15 @@ pub async fn read_cluster(
     progress: &dyn Progress,
 ) -> Result<Snapshot, SnapshotError> {
     let mut reader = SnapshotReader::new(parser, client, None, progress);
-    reader.requested_scope(namespace).await?;
+    let mut argocd = SnapshotReader::new(parser, client, None, progress);
+    let beside = OptionFuture::from(namespace.map(|_| argocd.argocd_namespaces(None)));
+    futures::join!(reader.requested_scope(namespace), beside).0?;
     if let Some(namespace) = namespace {
         let apps = reader.store().list::<Application>(Kind::Application, namespace);
         let mut others: BTreeSet<Name> = apps.flat_map(|app| destinations(&parser.settings, app)).collect();
         others.remove(namespace);
         reader.namespaces(&others).await;
-        reader.argocd_namespaces(None).await;
+        reader.add(argocd);
     }
     let mut snapshot = reader.finish();
     read_all_evidence(client, &mut snapshot.store, &parser.settings.checks).await;

@@ -130,6 +130,23 @@ impl<'a> SnapshotReader<'a> {
         }
     }
 
+    /// Takes what `other` has read in Argo CD's namespaces, apart from the namespaces that this reader has read itself.
+    pub fn add(&mut self, other: Self) {
+        let (ours, mut theirs) = (&mut self.snapshot, other.snapshot);
+        let read = BTreeSet::from_iter(ours.store.cache_status.iter().map(|(_, scope, _)| Name::from(scope)));
+        let objects = [Kind::Application, Kind::AppProject].map(|kind| theirs.store.take_all(kind));
+        for object in objects.into_iter().flatten().filter(|it| !read.contains(&it.meta.id.namespace)) {
+            ours.store.put(object);
+        }
+        for (kind, scope, status) in theirs.store.cache_status.iter().filter(|(_, scope, _)| !read.contains(*scope)) {
+            ours.store.cache_status.set(kind, scope, status);
+        }
+        ours.store.fetched_argocd_configs = theirs.store.fetched_argocd_configs;
+        ours.stored.extend(theirs.stored.into_iter().filter(|it| !read.contains(&it.subject.namespace)));
+        self.gaps.extend(other.gaps.into_iter().filter(|gap| !read.contains(gap.scope.as_str())));
+        ours.gaps.extend(Vec::from_iter(theirs.gaps.into_iter().filter(|gap| !ours.gaps.contains(gap))));
+    }
+
     pub fn finish(self) -> Snapshot {
         let describe = |gap: &Gap| {
             let place = if gap.scope.is_empty() { String::new() } else { format!(" in {}", gap.scope) };

@@ -10,6 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::support::*;
 use crate::analysis::rotation::carriers::Carriers;
+use crate::analysis::rotation::readers::subjects_to_evaluate;
 use crate::analysis::rotation::verdict::State::{self, Current, Old, Unknown};
 use crate::analysis::rotation::verdict::{Assumptions, Verdict};
 use crate::analysis::rotation::view::Rotation;
@@ -73,7 +74,7 @@ impl Query<'_> {
 
     fn on(self, world: &mut World) -> Rotation {
         world.coverage = Some(Vec::from_iter(self.has_operator.then(|| Coverage::new(world.now, [NAMESPACE]))));
-        let snapshot = if self.has_operator { world.snapshot() } else { world.snapshot_with(Vec::new()) };
+        let snapshot = world.read(if self.has_operator { world.stored_reports() } else { Vec::new() });
         let keys = self.keys.iter().map(|key| (*key).into()).collect();
         let carriers = match self.target.strip_prefix("vault/").and_then(|entry| entry.split_once('/')) {
             Some((vault, object)) => Carriers::of_vault_entry(&snapshot.store, vault, object),
@@ -81,6 +82,7 @@ impl Query<'_> {
         };
         let Self { since, reloads_files, .. } = self;
         let assumptions = Assumptions { since, reloads_files, kubelet_delay: SignedDuration::from_mins(2) };
+        let snapshot = snapshot.evaluate_in_order(world.now, |store| subjects_to_evaluate(store, &carriers));
         let rotation = Rotation::of(&snapshot, &carriers, None, assumptions);
         let verdicts =
             rotation.sources.iter().map(|it| &it.verdict).chain(rotation.readers.iter().map(|it| &it.verdict));

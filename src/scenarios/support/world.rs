@@ -245,6 +245,10 @@ impl World {
 
     /// What a command would read now, including the reports.
     pub fn snapshot(&self) -> EvaluatedSnapshot {
+        self.snapshot_with(self.stored_reports())
+    }
+
+    pub fn stored_reports(&self) -> Vec<StoredReport> {
         let report = |(subject, status): (&Id, &Status)| StoredReport {
             is_labelled_unsafe: false,
             subject: subject.clone(),
@@ -255,10 +259,14 @@ impl World {
             written_by: None,
             is_edited: false,
         };
-        self.snapshot_with(self.reports.iter().map(report).collect())
+        self.reports.iter().map(report).collect()
     }
 
     pub fn snapshot_with(&self, stored: Vec<StoredReport>) -> EvaluatedSnapshot {
+        self.read(stored).evaluate(self.now)
+    }
+
+    pub fn read(&self, stored: Vec<StoredReport>) -> Snapshot {
         let mut store = self.parser.empty_store();
         for (kind, scope, status) in self.store.cache_status.iter() {
             store.cache_status.set(kind, scope, status);
@@ -269,7 +277,7 @@ impl World {
             store.put(parser.parse_any(&Json::parse(&object.to_string()).unwrap()).unwrap());
         }
         (store.other_writers, store.autoscalers) = (self.store.other_writers.clone(), self.store.autoscalers.clone());
-        Snapshot { stored, coverage: self.coverage.clone(), ..Snapshot::new(store, parser.settings) }.evaluate(self.now)
+        Snapshot { stored, coverage: self.coverage.clone(), ..Snapshot::new(store, parser.settings) }
     }
 
     fn ctx(&self) -> Context<'_> {
