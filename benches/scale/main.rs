@@ -5,6 +5,7 @@ mod api;
 mod builders;
 mod dump;
 mod growth;
+mod hub;
 #[path = "../lab/mod.rs"]
 mod lab;
 mod manifests;
@@ -37,12 +38,20 @@ enum Row {
     Tenfold,
     /// One large app, many named lists and many namespaces, each at two sizes. Cannot be combined with other rows
     Growth,
+    /// A spoke with 100 of its hub's 10,000 Applications. Cannot be combined with other rows
+    Hub,
+}
+
+impl Row {
+    fn runs_alone(self) -> bool {
+        matches!(self, Row::Tenfold | Row::Growth | Row::Hub)
+    }
 }
 
 #[derive(Parser)]
 #[command(bin_name = "make bench ARGS=")]
 struct Args {
-    /// What to measure [default: all but tenfold and growth]
+    /// What to measure [default: all but tenfold, growth and hub]
     rows: Vec<Row>,
     /// The size of the test cluster, where 1 is the reference size
     #[arg(long, default_value_t = 1.0)]
@@ -63,25 +72,28 @@ struct Args {
 
 impl Args {
     fn wants(&self, row: Row) -> bool {
-        self.rows.contains(&row) || (self.rows.is_empty() && !matches!(row, Row::Tenfold | Row::Growth))
+        self.rows.contains(&row) || (self.rows.is_empty() && !row.runs_alone())
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let args = Args::parse();
-    let (tenfold, growth) = (args.wants(Row::Tenfold), args.wants(Row::Growth));
-    assert!(!(tenfold || growth) || args.rows.len() == 1, "tenfold and growth cannot be combined with other rows");
+    let alone = args.rows.iter().copied().find(|row| row.runs_alone());
+    assert!(alone.is_none() || args.rows.len() == 1, "tenfold, growth and hub cannot be combined with other rows");
     // Stop the controller manager. Otherwise thousands of real rollouts would dominate the measurements.
     lab::Process::of_cluster(&args.cluster, "kube-controller-manager").kill();
     std::fs::remove_file(args.cluster.join("kube-controller-manager.pid")).unwrap();
 
     let api = api::Api::connect(&args.cluster.join("kubeconfig")).await;
-    let cluster = TestCluster::new(api.clone(), &args.cluster, args.scale, if tenfold { 256 } else { 8192 }).await;
+    let scale = if alone == Some(Row::Hub) { hub::SCALE } else { args.scale };
+    let secret_bytes = if alone == Some(Row::Tenfold) { 256 } else { 8192 };
+    let cluster = TestCluster::new(api.clone(), &args.cluster, scale, secret_bytes).await;
     let mut bench = Bench { api, cluster, folder: args.cluster.clone(), program: args.syncproof.clone(), turn: 0 };
-    match (tenfold, growth) {
-        (true, _) => rows::tenfold(&mut bench).await,
-        (_, true) => growth::run(&bench).await,
+    match alone {
+        Some(Row::Tenfold) => rows::tenfold(&mut bench).await,
+        Some(Row::Growth) => growth::run(&bench).await,
+        Some(Row::Hub) => hub::run(&mut bench).await,
         _ => rows::reference(&mut bench, &args).await,
     }
 }

@@ -15,6 +15,8 @@ use crate::builders::json::{JsonExt, base64, now};
 use crate::lab::Process;
 use crate::manifests::{self, APP, SERVICES, TEAM, object, tracked};
 
+pub const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
+
 pub struct TestCluster {
     api: Api,
     etcd: Api,
@@ -84,6 +86,28 @@ impl TestCluster {
         self.apps = apps.end;
     }
 
+    /// Adds `count` Applications, of which those that have objects deploy to the cluster `spoke`. Returns a future that
+    /// repeats Argo CD's status writes forever.
+    pub async fn add_hub_apps(&self, count: usize) -> impl Future<Output = ()> + use<> {
+        let (key, value) = self.prototypes.iter().find(|(key, _)| key.contains("/applications/")).unwrap();
+        let entry = |app: usize| {
+            let (number, team) = (format!("{app:05}"), format!("{:03}", self.team(app)));
+            let server = if app < self.apps { "spoke".into() } else { format!("other-{}", app / self.apps) };
+            let fill = |text: &str| text.replace(APP, &number).replace(TEAM, &team);
+            (fill(key), fill(value).replace("https://kubernetes.default.svc", &server))
+        };
+        for batch in Vec::from_iter(0..count).chunks(50) {
+            self.put(batch.iter().copied().map(entry)).await;
+        }
+        let paths = (0..count).map(|app| format!("{APPLICATIONS}/app-{app:05}")).collect();
+        patch_in_cycle(
+            self.api.clone(),
+            paths,
+            Duration::from_secs(180),
+            |_| json!({ "status": { "reconciledAt": now() } }),
+        )
+    }
+
     /// Adds Secrets of 1 MiB each: at `--scale 1`, 300 Helm release Secrets and 50 ordinary ones.
     pub async fn add_large_secrets(&self) {
         let data = base64(manifests::value(1024 * 1024));
@@ -145,7 +169,7 @@ impl TestCluster {
         let vault = |Service { namespace, name }: &Service| {
             format!("/apis/spv.no/v2beta1/namespaces/{namespace}/azurekeyvaultsecrets/{name}-vault/status")
         };
-        let app = |app| format!("/apis/argoproj.io/v1alpha1/namespaces/argocd/applications/app-{app:05}");
+        let app = |app| format!("{APPLICATIONS}/app-{app:05}");
         let vaults = self.services(0..self.apps).iter().map(vault).collect();
         let status = |field: &'static str| move |_| json!({ "status": { field: now() } });
         let both = futures::future::join(

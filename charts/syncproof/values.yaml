@@ -49,7 +49,7 @@ crds:
 argocd:
   # Namespaces whose Applications are trusted when they list the objects that they manage.
   namespaces: [argocd, argo-cd, openshift-gitops]
-  # Additional names or server URLs by which Argo CD knows this cluster.
+  # The names or server URLs by which Argo CD knows this cluster, other than in-cluster.
   localCluster: []
   # The URL of argocd-server, such as https://argocd-server.argocd.svc. With it, the operator proves pending hooks and
   # stale renders. See docs/argocd.md.
@@ -62,6 +62,14 @@ argocd:
   caConfigMap:
     name: ""
     key: ca.crt
+# If Argo CD runs in another cluster, the hub. This needs argocd.localCluster. See docs/fleets.md.
+hub:
+  # A Secret in the release's namespace with the key `kubeconfig`. Its other keys, such as a token, are mounted beside it.
+  secretName: ""
+  # Read only the Applications whose labels match this selector.
+  selector: ""
+  # Also write each Application's report on the hub.
+  publishReports: false
 # What the API server does with a sync that is proved to lose data or generated Secret values: "off", warn or deny.
 # This installs a ValidatingAdmissionPolicy, which needs Kubernetes 1.30. See docs/guard.md.
 guard: "off"
@@ -170,7 +178,7 @@ networkPolicy:
   # The API server's addresses, as NetworkPolicy peers. If empty, any address is allowed on apiServerPorts.
   apiServerTo: []
   apiServerPorts: [443, 6443]
-  # Additional egress rules, such as for argocd-server or the receiver of notifications. DNS is always allowed.
+  # Additional egress rules, such as for argocd-server, the hub or the receiver of notifications. DNS is always allowed.
   extraEgress: []
 
 nameOverride: ""
@@ -218,6 +226,9 @@ prometheusRule:
     SyncproofWatchFailing: {enabled: true, severity: warning, for: 10m}
     SyncproofReportsFailing: {enabled: true, severity: warning, for: 10m}
     SyncproofReleasesOverlap: {enabled: true, severity: warning, for: 10m}
+    SyncproofHubLinkDown: {enabled: true, severity: warning, for: 5m}
+    SyncproofHubHasNoApps: {enabled: true, severity: warning, for: 15m}
+    SyncproofSpokeSilent: {enabled: true, severity: warning, for: 5m}
 
 grafanaDashboard:
   # Create a ConfigMap with the dashboard, for Grafana's sidecar.

@@ -279,3 +279,33 @@ groups:
           summary: "{{ $labels.job }} leaves {{ $value }} objects to another release of syncproof"
           description: "Two releases watch the same namespace. The log names the other release."
           runbook: docs/metrics-and-alerts.md#syncproofreleasesoverlap
+      - alert: SyncproofHubLinkDown
+        expr: |-
+          max by (job) (syncproof_hub_up{job="syncproof"} and on (instance) syncproof_leader{job="syncproof"} == 1) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The link from {{ $labels.job }} to its hub is down"
+          description: "The checks of the hub's Applications are Unknown, or their reports are not published. Restarts go on. The log has the cause."
+          runbook: docs/metrics-and-alerts.md#syncproofhublinkdown
+      - alert: SyncproofHubHasNoApps
+        expr: |-
+          max by (job) (syncproof_hub_applications{job="syncproof"} and on (instance) syncproof_leader{job="syncproof"} == 1) == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "No Application on the hub deploys to the cluster of {{ $labels.job }}"
+          description: "--local-cluster is probably wrong, so no app is checked. The log lists the hub's destinations."
+          runbook: docs/metrics-and-alerts.md#syncproofhubhasnoapps
+      - alert: SyncproofSpokeSilent
+        expr: |-
+          count by (job) (count by (job, namespace, name) (syncproof_condition{job="syncproof", reason="SpokeSilent"}))
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The reports of {{ $value }} apps are no longer published by their clusters"
+          description: "The column CLUSTER shows which: kubectl get drift -A"
+          runbook: docs/metrics-and-alerts.md#syncproofspokesilent

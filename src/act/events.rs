@@ -27,6 +27,7 @@ pub struct EventRecord {
 impl Writer {
     pub async fn publish(&self, event: &EventRecord) -> Result<(), ApiError> {
         let id = &event.subject.id;
+        let namespace = self.spoke_namespace(id).unwrap_or(&id.namespace);
         let Subject { api_version, kind, name, uid } =
             Subject::new(id, event.subject.api_version.to_string(), &event.subject.uid);
         let stem = name[..name.floor_char_boundary(200)].trim_end_matches(['.', '-']);
@@ -37,7 +38,8 @@ impl Writer {
             involved_object: ObjectReference {
                 api_version: Some(api_version),
                 kind: Some(kind),
-                namespace: Some(id.namespace.to_string()),
+                // The API server requires the namespace of the Event itself.
+                namespace: Some(namespace.into()),
                 name: Some(name.clone()),
                 uid: Some(uid),
                 ..ObjectReference::default()
@@ -52,7 +54,7 @@ impl Writer {
             count: Some(1),
             ..Event::default()
         };
-        match self.create(&collection_url_of::<Event>(&id.namespace), &body).await {
+        match self.create(&collection_url_of::<Event>(namespace), &body).await {
             // The subject is being deleted together with its namespace.
             Err(error) if error.has_code(404) || error.to_string().ends_with("it is being terminated") => Ok(()),
             outcome => outcome.map(drop),

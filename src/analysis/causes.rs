@@ -43,7 +43,17 @@ pub struct Occurrence<'a> {
 pub fn group<'a>(statuses: impl IntoIterator<Item = &'a Status>) -> Vec<Problem<'a>> {
     let occurrences =
         |status: &'a Status| status.own_findings().map(|finding| Occurrence { finding, app: &status.application });
-    let mut all: Vec<Occurrence> = statuses.into_iter().flat_map(occurrences).collect();
+    // Objects of one name in two clusters have nothing to do with each other.
+    let mut by_cluster: BTreeMap<&str, Vec<Occurrence>> = BTreeMap::new();
+    for occurrence in statuses.into_iter().flat_map(occurrences) {
+        by_cluster.entry(&occurrence.finding.cluster).or_default().push(occurrence);
+    }
+    let mut problems = Vec::from_iter(by_cluster.into_values().flat_map(group_within_cluster));
+    problems.sort_by_key(|problem| (Reverse(problem.severity), problem.cause.code));
+    problems
+}
+
+fn group_within_cluster(mut all: Vec<Occurrence>) -> Vec<Problem> {
     all.sort_by(|a, b| a.finding.rank().cmp(&b.finding.rank()));
     // Several reports can have the same finding, such as one about a ClusterSecretStore. It belongs to no one app.
     all.dedup_by(|copy, kept| {
@@ -63,10 +73,7 @@ pub fn group<'a>(statuses: impl IntoIterator<Item = &'a Status>) -> Vec<Problem<
             by_cause.entry((cause.code, cause.related.first().unwrap_or(&cause.object))).or_default();
         if root == index { roots } else { effects }.push(*occurrence);
     }
-    let mut problems: Vec<Problem> =
-        by_cause.into_values().filter_map(|[causes, effects]| Problem::new(causes, effects)).collect();
-    problems.sort_by_key(|problem| Reverse(problem.severity));
-    problems
+    by_cause.into_values().filter_map(|[causes, effects]| Problem::new(causes, effects)).collect()
 }
 
 const MAX_DEPTH: usize = 12;
@@ -129,7 +136,13 @@ impl<'a> Group<'a> {
     /// `occurrences` must not be empty.
     pub fn new(occurrences: Vec<Occurrence<'a>>) -> Self {
         let code = occurrences[0].finding.code;
-        Self { code, title: format!("{code}: {}", extent(&occurrences)), occurrences }
+        let clusters: BTreeSet<&str> = occurrences.iter().map(|it| it.finding.cluster.as_str()).collect();
+        let place = match Vec::from_iter(clusters)[..] {
+            [""] => String::new(),
+            [only] => format!(", in cluster {only}"),
+            ref several => format!(", in clusters {}", text::list(several)),
+        };
+        Self { code, title: format!("{code}: {}{place}", extent(&occurrences)), occurrences }
     }
 
     /// The fix, if all findings in the group have the same fix.

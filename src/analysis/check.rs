@@ -71,6 +71,7 @@ impl<'a> CheckResult<'a> {
                 stored: BTreeMap::new(),
                 gaps: Vec::new(),
                 unconfirmed: BTreeSet::new(),
+                apps_on_hub: BTreeSet::new(),
             };
             overview(&snapshot, |_| true)
         };

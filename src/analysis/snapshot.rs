@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::api::{Code, ConditionStatus, Coverage, Finding, Reason, Status, Unchecked};
 use crate::config::Settings;
-use crate::decide::command::with_cluster_flags;
+use crate::decide::command::{Cluster, with_cluster_flags};
 use crate::decide::context::Context;
 use crate::decide::evaluate::{Evaluation, adjust_severity, evaluate, evaluate_manifest};
 use crate::decide::requeue::subjects_in;
@@ -31,6 +31,8 @@ pub struct EvaluatedSnapshot {
     pub unconfirmed: BTreeSet<Id>,
     /// What each operator says of its reports. `None` if that could not be read.
     pub coverage: Option<Vec<Coverage>>,
+    /// The apps of a hub that was not read, as far as this cluster's reports name them.
+    pub apps_on_hub: BTreeSet<Id>,
 }
 
 impl Snapshot {
@@ -40,12 +42,17 @@ impl Snapshot {
 
     /// Evaluates only the subjects that `order` returns. The others keep the operator's reports.
     pub fn evaluate_in_order(self, now: Timestamp, order: impl FnOnce(&Store) -> Vec<&Object>) -> EvaluatedSnapshot {
-        let Self { mut store, settings, stored, gaps, coverage, manifests } = self;
+        let Self { mut store, settings, mut stored, gaps, coverage, manifests } = self;
         let current = |report: &StoredReport| {
             store.object(&report.subject).is_some_and(|subject| subject.meta.uid == report.subject_uid)
         };
+        let is_unread =
+            |it: &&StoredReport| it.spoke_namespace.is_some() && settings.clusters.destination_context.is_none();
+        let apps_on_hub = stored.iter().filter(is_unread).map(|report| report.subject.clone()).collect();
+        // Of two reports about one app the later is kept. Only the spoke's has the history of the app's Secrets.
+        stored.sort_by_key(|report| report.spoke_namespace.is_some());
         let stored: BTreeMap<Id, Status> =
-            stored.into_iter().filter(current).filter_map(|report| Some((report.subject, report.status?))).collect();
+            stored.into_iter().filter(current).filter_map(|report| with_contexts(&settings, report)).collect();
         for (id, status) in stored.iter().filter(|(_, status)| !status.internal.values.is_empty()) {
             let (Some(object), history) = (store.get::<ConfigObject>(id), &status.internal.values) else { continue };
             let is_current = coverage.as_ref().is_some_and(|coverage| includes_last_write(coverage, object, None));
@@ -79,13 +86,26 @@ impl Snapshot {
                 reports.remove(id);
             }
         }
-        EvaluatedSnapshot { store, settings, now, reports, stored, gaps, manifests, unconfirmed, coverage }
+        EvaluatedSnapshot { store, settings, now, reports, stored, gaps, manifests, unconfirmed, coverage, apps_on_hub }
     }
+}
+
+/// The report's subject and status, with the user's kubeconfig and contexts in each command.
+fn with_contexts(settings: &Settings, report: StoredReport) -> Option<(Id, Status)> {
+    let stored_in = report.spoke_namespace.map_or(Cluster::holding(report.subject.kind), |_| Cluster::Destination);
+    let mut status = report.status?;
+    status.findings.iter_mut().for_each(|it| it.fix = with_cluster_flags(&settings.clusters, stored_in, &it.fix));
+    Some((report.subject, status))
 }
 
 impl EvaluatedSnapshot {
     pub fn ctx(&self) -> Context<'_> {
         Context { store: &self.store, reports: &self.reports, settings: &self.settings, now: self.now }
+    }
+
+    /// Labels each finding with the cluster, for output that covers several.
+    pub fn label(&mut self, cluster: &str) {
+        self.reports.values_mut().flat_map(|status| &mut status.findings).for_each(|it| it.cluster = cluster.into());
     }
 
     /// Whether an operator says that its reports reflect the latest write to `object`.
@@ -146,7 +166,6 @@ fn merge_stored_report(ctx: &Context, subject: &Meta, fresh: Status, stored: &St
         let is_guess =
             recorded.code == Code::PodsRunOldConfig && !recorded.alerts() && stored.internal.workload.is_none();
         let mut adopted = recorded.clone().evidence(["This is from the operator's report."]);
-        adopted.fix = with_cluster_flags(&ctx.settings.clusters, &subject.id, &recorded.fix);
         adjust_severity(ctx, subject, &mut adopted);
         let is_as_bad = |finding: &Finding| finding.is_same_fault(recorded) && finding.severity >= adopted.severity;
         if !is_guess && !findings.iter().any(is_as_bad) {

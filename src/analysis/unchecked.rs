@@ -28,6 +28,13 @@ pub fn describe(
         ));
     }
 
+    let on_hub = text::list(snapshot.apps_on_hub.iter().filter(|app| store.object(app).is_none()));
+    if !on_hub.is_empty() {
+        sentences.push(format!(
+            "{on_hub}: On a hub. Name that with --context, and this cluster with --destination-context."
+        ));
+    }
+
     let mut subjects: BTreeMap<&str, BTreeSet<&Id>> = BTreeMap::new();
     for (id, status) in reports {
         // Skip these reasons: `sentences` already names the kinds that could not be listed.

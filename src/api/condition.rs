@@ -82,6 +82,10 @@ pub enum Reason {
     /// A fresh render of the app could not be had.
     NotRendered,
     RemoteCluster,
+    /// The operator in a spoke cannot read the Applications on its hub.
+    HubUnreachable,
+    /// The operator in a spoke has stopped publishing the report.
+    SpokeSilent,
     TemplateAbsent,
     TooManySecrets,
     WritersUnknown,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::catalogue::Code;
 use super::condition::Severity;
 use super::text;
-use crate::model::{Id, ObjectKey};
+use crate::model::{Id, Name, ObjectKey};
 
 const MAX_TEXT: usize = 2048;
 const MAX_EVIDENCE: usize = 12;
@@ -46,6 +46,10 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub location: Option<Box<Location>>,
+    /// The kubeconfig context, in a scan of several clusters. Not part of the CRD either.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    #[schemars(skip)]
+    pub cluster: Name,
 }
 
 /// A place in a repository.
@@ -78,6 +82,7 @@ impl Finding {
             since: Timestamp::UNIX_EPOCH,
             inherited: false,
             location: None,
+            cluster: Name::default(),
         }
     }
 
@@ -121,6 +126,15 @@ impl Finding {
     /// The message, after the file and line if they are known.
     pub fn located_message(&self) -> String {
         self.location.iter().map(|location| format!("{location}: ")).chain([self.message.clone()]).collect()
+    }
+
+    /// The file and line, or the cluster, as a suffix for the name of the object.
+    pub fn place(&self) -> String {
+        match &self.location {
+            Some(location) => format!(" ({location})"),
+            None if self.cluster.is_empty() => String::new(),
+            None => format!(" in cluster {}", self.cluster),
+        }
     }
 
     pub fn alerts(&self) -> bool {

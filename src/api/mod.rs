@@ -19,7 +19,8 @@ pub use coverage::{COVERAGE_ANNOTATION, Coverage};
 pub use finding::{Finding, Location};
 pub use history::{Outcome, PastRestart};
 pub use report::{
-    DriftReport, FIELD_MANAGER, GROUP, PLURAL, SYNC_UNSAFE_LABEL, Subject, VERSION, definition, report_name,
+    DESTINATION_LABEL, DriftReport, FIELD_MANAGER, GROUP, HUB_NAMESPACE_LABEL, PLURAL, SYNC_UNSAFE_LABEL, Subject,
+    VERSION, definition, hub_report_name, report_name,
 };
 pub use state::input::{Baseline, BaselineEntry, Fingerprint, InputId};
 pub use state::internal::{CLOCK_TOLERANCE, InternalState, RepairAttempt, STATE_VERSION, WriteFailure};
@@ -33,7 +34,7 @@ pub use state::stamp::{Release, Stamp};
 pub use state::timer::{Timer, Wait};
 #[cfg(test)]
 pub use status::MAX_FINDINGS;
-pub use status::{Condition, ConditionStatus, RestartStatus, Status, Unchecked, whole_second};
+pub use status::{Condition, ConditionStatus, Publisher, RestartStatus, Status, Unchecked, whole_second};
 
 /// The Lease that the leader holds, in the operator's namespace.
 pub const LEASE_NAME: &str = "syncproof";

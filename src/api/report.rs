@@ -19,6 +19,12 @@ pub const FIELD_MANAGER: &str = "syncproof";
 /// The label by which the chart's ValidatingAdmissionPolicy selects the reports that have `status.unsafeSync`.
 pub const SYNC_UNSAFE_LABEL: &str = "syncproof.dev/sync-unsafe";
 
+/// On a spoke's report about an Application of its hub: the Application's namespace.
+pub const HUB_NAMESPACE_LABEL: &str = "syncproof.dev/hub-namespace";
+
+/// On a report that a spoke has published on its hub: a digest of the Application's destination.
+pub const DESTINATION_LABEL: &str = "syncproof.dev/destination";
+
 const MAX_NAME: usize = 253;
 
 /// What syncproof knows about one object on the chain from Git to the pod.
@@ -32,6 +38,7 @@ const MAX_NAME: usize = 253;
     printcolumn = r#"{"name":"Severity","type":"string","jsonPath":".status.severity"}"#,
     printcolumn = r#"{"name":"Restart","type":"string","jsonPath":".status.restart.phase"}"#,
     printcolumn = r#"{"name":"App","type":"string","jsonPath":".status.application"}"#,
+    printcolumn = r#"{"name":"Cluster","type":"string","jsonPath":".status.publisher.cluster"}"#,
     printcolumn = r#"{"name":"Since","type":"date","jsonPath":".status.conditions[?(@.type==\"Ready\")].lastTransitionTime"}"#,
     printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#
 )]
@@ -72,7 +79,15 @@ impl DriftReport {
 /// Returns `<kind>-<name>`. A name that would be too long is truncated and ends in a hash.
 pub fn report_name(subject: &Id) -> String {
     let (kind, name) = subject.kind_and_name();
-    let plain = format!("{}-{name}", kind.to_lowercase());
+    shortened(format!("{}-{name}", kind.to_lowercase()))
+}
+
+/// The name of a spoke's report about an Application of its hub. Those of all the hub's namespaces are in one namespace.
+pub fn hub_report_name(app: &Id) -> String {
+    shortened(format!("application-{}.{}", app.name, app.namespace))
+}
+
+fn shortened(plain: String) -> String {
     if plain.len() <= MAX_NAME {
         return plain;
     }

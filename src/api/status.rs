@@ -50,6 +50,9 @@ pub struct Status {
     /// out. The report then has the label syncproof.dev/sync-unsafe.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unsafe_sync: Option<Box<str>>,
+    /// On a hub, for an Application that deploys to another cluster: the operator there that publishes this report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub publisher: Option<Box<Publisher>>,
     /// The operator's internal state, in a versioned format. Not for users.
     #[serde(default, skip_serializing_if = "InternalState::is_empty")]
     #[schemars(schema_with = "opaque_object")]
@@ -68,6 +71,20 @@ pub struct RestartStatus {
     /// When the phase or the reason last changed.
     #[schemars(with = "Time")]
     pub since: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Publisher {
+    /// The name or server URL of the cluster, as in the Application's destination.
+    #[schemars(with = "String")]
+    pub cluster: Name,
+    /// When the operator in that cluster last wrote this report.
+    #[schemars(with = "Time")]
+    pub renew_time: Timestamp,
+    /// For how long a write keeps all of that cluster's reports fresh.
+    #[schemars(with = "i32")]
+    pub duration_seconds: u32,
 }
 
 impl RestartStatus {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::exit::{Exit, Failure, until_interrupted};
-use super::findings::summary::Summary;
+use super::findings::summary::{ClusterReport, Summary};
 use super::findings::{self, Format};
 use super::globals::Globals;
 use super::spinner::Spinner;
@@ -103,7 +103,11 @@ async fn check(args: &Args, programs: &Programs, namespace: &str) -> Result<Exit
 
     let mut result = CheckResult::of(&repository, base.as_ref(), &parser.settings, Timestamp::now());
     result.locate(|app, object| app.locate(&checkout.tree, object));
-    let reports = result.reports.iter().map(|report| (report.subject, &report.status)).collect();
+    let reports = result
+        .reports
+        .iter()
+        .map(|it| ClusterReport { cluster: None, subject: it.subject, status: &it.status })
+        .collect();
     let mut unchecked: Vec<String> = result.gaps.iter().map(|gap| gap.text.clone()).collect();
     if repository.apps.is_empty() && unchecked.is_empty() {
         unchecked.push("The path has no Application, chart, kustomization or manifest.".into());

@@ -21,9 +21,9 @@ pub struct Globals {
 }
 
 impl Globals {
-    pub fn cluster_flags(&self, destination_context: Option<String>) -> ClusterFlags {
+    pub fn cluster_flags(&self) -> ClusterFlags {
         let kubeconfig = self.connection.kubeconfig.as_ref().map(|path| path.display().to_string());
-        ClusterFlags { kubeconfig, context: self.connection.context.clone(), destination_context }
+        ClusterFlags { kubeconfig, context: self.connection.context.clone(), ..ClusterFlags::default() }
     }
 }
 

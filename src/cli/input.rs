@@ -1,12 +1,13 @@
-//! Loads the objects for `scan` and `explain` from one cluster, from a hub and a spoke cluster, or from files.
+//! Loads the objects for `scan` and `explain` from one cluster, from a hub and its spokes, or from files.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use kube::Client;
 
-use super::app::{AppArgs, DestinationArgs};
+use super::app::{AppArgs, DestinationArgs, one_shot_parser};
 use super::exit::Failure;
+use super::fleet::{Fleet, SpokeRead, apps_elsewhere, cause};
 use super::globals::Globals;
 use super::output;
 use super::spinner::Spinner;
@@ -14,14 +15,14 @@ use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::api::text;
 use crate::client::json::Json;
 use crate::config::CheckSettings;
-use crate::model::Id;
+use crate::model::{Application, Id, Name, Object};
 use crate::observe::files::collect::Dump;
 use crate::observe::files::read::read_dump;
 use crate::observe::parse::parser::Parser;
-use crate::observe::snapshot::cluster::{read_cluster, read_spoke};
+use crate::observe::snapshot::cluster::read_cluster;
 use crate::observe::snapshot::contents::Snapshot;
 use crate::observe::snapshot::error::SnapshotError;
-use crate::observe::snapshot::reader::Spoke;
+use crate::observe::snapshot::spoke::Spoke;
 
 #[derive(clap::Args)]
 #[group(id = "source")]
@@ -47,7 +48,19 @@ pub struct InputArgs {
     checks: CheckSettings,
 }
 
+#[derive(Default)]
+pub struct Inputs {
+    /// One for each cluster that could be read.
+    pub clusters: Vec<LoadedInput>,
+    /// One sentence for each cluster or group of apps that was not read.
+    pub unreached: Vec<String>,
+    /// The contexts that could not be read.
+    pub failed: Vec<Name>,
+}
+
 pub struct LoadedInput {
+    /// The kubeconfig context, if several clusters were asked for.
+    pub cluster: Option<Name>,
     pub snapshot: EvaluatedSnapshot,
     /// The requested namespace, or `None` for all namespaces.
     pub namespace: Option<String>,
@@ -62,15 +75,20 @@ impl InputArgs {
         AppArgs { app, destination: self.destination.clone(), checks: self.checks.clone() }
     }
 
-    pub async fn read(&self, globals: &Globals) -> Result<LoadedInput, Failure> {
-        let parser = self.destination.parser(self.checks.clone(), globals)?;
+    pub async fn read(&self, globals: &Globals) -> Result<Inputs, Failure> {
+        let parser = one_shot_parser(self.checks.clone(), globals)?;
+        let only = |input| Inputs { clusters: vec![input], ..Inputs::default() };
         if !self.files.is_empty() {
-            return self.read_files(&parser, globals);
+            return self.read_files(&parser, globals).map(only);
         }
-        let clusters = Clusters::connect(&self.destination, parser, globals).await?;
-        let namespace = clusters.scope(globals);
-        let snapshot = clusters.read(namespace).await?;
-        Ok(LoadedInput::new(snapshot.evaluate(Timestamp::now()), namespace.map(Into::into)))
+        let spokes = self.destination.spokes(&parser, globals)?;
+        let client = globals.connection.connect().await?;
+        if !spokes.is_empty() {
+            return read_fleet(&Fleet::new(globals, &parser, &client, spokes.clone()), &spokes).await;
+        }
+        let namespace = globals.scope(&client);
+        let snapshot = read_cluster(&client, &parser, namespace, &Spinner::start()).await?;
+        Ok(only(LoadedInput::new(snapshot.evaluate(Timestamp::now()), namespace.map(Into::into))))
     }
 
     fn read_files(&self, parser: &Parser, globals: &Globals) -> Result<LoadedInput, Failure> {
@@ -93,40 +111,88 @@ impl InputArgs {
     }
 }
 
-/// The cluster to read, and the hub with its Applications if that is another one.
-pub struct Clusters {
-    parser: Parser,
-    hub: Client,
-    spoke: Option<Spoke>,
-}
-
-impl Clusters {
-    pub async fn connect(destination: &DestinationArgs, parser: Parser, globals: &Globals) -> Result<Self, Failure> {
-        Ok(Self {
-            hub: globals.connection.connect().await?,
-            spoke: destination.connect(&parser, globals).await?,
-            parser,
-        })
+async fn read_fleet(fleet: &Fleet<'_>, spokes: &[Spoke]) -> Result<Inputs, Failure> {
+    let hub = fleet.read_hub().await;
+    print_notes("warning", &hub.snapshot.gaps);
+    let (elsewhere, mut inputs) = (apps_elsewhere(&hub), Inputs::default());
+    let apps_of = |context: &str| {
+        Vec::from_iter(hub.apps().filter(|(_, to)| to.is_some_and(|to| to.context == context)).map(|(app, _)| app))
+    };
+    if hub.apps().all(|(_, spoke)| spoke.is_none()) {
+        // A context that cannot be used is the likelier mistake.
+        spokes[0].connect().await?;
+        let others =
+            if elsewhere.is_empty() { String::new() } else { format!(", only to {}", text::list(elsewhere.keys())) };
+        return Err(SnapshotError::NoAppForSpoke { spokes: Spoke::describe(spokes), others }.into());
     }
 
-    /// The namespace to read, or `None` for all namespaces.
-    pub fn scope<'a>(&'a self, globals: &'a Globals) -> Option<&'a str> {
-        globals.scope(self.spoke.as_ref().map_or(&self.hub, |spoke| &spoke.client))
-    }
-
-    pub async fn read(&self, namespace: Option<&str>) -> Result<Snapshot, SnapshotError> {
-        match &self.spoke {
-            Some(spoke) => read_spoke(&self.hub, spoke, &self.parser, namespace, &Spinner::start()).await,
-            None => read_cluster(&self.hub, &self.parser, namespace, &Spinner::start()).await,
+    let reads = fleet.read_spokes(&hub).await;
+    let namespaces: Option<BTreeSet<String>> =
+        reads.iter().filter(|it| it.snapshot.is_ok()).map(|it| it.namespace.clone()).collect();
+    let is_asked_for = |app: &&Object| {
+        let destination = app.view::<Application>().map(|app| app.facts.destination.namespace.as_str());
+        let places = [Some(app.meta.id.namespace.as_str()), destination].into_iter().flatten();
+        namespaces.as_ref().is_none_or(|all| places.into_iter().any(|place| all.contains(place)))
+    };
+    // Unlike other lists in a message, this one is complete.
+    let names = |apps: &[&Object]| {
+        let names = apps
+            .iter()
+            .copied()
+            .filter(is_asked_for)
+            .map(|app| format!("{}/{}", app.meta.id.namespace, app.meta.id.name));
+        let names = Vec::from_iter(names);
+        (!names.is_empty()).then(|| format!("{} ({})", text::count(names.len(), "app"), names.join(", ")))
+    };
+    let mut errors = Vec::new();
+    for SpokeRead { context, namespace, snapshot } in reads {
+        let (apps, label) = (apps_of(&context), (spokes.len() > 1).then(|| context.clone()));
+        match snapshot {
+            Ok(snapshot) => {
+                let no_app = format!(
+                    "Cluster {context}: No app deploys to it by that name or URL. Name it as DESTINATION=CONTEXT."
+                );
+                inputs.unreached.extend(apps.is_empty().then_some(no_app));
+                inputs.clusters.push(LoadedInput::in_cluster(label, snapshot.evaluate(Timestamp::now()), namespace));
+            }
+            Err(error) => {
+                let apps = names(&apps).map(|names| format!(", with {names}")).unwrap_or_default();
+                inputs.unreached.push(format!("Cluster {context}{apps}: {}.", cause(&error)));
+                // A namespace need not be in every cluster.
+                inputs.failed.extend((!matches!(error, SnapshotError::NoNamespace(_))).then_some(context));
+                errors.push(error);
+            }
         }
     }
+    if inputs.clusters.is_empty() {
+        errors.iter().skip(1).for_each(|error| output::note(&format!("error: {error}")));
+        return Err(errors.swap_remove(0).into());
+    }
+    inputs.unreached.extend(elsewhere.iter().filter_map(|(destination, apps)| {
+        Some(match *destination {
+            "" => format!("{}: The destination is missing or malformed.", names(apps)?),
+            _ => format!("{}: No --destination-context is given for {destination}.", names(apps)?),
+        })
+    }));
+    Ok(inputs)
 }
 
 impl LoadedInput {
     /// Prints a warning for each thing that could not be read.
     pub fn new(snapshot: EvaluatedSnapshot, namespace: Option<String>) -> Self {
-        print_notes("warning", &snapshot.gaps);
-        Self { snapshot, namespace, malformed: Vec::new() }
+        Self::in_cluster(None, snapshot, namespace)
+    }
+
+    fn in_cluster(cluster: Option<Name>, mut snapshot: EvaluatedSnapshot, namespace: Option<String>) -> Self {
+        cluster.iter().for_each(|cluster| snapshot.label(cluster));
+        let input = Self { cluster, snapshot, namespace, malformed: Vec::new() };
+        print_notes("warning", &Vec::from_iter(input.snapshot.gaps.iter().map(|gap| input.labelled(gap))));
+        input
+    }
+
+    /// `sentence`, after the name of the cluster if there are several.
+    pub fn labelled(&self, sentence: &str) -> String {
+        self.cluster.iter().map(|cluster| format!("Cluster {cluster}: ")).chain([sentence.into()]).collect()
     }
 
     pub fn covers(&self, subject: &Id) -> bool {

@@ -7,6 +7,7 @@ mod crd;
 mod exit;
 mod explain;
 mod findings;
+mod fleet;
 mod globals;
 mod input;
 mod kinds;

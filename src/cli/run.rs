@@ -74,12 +74,13 @@ pub async fn run(
             globals.namespace.clone().or(variable("KUBERNETES_NAMESPACE")).into_iter().map(Into::into).collect();
     }
     options.operator_namespace = options.operator_namespace.or(variable("POD_NAMESPACE"));
+    settings.clusters.is_spoke = settings.has_hub();
     settings.restarts.webhook_url.take_if(|url| url.0.is_empty());
     match operator::run(globals.connection.connect_operator().await?, options, settings).await {
         Ok(()) => Ok(Exit::Fine),
         Err(error @ operator::OperatorError::NoCrd) => {
             let apply =
-                Command::new(&globals.cluster_flags(None), Cluster::Destination, "kubectl apply --server-side -f -");
+                Command::new(&globals.cluster_flags(), Cluster::Destination, "kubectl apply --server-side -f -");
             Err(format!("{error}. Install it with `syncproof crd | {apply}`").into())
         }
         Err(error) => Err(error.into()),

@@ -20,6 +20,7 @@ pub struct Collection {
     /// The namespace, or empty for all namespaces.
     pub scope: Name,
     pub fields: Option<&'static str>,
+    pub labels: Option<String>,
 }
 
 impl Collection {
@@ -30,11 +31,20 @@ impl Collection {
             Kind::Event => Some("type=Warning,involvedObject.kind!=Pod"),
             _ => None,
         };
-        Self { endpoint: kind.endpoint(), scope: scope.into(), fields }
+        Self { endpoint: kind.endpoint(), scope: scope.into(), fields, labels: None }
     }
 
     pub fn reports(scope: &str) -> Self {
-        Self { endpoint: REPORTS, scope: scope.into(), fields: None }
+        Self { endpoint: REPORTS, scope: scope.into(), fields: None, labels: None }
+    }
+
+    pub fn labelled(self, selector: Option<String>) -> Self {
+        Self { labels: selector, ..self }
+    }
+
+    /// Skips discovery, so that an absent CRD is an error and does not look like an empty list.
+    pub fn required(self) -> Self {
+        Self { endpoint: Endpoint { custom: false, ..self.endpoint }, ..self }
     }
 
     pub fn url(&self, version: &str) -> kube::core::Request {
@@ -43,8 +53,10 @@ impl Collection {
 
     /// Calls `each` with every item, and returns the list's resourceVersion.
     pub async fn list(&self, lister: &Lister, version: &str, each: impl FnMut(&Json)) -> Result<String, ApiError> {
-        let params = ListParams { field_selector: self.fields.map(Into::into), ..ListParams::default() };
-        lister.list(&self.url(version), params, each).await
+        let (field_selector, label_selector) = (self.fields.map(Into::into), self.labels.clone());
+        lister
+            .list(&self.url(version), ListParams { field_selector, label_selector, ..ListParams::default() }, each)
+            .await
     }
 
     /// The resourceVersion that a list would have now, if it is a number.

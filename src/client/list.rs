@@ -53,6 +53,12 @@ impl Lister {
         Self { precedes_watch: true, ..Self::new(client) }
     }
 
+    /// A lister for the watches of a hub. Its outage counts as a failure of each kind, because the operator can work
+    /// without it. The watches then resume without a list, which spares a hub that has just come back.
+    pub fn for_hub(client: &Client) -> Self {
+        Self { probe: ServerProbe::default(), ..Self::for_watches(client) }
+    }
+
     /// A lister that sends its requests through `client`, and shares this one's limits.
     pub fn through(&self, client: Client) -> Self {
         Self { client, ..self.clone() }

@@ -12,7 +12,7 @@ use super::fence::Fence;
 use super::request::{ResponseBody, send};
 use super::urls::ObjectUrl;
 use crate::api::FIELD_MANAGER;
-use crate::model::Uid;
+use crate::model::{Name, Uid};
 
 /// Requests only the metadata in a response, because no caller needs more.
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -21,20 +21,22 @@ const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8
 pub struct Writer {
     pub client: Client,
     fence: Fence,
+    /// In a spoke, the namespace for the reports and Events of the hub's Applications.
+    pub hub_apps_in: Option<Name>,
 }
 
 type WriteResult = Result<ResponseBody, ApiError>;
 
 impl Writer {
     pub fn new(client: Client, fence: Fence) -> Self {
-        Self { client, fence }
+        Self { client, fence, hub_apps_in: None }
     }
 
     /// A writer for writes that do not require leadership.
     pub fn unfenced(client: Client) -> Self {
         let fence = Fence::default();
         fence.open();
-        Self { client, fence }
+        Self::new(client, fence)
     }
 
     async fn send(&self, mut request: http::Request<Vec<u8>>) -> WriteResult {

@@ -5,9 +5,9 @@ use jiff::SignedDuration;
 use super::values::parse_duration;
 use crate::api::{Code, Severity};
 use crate::model::REWRITES_KEPT;
-use crate::model::{ARGOCD_CONFIG, Id, Kind};
+use crate::model::{ARGOCD_CONFIG, Id, Kind, cluster_name};
 
-pub const DEFAULT_ARGOCD_NAMESPACES: &str = "argocd,argo-cd,openshift-gitops";
+const DEFAULT_ARGOCD_NAMESPACES: &str = "argocd,argo-cd,openshift-gitops";
 
 /// The default of `--utility-images`: base systems, runtimes, and servers whose images are also used as clients.
 const UTILITY_IMAGES: &str = "alpine,bash,busybox,curl,debian,kubectl,mariadb,mongo,mongodb,mysql,nginx,node,postgres,\
@@ -20,7 +20,7 @@ pub struct CheckSettings {
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = DEFAULT_ARGOCD_NAMESPACES)]
     pub argocd_namespaces: Vec<String>,
 
-    /// Additional names or server URLs by which Argo CD knows this cluster
+    /// The names or server URLs by which Argo CD knows this cluster, other than in-cluster
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub local_cluster: Vec<String>,
 
@@ -78,6 +78,15 @@ pub struct CheckSettings {
 }
 
 impl CheckSettings {
+    /// The entries of `--local-cluster`, in the form in which they are compared with a destination.
+    pub fn local_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.local_cluster.iter().map(|name| cluster_name(name)).filter(|name| !name.is_empty())
+    }
+
+    pub fn has_default_argocd_namespaces(&self) -> bool {
+        self.argocd_namespaces.iter().eq(DEFAULT_ARGOCD_NAMESPACES.split(','))
+    }
+
     pub fn trusts_apps_in(&self, namespace: &str) -> bool {
         self.argocd_namespaces.iter().any(|trusted| trusted == namespace)
     }

@@ -2,6 +2,7 @@
 
 use super::argocd_api::ArgoCdApi;
 use super::checks::CheckSettings;
+use super::hub::HubSettings;
 use super::restarts::Restarts;
 use super::selection::Selection;
 
@@ -15,6 +16,8 @@ pub struct Settings {
     pub restarts: Restarts,
     #[command(flatten)]
     pub argocd_api: ArgoCdApi,
+    #[command(flatten)]
+    pub hub: HubSettings,
 
     /// Repairs to allow; all are off by default
     #[arg(long = "repair", value_name = "LIST", value_delimiter = ',', help_heading = "Actions")]
@@ -32,7 +35,7 @@ pub struct Settings {
     #[arg(skip)]
     pub without_cluster: bool,
 
-    /// Empty in the operator, because the people who read its reports use their own kubeconfigs.
+    /// Names nothing in the operator, because the people who read its reports use their own kubeconfigs.
     #[arg(skip)]
     pub clusters: ClusterFlags,
 }
@@ -43,6 +46,8 @@ pub struct ClusterFlags {
     pub kubeconfig: Option<String>,
     pub context: Option<String>,
     pub destination_context: Option<String>,
+    /// The commands are for the reports in a spoke, whose readers need another context to reach Argo CD.
+    pub is_spoke: bool,
 }
 
 #[derive(
@@ -62,6 +67,11 @@ pub enum Repair {
 }
 
 impl Settings {
+    /// Whether the Applications, the AppProjects and `argocd-cm` come from a hub.
+    pub fn has_hub(&self) -> bool {
+        self.hub.argocd_kubeconfig.is_some()
+    }
+
     /// Parses flags of `syncproof run` into settings.
     pub fn from_flags<'a>(flags: impl IntoIterator<Item = &'a str>) -> Result<Self, clap::Error> {
         use clap::{Args, FromArgMatches};

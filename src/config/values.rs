@@ -24,6 +24,11 @@ pub fn parse_duration(text: &str) -> Result<SignedDuration, String> {
     duration.filter(|duration| *duration <= LONGEST).ok_or_else(|| "it is longer than a year".to_owned())
 }
 
+pub fn at_least_a_second(text: &str) -> Result<SignedDuration, String> {
+    parse_duration(text)
+        .and_then(|duration| if duration.as_secs() >= 1 { Ok(duration) } else { Err("expected 1s or more".into()) })
+}
+
 /// Parses a boolean as Go's `strconv.ParseBool` does.
 pub fn parse_switch(text: &str) -> Result<bool, String> {
     match text {

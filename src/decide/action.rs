@@ -37,6 +37,15 @@ pub struct WriteTarget {
     pub generation: i64,
 }
 
+impl WriteTarget {
+    /// An object that is not in the store, as the subject of a report or an Event.
+    pub fn unread(id: &Id, uid: &Uid) -> Self {
+        let (endpoint, id, uid) = (id.kind.endpoint(), id.clone(), uid.clone());
+        let version = endpoint.versions[0];
+        Self { id, version, api_version: endpoint.api_version(version).into(), uid, generation: 0 }
+    }
+}
+
 impl From<&Meta> for WriteTarget {
     fn from(meta: &Meta) -> Self {
         Self {

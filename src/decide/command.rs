@@ -8,8 +8,8 @@ use std::fmt;
 
 use super::context::Context;
 use crate::api::text;
-use crate::config::{ClusterFlags, DEFAULT_ARGOCD_NAMESPACES, Settings};
-use crate::model::{Application, Id, Kind, ManagedResource, Meta, View};
+use crate::config::{ClusterFlags, Settings};
+use crate::model::{Application, Kind, ManagedResource, Meta, View};
 
 /// Placeholders for kubeconfig contexts whose names are not known. A command fails if they are not replaced.
 const ARGOCD_CLUSTER: &str = "ARGOCD_CLUSTER";
@@ -27,7 +27,7 @@ pub enum Cluster {
 }
 
 impl Cluster {
-    fn holding(kind: Kind) -> Self {
+    pub fn holding(kind: Kind) -> Self {
         if kind.is_argocd() { Self::ArgoCd } else { Self::Destination }
     }
 
@@ -38,6 +38,7 @@ impl Cluster {
 
     fn context(self, flags: &ClusterFlags) -> Option<&str> {
         match self {
+            Self::ArgoCd if flags.is_spoke => Some(ARGOCD_CLUSTER),
             Self::ArgoCd => flags.context.as_deref(),
             Self::Destination => flags.destination_context.as_deref().or(flags.context.as_deref()),
             Self::Remote => Some(DESTINATION_CLUSTER),
@@ -89,8 +90,10 @@ impl Command {
     pub fn syncproof(settings: &Settings, verb: &'static str, app: View<Application>) -> Self {
         let flags = &settings.clusters;
         let remote = (!app.destination.local).then_some(DESTINATION_CLUSTER);
-        let cluster_flags =
-            cluster_flags(flags, flags.context.as_deref(), flags.destination_context.as_deref().or(remote));
+        let cluster_flags = match flags.is_spoke {
+            true => flags_for_remote_argocd(flags),
+            false => cluster_flags(flags, flags.context.as_deref(), flags.destination_context.as_deref().or(remote)),
+        };
         Self::about_app(settings, verb, &format!("{}/{}", app.namespace(), app.name()), cluster_flags)
     }
 
@@ -115,7 +118,10 @@ impl Command {
         let namespaces = settings.checks.argocd_namespaces.join(",");
         let aliases = settings.checks.local_cluster.join(",");
         let line = format!("syncproof {verb} {}", quoted(app))
-            + &flag("--argocd-namespaces", Some(namespaces.as_str()).filter(|list| *list != DEFAULT_ARGOCD_NAMESPACES))
+            + &flag(
+                "--argocd-namespaces",
+                Some(&*namespaces).filter(|_| !settings.checks.has_default_argocd_namespaces()),
+            )
             + &flag("--local-cluster", Some(aliases.as_str()).filter(|list| !list.is_empty()));
         Self { line, cluster_flags }
     }
@@ -176,16 +182,31 @@ impl fmt::Display for Command {
     }
 }
 
-/// Adds the user's kubeconfig and context flags to each command in `fix`. The fix comes from the operator's report
-/// about `subject`, and the operator does not know those flags.
-pub fn with_cluster_flags(flags: &ClusterFlags, subject: &Id, fix: &str) -> String {
-    let placeholders = flags_for_remote_argocd(&ClusterFlags::default());
-    let complete = |(index, span): (usize, &str)| match span.strip_suffix(&placeholders) {
-        _ if index % 2 == 0 || !is_command(span) => span.to_owned(),
-        Some(line) => line.to_owned() + &flags_for_remote_argocd(flags),
-        None => span.to_owned() + &cluster_flags(flags, Cluster::holding(subject.kind).context(flags), None),
+/// Adds the user's kubeconfig and context flags to each command in `fix`. The fix comes from a report in the cluster
+/// `stored_in`, whose operator does not know those flags, and has put placeholders for any other cluster.
+pub fn with_cluster_flags(flags: &ClusterFlags, stored_in: Cluster, fix: &str) -> String {
+    let (context, destination) = (flags.context.as_deref(), flags.destination_context.as_deref());
+    let stored = |context, destination| cluster_flags(&ClusterFlags::default(), context, destination);
+    let (hub, spoke) =
+        (destination.map_or(Some(ARGOCD_CLUSTER), |_| context), destination.or(Some(DESTINATION_CLUSTER)));
+    let endings = [
+        (stored(Some(ARGOCD_CLUSTER), Some(THIS_CLUSTER)), flags_for_remote_argocd(flags)),
+        (stored(Some(ARGOCD_CLUSTER), None), cluster_flags(flags, hub, None)),
+        (stored(Some(DESTINATION_CLUSTER), None), cluster_flags(flags, spoke, None)),
+        (stored(None, Some(DESTINATION_CLUSTER)), cluster_flags(flags, context, spoke)),
+        (String::new(), cluster_flags(flags, stored_in.context(flags), None)),
+    ];
+    let complete = |(index, span): (usize, &str)| {
+        let completed = || endings.iter().find_map(|(old, new)| Some(span.strip_suffix(old)?.to_owned() + new));
+        (index % 2 == 1 && is_command(span)).then(completed).flatten().unwrap_or_else(|| span.to_owned())
     };
     fix.split('`').enumerate().map(complete).collect::<Vec<_>>().join("`")
+}
+
+/// Rewrites the commands in a fix from a spoke's report, for someone who reads it on the hub.
+pub fn for_hub(fix: &str) -> String {
+    let flags = ClusterFlags { destination_context: Some(DESTINATION_CLUSTER.into()), ..ClusterFlags::default() };
+    with_cluster_flags(&flags, Cluster::Destination, fix)
 }
 
 /// Whether text between backticks is a command to paste. Two words, such as `syncproof pin`, are only a command's name.
@@ -232,7 +253,7 @@ mod tests {
 
     fn flags(context: &str, destination_context: Option<&str>) -> ClusterFlags {
         let destination_context = destination_context.map(str::to_owned);
-        ClusterFlags { kubeconfig: None, context: Some(context.into()), destination_context }
+        ClusterFlags { context: Some(context.into()), destination_context, ..ClusterFlags::default() }
     }
 
     #[test]
@@ -246,15 +267,21 @@ mod tests {
 
     #[test]
     fn a_fix_from_a_report_gains_the_context_of_its_subject() {
-        let (app, web) = (Id::new(Kind::Application, "argocd", "shop"), Id::new(Kind::Deployment, "shop", "web"));
+        let (app, web) = (Cluster::ArgoCd, Cluster::Destination);
         let (both, one) = (flags("hub", Some("spoke")), flags("prod", None));
         let unknown = "`syncproof pin shop --context ARGOCD_CLUSTER --destination-context THIS_CLUSTER`";
         for (flags, subject, stored, printed) in [
-            (&both, &web, "Run `kubectl get pods`.", "Run `kubectl get pods --context spoke`."),
-            (&both, &app, "Run `kubectl get pods`.", "Run `kubectl get pods --context hub`."),
-            (&both, &web, unknown, "`syncproof pin shop --context hub --destination-context spoke`"),
-            (&one, &web, unknown, "`syncproof pin shop --context ARGOCD_CLUSTER --destination-context prod`"),
-            (&one, &web, "kubectl is not `syncproof pin` or `a: b c`", "kubectl is not `syncproof pin` or `a: b c`"),
+            (&both, web, "Run `kubectl get pods`.", "Run `kubectl get pods --context spoke`."),
+            (&both, app, "Run `kubectl get pods`.", "Run `kubectl get pods --context hub`."),
+            (&both, web, unknown, "`syncproof pin shop --context hub --destination-context spoke`"),
+            (&one, web, unknown, "`syncproof pin shop --context ARGOCD_CLUSTER --destination-context prod`"),
+            (&both, web, "`kubectl get app --context ARGOCD_CLUSTER`", "`kubectl get app --context hub`"),
+            (&one, web, "`kubectl get app --context ARGOCD_CLUSTER`", "`kubectl get app --context ARGOCD_CLUSTER`"),
+            (&both, app, &for_hub("`kubectl get pods`"), "`kubectl get pods --context spoke`"),
+            (&one, app, &for_hub("`kubectl get pods`"), "`kubectl get pods --context DESTINATION_CLUSTER`"),
+            (&both, app, &for_hub("`kubectl get app --context ARGOCD_CLUSTER`"), "`kubectl get app --context hub`"),
+            (&both, app, &for_hub(unknown), "`syncproof pin shop --context hub --destination-context spoke`"),
+            (&one, web, "kubectl is not `syncproof pin` or `a: b c`", "kubectl is not `syncproof pin` or `a: b c`"),
         ] {
             assert_eq!(with_cluster_flags(flags, subject, stored), printed);
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::api::{ActiveRestart, Code, Finding, InternalState, Status};
 use crate::config::Settings;
-use crate::model::{Id, Meta, Store};
+use crate::model::{Id, Kind, Meta, Store};
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -47,6 +47,15 @@ impl<'a> Context<'a> {
     /// timer.
     pub fn previous_finding(&self, subject: &Meta, code: Code) -> Option<&'a Finding> {
         self.reports.status(subject)?.own_findings().find(|finding| finding.code == code)
+    }
+
+    /// Whether the subject is to be reconciled. The namespace flags do not apply to a hub, whose AppProjects are no
+    /// one spoke's.
+    pub fn covers(&self, subject: &Id) -> bool {
+        match subject.kind {
+            kind if kind.is_argocd() && self.settings.has_hub() => kind == Kind::Application,
+            _ => self.in_scope(&subject.namespace),
+        }
     }
 
     /// Whether the namespace flags allow evaluating and writing to the objects in `namespace`.

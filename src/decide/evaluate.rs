@@ -9,7 +9,7 @@ use super::action::Action;
 use super::argocd::generated::tracking::track_secrets;
 use super::argocd::guard::proved_harm;
 use super::argocd::render_check::stored_check;
-use super::argocd::repair;
+use super::argocd::{hub, repair};
 use super::checks::generated::regenerated;
 use super::context::Context;
 use super::decision::Decision;
@@ -154,6 +154,11 @@ fn evaluate_unguarded(ctx: &Context, subject: &Object, slot_is_free: &dyn Fn() -
     let needs_report = is_always_reported || !status.findings.is_empty();
     status.restart = restart;
     status.unsafe_sync = subject.view().and_then(|app| proved_harm(ctx, app, &state.secrets)).map(Into::into);
+    if let Some(publisher) = subject.view().and_then(|app| hub::publisher(ctx, app)) {
+        // The guard stays, because a spoke's silence does not undo the harm that it has proved.
+        status.unsafe_sync = ctx.reports.status(meta).and_then(|last| last.unsafe_sync.clone());
+        status.publisher = Some(publisher.clone().into());
+    }
     status.set_internal(state);
     Evaluation { status, needs_report, action, requeue_at, wants_slot, panicked: false, has_ended }
 }

@@ -22,6 +22,7 @@ pub fn decide(ctx: &Context, subject: &Object, decision: &mut Decision) {
     let Some(poison) = &subject.meta.poison else { return };
     if decision.action.is_none()
         && decision.state.cleaned.is_none()
+        && !(ctx.settings.has_hub() && subject.meta.id.kind.is_argocd())
         && ctx.settings.repairs.contains(&Repair::LastApplied)
     {
         let note = format!("Removed {} from the last-applied annotation.", text::list(&poison.fields));

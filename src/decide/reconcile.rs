@@ -8,6 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::action::{Action, ActionError, WriteTarget};
+use super::argocd::hub::status_without_hub;
 use super::context::{Context, Reports};
 use super::evaluate::{Evaluation, evaluate};
 use super::predecessors::Predecessors;
@@ -15,7 +16,7 @@ use super::requeue::subjects_to_requeue_after_report;
 use super::restart::limiter::RolloutLimiter;
 use crate::api::{InternalState, Status, WriteFailure};
 use crate::config::Settings;
-use crate::model::{Id, Meta, Store, View, Workload};
+use crate::model::{Id, Kind, Meta, Store, View, Workload};
 
 /// The current reports, which a reconcile reads and updates.
 pub trait ReportStore: Reports {
@@ -24,6 +25,9 @@ pub trait ReportStore: Reports {
 
     /// Changes the stored state, unless the subject has been replaced by an object with another UID.
     fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState));
+
+    /// Replaces the status of a subject that may not be in the store, if it has one.
+    fn update_status(&mut self, subject: &Id, update: impl FnOnce(&Status) -> Status);
 
     /// Records that the subject has been deleted, so that its report is removed. Takes its state.
     fn retire(&mut self, subject: &Id) -> Option<InternalState>;
@@ -97,7 +101,11 @@ impl Reconciler {
         now: Timestamp,
     ) -> Reconciled {
         let settings = if permit == Permit::Observe { &self.dry_run_settings } else { &self.settings }.clone();
-        let in_scope = Context { store, reports, settings: &settings, now }.in_scope(&id.namespace);
+        let in_scope = Context { store, reports, settings: &settings, now }.covers(id);
+        if id.kind == Kind::Application && settings.has_hub() && !store.is_known(id.kind, &id.namespace) {
+            reports.update_status(id, |last| status_without_hub(last, now));
+            return Reconciled::default();
+        }
         let subject = if in_scope { store.object(id) } else { None };
         let Some(subject) = subject else {
             if in_scope && store.is_known(id.kind, &id.namespace) {

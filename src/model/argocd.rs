@@ -99,6 +99,14 @@ pub struct Hydration {
     pub hydrated_revision: Name,
 }
 
+/// The names by which an Application means the cluster that it is in.
+pub const IN_CLUSTER: [&str; 2] = ["https://kubernetes.default.svc", "in-cluster"];
+
+/// A cluster's name or server URL, as Argo CD compares it.
+pub fn cluster_name(text: &str) -> &str {
+    text.trim().trim_end_matches('/')
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Destination {
     /// The destination is the cluster whose objects are in the store.
@@ -279,6 +287,8 @@ pub struct ManagedResource {
     pub failure: Option<SyncFailure>,
     /// For a hook, its images in the latest operation.
     pub images: ThinVec<Name>,
+    /// The object is a spoke's own Application or AppProject. One of that name in the store is the hub's.
+    pub is_shadowed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -301,7 +311,8 @@ pub enum SyncFailure {
 impl ManagedResource {
     /// The object's id in the store, if its kind is watched.
     pub fn id(&self) -> Option<Id> {
-        Kind::find(&self.group, &self.kind).map(|kind| Id::new(kind, &self.namespace, &self.name))
+        let kind = Kind::find(&self.group, &self.kind).filter(|_| !self.is_shadowed)?;
+        Some(Id::new(kind, &self.namespace, &self.name))
     }
 
     pub fn key(&self) -> ObjectKey {
@@ -387,6 +398,14 @@ impl Operation {
 }
 
 impl Application {
+    /// Records that the app is on a hub, and that the store's other objects are from its destination.
+    pub fn bind_to_spoke(&mut self) {
+        self.destination.local = true;
+        for entry in &mut self.resources {
+            entry.is_shadowed = Kind::find(&entry.group, &entry.kind).is_some_and(Kind::is_argocd);
+        }
+    }
+
     pub fn resource(&self, id: &Id) -> Option<&ManagedResource> {
         let (kind, name) = id.kind_and_name();
         let (kind, group) = kind.split_once('.').unwrap_or((kind, id.kind.endpoint().group));

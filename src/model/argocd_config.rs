@@ -25,7 +25,7 @@ pub struct GlobalProject {
 }
 
 /// The result of looking for one Argo CD's `argocd-cm`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ConfigLookup<T> {
     Found(T),
     Absent,

@@ -31,28 +31,41 @@ impl CacheStatus {
 
 /// The cache status of each kind, by namespace. The empty namespace means all namespaces.
 #[derive(Debug, Default)]
-pub struct CacheStatuses(BTreeMap<Name, [Option<CacheStatus>; Kind::COUNT]>);
+pub struct CacheStatuses {
+    scopes: BTreeMap<Name, [Option<CacheStatus>; Kind::COUNT]>,
+    /// The Applications come from a hub. Nothing else waits for them then, because the link may be slow or down.
+    pub has_hub: bool,
+}
 
 impl CacheStatuses {
     pub fn set(&mut self, kind: Kind, scope: &str, status: CacheStatus) {
-        self.0.entry(scope.into()).or_default()[kind as usize] = Some(status);
+        self.scopes.entry(scope.into()).or_default()[kind as usize] = Some(status);
     }
 
     pub fn get(&self, kind: Kind, namespace: &str) -> CacheStatus {
         let kind = if kind == Kind::PodOwner { Kind::Pod } else { kind };
-        let within = |scope: &str| self.0.get(scope)?[kind as usize];
+        let within = |scope: &str| self.scopes.get(scope)?[kind as usize];
         within(namespace).or_else(|| within("")).unwrap_or(CacheStatus::NotWatched)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Kind, &str, CacheStatus)> {
-        self.0.iter().flat_map(|(scope, kinds)| {
+        self.scopes.iter().flat_map(|(scope, kinds)| {
             let kinds = <Kind as strum::VariantArray>::VARIANTS.iter().zip(kinds);
             kinds.filter_map(move |(kind, cache_status)| Some((*kind, scope.as_str(), (*cache_status)?)))
         })
     }
 
+    /// Whether some of the hub's Applications may be missing from the store, or out of date.
+    pub fn lacks_hub(&self) -> bool {
+        self.has_hub && self.iter().any(|(kind, _, status)| kind == Kind::Application && !status.is_known())
+    }
+
     pub fn is_syncing(&self) -> bool {
         self.iter().any(|(.., status)| status == CacheStatus::Syncing)
+    }
+
+    pub fn is_syncing_locally(&self) -> bool {
+        self.iter().any(|(kind, _, status)| status == CacheStatus::Syncing && !(self.has_hub && kind.is_argocd()))
     }
 
     /// Whether any cache that is needed to reconcile `subject` is syncing.
@@ -61,7 +74,7 @@ impl CacheStatuses {
         self.iter().filter(|(.., status)| *status == CacheStatus::Syncing).any(|(kind, scope, _)| match kind {
             // An Application reads all kinds in all namespaces, and every subject reads the Applications.
             _ if is_app => true,
-            Kind::Application => true,
+            Kind::Application => !self.has_hub,
             Kind::AppProject => false,
             _ => scope.is_empty() || scope == subject.namespace,
         })

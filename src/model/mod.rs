@@ -38,9 +38,10 @@ mod writers;
 
 pub use argocd::{
     AppCondition, AppSource, Application, AutoSync, CHART_LABEL, Destination, GENERATE_PATHS, HYDRATE, HistoryEntry,
-    Hook, Hydration, INSTALLATION_ID, INSTANCE_LABEL, INSTANCE_LABELS, IgnoreRule, MANAGED_BY_LABEL, ManagedResource,
-    OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SKIP_RECONCILE, SyncError, SyncFailure, SyncPhase,
-    SyncState, SyncTarget, SyncWindow, TRACKING_ID, Tool, is_commit_id, short_revision, without_credentials,
+    Hook, Hydration, IN_CLUSTER, INSTALLATION_ID, INSTANCE_LABEL, INSTANCE_LABELS, IgnoreRule, MANAGED_BY_LABEL,
+    ManagedResource, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SKIP_RECONCILE, SyncError,
+    SyncFailure, SyncPhase, SyncState, SyncTarget, SyncWindow, TRACKING_ID, Tool, cluster_name, is_commit_id,
+    short_revision, without_credentials,
 };
 pub use argocd_config::{ARGOCD_CONFIG, ArgoCdConfig, ConfigLookup, GlobalProject};
 pub use cache_status::CacheStatus;

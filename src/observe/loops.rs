@@ -38,7 +38,8 @@ pub async fn read_evidence(client: &Client, entry: &ManagedResource) -> Option<L
     let writers = other_writers(&response.ok()?.json());
     let mut autoscaler = None;
     if writers.fields.iter().any(|field| field.path.is_replicas()) {
-        let collection = Collection { endpoint: AUTOSCALERS, scope: entry.namespace.clone(), fields: None };
+        let collection =
+            Collection { endpoint: AUTOSCALERS, scope: entry.namespace.clone(), fields: None, labels: None };
         let note = |json: &Json| {
             if scale_target(json) == entry.key() {
                 autoscaler = Some(json["metadata"]["name"].name());

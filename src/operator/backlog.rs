@@ -56,7 +56,7 @@ impl Backlog {
     pub fn next(&mut self, cluster: &ClusterRuntime) -> Option<Id> {
         let from_resync = || {
             let state = &mut *cluster.state.lock();
-            if state.is_syncing() { None } else { state.resync.pop(&state.store) }
+            if state.is_syncing_locally() { None } else { state.resync.pop(&state.store) }
         };
         loop {
             self.turn += 1;

@@ -80,6 +80,11 @@ impl ClusterState {
         self.reports.is_syncing() || self.store.cache_status.is_syncing()
     }
 
+    /// Like [`Self::is_syncing`], apart from the caches of a hub.
+    pub fn is_syncing_locally(&self) -> bool {
+        self.reports.is_syncing() || self.store.cache_status.is_syncing_locally()
+    }
+
     /// Whether a reconcile of `subject` must wait for a cache.
     pub fn is_syncing_for(&self, subject: &Id) -> bool {
         self.reports.is_syncing() || self.store.cache_status.is_syncing_for(subject)
@@ -98,16 +103,18 @@ impl ClusterRuntime {
         let (queue, subjects) = WorkQueue::new();
         let (report_queue, reports) = WorkQueue::new();
         let (recorder, events, notifications) = EventRecorder::new(notifier, metrics.clone());
+        let mut writer = Writer::new(client.clone(), fence.clone());
+        writer.hub_apps_in = settings.has_hub().then(|| release.namespace.clone());
         let runtime = Self {
             state: Mutex::new(ClusterState {
                 store: parser.empty_store(),
-                reports: ReportCache::new(&parser.key.id()),
+                reports: ReportCache::new(&parser.key.id(), writer.hub_apps_in.clone()),
                 reconciler: Reconciler::new(settings.clone()),
                 resync: Resync::default(),
                 deferred: BTreeSet::new(),
                 last_config_change: Timestamp::now(),
             }),
-            writer: Writer::new(client.clone(), fence.clone()),
+            writer,
             client,
             resync_ready: Notify::new(),
             actions_in_flight: AtomicUsize::new(0),

@@ -12,7 +12,7 @@ use kube::runtime::scheduler;
 use tokio::time::Instant;
 
 use super::backlog::Backlog;
-use super::cluster::ClusterRuntime;
+use super::cluster::{ClusterRuntime, ClusterState};
 use super::other_release::ANSWER_WITHIN;
 use super::queue::QueueReceiver;
 use super::report_cache::CachedReport;
@@ -20,8 +20,9 @@ use super::status_writer;
 use crate::act::events::EventRecord;
 use crate::act::notify::{Notification, Reload};
 use crate::decide::action::{Action, ActionError, EventKind, EventSpec, WriteTarget};
+use crate::decide::argocd::hub;
 use crate::decide::reconcile::{Permit, Reconciled};
-use crate::model::{Id, Kind};
+use crate::model::{Id, Kind, Relation};
 
 /// Sleeps use the monotonic clock, and deadlines the wall clock. This limits the harm if the wall clock jumps.
 const LONGEST_SLEEP: Duration = Duration::from_secs(300);
@@ -79,6 +80,9 @@ pub(super) fn reconcile(cluster: &ClusterRuntime, id: &Id, has_room: bool) -> Re
         state.deferred.insert(id.clone());
         return Reconciled::default();
     }
+    if is_left_to_spoke(cluster, state, id) {
+        return Reconciled::default();
+    }
     let permit = match state.reports.entry(id).map_or(Permit::Act, CachedReport::permit) {
         Permit::Act if !has_room => Permit::Wait,
         permit => permit,
@@ -109,6 +113,22 @@ pub(super) fn reconcile(cluster: &ClusterRuntime, id: &Id, has_room: bool) -> Re
     }
     status_writer::enqueue(cluster, &mut state.reports, id);
     reconciled
+}
+
+/// Whether a spoke keeps the subject's report fresh. If that has ended, this operator takes the report back.
+fn is_left_to_spoke(cluster: &ClusterRuntime, state: &mut ClusterState, id: &Id) -> bool {
+    if !state.reports.entry(id).is_some_and(|entry| entry.is_published) {
+        return false;
+    }
+    let publisher = state.store.get(id).and_then(|app| hub::publisher(&state.ctx(&cluster.settings), app));
+    let Some(fresh_for) = publisher.and_then(|publisher| state.reports.fresh_for(&publisher.cluster)) else {
+        state.reports.entry(id).into_iter().for_each(|entry| (entry.is_published, entry.dirty) = (false, true));
+        return false;
+    };
+    cluster.queue.add_after(id.clone(), fresh_for.min(LONGEST_SLEEP));
+    // An app of apps repeats the findings of its children.
+    state.store.related(Relation::Manages, id).for_each(|it| cluster.queue.add_after(it.meta.id.clone(), APP_DELAY));
+    true
 }
 
 /// Makes the write and records its outcome. Returns the subject's id.

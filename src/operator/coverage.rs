@@ -17,7 +17,7 @@ pub fn current(cluster: &ClusterRuntime) -> Coverage {
     let state = cluster.state.lock();
     let ctx = state.ctx(&cluster.settings);
     let mut namespaces: BTreeMap<&str, bool> = BTreeMap::new();
-    if cluster.is_active() && !state.is_syncing() && state.resync.is_done() {
+    if cluster.is_active() && !state.is_syncing_locally() && state.resync.is_done() {
         for (id, report) in state.reports.iter().filter(|(_, report)| report.status.internal.follows_values()) {
             let is_watched = || {
                 let mut kinds = [Kind::Secret, Kind::ConfigMap, id.kind].into_iter();

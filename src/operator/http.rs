@@ -55,8 +55,7 @@ async fn metrics(State(cluster): State<Arc<ClusterRuntime>>) -> impl IntoRespons
     cluster.metrics.set_queue_depth("reconcile", cluster.queue_depth(&state));
     cluster.metrics.set_queue_depth("reports", state.reports.iter().filter(|(_, report)| report.write.queued).count());
     let ctx = state.ctx(&cluster.settings);
-    let reports =
-        state.reports.iter().filter(|(subject, report)| report.needs_report && ctx.in_scope(&subject.namespace));
+    let reports = state.reports.iter().filter(|(subject, report)| report.needs_report && ctx.covers(subject));
     match cluster.metrics.render(cluster.fence.is_open(), reports) {
         Ok(text) => Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)),
         Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),

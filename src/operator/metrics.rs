@@ -22,6 +22,8 @@ pub struct Metrics {
     restarts_open: IntGaugeVec,
     watch_failing: IntGaugeVec,
     standing_back: IntGaugeVec,
+    hub_up: IntGaugeVec,
+    hub_applications: IntGaugeVec,
     queue_depth: IntGaugeVec,
     reconciles: IntCounterVec,
     reconcile_errors: IntCounterVec,
@@ -79,6 +81,12 @@ impl Metrics {
                 "syncproof_standing_back",
                 "Subjects that this release leaves to another release which watches the same namespace.",
                 &["namespace"],
+            )?,
+            hub_up: gauge("syncproof_hub_up", "1 while all watches of the hub, and all writes to it, succeed.", &[])?,
+            hub_applications: gauge(
+                "syncproof_hub_applications",
+                "The hub's Applications that deploy to this cluster.",
+                &[],
             )?,
             queue_depth: gauge("syncproof_queue_depth", "Items that are due and waiting in each queue.", &["queue"])?,
             reconciles: counter("syncproof_reconciles_total", "Reconciles, by the subject's kind.", &["kind"])?,
@@ -185,6 +193,14 @@ impl Metrics {
         }
     }
 
+    pub fn set_hub_up(&self, is_up: bool) {
+        self.hub_up.with_label_values::<&str>(&[]).set(is_up.into());
+    }
+
+    pub fn set_hub_applications(&self, count: usize) {
+        self.hub_applications.with_label_values::<&str>(&[]).set(count.try_into().unwrap_or(i64::MAX));
+    }
+
     /// The gauges about reports are computed at each scrape, so that none can go stale.
     pub fn render<'a>(
         &self,
@@ -196,7 +212,8 @@ impl Metrics {
             .iter()
             .for_each(|gauge| gauge.reset());
         let mut with_findings = Vec::new();
-        for (subject, report) in reports.filter(|_| is_leader) {
+        // A spoke exports the reports that it publishes.
+        for (subject, report) in reports.filter(|(_, report)| is_leader && !report.is_published) {
             if report.other_release.as_ref().is_some_and(|other| other.has_priority && other.is_running) {
                 self.standing_back.with_label_values(&[&subject.namespace]).inc();
             } else {
@@ -268,6 +285,8 @@ pub fn samples() -> Vec<prometheus::proto::MetricFamily> {
     metrics.count_reconcile(subject.kind, Duration::ZERO);
     metrics.covered.with_label_values(&["ns", "Deployment", "web", "PodsStale", "effect", "SyncUnsafe/warning"]).set(1);
     metrics.set_queue_depth("reconcile", 0);
+    metrics.set_hub_up(true);
+    metrics.set_hub_applications(0);
     metrics.standing_back.with_label_values(&["ns"]).set(1);
     metrics.set_watch_failing("secrets", "", true);
     metrics.leader.with_label_values::<&str>(&[]).set(1);

@@ -16,6 +16,7 @@ mod coverage;
 mod event_recorder;
 mod fair_queue;
 mod http;
+mod hub;
 mod leader;
 mod lease;
 mod loop_reader;
@@ -49,14 +50,15 @@ use self::report_watch::ReportWatch;
 use self::store_writer::StoreWriter;
 use crate::act::key::{KeyError, load_or_create_key};
 use crate::act::notify::{Notifier, NotifierError};
-use crate::api::Release;
+use crate::api::{HUB_NAMESPACE_LABEL, Release};
 use crate::client::argocd::{ArgoCdClient, ArgoCdError};
 use crate::client::collection::Collection;
 use crate::client::connect::Clients;
+use crate::client::connect::hub::hub_client;
 use crate::client::error::ApiError;
 use crate::client::list::Lister;
-use crate::config::{Settings, parse_duration, parse_switch};
-use crate::model::Kind;
+use crate::config::{Settings, at_least_a_second, parse_duration, parse_switch};
+use crate::model::{IN_CLUSTER, Kind};
 use crate::observe::parse::parser::Parser;
 use crate::observe::scopes::scopes_to_read;
 use crate::observe::watch::list_watch::{SharedByKind, list_and_watch};
@@ -94,11 +96,6 @@ pub struct Options {
     pub reports_per_second: u32,
 }
 
-fn at_least_a_second(text: &str) -> Result<SignedDuration, String> {
-    parse_duration(text)
-        .and_then(|duration| if duration.as_secs() >= 1 { Ok(duration) } else { Err("expected 1s or more".into()) })
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum OperatorError {
     #[error("the DriftReport CRD is not installed")]
@@ -113,6 +110,12 @@ pub enum OperatorError {
     Notifications(#[from] NotifierError),
     #[error(transparent)]
     ArgoCd(#[from] ArgoCdError),
+    #[error("--argocd-kubeconfig: {0}")]
+    HubKubeconfig(String),
+    #[error(
+        "--local-cluster: to the hub's Applications, {0} means the hub. Give the hub's name or URL for this cluster"
+    )]
+    HubAsLocalCluster(String),
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
     #[error("cannot listen for signals: {0}")]
@@ -139,6 +142,11 @@ pub async fn run(clients: Clients, options: Options, settings: Settings) -> Resu
     let client = clients.client.clone();
     let notifier = Notifier::new(settings.restarts.webhook_url.as_ref(), |name| std::env::var(name).ok())?;
     let argocd = ArgoCdClient::new(&settings.argocd_api)?;
+    let hub =
+        settings.hub.argocd_kubeconfig.as_deref().map(hub_client).transpose().map_err(OperatorError::HubKubeconfig)?;
+    if let Some(name) = settings.checks.local_names().find(|name| hub.is_some() && IN_CLUSTER.contains(name)) {
+        return Err(OperatorError::HubAsLocalCluster(name.into()));
+    }
     Collection::reports("")
         .served_version(&client)
         .await
@@ -156,7 +164,11 @@ pub async fn run(clients: Clients, options: Options, settings: Settings) -> Resu
     let (cluster, receivers) = ClusterRuntime::new(client.clone(), parser, release, notifier, metrics.into());
     let mut tasks = JoinSet::new();
     spawn(&mut tasks, "HTTP server", http::serve(listener, cluster.clone()));
-    spawn_watches(&mut tasks, &cluster, &clients, options.discovery_interval.unsigned_abs());
+    let discovery_interval = options.discovery_interval.unsigned_abs().max(Duration::from_millis(100));
+    spawn_watches(&mut tasks, &cluster, &clients, discovery_interval);
+    if let Some(hub) = hub {
+        spawn(&mut tasks, "link to the hub", hub::start(cluster.clone(), hub, discovery_interval));
+    }
     spawn_workers(&mut tasks, &cluster, receivers, &options);
     if let Some(argocd) = argocd {
         spawn(&mut tasks, "render checker", render_checker::run(cluster.clone(), argocd));
@@ -220,13 +232,19 @@ fn spawn_watches(
     let (selection, lister) = (&cluster.settings.selection, Lister::for_watches(&clients.client));
     let mut by_kind = HashMap::new();
     let mut shared = |collection: &Collection| {
-        let new = || SharedByKind::new(discovery_interval.max(Duration::from_millis(100)));
-        by_kind.entry(collection.endpoint.plural).or_insert_with(new).clone()
+        by_kind.entry(collection.endpoint.plural).or_insert_with(|| SharedByKind::new(discovery_interval)).clone()
     };
     let namespaces = selection.watched_namespaces();
+    let is_watched = |namespace: &&str| namespaces.is_empty() || namespaces.contains(namespace);
+    if let Some(namespace) = cluster.writer.hub_apps_in.as_deref().filter(|namespace| !is_watched(namespace)) {
+        let collection = Collection::reports(namespace).labelled(Some(HUB_NAMESPACE_LABEL.into()));
+        let (lister, handler) = (lister.through(clients.for_watches()), ReportWatch::new(cluster, namespace));
+        spawn(tasks, "watch", list_and_watch(lister, shared(&collection), collection, handler));
+    }
     for namespace in if namespaces.is_empty() { vec![None] } else { namespaces.into_iter().map(Some).collect() } {
         let lister = lister.through(clients.for_watches());
-        for (kind, scope) in scopes_to_read(selection, namespace.as_slice()) {
+        let scopes = scopes_to_read(selection, namespace.as_slice()).into_iter();
+        for (kind, scope) in scopes.filter(|(kind, _)| !(kind.is_argocd() && cluster.settings.has_hub())) {
             let (collection, handler) = (Collection::new(kind, scope), StoreWriter::new(cluster, kind, scope));
             spawn(tasks, "watch", list_and_watch(lister.clone(), shared(&collection), collection, handler));
         }

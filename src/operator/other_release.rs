@@ -25,6 +25,8 @@ pub enum Author {
     /// A person, or anyone else whose state must not replace a baseline.
     Unknown,
     Other(OtherRelease),
+    /// The operator in the cluster that an Application deploys to.
+    Spoke,
 }
 
 /// Another release has written a subject's report.
@@ -54,6 +56,7 @@ impl Author {
             Some(theirs) if theirs.namespace == ours.namespace => return Self::ThisRelease,
             Some(theirs) => Some(theirs),
             None if report.is_edited => return Self::Unknown,
+            None if report.status.as_ref().is_some_and(|status| status.publisher.is_some()) => return Self::Spoke,
             None if stored_key == key_id => return Self::ThisRelease,
             // An earlier version of this release may have had another key. A dry run does not take that risk.
             None if stored_key.is_empty() || (is_old && !ours.dry_run) => return Self::Unknown,

@@ -13,7 +13,7 @@ use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
 use crate::model::{CacheStatus, Id, Name};
-use crate::observe::parse::report::parse_report;
+use crate::observe::parse::report::{StoredReport, parse_report};
 use crate::observe::watch::handler::WatchHandler;
 
 /// Handles the reports in one scope.
@@ -30,6 +30,13 @@ impl ReportWatch {
         cluster.state.lock().reports.set_status(scope, CacheStatus::Syncing);
         let errors = WatchErrors::new(&Collection::reports(scope));
         Self { cluster: cluster.clone(), scope: scope.into(), errors, warned: Mutex::default() }
+    }
+
+    /// Passes over a report that is not where this operator would put it. A spoke's own Application can have the same
+    /// namespace and name as one on the hub.
+    fn parse(&self, json: &Json) -> Option<StoredReport> {
+        parse_report(json)
+            .filter(|it| it.spoke_namespace.as_deref() == self.cluster.writer.spoke_namespace(&it.subject))
     }
 
     fn warn_of(&self, other: &OtherRelease, subject: &Id) {
@@ -55,9 +62,9 @@ impl WatchHandler for ReportWatch {
     }
 
     fn apply(&self, _: &'static str, json: &Json) {
-        let Some(report) = parse_report(json) else { return };
+        let Some(report) = self.parse(json) else { return };
         let (state, subject) = (&mut *self.cluster.state.lock(), report.subject.clone());
-        let is_old = state.reports.is_listing(&subject.namespace) || !self.cluster.fence.is_open();
+        let is_old = state.reports.is_listing(&subject) || !self.cluster.fence.is_open();
         let author = Author::of(&report, &self.cluster.release, &state.store.key_id, is_old);
         if let Author::Other(other) = &author {
             self.warn_of(other, &subject);
@@ -68,11 +75,9 @@ impl WatchHandler for ReportWatch {
     }
 
     fn delete(&self, json: &Json) {
-        let Some(report) = parse_report(json) else { return };
+        let Some(report) = self.parse(json) else { return };
         let state = &mut *self.cluster.state.lock();
-        let deleted =
-            ReportVersion { uid: report.uid, resource_version: report.resource_version, ..ReportVersion::default() };
-        state.reports.observe_deletion(&report.subject, &deleted);
+        state.reports.observe_deletion(&report.subject, &ReportVersion::of(&report));
         if self.cluster.fence.is_open() {
             self.cluster.queue.add(report.subject);
         } else {

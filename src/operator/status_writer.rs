@@ -102,7 +102,9 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
             .store
             .object(id)
             .filter(|object| object.meta.uid == entry.subject_uid)
-            .map(|object| WriteTarget::from(&object.meta));
+            .map(|object| WriteTarget::from(&object.meta))
+            // While the hub cannot be read, its Applications may be known only from their reports.
+            .or_else(|| cluster.writer.spoke_namespace(id).map(|_| WriteTarget::unread(id, &entry.subject_uid)));
         entry.write.running = true;
         entry.dirty = false;
         (subject, entry.needs_report.then(|| entry.status.clone()), entry.needs_write())
@@ -138,7 +140,8 @@ pub async fn write_now(cluster: &ClusterRuntime, id: &Id) -> Result<(), ApiError
     if needs_write {
         cluster.metrics.count_write("report", outcome.is_ok());
     }
-    let holds_state = subject.is_some() && !entry.status.internal.is_empty();
+    let holds_state =
+        state.store.object(id).is_some_and(|it| it.meta.uid == entry.subject_uid) && !entry.status.internal.is_empty();
     if !entry.dirty && !entry.needs_report && entry.stored.is_none() && !holds_state {
         state.reports.remove(id);
     }
@@ -179,7 +182,7 @@ async fn write_report(
     };
     if !is_written {
         update(&|entry| entry.write.sent = hash);
-        current = cluster.writer.write_status(subject, &current, status.clone(), &cluster.release).await?;
+        current = cluster.writer.write_status(subject, &current, status.clone(), Some(&cluster.release)).await?;
         update(&|entry| entry.set_stored(current.clone(), subject.uid.clone(), hash));
     }
     if current.is_labelled_unsafe != status.unsafe_sync.is_some() {

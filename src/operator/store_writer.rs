@@ -62,7 +62,7 @@ impl StoreWriter {
         }
     }
 
-    fn put(&self, object: Object) {
+    pub fn put(&self, object: Object) {
         let (state, id) = (&mut *self.cluster.state.lock(), object.meta.id.clone());
         let old = match state.store.put(object) {
             Put::Unchanged => return,

@@ -4,6 +4,7 @@ mod support;
 
 mod argocd;
 mod commands;
+mod fleet;
 mod install;
 mod operator;
 mod providers;

@@ -28,6 +28,9 @@ spec:
     - jsonPath: .status.application
       name: App
       type: string
+    - jsonPath: .status.publisher.cluster
+      name: Cluster
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].lastTransitionTime
       name: Since
       type: date
@@ -216,6 +219,26 @@ spec:
                 description: How many findings were left out because the list is limited in length.
                 format: int32
                 type: integer
+              publisher:
+                description: "On a hub, for an Application that deploys to another cluster: the operator there that publishes this report."
+                nullable: true
+                properties:
+                  cluster:
+                    description: The name or server URL of the cluster, as in the Application's destination.
+                    type: string
+                  durationSeconds:
+                    description: For how long a write keeps all of that cluster's reports fresh.
+                    format: int32
+                    type: integer
+                  renewTime:
+                    description: When the operator in that cluster last wrote this report.
+                    format: date-time
+                    type: string
+                required:
+                - cluster
+                - durationSeconds
+                - renewTime
+                type: object
               restart:
                 description: The state of the restart, for a workload that has opted in.
                 nullable: true

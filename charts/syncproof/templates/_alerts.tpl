@@ -79,6 +79,7 @@ or {{ $group }}
   "SecretDrifted" "a Secret is missing, is out of date, or has the wrong content"
   "PodsStale" "pods run with old values"
   "RolloutUnproven" "pods may not run what was synced" }}
+{{- $contexts := include "syncproof.hubSecret" . | empty | ternary "" " --context ARGOCD_CLUSTER --destination-context THIS_CLUSTER" }}
 {{- $levels := dict }}
 {{- $alerting := list }}
 {{- range $type, $_ := $drift }}
@@ -95,7 +96,7 @@ or {{ $group }}
   {{- include "syncproof.alert" (dict "root" $ "name" $name
     "expr" (include "syncproof.driftExpr" (dict "name" $name "selector" $selector "covered" $covered "groupAbove" $rules.groupAbove "lookBack" $rules.lookBack))
     "summary" (print "{{ if $labels.name }}{{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }}{{ else }}{{ $value }} {{ $labels.kind }} objects{{ with $labels.namespace }} in {{ . }}{{ end }} at once{{ end }}: " $meaning)
-    "description" "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}") }}
+    "description" (print "{{ if $labels.name }}For the cause and the fix: syncproof explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}" $contexts "{{ else }}They share a reason, so look for one cause: kubectl get drift -A -o wide{{ end }}")) }}
 {{- end }}
 {{- include "syncproof.alert" (dict "root" . "name" "SyncproofDown"
   "expr" (printf "absent(up{%s} == 1)" $job)
@@ -118,4 +119,17 @@ or {{ $group }}
   "expr" (printf "sum by (job) (syncproof_standing_back{%s}) > 0" $job)
   "summary" "{{ $labels.job }} leaves {{ $value }} objects to another release of syncproof"
   "description" "Two releases watch the same namespace. The log names the other release.") }}
+{{- $ofLeader := printf "max by (job) (%%s{%s} and on (instance) syncproof_leader{%s} == 1) == 0" $job $job }}
+{{- include "syncproof.alert" (dict "root" . "name" "SyncproofHubLinkDown"
+  "expr" (printf $ofLeader "syncproof_hub_up")
+  "summary" "The link from {{ $labels.job }} to its hub is down"
+  "description" "The checks of the hub's Applications are Unknown, or their reports are not published. Restarts go on. The log has the cause.") }}
+{{- include "syncproof.alert" (dict "root" . "name" "SyncproofHubHasNoApps"
+  "expr" (printf $ofLeader "syncproof_hub_applications")
+  "summary" "No Application on the hub deploys to the cluster of {{ $labels.job }}"
+  "description" "--local-cluster is probably wrong, so no app is checked. The log lists the hub's destinations.") }}
+{{- include "syncproof.alert" (dict "root" . "name" "SyncproofSpokeSilent"
+  "expr" (printf "count by (job) (count by (job, namespace, name) (syncproof_condition{%s, reason=\"SpokeSilent\"}))" $job)
+  "summary" "The reports of {{ $value }} apps are no longer published by their clusters"
+  "description" "The column CLUSTER shows which: kubectl get drift -A") }}
 {{- end }}

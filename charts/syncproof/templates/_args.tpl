@@ -6,9 +6,12 @@
   {{- $severities = append $severities (printf "%s=%s" $code $level) }}
 {{- end }}
 {{- $api := include "syncproof.argocdApi" . | fromYaml }}
+{{- $hub := $values.hub | default dict }}
 {{- $flags := dict
   "argocd-ca-file" (empty $api.ca | ternary "" "/etc/syncproof/argocd/ca.crt")
+  "argocd-kubeconfig" (empty $hub.secretName | ternary "" "/etc/syncproof/hub/kubeconfig")
   "argocd-namespaces" $values.argocd.namespaces
+  "argocd-selector" $hub.selector
   "argocd-server" $values.argocd.server
   "argocd-token-file" (empty $api.token | ternary "" "/etc/syncproof/argocd/token")
   "auto-reload-all" $values.autoReloadAll
@@ -23,6 +26,7 @@
   "namespace-selector" $values.namespaceSelector
   "namespaces" $values.namespaces
   "namespaces-to-ignore" $values.ignoreNamespaces
+  "publish-reports" $hub.publishReports
   "quiet-period" $values.quietPeriod
   "reload-on-create" $values.reloadOnCreate
   "reload-on-delete" $values.reloadOnDelete
@@ -76,4 +80,9 @@ ca:
 {{- end }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* The Secret with the hub's kubeconfig. Empty unless the release is in a spoke. */}}
+{{- define "syncproof.hubSecret" -}}
+{{ .Values.hub | default dict | dig "secretName" "" }}
 {{- end }}

@@ -38,15 +38,7 @@
   resources: [secretproviderclasses, secretproviderclasspodstatuses]
   verbs: [get, list, watch]
 # Writing reports and Events.
-- apiGroups: [syncproof.dev]
-  resources: [driftreports]
-  verbs: [get, list, watch, create, patch, delete]
-- apiGroups: [syncproof.dev]
-  resources: [driftreports/status]
-  verbs: [update]
-- apiGroups: [""]
-  resources: [events]
-  verbs: [create]
+{{ include "syncproof.reportRules" . }}
 {{- if and $acts (not $values.webhookUrl) }}
 # Restarting workloads.
 - apiGroups: [apps]
@@ -78,7 +70,7 @@
   resources: [secretproviderclasses]
   verbs: [patch]
 {{- end }}
-{{- if $values.repairs }}
+{{- if and $values.repairs (not (include "syncproof.hubSecret" .)) }}
 # Refreshing or syncing an Application, or cleaning its own last-applied annotation.
 - apiGroups: [argoproj.io]
   resources: [applications]
@@ -87,6 +79,18 @@
 {{- with $values.rbac.extraRules }}
 {{ toYaml . }}
 {{- end }}
+{{- end }}
+
+{{- define "syncproof.reportRules" -}}
+- apiGroups: [syncproof.dev]
+  resources: [driftreports]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [syncproof.dev]
+  resources: [driftreports/status]
+  verbs: [update]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
 {{- end }}
 
 {{/* Renders a role and its binding. Takes a dict with root, name, rules and, for a Role, namespace. */}}
@@ -146,4 +150,8 @@ subjects:
   resources: [leases]
   resourceNames: [syncproof]
   verbs: [get, update]
+{{- if include "syncproof.hubSecret" . }}
+# The reports and Events of the hub's Applications are in the release's namespace.
+{{ include "syncproof.reportRules" . }}
+{{- end }}
 {{- end }}

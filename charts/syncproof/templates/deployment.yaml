@@ -13,6 +13,20 @@
 {{- $volumes = append $volumes (dict "name" "argocd-api" "projected" (dict "sources" (compact (list .token .ca)))) }}
 {{- $mounts = append $mounts (dict "name" "argocd-api" "mountPath" "/etc/syncproof/argocd" "readOnly" true) }}
 {{- end }}
+{{- with include "syncproof.hubSecret" . }}
+{{- if not $.Values.argocd.localCluster }}
+{{- fail "hub.secretName needs argocd.localCluster: the names and URLs by which the hub knows this cluster" }}
+{{- end }}
+{{- if has $.Values.guard (list "warn" "deny") }}
+{{- fail "guard has no effect in a spoke, because the Applications are on the hub: set it there, and hub.publishReports here" }}
+{{- end }}
+{{- $volumes = append $volumes (dict "name" "hub" "secret" (dict "secretName" .)) }}
+{{- $mounts = append $mounts (dict "name" "hub" "mountPath" "/etc/syncproof/hub" "readOnly" true) }}
+{{- else }}
+{{- if .Values.hub | default dict | values | compact }}
+{{- fail "hub.selector and hub.publishReports need hub.secretName" }}
+{{- end }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -19,6 +19,8 @@ pub struct ChainSummary {
     /// Something on the chain could not be checked.
     pub has_gap: bool,
     pub namespaces: BTreeSet<Name>,
+    /// Empty unless the page covers several clusters.
+    pub cluster: Name,
 }
 
 impl ChainSummary {
@@ -32,6 +34,7 @@ impl ChainSummary {
             severity: nodes.iter().flat_map(|node| &node.findings).map(|finding| finding.severity).max(),
             has_gap: ids.iter().any(is_unknown) || !unknown_sources(&snapshot.store, objects).is_empty(),
             namespaces: nodes.iter().map(|node| node.object.namespace.clone()).filter(|it| !it.is_empty()).collect(),
+            cluster: Name::default(),
             root,
         }
     }

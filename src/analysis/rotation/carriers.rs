@@ -23,6 +23,8 @@ pub struct Carriers {
     pub namesakes: BTreeSet<Id>,
     /// The providers that read such an entry through a store that could not be read.
     pub unresolved: BTreeSet<Id>,
+    /// The vault entries that were looked for.
+    pub entries: Vec<Wanted>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -58,10 +60,13 @@ struct Vault<'a> {
 }
 
 /// An entry to look for.
-struct Wanted<'a> {
-    vault: Vault<'a>,
-    object: &'a str,
-    property: &'a str,
+#[derive(Clone, PartialEq)]
+pub struct Wanted {
+    own_name: Name,
+    alias: Name,
+    object: Name,
+    property: Name,
+    certainty: Certainty,
 }
 
 impl Carriers {
@@ -94,12 +99,18 @@ impl Carriers {
         }
         let named = carriers.objects.clone();
         let searchable = entries.iter().filter(|(_, entry)| !entry.object.is_empty());
-        let wanted = Vec::from_iter(searchable.map(|(provider, entry)| Wanted {
-            vault: Vault::of(store, provider.namespace(), entry),
-            object: &entry.object,
-            property: &entry.property,
-        }));
-        carriers.add_readers_of(store, &wanted, Certainty::given(entries.len() == 1));
+        let wanted = searchable.map(|(provider, entry)| {
+            let Vault { own, alias } = Vault::of(store, provider.namespace(), entry);
+            let (object, property) = (entry.object.clone(), entry.property.clone());
+            Wanted {
+                own_name: own.into(),
+                alias: alias.into(),
+                object,
+                property,
+                certainty: Certainty::given(entries.len() == 1),
+            }
+        });
+        carriers.add_readers_of(store, wanted.collect());
         // The other keys of a split entry hold other values. Any other entry may put this value in further keys.
         if entries.iter().all(|(_, entry)| entry.is_split) {
             carriers.objects.extend(named);
@@ -113,12 +124,28 @@ impl Carriers {
         let stores = Kind::watched().filter(|kind| kind.is_store()).flat_map(|kind| store.all(kind));
         let named = stores.filter_map(Object::view::<SecretStore>).filter(|it| it.name().eq_ignore_ascii_case(vault));
         let names: BTreeSet<&str> = named.map(|it| it.facts.vault.as_str()).chain([vault]).collect();
-        let wanted = names.into_iter().map(|alias| Wanted { vault: Vault { own: "", alias }, object, property: "" });
-        carriers.add_readers_of(store, &Vec::from_iter(wanted), Certainty::Certain);
+        let wanted = |name: &str| Wanted {
+            own_name: Name::default(),
+            alias: name.into(),
+            object: object.into(),
+            property: Name::default(),
+            certainty: Certainty::Certain,
+        };
+        carriers.add_readers_of(store, names.into_iter().map(wanted).collect());
         carriers.with_copies(store)
     }
 
-    fn add_readers_of(&mut self, store: &Store, wanted: &[Wanted], certainty: Certainty) {
+    /// Also follows the entries that the same target has led to in other clusters.
+    pub fn with_entries(mut self, store: &Store, entries: &[Wanted]) -> Self {
+        self.add_readers_of(store, entries.iter().filter(|it| !self.entries.contains(it)).cloned().collect());
+        self.with_copies(store)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty() && self.providers.is_empty() && self.unresolved.is_empty()
+    }
+
+    fn add_readers_of(&mut self, store: &Store, wanted: Vec<Wanted>) {
         for provider in all_providers(store).filter(|_| !wanted.is_empty()) {
             for entry in &provider.facts.entries {
                 let mut similar = wanted.iter().filter(|wanted| wanted.may_be(entry)).peekable();
@@ -127,7 +154,8 @@ impl Carriers {
                 }
                 let vault = Vault::of(store, provider.namespace(), entry);
                 let is_unread = |id: Id| !store.is_known(id.kind, &id.namespace);
-                if similar.any(|wanted| wanted.vault.may_be(vault)) {
+                let same = similar.filter(|it| Vault { own: &it.own_name, alias: &it.alias }.may_be(vault));
+                if let Some(certainty) = same.map(|wanted| wanted.certainty).max() {
                     let certainty = if entry.object.is_empty() { Certainty::MayBeFound } else { certainty };
                     *self.providers.entry(provider.id().clone()).or_default() |= certainty == Certainty::Certain;
                     self.add_outputs(provider, Some(entry), certainty);
@@ -138,6 +166,7 @@ impl Carriers {
                 }
             }
         }
+        self.entries.extend(wanted);
     }
 
     /// Adds the keys that `provider` fills from `entry`, or from any entry.
@@ -209,11 +238,11 @@ impl<'a> Vault<'a> {
     }
 }
 
-impl Wanted<'_> {
+impl Wanted {
     /// Whether `entry` is this one, provided that it is in the same vault.
     fn may_be(&self, entry: &VaultEntry) -> bool {
         // External Secrets accepts this prefix on the name of a Key Vault secret.
-        let [ours, theirs] = [self.object, &entry.object].map(|name| name.strip_prefix("secret/").unwrap_or(name));
+        let [ours, theirs] = [&self.object, &entry.object].map(|name| name.strip_prefix("secret/").unwrap_or(name));
         (theirs.is_empty() || theirs.eq_ignore_ascii_case(ours))
             && (self.property.is_empty() || entry.property.is_empty() || entry.property == self.property)
     }

@@ -7,6 +7,8 @@ use crate::analysis::unchecked::failed_lists;
 use crate::api::text;
 use crate::model::{ConfigObject, Facts, Kind, Provenance};
 
+pub const ONLY_THIS_CLUSTER: &str = "Only the pods of this cluster were checked.";
+
 /// Whether an object of this kind can carry the value, read it, or own a pod that does.
 fn is_on_chain(kind: Kind) -> bool {
     kind.is_config_object()
@@ -47,7 +49,7 @@ pub fn limits(
     let has_vault = !carriers.providers.is_empty() || objects().any(|it| has_unknown_owner(&it));
     let scope = match namespace {
         Some(namespace) => format!("Only the pods in namespace {namespace} were checked. -A checks all namespaces."),
-        None => "Only the pods of this cluster were checked.".into(),
+        None => ONLY_THIS_CLUSTER.into(),
     };
     let others = [
         (has_vault && assumptions.since.is_none())

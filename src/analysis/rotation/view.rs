@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::carriers::{Carriers, Keys};
-use super::limits::{limits, unchecked};
+use super::limits::{ONLY_THIS_CLUSTER, limits, unchecked};
 use super::next_step::next_step;
 use super::readers::{Judge, Use, describe, owner, uses};
 use super::sources::Sources;
@@ -15,7 +15,7 @@ use super::verdict::{Assumptions, State, Verdict};
 use crate::analysis::snapshot::EvaluatedSnapshot;
 use crate::model::{Name, ObjectKey};
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rotation {
     pub safe_to_revoke: bool,
@@ -36,6 +36,9 @@ pub struct Rotation {
 
 #[derive(Serialize)]
 pub struct Source {
+    /// The kubeconfig context, if several clusters were checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Name>,
     pub object: ObjectKey,
     /// Absent if all keys carry the value.
     #[serde(skip_serializing_if = "Keys::is_empty")]
@@ -46,6 +49,9 @@ pub struct Source {
 
 #[derive(Serialize)]
 pub struct Reader {
+    /// The kubeconfig context, if several clusters were checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Name>,
     /// The workload or other controller. For a bare pod, the pod itself.
     pub owner: ObjectKey,
     pub namespace: Name,
@@ -69,7 +75,7 @@ impl Rotation {
         let readers = readers(snapshot, carriers, &verdicts, assumptions);
         let source = |id| {
             let keys = carriers.objects.get(id).map(|carried| carried.keys.clone()).unwrap_or_default();
-            Some(Source { object: id.key(), keys, verdict: verdicts.0.get(id)?.clone() })
+            Some(Source { cluster: None, object: id.key(), keys, verdict: verdicts.0.get(id)?.clone() })
         };
         let sources = Vec::from_iter(carriers.providers.keys().chain(carriers.objects.keys()).filter_map(source));
         let unchecked = unchecked(snapshot, carriers, namespace);
@@ -84,6 +90,27 @@ impl Rotation {
             readers,
             unchecked,
         }
+    }
+
+    /// The answer for several clusters. `unchecked` is about those that gave none.
+    pub fn across(answers: Vec<(Name, Self)>, unchecked: Vec<String>) -> Self {
+        let is_general = |limit: &&String| answers.iter().all(|(_, answer)| answer.limits.contains(limit));
+        let general = Vec::from_iter(answers.iter().take(1).flat_map(|(_, it)| &it.limits).filter(is_general).cloned());
+        let clusters = Vec::from_iter(answers.iter().map(|(cluster, _)| cluster.as_str())).join(", ");
+        let limits = [format!("Only these clusters were checked: {clusters}.")].into_iter();
+        let limits = limits.chain(general.iter().filter(|it| *it != ONLY_THIS_CLUSTER).cloned()).collect();
+        let mut all = Self { safe_to_revoke: unchecked.is_empty(), unchecked, limits, ..Self::default() };
+        for (cluster, answer) in answers {
+            let labelled = |sentence: String| format!("Cluster {cluster}: {sentence}");
+            all.safe_to_revoke &= answer.safe_to_revoke;
+            all.awaits_operator |= answer.awaits_operator;
+            all.since = answer.since;
+            all.sources.extend(answer.sources.into_iter().map(|it| Source { cluster: Some(cluster.clone()), ..it }));
+            all.readers.extend(answer.readers.into_iter().map(|it| Reader { cluster: Some(cluster.clone()), ..it }));
+            all.unchecked.extend(answer.unchecked.into_iter().map(labelled));
+            all.limits.extend(answer.limits.into_iter().filter(|it| !general.contains(it)).map(labelled));
+        }
+        all
     }
 
     pub fn count(&self, state: State) -> usize {
@@ -134,6 +161,7 @@ fn of_owner(snapshot: &EvaluatedSnapshot, owner: &ObjectKey, mut uses: Vec<(Use,
         let (first, verdict) = uses.first()?;
         let awaited = uses.iter().find_map(|(_, verdict)| verdict.next.clone());
         Some(Reader {
+            cluster: None,
             owner: owner.clone(),
             namespace: first.pod.namespace().into(),
             pod: first.pod.name().into(),

@@ -12,14 +12,13 @@ use self::query::Query;
 use super::exit::{Exit, Failure};
 use super::findings::summary::count_problems;
 use super::globals::Globals;
-use super::input::{InputArgs, LoadedInput};
+use super::input::{InputArgs, Inputs, LoadedInput};
 use super::output;
 use super::page::Page;
 use super::spinner::Spinner;
 use crate::analysis::chain::overview::ChainSummary;
 use crate::analysis::chain::view::ChainView;
-use crate::analysis::locate::locate;
-use crate::analysis::snapshot::EvaluatedSnapshot;
+use crate::analysis::locate::{LocateError, locate};
 use crate::api::{Code, text};
 use crate::model::{Id, Kind};
 
@@ -85,27 +84,47 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
         let snapshot = app.read(&Spinner::start()).await?.evaluate(Timestamp::now());
         (LoadedInput::new(snapshot, None), app.id)
     } else {
-        let input = args.input.read(&globals).await?;
-        let id = locate(&input.snapshot.store, kind, input.namespace.as_deref(), &name)?;
-        (input, id)
+        locate_in(args.input.read(&globals).await?, kind, &name)?
     };
 
     let view = ChainView::around(&input.snapshot, &id);
     let exit = if view.findings.iter().any(|finding| finding.alerts()) { Exit::NotFine } else { Exit::Fine };
     match args.output {
         Format::Json => output::json(&view)?,
-        Format::Html => show_page(view, &input.snapshot, &id)?,
+        Format::Html => show_page(view, &input, &id)?,
         format => chain::text_output(&view, format == Format::Wide).show()?,
     }
     input.ensure_well_formed()?;
     Ok(exit)
 }
 
-fn show_page(view: ChainView, snapshot: &EvaluatedSnapshot, focus: &Id) -> Result<(), Failure> {
+/// Finds the object, and the one cluster that has it.
+fn locate_in(inputs: Inputs, kind: Kind, name: &str) -> Result<(LoadedInput, Id), Failure> {
+    inputs.failed.iter().for_each(|context| output::note(&format!("warning: cluster {context} could not be read")));
+    let (mut found, mut error) = (Vec::new(), None);
+    for input in inputs.clusters {
+        match locate(&input.snapshot.store, kind, input.namespace.as_deref(), name) {
+            Ok(id) => found.push((input, id)),
+            Err(absent @ LocateError::Absent { .. }) => error = error.or(Some(absent)),
+            Err(other) => return Err(input.labelled(&other.to_string()).into()),
+        }
+    }
+    if found.len() > 1 {
+        let clusters = text::list(found.iter().flat_map(|(input, _)| &input.cluster));
+        return Err(format!("there is a {kind} {name:?} in {clusters}. Pass only one --destination-context").into());
+    }
+    found.pop().ok_or_else(|| error.map(|error| error.to_string()).unwrap_or_default().into())
+}
+
+fn show_page(view: ChainView, input: &LoadedInput, focus: &Id) -> Result<(), Failure> {
+    let (snapshot, cluster) = (&input.snapshot, input.cluster.clone().unwrap_or_default());
     let ChainView { chain, usage, history, problems, unchecked, .. } = view;
     let found = count_problems(&problems, unchecked.is_empty());
     let conclusion = format!("{found}. Evaluated as of {}.", text::time(snapshot.now));
-    let chains = chain.into_iter().map(|root| ChainSummary::of(snapshot, root)).collect();
+    let chains = chain
+        .into_iter()
+        .map(|root| ChainSummary { cluster: cluster.clone(), ..ChainSummary::of(snapshot, root) })
+        .collect();
     let (title, unchecked) = (format!("syncproof explain {focus}"), Vec::from_iter(unchecked));
     Page { usage, history, ..Page::new(title, &conclusion, &problems, &unchecked, chains) }.show()
 }

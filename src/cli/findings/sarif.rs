@@ -49,7 +49,8 @@ fn result(finding: &Finding) -> Value {
         Severity::Warning => "warning",
         Severity::Info => "note",
     };
-    let object = finding.object.to_string();
+    let in_cluster = if finding.cluster.is_empty() { String::new() } else { finding.place() };
+    let object = format!("{}{in_cluster}", finding.object);
     let mut location = json!({ "logicalLocations": [{ "fullyQualifiedName": object, "kind": "resource" }] });
     if let Some(place) = &finding.location {
         let uri = place.file.split('/').map(escape_segment).collect::<Vec<_>>().join("/");
@@ -60,7 +61,7 @@ fn result(finding: &Finding) -> Value {
     json!({
         "ruleId": finding.code,
         "level": level,
-        "message": message(&format!("{} Fix: {}", finding.message, finding.fix)),
+        "message": message(&format!("{}{} Fix: {}", if in_cluster.is_empty() { String::new() } else { format!("{object}: ") }, finding.message, finding.fix)),
         "locations": [location],
         "partialFingerprints": { "syncproof/v1": fingerprint },
     })

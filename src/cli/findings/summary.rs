@@ -4,9 +4,16 @@ use crate::analysis::causes::{self, Problem};
 use crate::api::{Severity, Status, text};
 use crate::model::Meta;
 
+pub struct ClusterReport<'a> {
+    /// The kubeconfig context, if several clusters were read.
+    pub cluster: Option<&'a str>,
+    pub subject: &'a Meta,
+    pub status: &'a Status,
+}
+
 pub struct Summary<'a> {
     pub command: &'static str,
-    pub reports: Vec<(&'a Meta, &'a Status)>,
+    pub reports: Vec<ClusterReport<'a>>,
     pub problems: Vec<Problem<'a>>,
     /// One sentence for each thing that could not be checked.
     pub unchecked: Vec<String>,
@@ -17,13 +24,8 @@ pub struct Summary<'a> {
 
 impl<'a> Summary<'a> {
     /// `scope` is the sentence that says what was looked at.
-    pub fn new(
-        command: &'static str,
-        reports: Vec<(&'a Meta, &'a Status)>,
-        unchecked: Vec<String>,
-        scope: &str,
-    ) -> Self {
-        let problems = causes::group(reports.iter().map(|(_, status)| *status));
+    pub fn new(command: &'static str, reports: Vec<ClusterReport<'a>>, unchecked: Vec<String>, scope: &str) -> Self {
+        let problems = causes::group(reports.iter().map(|report| report.status));
         let conclusion = format!("{}. {scope}", count_problems(&problems, unchecked.is_empty()));
         Self { command, reports, problems, unchecked, conclusion, is_incomplete: false }
     }

@@ -103,8 +103,7 @@ fn effects(out: &mut TextOutput, problem: &Problem) {
 fn table(out: &mut TextOutput, group: &Group) {
     let row = |occurrence: &Occurrence| {
         let finding = occurrence.finding;
-        let place = finding.location.as_ref().map(|location| format!(" ({location})")).unwrap_or_default();
-        [finding.severity.to_string(), format!("{}{place}", finding.object), occurrence.app.to_owned()]
+        [finding.severity.to_string(), format!("{}{}", finding.object, finding.place()), occurrence.app.to_owned()]
     };
     out.table("  ", ["SEVERITY", "OBJECT", "APP"], group.occurrences.iter().take(MAX_ROWS).map(row));
     if group.occurrences.len() > MAX_ROWS {

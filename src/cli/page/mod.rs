@@ -58,7 +58,8 @@ impl<'a> Page<'a> {
         for (number, problem) in (1..).zip(self.problems) {
             for (index, Occurrence { finding, .. }) in problem.occurrences().enumerate() {
                 let ObjectKey { kind, namespace, name } = &finding.object;
-                let key = text::printable(&format!("{} {kind}/{namespace}/{name}", finding.code)).into_owned();
+                let key = text::printable(&format!("{} {kind}/{namespace}/{name} {}", finding.code, finding.cluster))
+                    .into_owned();
                 let is_cause = index < problem.cause.occurrences.len();
                 problem_of.entry(key).or_insert(json!({ "number": number, "is_cause": is_cause }));
             }

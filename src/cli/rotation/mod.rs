@@ -1,28 +1,27 @@
 //! `syncproof rotation`: says who still has the old value, and polls until nobody has, or until the timeout.
 
+mod check;
 mod report;
 mod target;
 
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, timeout_at};
 
+use self::check::{Answer, Check};
 use self::target::Target;
-use super::app::DestinationArgs;
+use super::app::{DestinationArgs, one_shot_parser};
 use super::exit::{Exit, Failure};
+use super::fleet::Fleet;
 use super::globals::Globals;
-use super::input::Clusters;
 use super::output;
 use super::polling::{Polling, READ_GRACE_PERIOD, REPORT_DELAY};
-use crate::analysis::rotation::carriers::Keys;
-use crate::analysis::rotation::readers::subjects_to_evaluate;
 use crate::analysis::rotation::verdict::Assumptions;
-use crate::analysis::rotation::view::Rotation;
 use crate::api::{CLOCK_TOLERANCE, text, whole_second};
 use crate::client::error::ApiError;
 use crate::client::json::Json;
 use crate::config::{CheckSettings, parse_duration};
 use crate::model::{Kind, Name};
-use crate::observe::snapshot::contents::Snapshot;
+use crate::observe::snapshot::spoke::Spoke;
 
 #[derive(clap::Args)]
 #[command(
@@ -86,12 +85,26 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     if let Target::Object { namespace: Some(namespace), .. } = &target {
         globals.namespace = Some(namespace.clone());
     }
-    let parser = args.destination.parser(args.checks.clone(), &globals)?;
-    let clusters = Clusters::connect(&args.destination, parser, &globals).await?;
-    let scope = clusters.scope(&globals);
-    // With -A, -n still says where the object is.
-    let home = if matches!(target, Target::Object { .. }) { globals.namespace.as_deref().or(scope) } else { scope };
-    let (rotation, gaps) = Check { args: &args, target, clusters: &clusters, home, scope }.poll().await?;
+    let parser = one_shot_parser(args.checks, &globals)?;
+    let mut spokes = args.destination.spokes(&parser, &globals)?;
+    // The hub's own pods can hold the value too.
+    let hub = globals
+        .connection
+        .context_name()
+        .filter(|hub| !spokes.is_empty() && spokes.iter().all(|it| it.context != *hub));
+    spokes.extend(hub.map(|context| Spoke::new(&context, &globals.connection)));
+    let client = globals.connection.connect().await?;
+    let Args { since, reloads_files, kubelet_delay, .. } = args;
+    let check = Check {
+        fleet: (!spokes.is_empty()).then(|| Fleet::new(&globals, &parser, &client, spokes)),
+        globals: &globals,
+        parser: &parser,
+        client: &client,
+        target,
+        keys: args.keys.into_iter().collect(),
+        assumptions: Assumptions { since, reloads_files, kubelet_delay },
+    };
+    let (rotation, gaps) = poll(&check, args.timeout).await?;
     gaps.iter().for_each(|gap| output::note(&format!("warning: {gap}")));
     match args.output {
         Format::Json => output::json(&rotation)?,
@@ -100,67 +113,34 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     Ok(if rotation.safe_to_revoke { Exit::Fine } else { Exit::NotFine })
 }
 
-struct Check<'a> {
-    args: &'a Args,
-    target: Target,
-    clusters: &'a Clusters,
-    /// The namespace of the target, and the one to read. `None` is all namespaces.
-    home: Option<&'a str>,
-    scope: Option<&'a str>,
-}
-
-impl Check<'_> {
-    /// Returns the last answer, and what could not be read for it.
-    async fn poll(mut self) -> Result<(Rotation, Vec<String>), Failure> {
-        let (started, mut polling, mut has_read) = (Instant::now(), Polling::new(), false);
-        let deadline = started + self.args.timeout.unsigned_abs();
-        loop {
-            let (began, mut until) = (Instant::now(), deadline);
-            // The first read of a large cluster may take any time.
-            let read = match has_read {
-                true => timeout_at(deadline.max(began) + READ_GRACE_PERIOD, self.once()).await,
-                false => Ok(self.once().await),
-            };
-            match read.unwrap_or_else(|_| Err(ApiError::Timeout.into())) {
-                Ok((rotation, gaps)) => {
-                    if rotation.awaits_operator {
-                        until = until.max(started + REPORT_DELAY);
-                    }
-                    if rotation.safe_to_revoke || Instant::now() >= until {
-                        return Ok((rotation, gaps));
-                    }
-                    if !self.args.timeout.is_zero() {
-                        polling.show(report::awaited(&rotation));
-                    }
+/// Returns the last answer.
+async fn poll(check: &Check<'_>, timeout: SignedDuration) -> Result<Answer, Failure> {
+    let (started, mut polling, mut has_read) = (Instant::now(), Polling::new(), false);
+    let deadline = started + timeout.unsigned_abs();
+    loop {
+        let (began, mut until) = (Instant::now(), deadline);
+        // The first read of a large cluster may take any time.
+        let read = match has_read {
+            true => timeout_at(deadline.max(began) + READ_GRACE_PERIOD, check.once()).await,
+            false => Ok(check.once().await),
+        };
+        match read.unwrap_or_else(|_| Err(ApiError::Timeout.into())) {
+            Ok((rotation, gaps)) => {
+                if rotation.awaits_operator {
+                    until = until.max(started + REPORT_DELAY);
                 }
-                Err(failure) if !has_read || began >= deadline => return Err(failure),
-                Err(failure) => output::note(&format!("warning: {failure}")),
+                if rotation.safe_to_revoke || Instant::now() >= until {
+                    return Ok((rotation, gaps));
+                }
+                if !timeout.is_zero() {
+                    polling.show(report::awaited(&rotation));
+                }
             }
-            has_read = true;
-            polling.pause(began, until).await;
+            Err(failure) if !has_read || began >= deadline => return Err(failure),
+            Err(failure) => output::note(&format!("warning: {failure}")),
         }
-    }
-
-    async fn once(&mut self) -> Result<(Rotation, Vec<String>), Failure> {
-        let keys: Keys = self.args.keys.iter().cloned().collect();
-        // The time is taken first, because a wait counts as over only if it was over before the cluster was read.
-        let now = Timestamp::now();
-        let mut snapshot = self.clusters.read(self.scope).await?;
-        let mut carriers = self.target.carriers(&snapshot.store, self.home, &keys)?;
-        let has_all_namespaces =
-            |wider: &Snapshot| [Kind::Secret, Kind::Pod].iter().all(|it| wider.store.is_known(*it, ""));
-        if self.scope.is_some()
-            && carriers.may_be_copied(&snapshot.store)
-            && let Some(wider) = self.clusters.read(None).await.ok().filter(has_all_namespaces)
-        {
-            (self.scope, snapshot) = (None, wider);
-            carriers = self.target.carriers(&snapshot.store, self.home, &keys)?;
-        }
-        let Args { since, reloads_files, kubelet_delay, .. } = *self.args;
-        let snapshot = snapshot.evaluate_in_order(now, |store| subjects_to_evaluate(store, &carriers));
-        let rotation =
-            Rotation::of(&snapshot, &carriers, self.scope, Assumptions { since, reloads_files, kubelet_delay });
-        Ok((rotation, snapshot.gaps))
+        has_read = true;
+        polling.pause(began, until).await;
     }
 }
 

@@ -1,11 +1,13 @@
 //! Prints the answer of `rotation`, and what it is still waiting for.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use crate::analysis::rotation::verdict::{State, Verdict};
 use crate::analysis::rotation::view::{Reader, Rotation};
 use crate::api::text;
 use crate::cli::text_output::{BAD, GOOD, TextOutput};
+use crate::model::Name;
 
 /// The most owners that a progress report names.
 const MAX_AWAITED: usize = 10;
@@ -17,11 +19,11 @@ pub fn text_output(rotation: &Rotation) -> TextOutput {
     }
     for source in &rotation.sources {
         let keys = if source.keys.is_empty() { String::new() } else { format!(" ({})", text::list(&source.keys)) };
-        entry(&mut out, &format!("{}{keys}", source.object), &source.verdict);
+        entry(&mut out, &named(format!("{}{keys}", source.object), &source.cluster), &source.verdict);
         source.verdict.next.iter().for_each(|next| out.paragraph("            Next: ", next));
     }
     for readers in by_owner(rotation) {
-        out.section(&readers[0].owner.to_string());
+        out.section(&named(&readers[0].owner, &readers[0].cluster));
         let reads: BTreeSet<&String> = readers.iter().flat_map(|reader| &reader.reads).collect();
         reads.into_iter().for_each(|reads| out.paragraph("  Reads ", reads));
         for reader in readers {
@@ -46,16 +48,27 @@ pub fn text_output(rotation: &Rotation) -> TextOutput {
 /// One line for each source and owner that is not current, and the totals.
 pub fn awaited(rotation: &Rotation) -> BTreeSet<String> {
     let sources = rotation.sources.iter().filter(|it| !it.verdict.is_current());
-    let sources = sources
-        .map(|it| format!("{}: {} {}", it.object, it.verdict.reason, it.verdict.next.as_deref().unwrap_or_default()));
-    let owners =
-        by_owner(rotation).flat_map(|all| next_steps(all).into_iter().map(|next| format!("{}: {next}", all[0].owner)));
+    let sources = sources.map(|it| {
+        format!(
+            "{}: {} {}",
+            named(&it.object, &it.cluster),
+            it.verdict.reason,
+            it.verdict.next.as_deref().unwrap_or_default()
+        )
+    });
+    let owners = by_owner(rotation).flat_map(|all| {
+        next_steps(all).into_iter().map(|next| format!("{}: {next}", named(&all[0].owner, &all[0].cluster)))
+    });
     let lines = rotation.unchecked.iter().cloned().chain(sources).chain(owners).take(MAX_AWAITED);
     lines.chain([format!("{}.", tally(rotation))]).collect()
 }
 
 fn by_owner(rotation: &Rotation) -> impl Iterator<Item = &[Reader]> {
-    rotation.readers.chunk_by(|a, b| a.owner == b.owner)
+    rotation.readers.chunk_by(|a, b| (&a.cluster, &a.owner) == (&b.cluster, &b.owner))
+}
+
+fn named(object: impl Display, cluster: &Option<Name>) -> String {
+    cluster.as_ref().map_or_else(|| object.to_string(), |cluster| format!("{object}, in cluster {cluster}"))
 }
 
 fn next_steps(readers: &[Reader]) -> BTreeSet<&str> {

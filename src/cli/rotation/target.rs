@@ -5,12 +5,19 @@ use crate::analysis::rotation::carriers::{Carriers, Keys, known_entries};
 use crate::api::text;
 use crate::cli::exit::Failure;
 use crate::cli::kinds::parse_kind;
-use crate::model::{ConfigObject, Kind, Store};
+use crate::model::{ConfigObject, Kind, LocalId, Object, Pod, Store};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
     Object { kind: Kind, namespace: Option<String>, name: String },
     VaultEntry { vault: String, object: String },
+}
+
+/// What carries the value in one cluster.
+pub struct Found {
+    pub carriers: Carriers,
+    /// Says that the cluster has no such object, or no source that reads such an entry.
+    pub absence: Option<String>,
 }
 
 impl Target {
@@ -33,7 +40,8 @@ impl Target {
     }
 
     /// Looks for an object in `namespace`, or in all namespaces. If its kind cannot be listed, nothing is found.
-    pub fn carriers(&self, store: &Store, namespace: Option<&str>, keys: &Keys) -> Result<Carriers, Failure> {
+    pub fn carriers(&self, store: &Store, namespace: Option<&str>, keys: &Keys) -> Result<Found, Failure> {
+        let found = |carriers| Ok(Found { carriers, absence: None });
         match self {
             Self::Object { kind, name, .. } => match locate(store, *kind, namespace, name) {
                 Ok(id) => {
@@ -44,25 +52,32 @@ impl Target {
                         let suggestion = text::did_you_mean(key, object.keys.iter().map(|key| &key.name));
                         return Err(format!("{id} has no key {key:?}.{suggestion}").into());
                     }
-                    Ok(Carriers::of_object(store, &id, keys))
+                    found(Carriers::of_object(store, &id, keys))
                 }
-                Err(LocateError::Forbidden { .. } | LocateError::Unavailable { .. }) => Ok(Carriers::default()),
+                Err(LocateError::Forbidden { .. } | LocateError::Unavailable { .. }) => found(Carriers::default()),
+                Err(absent @ LocateError::Absent { .. }) => {
+                    // Pods keep the value of an object that has been deleted.
+                    let source = LocalId::new(*kind, name);
+                    let pods = store.all(Kind::Pod).filter_map(Object::view::<Pod>).filter(|pod| !pod.finished);
+                    let mut pods = pods.filter(|pod| namespace.is_none_or(|namespace| namespace == pod.namespace()));
+                    match pods.find(|pod| pod.references().iter().any(|it| it.source == source)) {
+                        Some(pod) => found(Carriers::of_object(store, &source.within(pod.namespace()), keys)),
+                        None => Ok(Found { carriers: Carriers::default(), absence: Some(absent.to_string()) }),
+                    }
+                }
                 Err(error) => Err(error.into()),
             },
             Self::VaultEntry { vault, object } => {
                 let carriers = Carriers::of_vault_entry(store, vault, object);
                 let mut kinds = Kind::watched().filter(|kind| kind.is_provider());
                 let is_complete = kinds.all(|kind| store.is_known(kind, namespace.unwrap_or_default()));
-                if carriers.providers.is_empty() && carriers.unresolved.is_empty() && is_complete {
+                let absence = (carriers.is_empty() && is_complete).then(|| {
                     let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
                     let suggestion =
                         text::did_you_mean(object, known_entries(store).iter().map(|it| format!("vault/{it}")));
-                    return Err(format!(
-                        "no secret source{place} reads {object:?} from the vault {vault:?}.{suggestion}"
-                    )
-                    .into());
-                }
-                Ok(carriers)
+                    format!("no secret source{place} reads {object:?} from the vault {vault:?}.{suggestion}")
+                });
+                Ok(Found { carriers, absence })
             }
         }
     }

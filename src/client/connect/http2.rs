@@ -14,8 +14,16 @@ use tower::ServiceBuilder;
 
 use super::credentials::{self, Token};
 
-const PING_AFTER: Duration = Duration::from_secs(20);
-const PING_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long a connection may be silent before it is pinged, and how long the answer may take.
+pub struct Pings(Duration, Duration);
+
+impl Pings {
+    pub const NORMAL: Self = Self(Duration::from_secs(20), Duration::from_secs(15));
+    /// Detects a dead connection within the default `--sync-settle`, after which an Application that shows no sync is
+    /// taken not to have had one.
+    pub const FOR_HUB: Self = Self(Duration::from_secs(5), Duration::from_secs(7));
+}
+
 /// How much of a response is buffered before it is read. At 1 MiB a start is a tenth faster, and a relist can take
 /// several megabytes more.
 const STREAM_WINDOW: u32 = 128 * 1024;
@@ -47,12 +55,12 @@ impl Http2 {
     }
 
     /// A client with one connection of its own.
-    pub fn client(&self) -> Client {
+    pub fn client(&self, Pings(ping_after, ping_timeout): Pings) -> Client {
         let http = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .http2_only(true)
-            .http2_keep_alive_interval(PING_AFTER)
-            .http2_keep_alive_timeout(PING_TIMEOUT)
+            .http2_keep_alive_interval(ping_after)
+            .http2_keep_alive_timeout(ping_timeout)
             .http2_keep_alive_while_idle(true)
             .http2_initial_stream_window_size(STREAM_WINDOW)
             .http2_initial_connection_window_size(CONNECTION_WINDOW)

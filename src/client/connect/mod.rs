@@ -2,6 +2,7 @@
 
 mod credentials;
 mod http2;
+pub mod hub;
 mod kubeconfig;
 mod plugin;
 mod proxy;
@@ -16,7 +17,7 @@ use kube::config::Kubeconfig;
 use kube::{Client, Config};
 
 use self::credentials::Token;
-use self::http2::Http2;
+use self::http2::{Http2, Pings};
 use self::url::address;
 use super::error::ApiError;
 use super::request::get;
@@ -44,7 +45,11 @@ impl Clients {
     /// A client for the lists and watches of one scope. Each scope gets its own, because an API server may allow only
     /// 100 streams on a connection.
     pub fn for_watches(&self) -> Client {
-        self.http2.as_ref().map_or_else(|| self.client.clone(), Http2::client)
+        self.pinging(Pings::NORMAL)
+    }
+
+    fn pinging(&self, pings: Pings) -> Client {
+        self.http2.as_ref().map_or_else(|| self.client.clone(), |http2| http2.client(pings))
     }
 }
 
@@ -63,6 +68,17 @@ pub enum ConnectError {
     Unreachable { route: String, cause: ApiError },
 }
 
+impl ConnectError {
+    /// The error without its advice, which holds only for the cluster of `--kubeconfig` and `--context`.
+    pub fn cause(&self) -> ApiError {
+        match self {
+            Self::Config(cause) => ApiError::Login(format!("cannot load the kubeconfig: {cause}")),
+            Self::Unreachable { route, cause } => ApiError::Connection(format!("cannot reach {route}: {cause}")),
+            other => ApiError::Login(other.to_string()),
+        }
+    }
+}
+
 impl Connection {
     /// Builds a client, and checks that the API server responds to it.
     pub async fn connect(&self) -> Result<Client, ConnectError> {
@@ -77,7 +93,7 @@ impl Connection {
         let mut http2 = Http2::new(&config, token);
         // A load balancer that ends TLS may not offer HTTP/2.
         if let Some(candidate) = &http2
-            && get(&candidate.client(), "/api").await.is_err_and(|error| error.code().is_none())
+            && get(&candidate.client(Pings::NORMAL), "/api").await.is_err_and(|error| error.code().is_none())
         {
             http2 = None;
         }
@@ -106,6 +122,11 @@ impl Connection {
     /// The cluster's server URL, as written in the kubeconfig.
     pub fn server(&self) -> Option<String> {
         kubeconfig::select(&self.read().ok()?, self.context.as_deref()).ok()?.cluster.server.clone()
+    }
+
+    /// The name of the context that is used.
+    pub fn context_name(&self) -> Option<String> {
+        self.context.clone().or_else(|| self.read().ok()?.current_context)
     }
 
     fn read(&self) -> Result<Kubeconfig, String> {

@@ -3,6 +3,7 @@
 mod config;
 pub mod generated;
 pub mod guard;
+pub mod hub;
 pub mod interlock;
 mod ownership;
 pub mod render_check;

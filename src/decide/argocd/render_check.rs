@@ -65,7 +65,7 @@ pub fn due(ctx: &Context, app: View<Application>) -> Option<Due> {
         && !app.meta.deleting;
     let synced = app.operation.as_ref().and_then(|operation| operation.finished);
     let compared = app.reconciled.filter(|at| ctx.now < *at + COMPARISON_LIFETIME && Some(*at) >= synced);
-    if !is_at_rest || compared.is_none() || !ctx.in_scope(app.namespace()) {
+    if !is_at_rest || compared.is_none() || !ctx.covers(app.id()) || ctx.store.cache_status.lacks_hub() {
         return None;
     }
     let Some(check) = stored_check(ctx, app).filter(|check| is_of(check, &app.compared)) else {

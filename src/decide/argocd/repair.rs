@@ -100,6 +100,9 @@ fn obstacle<'a>(
     repair: Repair,
     decision: &mut Decision,
 ) -> Option<String> {
+    if ctx.settings.has_hub() {
+        return Some("the operator never writes to an Application on a hub".to_owned());
+    }
     if let Some(lock) = interlock(ctx, app) {
         return Some(lock.why);
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::api::ConditionType::{PodsStale, RolloutUnproven, SecretDrifted, SyncBlocked, SyncUnsafe};
 use crate::api::{ConditionType, Reason};
+use crate::decide::argocd::hub;
 use crate::decide::context::Context;
 use crate::decide::results::Results;
 use crate::decide::workload::resolve::ResolvedWorkload;
@@ -53,12 +54,20 @@ pub fn check_shape(subject: &Object, results: &mut Results) {
 
 pub fn check_app(ctx: &Context, app: View<Application>, results: &mut Results) {
     if !app.destination.local {
-        let message = format!(
-            "The app deploys to another cluster ({}), whose objects cannot be read from this cluster.",
-            app.destination.cluster
-        );
+        let cluster = &app.destination.cluster;
+        let (reason, message) = match hub::publisher(ctx, app) {
+            Some(_) => {
+                (Reason::SpokeSilent, format!("The operator in cluster {cluster} has stopped publishing this report."))
+            }
+            None => (
+                Reason::RemoteCluster,
+                format!(
+                    "The app deploys to another cluster ({cluster}), whose objects cannot be read from this cluster."
+                ),
+            ),
+        };
         for condition in [SyncUnsafe, SecretDrifted, PodsStale, RolloutUnproven] {
-            results.unknown(condition, Reason::RemoteCluster, &message);
+            results.unknown(condition, reason, &message);
         }
         return;
     }

@@ -14,6 +14,7 @@ use crate::decide::argocd::generated::evidence::regeneration_evidence;
 use crate::decide::argocd::generated::history::{advance, key_digest, keys_overwritten_by_sync, tracked_key_name};
 use crate::decide::argocd::generated::lookup::history_of;
 use crate::decide::argocd::generated::origin::{Origin, may_be_generated, origin};
+use crate::decide::context::Context;
 use crate::decide::workload::consumers::{consumers_of_keys, has_unreadable_volume, volumes};
 use crate::decide::workload::inputs::Input;
 use crate::model::{Application, ConfigObject, Kind, Name, View};
@@ -153,14 +154,39 @@ fn reason_to_hold<'a>(
 /// then a new commit cannot be distinguished from a regenerated value.
 pub fn app_status_behind(restart: &RestartContext, current: &CurrentInputs) -> Option<Hold> {
     let ctx = restart.ctx;
-    let (app, secret) = synced_changes(restart, current).into_iter().find_map(|(secret, _)| {
-        let app = *ctx.apps_of(secret.meta).first().filter(|app| may_be_generated(ctx, **app, secret.meta))?;
-        advance(ctx, app, secret, history_of(ctx, app, secret.id())?, false).is_none().then_some((app, secret))
-    })?;
+    let mut changes = synced_changes(restart, current).into_iter();
+    let (app, secret) = changes.find_map(|(secret, _)| Some((app_that_is_behind(ctx, secret)?, secret)))?;
     // The app's own reconcile stops waiting after one `--sync-settle`. This longer limit matters only if the app is not
     // reconciled.
     let limit = ctx.settings.checks.sync_settle * 2 + SignedDuration::from_secs(10);
     let why = format!("{} does not show yet which sync changed {}", app.id(), secret.id().local());
     let until = format!("when the Application shows that sync, or after {}", text::duration(limit));
     Some(Hold::new(HoldReason::AppStatusBehind, why, until).ending(HoldEnd::After(WaitLimit(Wait::AppStatus, limit))))
+}
+
+/// The Secret's app, if it may generate values and does not show the sync that changed the Secret.
+fn app_that_is_behind<'a>(ctx: &Context<'a>, secret: View<'a, ConfigObject>) -> Option<View<'a, Application>> {
+    let app = *ctx.apps_of(secret.meta).first().filter(|app| may_be_generated(ctx, **app, secret.meta))?;
+    advance(ctx, app, secret, history_of(ctx, app, secret.id())?, false).is_none().then_some(app)
+}
+
+/// Holds the restart for a Secret that a sync changed, for as long as the hub cannot show what that sync was. Argo CD
+/// may still reach a spoke that cannot reach it.
+pub fn hub_unreachable(restart: &RestartContext, current: &CurrentInputs) -> Option<Hold> {
+    const POLL: SignedDuration = SignedDuration::from_secs(5);
+    let ctx = restart.ctx;
+    if !ctx.store.cache_status.lacks_hub() {
+        return None;
+    }
+    let mut secrets = synced_changes(restart, current).into_iter().map(|(secret, _)| secret);
+    let secret = secrets.find(|it| ctx.apps_of(it.meta).is_empty() || app_that_is_behind(ctx, *it).is_some())?;
+    let why = format!(
+        "Argo CD changed {}, and without the hub it is not known whether that replaced a generated value",
+        secret.id().local()
+    );
+    let until = format!(
+        "once the hub shows that it did not, or if you set {HOLDS}: \"false\". First check that the new value works"
+    );
+    let hold = Hold::new(HoldReason::GeneratedValueReplaced, why, until).ending(HoldEnd::Polled(POLL));
+    Some(Hold { secret: Some(secret.id().key()), ..hold })
 }

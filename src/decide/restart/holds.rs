@@ -34,6 +34,7 @@ pub fn update_holds(
             source_missing(restart),
             generated_holds::value_replaced(restart, current),
             generated_holds::history_lost(restart, current, state),
+            generated_holds::hub_unreachable(restart, current),
             vault_disagrees(restart, &sources, pending, state),
             failed_elsewhere(restart, current, &sources),
             surge_unschedulable(restart),

@@ -101,8 +101,9 @@ pub fn update_rollout_wait(
     let (ctx, resolved, workload) = (restart.ctx, restart.resolved, restart.resolved.workload);
     let limit = ctx.settings.restarts.rollout_wait;
     let is_unavailable = |kind| ctx.store.cache_status.get(kind, workload.namespace()) == CacheStatus::Unavailable;
-    let lacks_caches =
-        [Kind::Pod, Kind::ReplicaSet, Kind::Application, Kind::Namespace].into_iter().any(is_unavailable);
+    // A hub can be down for hours. `hub_unreachable` holds the few restarts that need it.
+    let apps = (!ctx.settings.has_hub()).then_some(Kind::Application);
+    let lacks_caches = [Kind::Pod, Kind::ReplicaSet, Kind::Namespace].into_iter().chain(apps).any(is_unavailable);
     timers.stop_unless(Timer::Wait(Wait::Caches), lacks_caches);
     if lacks_caches {
         return Some(WaitLimit(Wait::Caches, limit));

@@ -13,9 +13,9 @@ use super::parser::Parser;
 use crate::client::json::Json;
 use crate::client::redact::{denial_start, redact, regex};
 use crate::model::{
-    AppCondition, AppSource, Application, AutoSync, Destination, Digest, HistoryEntry, Hydration, Id, IgnoreRule, Kind,
-    ManagedResource, Name, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SyncError, SyncFailure,
-    SyncPhase, SyncTarget, SyncWindow, Tool, classify_error, without_credentials,
+    AppCondition, AppSource, Application, AutoSync, Destination, Digest, HistoryEntry, Hydration, IN_CLUSTER, Id,
+    IgnoreRule, Kind, ManagedResource, Name, OPERATION_MARKER, Operation, Project, REFRESH, ResourceResult, SyncError,
+    SyncFailure, SyncPhase, SyncTarget, SyncWindow, Tool, classify_error, cluster_name, without_credentials,
 };
 
 /// The number of history entries to keep, which is also Argo CD's default.
@@ -25,6 +25,11 @@ const MAX_ERRORS: usize = 20;
 /// kubectl's name for the temporary file of a manifest, which differs at each attempt.
 static TEMPORARY_FILE: LazyLock<Regex> =
     LazyLock::new(|| regex(&[r#"error when (?:patching|creating|replacing|applying) "/[\w/.-]+": "#]));
+
+/// The server URL or the name in an Application's `spec.destination`.
+pub fn destination_cluster<'j>(destination: &'j Json) -> &'j str {
+    cluster_name(destination["server"].non_empty().unwrap_or(destination["name"].str()))
+}
 
 impl Parser {
     pub fn application(&self, json: &Json) -> Application {
@@ -80,9 +85,8 @@ impl Parser {
     }
 
     fn destination(&self, json: &Json) -> Destination {
-        let cluster = json["server"].non_empty().unwrap_or(json["name"].str()).trim_end_matches('/');
-        let aliases = self.settings.checks.local_cluster.iter().map(|alias| alias.trim_end_matches('/'));
-        let mut local = ["https://kubernetes.default.svc", "in-cluster"].into_iter().chain(aliases);
+        let cluster = destination_cluster(json);
+        let mut local = IN_CLUSTER.into_iter().chain(self.settings.checks.local_names());
         Destination {
             local: local.any(|name| name == cluster),
             cluster: cluster.into(),

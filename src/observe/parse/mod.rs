@@ -1,6 +1,6 @@
 //! Parses an object's JSON into its `Facts`. Secret and ConfigMap values are digested here and never reach the store.
 
-mod argocd;
+pub mod argocd;
 pub mod argocd_config;
 mod certificate;
 mod cluster;

@@ -29,6 +29,8 @@ impl Parser {
 
     /// An empty store, labelled with the ID of this parser's key.
     pub fn empty_store(&self) -> Store {
-        Store::new(&self.key.id())
+        let mut store = Store::new(&self.key.id());
+        store.cache_status.has_hub = self.settings.has_hub();
+        store
     }
 }

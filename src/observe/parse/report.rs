@@ -3,12 +3,18 @@
 use serde::Deserialize;
 
 use super::meta::pod_owner_name;
-use crate::api::{InternalState, Release, STATE_VERSION, SYNC_UNSAFE_LABEL, Stamp, Status, report_name};
+use crate::api::{
+    HUB_NAMESPACE_LABEL, InternalState, Release, STATE_VERSION, SYNC_UNSAFE_LABEL, Stamp, Status, hub_report_name,
+    report_name,
+};
 use crate::client::json::Json;
-use crate::model::{Id, Kind, Uid};
+use crate::model::{Id, Kind, Name, Uid};
 
+#[derive(Clone)]
 pub struct StoredReport {
     pub subject: Id,
+    /// If the subject is an Application of this cluster's hub: the namespace that the report is in.
+    pub spoke_namespace: Option<Name>,
     pub subject_uid: Uid,
     pub uid: Uid,
     pub resource_version: u64,
@@ -27,11 +33,16 @@ pub fn parse_report(json: &Json) -> Option<StoredReport> {
     let namespace = metadata["namespace"].str();
     let watched = Kind::from_api_version(api_version, kind).map(|kind| Id::new(kind, namespace, name));
     let pod_owner = || Id::new(Kind::PodOwner, namespace, &pod_owner_name(api_version, kind, name));
-    let id = watched.filter(|id| metadata["name"].str() == report_name(id)).unwrap_or_else(pod_owner);
+    let is_named = |id: &Id| metadata["name"].str() == report_name(id);
+    let on_hub = metadata["labels"][HUB_NAMESPACE_LABEL].non_empty().map(|it| Id::new(Kind::Application, it, name));
+    let on_hub = on_hub.filter(|app| metadata["name"].str() == hub_report_name(app));
+    let spoke_namespace = on_hub.is_some().then(|| namespace.into());
+    let id = on_hub.or(watched.filter(is_named)).or_else(|| Some(pod_owner()).filter(is_named))?;
     let mut internal = json["status"]["internal"].to_value();
     let stamp = Stamp::take(&mut internal);
-    (metadata["name"].str() == report_name(&id)).then(|| StoredReport {
+    Some(StoredReport {
         subject: id,
+        spoke_namespace,
         subject_uid: subject["uid"].str().into(),
         uid: metadata["uid"].str().into(),
         resource_version: metadata["resourceVersion"].str().parse().unwrap_or(0),
@@ -62,6 +73,7 @@ fn status(json: &Json, internal: serde_json::Value) -> Status {
         restart: typed(&json["restart"]),
         history: json["history"].items().iter().filter(|json| has_valid_times(json)).filter_map(typed).collect(),
         unsafe_sync: typed(&json["unsafeSync"]),
+        publisher: typed(&json["publisher"]),
         internal: state.filter(|state| state.version == STATE_VERSION).unwrap_or_default(),
     }
 }

@@ -8,7 +8,8 @@ use tokio::time::{Instant, sleep};
 
 use super::contents::Snapshot;
 use super::error::SnapshotError;
-use super::reader::{SnapshotReader, Spoke, destinations};
+use super::reader::{SnapshotReader, destinations};
+use super::spoke::Spoke;
 use crate::api::text;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
@@ -26,7 +27,7 @@ use crate::observe::progress::Progress;
 pub struct App {
     pub id: Id,
     pub hub: Client,
-    spoke: Option<Spoke>,
+    spoke: Option<Client>,
     pub parser: Parser,
 }
 
@@ -36,25 +37,29 @@ impl App {
         typed: &str,
         namespace: Option<&str>,
         hub: Client,
-        spoke: Option<Spoke>,
+        spokes: &[Spoke],
         parser: Parser,
     ) -> Result<App, SnapshotError> {
-        let app = App { id: locate(&hub, &parser.settings, typed, namespace).await?, hub, spoke, parser };
-        // Reject a spoke that is not the app's destination. That cluster may run an app of the same name, whose pods
-        // and Secrets would be mistaken for this app's.
-        if let Some(spoke) = &app.spoke
-            && let Facts::Application(facts) = app.fetch().await?.facts
-            && !spoke.is_called(&facts.destination.cluster)
-        {
-            let (cluster, spoke) = (facts.destination.cluster, spoke.names.join(" at "));
-            return Err(SnapshotError::WrongSpoke { app: app.id, cluster, spoke });
+        let app = App { id: locate(&hub, &parser.settings, typed, namespace).await?, hub, spoke: None, parser };
+        if spokes.is_empty() {
+            return Ok(app);
         }
-        Ok(app)
+        let Facts::Application(facts) = app.fetch().await?.facts else { return Ok(app) };
+        match Spoke::of(spokes, &facts.destination.cluster) {
+            Some(spoke) => Ok(App { spoke: Some(spoke.connect().await?), parser: spoke.parser(&app.parser), ..app }),
+            None if facts.destination.local && spokes.len() > 1 => Ok(app),
+            // A spoke that is not the app's destination may run an app of the same name, whose pods and Secrets would
+            // be mistaken for this app's.
+            None => {
+                let (cluster, spokes) = (facts.destination.cluster, Spoke::describe(spokes));
+                Err(SnapshotError::WrongSpoke { app: app.id, cluster, spokes })
+            }
+        }
     }
 
     /// The client for the cluster with the app's objects. Valid only if [`App::ensure_local`] succeeds.
     pub fn destination(&self) -> &Client {
-        self.spoke.as_ref().map_or(&self.hub, |spoke| &spoke.client)
+        self.spoke.as_ref().unwrap_or(&self.hub)
     }
 
     pub fn has_spoke(&self) -> bool {
@@ -97,7 +102,7 @@ impl App {
         let mut object =
             self.parser.parse_any(&response.json()).ok_or_else(|| unreadable(&"the response is not an Application"))?;
         match &mut object.facts {
-            Facts::Application(app) => app.destination.local |= self.spoke.is_some(),
+            Facts::Application(app) if self.spoke.is_some() => app.bind_to_spoke(),
             Facts::Unreadable(cause) => return Err(unreadable(cause)),
             _ => {}
         }
@@ -118,6 +123,9 @@ impl App {
         let mut reader = SnapshotReader::new(&self.parser, &self.hub, self.spoke.as_ref(), progress);
         reader.namespaces(&app.view().map(|app| destinations(&self.parser.settings, app)).unwrap_or_default()).await;
         reader.argocd_namespaces(Some(&self.id.namespace)).await;
+        if self.spoke.is_some() {
+            reader.reports_of_hub_apps().await;
+        }
         let mut snapshot = reader.finish();
         if self.spoke.is_some() {
             // Drop the hub's other apps. For them "local" means the hub, so they would wrongly claim the spoke's

@@ -1,6 +1,7 @@
 //! Why a command could not read the cluster. Each message ends with the fix, if there is one.
 
 use crate::api::text;
+use crate::client::connect::ConnectError;
 use crate::client::error::ApiError;
 use crate::model::{Id, Name};
 use crate::observe::key::NoRandomness;
@@ -29,16 +30,25 @@ pub enum SnapshotError {
     AppGone(Id),
     #[error("{app} deploys to another cluster ({cluster}). Name its context with --destination-context")]
     RemoteApp { app: Id, cluster: Name },
+    #[error("--destination-context: {0}")]
+    SpokeUnreachable(ConnectError),
+    #[error("--destination-context: {0:?} is neither CONTEXT nor DESTINATION=CONTEXT")]
+    InvalidSpoke(String),
+    #[error("--destination-context {typed}: that destination is already given as the context {other}")]
+    ContestedDestination { typed: String, other: String },
+    #[error("--local-cluster cannot name one of several clusters. Pass --destination-context DESTINATION=CONTEXT")]
+    AmbiguousAliases,
     #[error(
-        "{app} deploys to {cluster}, and not to {spoke}. If those are the same cluster, add --local-cluster {}",
+        "{app} deploys to {cluster}, and not to {spokes}. If that is one of your contexts, pass --destination-context \
+         {}=CONTEXT",
         text::shell(.cluster)
     )]
-    WrongSpoke { app: Id, cluster: Name, spoke: String },
+    WrongSpoke { app: Id, cluster: Name, spokes: String },
     #[error(
-        "no readable Application deploys to {spoke}{others}. Pass Argo CD's name for that cluster with \
-         --local-cluster, or the namespaces of the Applications with --argocd-namespaces"
+        "no readable Application deploys to {spokes}{others}. Pass --destination-context DESTINATION=CONTEXT, with Argo \
+         CD's name for the cluster, or the namespaces of the Applications with --argocd-namespaces"
     )]
-    NoAppForSpoke { spoke: String, others: String },
+    NoAppForSpoke { spokes: String, others: String },
     #[error("found no custom kind {0:?} in this cluster")]
     NoKind(String),
     #[error("{typed:?} is ambiguous: there are {found}")]

@@ -7,7 +7,7 @@ use kube::Client;
 
 use super::contents::Snapshot;
 use super::error::SnapshotError;
-use super::reports::{OperatorReports, ReportLists, list_reports};
+use super::reports::{OperatorReports, ReportLists, list_reports, list_reports_of_hub_apps};
 use crate::api::text;
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
@@ -41,25 +41,6 @@ struct Gap {
     error: ApiError,
 }
 
-/// The cluster that `--destination-context` names. Argo CD runs in another cluster, the hub.
-pub struct Spoke {
-    pub client: Client,
-    /// The names that `argocd cluster add` would give the cluster: the context's name and the server's URL.
-    pub names: Vec<String>,
-    /// From `--local-cluster`.
-    pub aliases: Vec<String>,
-}
-
-impl Spoke {
-    pub fn all_names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().chain(&self.aliases).map(|name| name.trim_end_matches('/'))
-    }
-
-    pub fn is_called(&self, cluster: &str) -> bool {
-        self.all_names().any(|name| name == cluster)
-    }
-}
-
 /// Fills one snapshot in several steps. A read that fails is recorded as a gap, and stops no other read.
 pub struct SnapshotReader<'a> {
     parser: &'a Parser,
@@ -73,12 +54,12 @@ pub struct SnapshotReader<'a> {
 }
 
 impl<'a> SnapshotReader<'a> {
-    pub fn new(parser: &'a Parser, hub: &Client, spoke: Option<&Spoke>, progress: &'a dyn Progress) -> Self {
+    pub fn new(parser: &'a Parser, hub: &Client, spoke: Option<&Client>, progress: &'a dyn Progress) -> Self {
         let (store, settings) = (parser.empty_store(), parser.settings.clone());
         Self {
             parser,
             hub: Lister::new(hub),
-            spoke: spoke.map(|spoke| Lister::new(&spoke.client)),
+            spoke: spoke.map(Lister::new),
             snapshot: Snapshot { coverage: Some(Vec::new()), ..Snapshot::new(store, settings) },
             gaps: Vec::new(),
             progress,
@@ -117,10 +98,12 @@ impl<'a> SnapshotReader<'a> {
     pub async fn argocd_namespaces(&mut self, extra: Option<&'a str>) {
         let configured = self.parser.settings.checks.argocd_namespaces.iter().map(String::as_str);
         let all: BTreeSet<&str> = configured.chain(extra).collect();
-        let is_unread = |name: &&str| self.store().cache_status.get(Kind::Application, name) == CacheStatus::NotWatched;
-        let namespaces = Vec::from_iter(all.iter().copied().filter(is_unread));
-        let scopes: Vec<_> =
-            namespaces.iter().flat_map(|name| [(Kind::Application, *name), (Kind::AppProject, name)]).collect();
+        let scopes = all.iter().flat_map(|name| [(Kind::Application, *name), (Kind::AppProject, name)]);
+        let scopes = Vec::from_iter(
+            scopes.filter(|(kind, name)| self.store().cache_status.get(*kind, name) == CacheStatus::NotWatched),
+        );
+        let namespaces =
+            Vec::from_iter(scopes.iter().filter(|(kind, _)| *kind == Kind::AppProject).map(|(_, name)| *name));
         let hub = self.hub.clone();
         self.load_optional(&hub, &scopes).await;
         self.add_reports(&namespaces, list_reports(&hub, &namespaces).await);
@@ -130,21 +113,18 @@ impl<'a> SnapshotReader<'a> {
         }
     }
 
-    /// Takes what `other` has read in Argo CD's namespaces, apart from the namespaces that this reader has read itself.
-    pub fn add(&mut self, other: Self) {
-        let (ours, mut theirs) = (&mut self.snapshot, other.snapshot);
-        let read = BTreeSet::from_iter(ours.store.cache_status.iter().map(|(_, scope, _)| Name::from(scope)));
-        let objects = [Kind::Application, Kind::AppProject].map(|kind| theirs.store.take_all(kind));
-        for object in objects.into_iter().flatten().filter(|it| !read.contains(&it.meta.id.namespace)) {
-            ours.store.put(object);
+    /// Reads the Applications of all namespaces, if that is allowed.
+    pub async fn all_applications(&mut self) {
+        self.load_optional(&self.hub.clone(), &[(Kind::Application, "")]).await;
+        if self.store().cache_status.get(Kind::Application, "") == CacheStatus::Forbidden {
+            self.snapshot.store.cache_status.set(Kind::Application, "", CacheStatus::NotWatched);
         }
-        for (kind, scope, status) in theirs.store.cache_status.iter().filter(|(_, scope, _)| !read.contains(*scope)) {
-            ours.store.cache_status.set(kind, scope, status);
-        }
-        ours.store.fetched_argocd_configs = theirs.store.fetched_argocd_configs;
-        ours.stored.extend(theirs.stored.into_iter().filter(|it| !read.contains(&it.subject.namespace)));
-        self.gaps.extend(other.gaps.into_iter().filter(|gap| !read.contains(gap.scope.as_str())));
-        ours.gaps.extend(Vec::from_iter(theirs.gaps.into_iter().filter(|gap| !ours.gaps.contains(gap))));
+    }
+
+    /// Reads the reports that a spoke's operator keeps in its own namespace, about the Applications of its hub.
+    pub async fn reports_of_hub_apps(&mut self) {
+        let reports = list_reports_of_hub_apps(&self.destination(), &self.snapshot.stored).await;
+        self.snapshot.stored.extend(reports);
     }
 
     pub fn finish(self) -> Snapshot {

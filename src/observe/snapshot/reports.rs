@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use kube::api::ListParams;
 
 use super::leases::Leases;
-use crate::api::{Coverage, VERSION};
+use crate::api::{Coverage, HUB_NAMESPACE_LABEL, VERSION};
 use crate::client::collection::Collection;
 use crate::client::error::ApiError;
 use crate::client::json::Json;
@@ -58,6 +58,21 @@ pub async fn list_reports(lister: &Lister, scopes: &[&str]) -> ReportLists {
         Collection::reports(scope).list(lister, version, keep).await.map(|_| reports)
     };
     futures::stream::iter(scopes).map(list).buffered(6).collect().await
+}
+
+/// Searches all namespaces. If that is not allowed, searches those of the operators that wrote `known`.
+pub async fn list_reports_of_hub_apps(lister: &Lister, known: &[StoredReport]) -> Vec<StoredReport> {
+    let operators: BTreeSet<&str> =
+        known.iter().filter_map(|it| Some(it.written_by.as_ref()?.namespace.as_str())).collect();
+    let mut reports = Vec::new();
+    for scope in [""].into_iter().chain(operators) {
+        let collection = Collection::reports(scope).labelled(Some(HUB_NAMESPACE_LABEL.into()));
+        let listed = collection.list(lister, VERSION, |report| reports.extend(parse_report(report))).await;
+        if scope.is_empty() && !listed.is_err_and(|error| error.has_code(403)) {
+            break;
+        }
+    }
+    reports
 }
 
 /// Empty after any error, which the full list reports.

@@ -161,7 +161,8 @@ impl ListWatch<'_> {
         if matches!(after, After::Failure | After::EarlyEnd) {
             Box::pin(self.check_for_restore(version, resource_version)).await?;
         }
-        let params = WatchParams { field_selector: self.collection.fields.map(Into::into), ..WatchParams::default() };
+        let (field_selector, label_selector) = (self.collection.fields.map(Into::into), self.collection.labels.clone());
+        let params = WatchParams { field_selector, label_selector, ..WatchParams::default() };
         let request =
             self.collection.url(version).watch(&params.timeout(WATCH_TIMEOUT.as_secs() as u32), resource_version)?;
         let mut body = Box::pin(with_timeout(REQUEST_TIMEOUT, open(&self.lister.client, request))).await?;

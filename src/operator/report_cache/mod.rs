@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -11,7 +12,7 @@ use crate::api::{ActiveRestart, Code, Condition, Finding, InternalState, Severit
 use crate::decide::action::WriteTarget;
 use crate::decide::context::Reports;
 use crate::decide::reconcile::{Permit, ReportStore};
-use crate::model::{CacheStatus, Id, Meta, Name, ObjectKey, Pool, Uid};
+use crate::model::{CacheStatus, Id, Kind, Meta, Name, ObjectKey, Pool, Uid};
 use crate::observe::parse::report::StoredReport;
 
 #[derive(Default)]
@@ -27,6 +28,11 @@ pub struct ReportCache {
     listing: BTreeSet<Name>,
     /// Shares equal conditions between reports. Most reports have been healthy since the same second.
     conditions: Pool<[Condition]>,
+    /// In a spoke, the namespace with the reports of the hub's Applications.
+    hub_apps_in: Option<Name>,
+    /// On a hub, until when the reports of each spoke are fresh. This counts from when a write was seen, so the spoke's
+    /// clock does not matter.
+    spokes: BTreeMap<Name, Instant>,
 }
 
 #[derive(Default)]
@@ -42,6 +48,8 @@ pub struct CachedReport {
     pub announced: Vec<(Code, ObjectKey, Severity)>,
     pub write: WriteState,
     pub other_release: Option<Box<OtherRelease>>,
+    /// The status is a spoke's, and is to be left alone.
+    pub is_published: bool,
     /// Watch events up to this resourceVersion only repeat our own writes.
     newest_version: u64,
 }
@@ -78,6 +86,14 @@ pub struct StatusHash {
 
 impl StatusHash {
     pub fn of(status: &Status) -> Self {
+        Self::with_state(status, &status.internal)
+    }
+
+    pub fn of_public(status: &Status) -> Self {
+        Self::with_state(status, &InternalState::default())
+    }
+
+    fn with_state(status: &Status, internal: &InternalState) -> Self {
         let hash = |json: serde_json::Result<Vec<u8>>| {
             let mut hasher = DefaultHasher::new();
             json.unwrap_or_default().hash(&mut hasher);
@@ -87,16 +103,17 @@ impl StatusHash {
             restart,
             history,
             unsafe_sync,
+            publisher,
             application,
             severity,
             conditions,
             findings,
             omitted_findings,
-            internal,
+            internal: _,
         } = status;
         let rest = (application, severity, conditions, findings, omitted_findings, internal);
         Self {
-            newer: hash(serde_json::to_vec(&(restart, history, unsafe_sync))),
+            newer: hash(serde_json::to_vec(&(restart, history, unsafe_sync, publisher))),
             rest: hash(serde_json::to_vec(&rest)),
         }
     }
@@ -112,7 +129,7 @@ impl CachedReport {
     }
 
     pub fn is_left_to_other_release(&self) -> bool {
-        self.other_release.as_ref().is_some_and(|other| other.keeps_report(self.needs_report))
+        self.is_published || self.other_release.as_ref().is_some_and(|other| other.keeps_report(self.needs_report))
     }
 
     /// What a reconcile may do, given who else writes this report.
@@ -147,8 +164,8 @@ pub fn announcements(findings: &[Finding]) -> Vec<(Code, ObjectKey, Severity)> {
 }
 
 impl ReportCache {
-    pub fn new(key_id: &str) -> Self {
-        Self { key_id: key_id.into(), ..Self::default() }
+    pub fn new(key_id: &str, hub_apps_in: Option<Name>) -> Self {
+        Self { key_id: key_id.into(), hub_apps_in, ..Self::default() }
     }
 
     pub fn entry(&mut self, subject: &Id) -> Option<&mut CachedReport> {
@@ -164,7 +181,7 @@ impl ReportCache {
         let entry = self.entries.get(&subject.id).filter(|entry| entry.subject_uid == subject.uid);
         entry.is_some_and(|entry| {
             let key_id = &entry.status.internal.key_id;
-            entry.other_release.is_none() && (key_id.is_empty() || *key_id == self.key_id)
+            entry.other_release.is_none() && !entry.is_published && (key_id.is_empty() || *key_id == self.key_id)
         })
     }
 
@@ -190,14 +207,19 @@ impl ReportCache {
         };
     }
 
-    pub fn is_listing(&self, namespace: &str) -> bool {
-        self.listing.contains("") || self.listing.contains(namespace)
+    pub fn is_listing(&self, subject: &Id) -> bool {
+        self.listing.contains("") || self.listing.contains(report_namespace(self.hub_apps_in.as_ref(), subject))
+    }
+
+    /// For how much longer the reports from this spoke are fresh.
+    pub fn fresh_for(&self, spoke: &str) -> Option<Duration> {
+        self.spokes.get(spoke)?.checked_duration_since(Instant::now())
     }
 
     /// Applies a report from the watch. Returns true if someone else wrote it, so that its subject needs a reconcile.
     /// Only another replica of this release can replace a baseline that the cache holds.
     pub fn observe(&mut self, report: StoredReport, author: Author) -> bool {
-        let is_listing = self.is_listing(&report.subject.namespace);
+        let is_listing = self.is_listing(&report.subject);
         let entry = self.entries.entry(report.subject.clone()).or_default();
         if is_listing {
             entry.newest_version = 0;
@@ -205,15 +227,21 @@ impl ReportCache {
             return false;
         }
         let hash = report.status.as_ref().map(StatusHash::of);
-        let version = ReportVersion {
-            uid: report.uid,
-            resource_version: report.resource_version,
-            is_labelled_unsafe: report.is_labelled_unsafe,
-        };
+        let version = ReportVersion::of(&report);
         let is_unchanged = entry.stored.as_ref().is_some_and(|stored| stored.hash == hash);
         let is_echo =
             matches!(author, Author::ThisRelease) && hash.map(|it| it.rest) == entry.write.sent.map(|it| it.rest);
         entry.set_stored(version, report.subject_uid.clone(), hash);
+        let publisher = report.status.as_ref().and_then(|status| status.publisher.as_deref());
+        entry.is_published = matches!(author, Author::Spoke);
+        if let Some(publisher) = publisher.filter(|_| entry.is_published) {
+            let duration = Duration::from_secs(publisher.duration_seconds.into());
+            self.spokes.insert(publisher.cluster.clone(), Instant::now() + duration);
+            // The spoke sends the Events for its findings.
+            (entry.other_release, entry.announced, entry.needs_report) = (None, Vec::new(), true);
+            (entry.subject_uid, entry.status) = (report.subject_uid, report.status.unwrap_or_default());
+            return true;
+        }
         entry.dirty = true;
         let Some(mut status) = report.status.filter(|_| !is_unchanged && !is_echo) else {
             return (hash.is_none() || entry.needs_label()) && entry.needs_report && !entry.write.running;
@@ -221,7 +249,7 @@ impl ReportCache {
         let is_replica = matches!(author, Author::ThisRelease);
         match author {
             Author::ThisRelease => entry.other_release = None,
-            Author::Unknown => {}
+            Author::Unknown | Author::Spoke => {}
             Author::Other(other) => entry.other_release = Some(other.into()),
         }
         if !is_replica && entry.subject_uid == report.subject_uid && entry.status.internal.key_id == self.key_id {
@@ -245,6 +273,8 @@ impl ReportCache {
         entry.newest_version = entry.newest_version.max(deleted.resource_version);
         if entry.stored.take_if(|stored| stored.version.uid == deleted.uid).is_some() {
             entry.dirty = true;
+            // Deleting the report is how a user lifts the guard of a spoke that is gone.
+            (entry.is_published, entry.status.publisher) = (false, None);
             entry.other_release.iter_mut().for_each(|other| other.note_deletion());
         }
     }
@@ -262,7 +292,8 @@ impl ReportCache {
     }
 
     fn entries_in(&mut self, scope: &str) -> impl Iterator<Item = (&Id, &mut Box<CachedReport>)> {
-        self.entries.iter_mut().filter(move |(subject, _)| scope.is_empty() || subject.namespace == scope)
+        let hub_apps_in = self.hub_apps_in.as_ref();
+        self.entries.iter_mut().filter(move |(id, _)| scope.is_empty() || report_namespace(hub_apps_in, id) == scope)
     }
 
     pub fn begin_list(&mut self, scope: &str) {
@@ -284,6 +315,10 @@ impl ReportCache {
             self.observe_deletion(&subject, &ReportVersion { uid, ..ReportVersion::default() });
         }
     }
+}
+
+fn report_namespace<'a>(hub_apps_in: Option<&'a Name>, subject: &'a Id) -> &'a str {
+    hub_apps_in.filter(|_| subject.kind == Kind::Application).unwrap_or(&subject.namespace)
 }
 
 impl Reports for ReportCache {
@@ -324,6 +359,12 @@ impl ReportStore for ReportCache {
             entry.status.update_internal(update);
             entry.dirty = true;
             self.reindex(&subject.id);
+        }
+    }
+
+    fn update_status(&mut self, subject: &Id, update: impl FnOnce(&Status) -> Status) {
+        if let Some(entry) = self.entry(subject) {
+            (entry.status, entry.dirty) = (update(&entry.status), true);
         }
     }
 

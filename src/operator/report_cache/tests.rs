@@ -26,6 +26,7 @@ fn status(app: &str) -> Status {
 fn report(resource_version: u64, status: Status) -> StoredReport {
     let (subject_uid, uid) = ("web".into(), "report".into());
     StoredReport {
+        spoke_namespace: None,
         subject: web(),
         subject_uid,
         uid,
@@ -39,7 +40,7 @@ fn report(resource_version: u64, status: Status) -> StoredReport {
 
 /// A synced cache that has listed the report `status("stored")` at resourceVersion 10.
 fn synced() -> ReportCache {
-    let mut cache = ReportCache::new("key");
+    let mut cache = ReportCache::new("key", None);
     cache.begin_list("");
     assert!(cache.observe(report(10, status("stored")), Author::ThisRelease));
     cache.end_list("");

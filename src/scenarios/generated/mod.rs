@@ -7,6 +7,7 @@ mod credentials;
 mod guard;
 mod holds;
 mod hooks;
+mod hub;
 mod ignore_rules;
 mod interlock;
 mod plugins;

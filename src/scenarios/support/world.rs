@@ -78,8 +78,11 @@ pub fn id(path: &str) -> Id {
 
 /// Sets both kubeconfig contexts, so that every scenario checks that the commands in its findings include them.
 fn settings(flags: &[&str]) -> Arc<Settings> {
-    let clusters =
-        ClusterFlags { kubeconfig: None, context: Some("hub".into()), destination_context: Some("spoke".into()) };
+    let clusters = ClusterFlags {
+        context: Some("hub".into()),
+        destination_context: Some("spoke".into()),
+        ..ClusterFlags::default()
+    };
     Arc::new(Settings { clusters, ..Settings::from_flags(flags.iter().copied()).unwrap() })
 }
 
@@ -105,6 +108,10 @@ impl ReportStore for BTreeMap<Id, Status> {
 
     fn update_state(&mut self, subject: &WriteTarget, update: impl FnOnce(&mut InternalState)) {
         self.get_mut(&subject.id).unwrap().update_internal(update);
+    }
+
+    fn update_status(&mut self, subject: &Id, update: impl FnOnce(&Status) -> Status) {
+        self.entry(subject.clone()).and_modify(|status| *status = update(status));
     }
 
     fn retire(&mut self, subject: &Id) -> Option<InternalState> {
@@ -251,6 +258,7 @@ impl World {
     pub fn stored_reports(&self) -> Vec<StoredReport> {
         let report = |(subject, status): (&Id, &Status)| StoredReport {
             is_labelled_unsafe: false,
+            spoke_namespace: None,
             subject: subject.clone(),
             subject_uid: self.store.object(subject).map(|it| it.meta.uid.clone()).unwrap_or_default(),
             uid: Uid::default(),
@@ -317,6 +325,7 @@ impl World {
         self.reconciler.resync(&self.reports);
         self.requeues.clear();
         self.due = self.store.namespaces().flat_map(|namespace| subjects_in(&self.store, namespace)).collect();
+        self.due.extend(self.reports.keys().cloned());
         self.reconcile_due();
     }
 

@@ -40,3 +40,16 @@ fn the_json_of_preflight() {
     let found = runs.map(|mut run| fields(&run.args(["-o", "json"]).run().exits(1).json(), ""));
     assert_nothing_is_gone("preflight-json", found.into_iter().flatten());
 }
+
+#[test]
+fn the_json_of_explain_verify_and_rotation() {
+    let ns = Namespace::new();
+    ns.app_with_hook_secret("shop");
+    for (surface, args) in [
+        ("explain-json", &["explain", "secret/shop-admin"][..]),
+        ("verify-json", &["verify", "shop", "--timeout=0s"]),
+        ("rotation-json", &["rotation", "secret/shop-admin", "--key=password", "--since=0s"]),
+    ] {
+        assert_nothing_is_gone(surface, fields(&ns.syncproof(&[args, &["-o", "json"]].concat()).json(), ""));
+    }
+}

@@ -230,3 +230,28 @@ fn a_condition_alerts_only_while_no_alert_for_its_cause_does() {
         .fires(55, &[("PodsStale", WEB_IN_SHOP)])
         .check();
 }
+
+#[test]
+fn only_the_leaders_link_to_the_hub_alerts() {
+    Case::healthy()
+        .series("syncproof_hub_up", "a", "", "1x10 0x10 1x40")
+        .series("syncproof_hub_up", "b", "", "0x60")
+        .series("syncproof_hub_applications", "a", "", "3x30 0x30")
+        .fires(10, &[])
+        .fires(18, &[("HubLinkDown", r#"job="syncproof""#)])
+        .fires(30, &[])
+        .fires(50, &[("HubHasNoApps", r#"job="syncproof""#)])
+        .check();
+}
+
+#[test]
+fn silent_spokes_are_one_alert_on_the_hub() {
+    let app = |name: &str| format!(r#"namespace="argocd", kind="Application", name="{name}", app="{name}""#);
+    Case::healthy()
+        .condition("a", &app("shop"), ["SyncUnsafe", "SpokeSilent", "unknown"], "1x20 stale")
+        .condition("a", &app("billing"), ["PodsStale", "SpokeSilent", "unknown"], "1x20 stale")
+        .fires(4, &[])
+        .fires(10, &[("SpokeSilent", r#"job="syncproof""#)])
+        .fires(25, &[])
+        .check();
+}

@@ -56,7 +56,8 @@ pub struct Release<'a> {
     pub home: &'a Namespace,
     pub api: Api,
     kubeconfig: PathBuf,
-    _folder: TempDir,
+    /// Stands for `/etc/syncproof` in the pod.
+    pub folder: TempDir,
 }
 
 impl<'a> Release<'a> {
@@ -76,13 +77,18 @@ impl<'a> Release<'a> {
             Err(error) if error.code != 404 => Err(error.message),
             _ => Ok(()),
         });
-        Self { home, api, kubeconfig, _folder: folder }
+        Self { home, api, kubeconfig, folder }
     }
 
     #[track_caller]
     pub fn operator(&self, flags: &[&str]) -> Operator {
-        let mut command = syncproof();
-        command.arg("run").args(arguments(&self.home.get(OPERATOR))).arg("--kubeconfig").arg(&self.kubeconfig);
+        let (mut command, deployment) = (syncproof(), self.home.get(OPERATOR));
+        let mounted = |argument: &str| argument.replace("/etc/syncproof", self.folder.path().to_str().unwrap());
+        command
+            .arg("run")
+            .args(arguments(&deployment).into_iter().map(mounted))
+            .arg("--kubeconfig")
+            .arg(&self.kubeconfig);
         command.args(["--listen=127.0.0.1:0", "--operator-namespace", &self.home.name]).args(flags);
         Operator::spawn(&self.home.cluster, &mut command).ready()
     }

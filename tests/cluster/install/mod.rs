@@ -5,6 +5,7 @@ mod argocd;
 mod chart;
 mod documentation;
 mod e2e;
+mod fleet;
 pub mod helm;
 mod monitoring;
 mod rbac;

@@ -66,6 +66,19 @@ impl Cluster {
         Self::start(&crds)
     }
 
+    /// A second shared cluster, for the spoke of a fleet.
+    pub fn shared_spoke() -> Arc<Self> {
+        static SHARED: OnceLock<Arc<Cluster>> = OnceLock::new();
+        SHARED.get_or_init(Self::spoke).clone()
+    }
+
+    /// A private cluster without Argo CD's CRDs.
+    pub fn spoke() -> Arc<Self> {
+        let cluster = Self::start(&["azurekeyvaultsecret", "externalsecret"].map(neighbour_crd));
+        cluster.install_report_crd();
+        cluster
+    }
+
     /// A private cluster without any CRD.
     pub fn bare() -> Arc<Self> {
         Self::start(&[])

@@ -10,6 +10,7 @@ mod builders;
 mod cli;
 mod cluster;
 mod command;
+mod fleet;
 mod guard;
 mod http;
 mod kubelet;
@@ -37,6 +38,7 @@ pub use builders::objects::{
 pub use cli::kubeconfig_of;
 pub use cluster::{Cluster, neighbour_crd};
 pub use command::{Output, Run, in_environment_of, in_repository, syncproof};
+pub use fleet::{Fleet, Link};
 pub use kubelet::Pods;
 pub use namespace::Namespace;
 pub use operator::Operator;

@@ -60,10 +60,16 @@ impl Namespace {
     /// Creates Application `<app>`, with a hook Secret `<app>-admin` and a Deployment `<app>` that reads it.
     #[track_caller]
     pub fn app_with_hook_secret(&self, app: &str) {
+        let [hook, consumer] = self.hook_secret_and_consumer(app);
+        self.apply(application(app, self).runs_hook(&hook).manages(&consumer));
+    }
+
+    #[track_caller]
+    pub fn hook_secret_and_consumer(&self, app: &str) -> [Value; 2] {
         let hook = secret(&format!("{app}-admin"), &[("password", "generated")]).helm_hook().tracked_by(app, self);
         let consumer = deployment(app).env_key("ADMIN_PASSWORD", &hook.id(), "password").tracked_by(app, self);
         self.apply_as("argocd-controller", &hook);
         self.wait_rolled_out(&self.apply_as("argocd-controller", &consumer).id());
-        self.apply(application(app, self).runs_hook(&hook).manages(&consumer));
+        [hook, consumer]
     }
 }

@@ -9,7 +9,7 @@ const TOKEN: &str = "azurekeyvaultsecret/token";
 const REPAIRS: &str = "--repair=last-applied,retry-sync";
 
 /// Turns on self-heal, opts the app in to the `retry-sync` repair, and shortens Argo CD's five retries.
-fn with_quick_retries(app: Value) -> Value {
+pub fn with_quick_retries(app: Value) -> Value {
     let retry = json!({"limit": 5, "backoff": {"duration": "1s", "factor": 1}});
     self_healing(app).with("/spec/syncPolicy/retry", retry).annotation("syncproof.dev/repair", "retry-sync")
 }
@@ -25,7 +25,7 @@ fn deploy_token(ns: &Namespace, app: &App, edit: impl FnOnce(Value) -> Value) ->
 }
 
 #[track_caller]
-fn wait_refused(app: &App) -> Value {
+pub fn wait_refused(app: &App) -> Value {
     app.wait_phase("Failed");
     let failed = app.wait("to give up", |app| app.text("/status/conditions/0/type") == "SyncError");
     let message = failed.text("/status/operationState/message");

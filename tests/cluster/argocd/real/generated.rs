@@ -8,7 +8,7 @@ use crate::commands::pin::stage::{STORE, SYNC, Stage, Values};
 use crate::commands::preflight::SCANNER;
 use crate::support::*;
 
-const WORKLOADS: [&str; 2] = ["deployment/scanner-api", "deployment/scanner-db"];
+pub const WORKLOADS: [&str; 2] = ["deployment/scanner-api", "deployment/scanner-db"];
 const OBJECTS: [&str; 8] = [
     "application/scanner",
     "secret/scanner-db",
@@ -21,7 +21,7 @@ const OBJECTS: [&str; 8] = [
 ];
 
 /// Creates a PersistentVolume, installs the chart with Helm, and returns the Helm values that were used.
-fn install(stage: &Stage) -> Value {
+pub fn install(stage: &Stage) -> Value {
     let (ns, volume) = (&stage.ns, stage.home.path().join("volume"));
     let spec = json!({
         "accessModes": ["ReadWriteOnce"],

@@ -7,7 +7,7 @@ const RANDOM: &str =
     "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: {{ randAlpha 20 }} }}";
 
 /// Presses Sync through Argo CD's API, as the web interface and the `argocd` CLI do. Returns the response.
-fn press_sync(ns: &Namespace, app: &App) -> String {
+pub fn press_sync(ns: &Namespace, app: &App) -> String {
     let file = |name: &str| ns.cluster.kubeconfig().with_file_name("argocd").join(name);
     let token = std::fs::read_to_string(file("admin-token")).unwrap();
     let mut curl = std::process::Command::new("curl");

@@ -4,6 +4,7 @@ mod harness;
 mod recording;
 
 mod blocked;
+mod fleet;
 mod generated;
 mod guard;
 mod own_chart;
