@@ -68,7 +68,7 @@ impl Lab {
         if !self.is_spoke {
             return operator(&self.hub, &[&api, flags].concat());
         }
-        // The selector keeps the operators of tests that run at once from publishing the same reports.
+        // The selector leaves out the apps of earlier tests.
         let link = [
             &format!("--argocd-kubeconfig={}", hub.product_kubeconfig().display()),
             &format!("--argocd-selector=test={}", self.hub.name),
@@ -104,7 +104,10 @@ impl Lab {
 
 #[track_caller]
 fn assert_same_in_a_spoke(incident: fn(&Lab) -> Vec<Findings>) {
+    static PUBLISHING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
     let in_one_cluster = incident(&Lab::new(false));
+    // Two operators that publish for one cluster delete each other's reports.
+    let _alone = PUBLISHING.lock();
     assert_eq!(incident(&Lab::new(true)), in_one_cluster);
 }
 
