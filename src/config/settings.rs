@@ -46,6 +46,8 @@ pub struct ClusterFlags {
     pub kubeconfig: Option<String>,
     pub context: Option<String>,
     pub destination_context: Option<String>,
+    /// The names by which the user has said that Argo CD knows `destination_context`.
+    pub destination_names: Vec<String>,
     /// The commands are for the reports in a spoke, whose readers need another context to reach Argo CD.
     pub is_spoke: bool,
 }

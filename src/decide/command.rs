@@ -113,16 +113,15 @@ impl Command {
     }
 
     /// The command repeats `--argocd-namespaces` and `--local-cluster`. Without them it might not find or trust the
-    /// app.
+    /// app. A spoke's names go only with its real context, because they make a command accept any context as the spoke.
     fn about_app(settings: &Settings, verb: &'static str, app: &str, cluster_flags: String) -> Self {
-        let namespaces = settings.checks.argocd_namespaces.join(",");
-        let aliases = settings.checks.local_cluster.join(",");
-        let line = format!("syncproof {verb} {}", quoted(app))
-            + &flag(
-                "--argocd-namespaces",
-                Some(&*namespaces).filter(|_| !settings.checks.has_default_argocd_namespaces()),
-            )
-            + &flag("--local-cluster", Some(aliases.as_str()).filter(|list| !list.is_empty()));
+        let (checks, flags) = (&settings.checks, &settings.clusters);
+        let namespaces = Some(checks.argocd_namespaces.join(",")).filter(|_| !checks.has_default_argocd_namespaces());
+        let mut line =
+            format!("syncproof {verb} {}", quoted(app)) + &flag("--argocd-namespaces", namespaces.as_deref());
+        if !flags.is_spoke && flags.destination_context.is_none() {
+            line += &local_cluster_flag(&checks.local_cluster);
+        }
         Self { line, cluster_flags }
     }
 
@@ -233,9 +232,14 @@ fn flags_for_remote_argocd(flags: &ClusterFlags) -> String {
 }
 
 fn cluster_flags(flags: &ClusterFlags, context: Option<&str>, destination: Option<&str>) -> String {
-    flag("--kubeconfig", flags.kubeconfig.as_deref())
+    local_cluster_flag(if destination.is_some() { &flags.destination_names } else { &[] })
+        + &flag("--kubeconfig", flags.kubeconfig.as_deref())
         + &flag("--context", context)
         + &flag("--destination-context", destination)
+}
+
+fn local_cluster_flag(names: &[String]) -> String {
+    flag("--local-cluster", Some(names.join(",")).filter(|list| !list.is_empty()).as_deref())
 }
 
 fn flag(name: &str, value: Option<&str>) -> String {

@@ -79,7 +79,7 @@ or {{ $group }}
   "SecretDrifted" "a Secret is missing, is out of date, or has the wrong content"
   "PodsStale" "pods run with old values"
   "RolloutUnproven" "pods may not run what was synced" }}
-{{- $contexts := include "syncproof.hubSecret" . | empty | ternary "" " --context ARGOCD_CLUSTER --destination-context THIS_CLUSTER" }}
+{{- $contexts := include "syncproof.hubSecret" . | empty | ternary "" "{{ if eq $labels.kind `Application` }} --context ARGOCD_CLUSTER --destination-context THIS_CLUSTER{{ end }}" }}
 {{- $levels := dict }}
 {{- $alerting := list }}
 {{- range $type, $_ := $drift }}

@@ -25,6 +25,8 @@ pub struct Check<'a> {
     pub client: &'a Client,
     /// With `--destination-context`, all the given clusters, the hub included.
     pub fleet: Option<Fleet<'a>>,
+    /// The hub's context, if no `--destination-context` names it.
+    pub added_hub: Option<String>,
     pub target: Target,
     pub keys: Keys,
     pub assumptions: Assumptions,
@@ -60,6 +62,7 @@ impl Check<'_> {
     async fn across(&self, fleet: &Fleet<'_>, now: Timestamp) -> Result<Answer, Failure> {
         let hub = fleet.read_hub().await;
         let (mut clusters, mut unchecked, mut absences) = (Vec::new(), Vec::new(), Vec::new());
+        let is_named = |context: &str| self.added_hub.as_deref() != Some(context);
         for (index, SpokeRead { context, namespace, snapshot }) in fleet.read_spokes(&hub).await.into_iter().enumerate()
         {
             let whole = async { fleet.read_spoke(&hub, index, true, &Spinner::start()).await.snapshot };
@@ -69,6 +72,10 @@ impl Check<'_> {
                     Err(failure) => unchecked.push(format!("Cluster {context}: {failure}")),
                 },
                 Err(absent @ SnapshotError::NoNamespace(_)) => absences.push(format!("Cluster {context}: {absent}.")),
+                // Many users of a spoke may read nothing on the hub but its Applications.
+                Err(SnapshotError::NothingReadable(error)) if error.has_code(403) && !is_named(&context) => {
+                    absences.push(format!("The hub, {context}, is left out, because you may list nothing there."))
+                }
                 Err(error) => unchecked.push(format!("Cluster {context}: {}.", cause(&error))),
             }
         }
@@ -79,7 +86,8 @@ impl Check<'_> {
             let found = &mut searched.found;
             found.carriers = std::mem::take(&mut found.carriers).with_entries(&searched.snapshot.store, &entries);
             let absence = found.absence.take().filter(|_| found.carriers.is_empty());
-            is_found |= absence.is_none();
+            // The hub alone must not make it safe.
+            is_found |= absence.is_none() && (is_named(&context) || !unchecked.is_empty());
             absences.extend(absence.map(|absence| format!("Cluster {context}: {absence}")));
             let (rotation, unread) = self.answer(searched, now);
             gaps.extend(unread.iter().map(|gap| format!("Cluster {context}: {gap}")));

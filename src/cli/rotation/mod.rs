@@ -4,6 +4,8 @@ mod check;
 mod report;
 mod target;
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, timeout_at};
 
@@ -87,16 +89,26 @@ pub async fn run(args: Args, globals: &Globals) -> Result<Exit, Failure> {
     }
     let parser = one_shot_parser(args.checks, &globals)?;
     let mut spokes = args.destination.spokes(&parser, &globals)?;
+    if !spokes.is_empty() && !globals.all_namespaces && globals.namespace.is_none() {
+        // Looking in another namespace would find no reader, which counts as safe.
+        let mut namespaces: BTreeSet<String> = spokes.iter().filter_map(Spoke::namespace).collect();
+        if namespaces.len() > 1 {
+            let list = text::list(namespaces);
+            return Err(format!("the contexts have different namespaces ({list}). Name one with -n, or pass -A").into());
+        }
+        globals.namespace = namespaces.pop_first();
+    }
     // The hub's own pods can hold the value too.
     let hub = globals
         .connection
         .context_name()
         .filter(|hub| !spokes.is_empty() && spokes.iter().all(|it| it.context != *hub));
-    spokes.extend(hub.map(|context| Spoke::new(&context, &globals.connection)));
+    spokes.extend(hub.iter().map(|context| Spoke::new(context, &globals.connection)));
     let client = globals.connection.connect().await?;
     let Args { since, reloads_files, kubelet_delay, .. } = args;
     let check = Check {
         fleet: (!spokes.is_empty()).then(|| Fleet::new(&globals, &parser, &client, spokes)),
+        added_hub: hub,
         globals: &globals,
         parser: &parser,
         client: &client,

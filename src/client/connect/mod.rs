@@ -124,6 +124,10 @@ impl Connection {
         kubeconfig::select(&self.read().ok()?, self.context.as_deref()).ok()?.cluster.server.clone()
     }
 
+    pub fn namespace(&self) -> Option<String> {
+        Some(self.config().ok()?.default_namespace)
+    }
+
     /// The name of the context that is used.
     pub fn context_name(&self) -> Option<String> {
         self.context.clone().or_else(|| self.read().ok()?.current_context)

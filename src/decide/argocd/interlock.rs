@@ -147,7 +147,8 @@ fn unchecked(ctx: &Context, app: View<Application>, managed: &[(&ManagedResource
     if !app.destination.local {
         return block(
             format!("it deploys to another cluster ({})", app.destination.cluster),
-            "Give the command --destination-context, or name this cluster with --local-cluster.",
+            "Give the command that cluster's context with --destination-context. Only if it is this cluster under \
+             another name, pass that name as --local-cluster.",
         );
     }
     if app.resources.is_empty() && (app.compared.revisions.is_empty() || !app.comparison_succeeded()) {

@@ -170,23 +170,21 @@ fn app_that_is_behind<'a>(ctx: &Context<'a>, secret: View<'a, ConfigObject>) -> 
     advance(ctx, app, secret, history_of(ctx, app, secret.id())?, false).is_none().then_some(app)
 }
 
-/// Holds the restart for a Secret that a sync changed, for as long as the hub cannot show what that sync was. Argo CD
-/// may still reach a spoke that cannot reach it.
-pub fn hub_unreachable(restart: &RestartContext, current: &CurrentInputs) -> Option<Hold> {
+/// In a spoke, this takes over from [`app_status_behind`], and has no time limit. Argo CD may still reach a spoke that
+/// cannot reach it.
+pub fn hub_is_behind(restart: &RestartContext, current: &CurrentInputs) -> Option<Hold> {
     const POLL: SignedDuration = SignedDuration::from_secs(5);
-    let ctx = restart.ctx;
-    if !ctx.store.cache_status.lacks_hub() {
-        return None;
-    }
+    let ctx = Some(restart.ctx).filter(|ctx| ctx.settings.has_hub())?;
+    let is_unread =
+        |secret: View<ConfigObject>| ctx.store.cache_status.lacks_hub() && ctx.apps_of(secret.meta).is_empty();
     let mut secrets = synced_changes(restart, current).into_iter().map(|(secret, _)| secret);
-    let secret = secrets.find(|it| ctx.apps_of(it.meta).is_empty() || app_that_is_behind(ctx, *it).is_some())?;
+    let secret = secrets.find(|it| is_unread(*it) || app_that_is_behind(ctx, *it).is_some())?;
     let why = format!(
         "Argo CD changed {}, and without the hub it is not known whether that replaced a generated value",
         secret.id().local()
     );
-    let until = format!(
-        "once the hub shows that it did not, or if you set {HOLDS}: \"false\". First check that the new value works"
-    );
+    let until =
+        format!("once the hub shows that sync, or if you set {HOLDS}: \"false\". First check that the new value works");
     let hold = Hold::new(HoldReason::GeneratedValueReplaced, why, until).ending(HoldEnd::Polled(POLL));
     Some(Hold { secret: Some(secret.id().key()), ..hold })
 }

@@ -34,12 +34,12 @@ pub fn update_holds(
             source_missing(restart),
             generated_holds::value_replaced(restart, current),
             generated_holds::history_lost(restart, current, state),
-            generated_holds::hub_unreachable(restart, current),
             vault_disagrees(restart, &sources, pending, state),
             failed_elsewhere(restart, current, &sources),
             surge_unschedulable(restart),
             app_is_syncing(restart),
             generated_holds::app_status_behind(restart, current),
+            generated_holds::hub_is_behind(restart, current),
         ]);
     }
     holds.extend([paused(restart), backing_off(restart, state), outside_window(restart)]);

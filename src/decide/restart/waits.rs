@@ -101,7 +101,7 @@ pub fn update_rollout_wait(
     let (ctx, resolved, workload) = (restart.ctx, restart.resolved, restart.resolved.workload);
     let limit = ctx.settings.restarts.rollout_wait;
     let is_unavailable = |kind| ctx.store.cache_status.get(kind, workload.namespace()) == CacheStatus::Unavailable;
-    // A hub can be down for hours. `hub_unreachable` holds the few restarts that need it.
+    // A hub can be down for hours. `hub_is_behind` holds the few restarts that need it.
     let apps = (!ctx.settings.has_hub()).then_some(Kind::Application);
     let lacks_caches = [Kind::Pod, Kind::ReplicaSet, Kind::Namespace].into_iter().chain(apps).any(is_unavailable);
     timers.stop_unless(Timer::Wait(Wait::Caches), lacks_caches);

@@ -48,6 +48,7 @@ impl App {
         match Spoke::of(spokes, &facts.destination.cluster) {
             Some(spoke) => Ok(App { spoke: Some(spoke.connect().await?), parser: spoke.parser(&app.parser), ..app }),
             None if facts.destination.local && spokes.len() > 1 => Ok(app),
+            None if facts.destination.local => Err(SnapshotError::AppOnHub(app.id)),
             // A spoke that is not the app's destination may run an app of the same name, whose pods and Secrets would
             // be mistaken for this app's.
             None => {

@@ -15,7 +15,7 @@ pub enum SnapshotError {
     #[error("cannot read {0}: {1}")]
     Unreadable(String, String),
     #[error("nothing could be read: {0}. Ask for permission to list objects, or name a namespace with -n")]
-    NothingReadable(String),
+    NothingReadable(ApiError),
     #[error("there is no namespace {0:?}")]
     NoNamespace(String),
     #[error("this cluster lacks Argo CD's Application CRD. Choose the cluster that runs Argo CD with --context")]
@@ -30,12 +30,16 @@ pub enum SnapshotError {
     AppGone(Id),
     #[error("{app} deploys to another cluster ({cluster}). Name its context with --destination-context")]
     RemoteApp { app: Id, cluster: Name },
-    #[error("--destination-context: {0}")]
+    #[error("--destination-context: {}", .0.cause())]
     SpokeUnreachable(ConnectError),
     #[error("--destination-context: {0:?} is neither CONTEXT nor DESTINATION=CONTEXT")]
     InvalidSpoke(String),
     #[error("--destination-context {typed}: that destination is already given as the context {other}")]
     ContestedDestination { typed: String, other: String },
+    #[error("--destination-context {0}: that destination is the cluster that Argo CD runs in, which --context names")]
+    NotTheHub(String),
+    #[error("{0} deploys to the cluster that Argo CD runs in. Leave out --destination-context")]
+    AppOnHub(Id),
     #[error("--local-cluster cannot name one of several clusters. Pass --destination-context DESTINATION=CONTEXT")]
     AmbiguousAliases,
     #[error(

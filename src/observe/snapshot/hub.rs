@@ -6,9 +6,9 @@ use kube::Client;
 
 use super::contents::Snapshot;
 use super::error::SnapshotError;
-use super::reader::SnapshotReader;
+use super::reader::{SnapshotReader, destinations};
 use super::spoke::Spoke;
-use crate::model::{Application, Facts, Kind, Object};
+use crate::model::{Application, Facts, Kind, Name, Object};
 use crate::observe::loops::read_all_evidence;
 use crate::observe::parse::parser::Parser;
 use crate::observe::progress::Progress;
@@ -38,7 +38,8 @@ impl<'a> Hub<'a> {
         Spoke::of(self.spokes, &app.view::<Application>()?.destination.cluster)
     }
 
-    /// Reads everything in the spoke's `namespace` (or in all its namespaces), and adds the apps that deploy to it.
+    /// Reads everything in the spoke's `namespace` (or in all its namespaces), and adds the apps that deploy to it. As in
+    /// one cluster, it also reads the namespaces that the Applications in `namespace` deploy to.
     pub async fn read_spoke(
         &self,
         spoke: &Spoke,
@@ -47,21 +48,30 @@ impl<'a> Hub<'a> {
         progress: &dyn Progress,
     ) -> Result<Snapshot, SnapshotError> {
         let parser = spoke.parser(self.parser);
-        let mut reader = SnapshotReader::new(&parser, self.client, Some(client), progress);
-        reader.requested_scope(namespace).await?;
-        if namespace.is_some() {
-            reader.namespaces(&BTreeSet::new()).await;
-            reader.reports_of_hub_apps().await;
-        }
-        let mut snapshot = reader.finish();
-        snapshot.add_argocd(&self.snapshot, |object| {
+        let select = |object: &Object| {
             let is_ours = self.spoke_of(object).is_some_and(|other| other.context == spoke.context);
             let mut object = (is_ours || object.meta.id.kind == Kind::AppProject).then(|| object.clone())?;
             if let Facts::Application(app) = &mut object.facts {
                 app.bind_to_spoke();
             }
             Some(object)
-        });
+        };
+        let apps = self.snapshot.store.all(Kind::Application).filter(|app| namespace == Some(&app.meta.id.namespace));
+        let deployed_to = |app: Object| app.view().map(|app| destinations(&parser.settings, app));
+        let mut others: BTreeSet<Name> = apps.filter_map(select).filter_map(deployed_to).flatten().collect();
+        others.retain(|other| namespace != Some(other));
+
+        let mut reader = SnapshotReader::new(&parser, self.client, Some(client), progress);
+        match reader.requested_scope(namespace).await {
+            Err(SnapshotError::NoNamespace(_)) if !others.is_empty() => {}
+            outcome => outcome?,
+        }
+        if namespace.is_some() {
+            reader.namespaces(&others).await;
+            reader.reports_of_hub_apps().await;
+        }
+        let mut snapshot = reader.finish();
+        snapshot.add_argocd(&self.snapshot, select);
         read_all_evidence(client, &mut snapshot.store, &parser.settings.checks).await;
         Ok(snapshot)
     }

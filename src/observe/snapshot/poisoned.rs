@@ -76,7 +76,7 @@ pub async fn find_poisoned(
         }
     }
     match gaps.first() {
-        Some((_, error)) if searched == 0 => Err(SnapshotError::NothingReadable(error.to_string())),
+        Some((_, error)) if searched == 0 => Err(SnapshotError::NothingReadable(error.clone())),
         _ => Ok((poisoned, searched)),
     }
 }

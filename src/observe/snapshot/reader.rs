@@ -140,9 +140,10 @@ impl<'a> SnapshotReader<'a> {
     /// Reads the namespace that the user asked for, or all namespaces. Fails if nothing there is readable.
     pub async fn requested_scope(&mut self, namespace: Option<&str>) -> Result<(), SnapshotError> {
         self.all_kinds(namespace.as_slice()).await;
-        if !self.store().cache_status.iter().any(|(.., status)| status == CacheStatus::Synced) {
-            let cause = self.gaps.first().map(|gap| gap.error.to_string()).unwrap_or_default();
-            return Err(SnapshotError::NothingReadable(cause));
+        if !self.store().cache_status.iter().any(|(.., status)| status == CacheStatus::Synced)
+            && let Some(gap) = self.gaps.first()
+        {
+            return Err(SnapshotError::NothingReadable(gap.error.clone()));
         }
         match namespace {
             Some(name) if self.namespace_object(name).await.is_err_and(|error| error.has_code(404)) => {

@@ -31,14 +31,17 @@ impl Spoke {
 
     /// Each of `typed` is `CONTEXT` or `DESTINATION=CONTEXT`. With one context, `--local-cluster` also names it.
     pub fn parse_all(typed: &[String], hub: &Connection, settings: &Settings) -> Result<Vec<Self>, SnapshotError> {
+        let server_of = |context: &str| Connection { context: Some(context.into()), ..hub.clone() }.server();
         let mut spokes: Vec<Self> = Vec::new();
         for text in typed {
-            let is_context = Connection { context: Some(text.clone()), ..hub.clone() }.server().is_some();
-            let pair = text.rsplit_once('=').filter(|_| !is_context);
+            let pair = text.rsplit_once('=').filter(|_| server_of(text).is_none());
             let (alias, context) =
                 pair.map_or((None, text.as_str()), |(name, context)| (Some(cluster_name(name)), context));
             if context.is_empty() || alias == Some("") {
                 return Err(SnapshotError::InvalidSpoke(text.clone()));
+            }
+            if alias.is_some_and(|alias| IN_CLUSTER.contains(&alias)) && server_of(context) != hub.server() {
+                return Err(SnapshotError::NotTheHub(text.clone()));
             }
             let named = |spoke: &&Self| spoke.context != context && spoke.aliases.iter().any(|it| Some(&**it) == alias);
             if let Some(other) = spokes.iter().find(named) {
@@ -72,6 +75,11 @@ impl Spoke {
         Vec::from_iter(names.map(String::as_str)).join(" or ")
     }
 
+    /// The context's own namespace, if the context exists.
+    pub fn namespace(&self) -> Option<String> {
+        self.connection.namespace()
+    }
+
     pub async fn connect(&self) -> Result<Client, SnapshotError> {
         self.connection.connect().await.map_err(SnapshotError::SpokeUnreachable)
     }
@@ -80,6 +88,7 @@ impl Spoke {
     pub fn parser(&self, parser: &Parser) -> Parser {
         let mut settings = Settings::clone(&parser.settings);
         settings.clusters.destination_context = Some(self.context.clone());
+        settings.clusters.destination_names = self.aliases.clone();
         settings.checks.local_cluster = self.aliases.clone();
         Parser::new(parser.key.clone(), settings.into())
     }
@@ -124,7 +133,7 @@ mod tests {
     #[test]
     fn a_list_that_can_be_read_in_two_ways_is_refused() {
         assert!(spokes(&["a", "hub"], &["--local-cluster=prod"]).is_err());
-        for typed in [&["prod=a", "prod=hub"][..], &["=a"], &["prod="], &[""]] {
+        for typed in [&["prod=a", "prod=hub"][..], &["=a"], &["prod="], &[""], &["in-cluster=a"]] {
             assert!(spokes(typed, &[]).is_err(), "{typed:?}");
         }
     }

@@ -31,9 +31,8 @@ const PARALLEL_LISTS: usize = 2;
 /// Keeps a server that ends every watch at once from being polled in a tight loop.
 const MIN_WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// A resumed watch first replays the events that it missed, and the server does not mark the end of the replay. The
-/// watch counts as caught up after this long without an event, or after `LONGEST_CATCH_UP`.
+/// watch counts as caught up after this long without an event, or once it has the server's resourceVersion.
 const CATCH_UP_SILENCE: Duration = Duration::from_millis(200);
-const LONGEST_CATCH_UP: Duration = Duration::from_secs(2);
 
 /// What the watches of one kind in different namespaces share.
 #[derive(Clone)]
@@ -137,9 +136,9 @@ impl ListWatch<'_> {
         }
     }
 
-    /// Fails if etcd has gone back to before `resource_version`. The server would accept a watch from there, and leave
-    /// out every change until it has caught up.
-    async fn check_for_restore(&self, version: &'static str, resource_version: &str) -> Result<(), ApiError> {
+    /// Returns the server's resourceVersion, and fails if etcd has gone back to before ours. The server would accept a
+    /// watch from there, and leave out every change until it has caught up.
+    async fn check_for_restore(&self, version: &'static str, resource_version: &str) -> Result<Option<i64>, ApiError> {
         let current = self.collection.current_resource_version(&self.lister.client, version).await?;
         if current.zip(resource_version.parse().ok()).is_some_and(|(current, ours)| current < ours) {
             return Err(ApiError::status(
@@ -148,7 +147,7 @@ impl ListWatch<'_> {
                 "resourceVersions have gone back, as they do when etcd is restored",
             ));
         }
-        Ok(())
+        Ok(current)
     }
 
     /// Makes one watch request, and handles its events until the server ends it.
@@ -158,9 +157,10 @@ impl ListWatch<'_> {
         resource_version: &mut String,
         after: After,
     ) -> Result<(), ApiError> {
-        if matches!(after, After::Failure | After::EarlyEnd) {
-            Box::pin(self.check_for_restore(version, resource_version)).await?;
-        }
+        let replay_end = match after {
+            After::Failure | After::EarlyEnd => Box::pin(self.check_for_restore(version, resource_version)).await?,
+            After::List | After::NormalEnd => None,
+        };
         let (field_selector, label_selector) = (self.collection.fields.map(Into::into), self.collection.labels.clone());
         let params = WatchParams { field_selector, label_selector, ..WatchParams::default() };
         let request =
@@ -176,7 +176,7 @@ impl ListWatch<'_> {
 
         let (mut is_catching_up, mut unparsed) = (after == After::Failure, Vec::new());
         loop {
-            let caught_up_at = (Instant::now() + CATCH_UP_SILENCE).min(opened + LONGEST_CATCH_UP);
+            let caught_up_at = Instant::now() + CATCH_UP_SILENCE;
             let frame =
                 timeout_at(if is_catching_up { caught_up_at } else { opened + WATCH_DEADLINE }, body.frame()).await;
             match frame {
@@ -193,7 +193,7 @@ impl ListWatch<'_> {
                 Err(_) if is_catching_up => {}
                 Err(_) => return Err(ApiError::Timeout),
             }
-            if is_catching_up && Instant::now() >= caught_up_at {
+            if is_catching_up && (Instant::now() >= caught_up_at || resource_version.parse().ok() >= replay_end) {
                 is_catching_up = false;
                 self.handler.set_status(CacheStatus::Synced);
             }

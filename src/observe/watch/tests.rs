@@ -24,6 +24,8 @@ const LIST: &str = r#"{"metadata":{"resourceVersion":"5"},"items":[{"metadata":{
 const AT_9: &str = r#"{"metadata":{"resourceVersion":"9"}}"#;
 /// A response whose body never arrives.
 const SILENT: &str = "silent";
+/// In a body, this delays the rest by 100 ms.
+const PAUSE: char = '~';
 
 /// Logs each request and each call of the handler, after the second in which it happened.
 #[derive(Clone)]
@@ -71,7 +73,10 @@ async fn log_of(responses: &[(u64, &'static str)]) -> Vec<String> {
         };
         async move {
             tokio::time::sleep(Duration::from_secs(delay)).await;
-            let frames = futures::stream::iter([Ok::<_, std::io::Error>(Frame::data(Bytes::from(body)))]);
+            let frames = futures::stream::iter(body.split(PAUSE).enumerate()).then(async |(index, part)| {
+                tokio::time::sleep(Duration::from_millis(if index == 0 { 0 } else { 100 })).await;
+                Ok::<_, std::io::Error>(Frame::data(Bytes::from(part)))
+            });
             let frames = if body == SILENT { futures::stream::pending().boxed() } else { frames.boxed() };
             Ok::<_, std::io::Error>(http::Response::new(StreamBody::new(frames)))
         }
@@ -116,4 +121,17 @@ async fn a_server_that_is_behind_the_watch_after_an_interruption_is_listed_again
 async fn a_watch_that_stays_silent_is_opened_again_after_a_minute() {
     let log = log_of(&[(0, LIST), (0, SILENT), (0, AT_9), (0, SILENT)]).await;
     assert_eq!(log[4..8], ["60s Syncing", "60s check", "60s watch from 5", "60s Synced"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resumed_watch_is_synced_only_once_it_has_replayed_what_it_missed() {
+    let event = |name: &str, version: u32| {
+        let metadata = serde_json::json!({ "name": name, "resourceVersion": version.to_string() });
+        format!("{}\n{PAUSE}", serde_json::json!({ "type": "MODIFIED", "object": { "metadata": metadata } }))
+    };
+    let replay = event("early", 6).repeat(50) + &event("last", 9) + &event("new", 10);
+    let failure = "{\"type\":\"ERROR\",\"object\":{\"code\":401}}\n";
+    let log = log_of(&[(0, LIST), (0, failure), (0, AT_9), (0, replay.leak())]).await;
+    let last = log.iter().position(|entry| entry.ends_with("apply last")).unwrap();
+    assert!(log[last + 1].ends_with("Synced"), "{log:?}");
 }

@@ -81,6 +81,71 @@ fn a_rotation_restarts_at_once_and_a_syncs_change_waits_for_the_hub() {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Outcome {
+    Full,
+    SelfHeal,
+    /// The sync fails before it writes the Secret.
+    Failed,
+}
+
+/// Each of `syncs` has a revision, and the password in its render.
+fn after_unseen_syncs(syncs: &[(&str, &str, Outcome)]) -> World {
+    let mut world = World::synced(SPOKE, &[db_secret("1")], [client().opted_in()]);
+    let mut on_hub = World::synced(&[], &[db_secret("1")], [client()]);
+    without_hub(&mut world, false, |world| {
+        for (revision, password, outcome) in syncs {
+            let render = [db_secret(password)];
+            on_hub.now = world.now;
+            if *outcome == Outcome::Failed {
+                on_hub.self_heal(revision, &[], Order::SecretFirst);
+                on_hub.patch(APP, json!({ "status": { "operationState": { "phase": "Failed" } } }));
+                on_hub.compare(revision, &render);
+            } else {
+                world.write(ARGOCD, db_secret(password));
+                let sync = if *outcome == Outcome::Full { World::sync } else { World::self_heal };
+                sync(&mut on_hub, revision, &render, Order::SecretFirst);
+            }
+            world.skip(600);
+        }
+        world.objects.insert(id(APP), world.get(APP).with("/status", on_hub.get(APP)["status"].clone()));
+    });
+    world.wait(SETTLE);
+    world
+}
+
+#[test]
+fn several_syncs_during_an_outage_are_told_apart_by_the_apps_history() {
+    use Outcome::*;
+    for (syncs, is_regenerated) in [
+        (&[("a", "2", Full), ("a", "2", Full)][..], true),
+        (&[("a", "2", SelfHeal), ("a", "2", Full)], true),
+        (&[("a", "2", Full), ("b", "3", Failed)], true),
+        (&[("b", "2", Full), ("b", "3", Full)], true),
+        (&[("b", "2", Full), ("b", "2", Full)], false),
+        (&[("b", "2", Full), ("c", "3", Failed)], false),
+        (&[("b", "2", SelfHeal), ("b", "2", Full)], false),
+        (&[("b", "2", Full), ("c", "3", Full), ("b", "2", Full)], false),
+        (&[("a", "1", Full), ("b", "2", Full), ("c", "2", Full)], false),
+    ] {
+        let world = after_unseen_syncs(syncs);
+        let outcome = (world.has(APP, Code::SecretRegenerated), world.restarts(API) == 0);
+        assert_eq!(outcome, (is_regenerated, is_regenerated), "{syncs:?}");
+    }
+}
+
+#[test]
+fn a_watch_of_the_hub_that_lags_ends_no_hold() {
+    let mut world = World::synced(SPOKE, &[db_secret("1")], [client().opted_in()]);
+    let started = world.time(0);
+    world.write(ARGOCD, db_secret("2"));
+    world.wait(300);
+    assert!(world.finding(API, Code::RestartHeld).message.contains("without the hub"));
+    world.patch(APP, json!({ "status": { "operationState": { "startedAt": started, "finishedAt": started } } }));
+    world.wait(SETTLE);
+    assert_eq!((world.restarts(API), world.has(APP, Code::SecretRegenerated)), (0, true));
+}
+
 #[test]
 fn a_spokes_own_application_is_not_taken_for_one_on_the_hub() {
     let mut world = World::new(SPOKE);

@@ -17,10 +17,9 @@ impl<'a> Terminal<'a> {
         let (hub, (port, address)) = (&*fleet.hub.cluster, closed_port());
         let kubeconfig =
             kubeconfig_of(&[("hub", hub), ("spoke", &fleet.spoke.cluster), ("dead", hub)], fleet.folder.path());
-        let all: Value = serde_json::from_slice(&std::fs::read(&kubeconfig).unwrap()).unwrap();
-        std::fs::write(&kubeconfig, all.with("/clusters/2/cluster/server", format!("https://{address}")).to_string())
-            .unwrap();
-        Self { fleet, kubeconfig, _port: port }
+        let terminal = Self { fleet, kubeconfig, _port: port };
+        terminal.edit(|all| all.with("/clusters/2/cluster/server", format!("https://{address}")));
+        terminal
     }
 
     /// `spoke` among `contexts` is given with its name on the hub.
@@ -32,6 +31,11 @@ impl<'a> Terminal<'a> {
             command.arg("--destination-context").arg(context.replace("spoke", &format!("{name}=spoke")));
         }
         command.env("KUBECONFIG", &self.kubeconfig).run()
+    }
+
+    fn edit(&self, edit: impl FnOnce(Value) -> Value) {
+        let all: Value = serde_json::from_slice(&std::fs::read(&self.kubeconfig).unwrap()).unwrap();
+        std::fs::write(&self.kubeconfig, edit(all).to_string()).unwrap();
     }
 
     fn paste(&self, line: &str) -> Output {
@@ -148,4 +152,46 @@ fn rotation_is_safe_only_once_every_cluster_is() {
         terminal.run(&["rotation", "secret/only-here"], &["spoke"]).ok().contains("Cluster hub: there is no Secret")
     );
     terminal.run(&["rotation", "secret/nowhere"], &["spoke"]).exits(2);
+}
+
+#[test]
+fn rotation_looks_in_the_spokes_namespace_and_needs_no_access_to_the_hub() {
+    let fleet = Fleet::new();
+    let (hub, spoke, terminal) = (&fleet.hub, &fleet.spoke, Terminal::new(&fleet));
+    let rotation = |more: &str| terminal.paste(&format!("syncproof rotation {DB} --destination-context spoke {more}"));
+    hub.apply(db_secret());
+    terminal.edit(|all| all.with("/contexts/0/context/namespace", hub.name.as_str()));
+    assert!(rotation("").exits(2).stderr.contains("in namespace default"));
+    assert!(rotation("--destination-context hub").exits(2).stderr.contains("different namespaces"));
+    assert!(rotation(&format!("-n {}", hub.name)).exits(2).stderr.contains("Cluster spoke: there is no Secret"));
+
+    spoke.apply(db_secret());
+    terminal
+        .edit(|all| all.with("/contexts/1/context/namespace", hub.name.as_str()).with("/users/0/user/as", "nobody"));
+    assert!(rotation("").ok().contains("The hub, hub, is left out"));
+    rotation("--destination-context hub").exits(1);
+}
+
+#[test]
+fn scan_of_argo_cds_namespace_follows_its_apps_into_the_spoke() {
+    let fleet = Fleet::new();
+    let (argocd, terminal) = (Namespace::on(&fleet.hub.cluster), Terminal::new(&fleet));
+    let [hook, consumer] = fleet.spoke.hook_secret_and_consumer("shop");
+    argocd.apply(
+        fleet.application("shop").with("/metadata/namespace", argocd.name.as_str()).runs_hook(&hook).manages(&consumer),
+    );
+    let (home, cluster) = (&argocd.name, &fleet.hub.name);
+    let flags = format!("-n {home} --argocd-namespaces {home} --destination-context");
+    assert!(terminal.paste(&format!("syncproof scan {flags} {cluster}=spoke")).exits(1).stdout.contains(HOOK));
+
+    argocd.apply(application("local", &argocd));
+    for (app, context, error) in [
+        ("shop", "hub", "and not to hub"),
+        ("local", "spoke", "Leave out --destination-context"),
+        ("local", "in-cluster=spoke", "which --context names"),
+        ("shop", &format!("{cluster}=typo"), "--destination-context: cannot load"),
+    ] {
+        let stderr = terminal.paste(&format!("syncproof sync {app} {flags} {context}")).exits(2).stderr;
+        assert!(stderr.contains(error) && !stderr.contains("Pass --kubeconfig"), "{stderr}");
+    }
 }

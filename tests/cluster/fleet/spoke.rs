@@ -27,6 +27,7 @@ fn it_checks_only_its_own_apps_writes_nothing_to_the_hub_and_forgets_an_app_that
 
     let fix = spoke.wait_finding(&shop, HOOK)["fix"].to_string();
     assert!(fix.contains("--context ARGOCD_CLUSTER --destination-context THIS_CLUSTER`"), "{fix}");
+    assert!(!fix.contains("--local-cluster"), "{fix}");
     let evidence = spoke.wait_finding(&fleet.in_spoke("failed"), "SyncNotRetried")["evidence"].to_string();
     assert!(evidence.contains("never writes to an Application"), "{evidence}");
     spoke.wait_ready(&fleet.in_spoke("by-url"));

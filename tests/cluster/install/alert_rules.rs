@@ -51,8 +51,13 @@ impl Case {
 
     #[track_caller]
     fn check(self) {
+        self.check_rules(&in_repository(RULES));
+    }
+
+    #[track_caller]
+    fn check_rules(self, rules: &std::path::Path) {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let suite = json!({"rule_files": [in_repository(RULES)], "tests": [self.0.with("/interval", "1m")]});
+        let suite = json!({"rule_files": [rules], "tests": [self.0.with("/interval", "1m")]});
         std::fs::write(&file, suite.to_string()).unwrap();
         tool("promtool").args(["test", "rules"]).arg(file.path()).run().ok();
     }
@@ -254,4 +259,22 @@ fn silent_spokes_are_one_alert_on_the_hub() {
         .fires(10, &[("SpokeSilent", r#"job="syncproof""#)])
         .fires(25, &[])
         .check();
+}
+
+#[test]
+fn in_a_spoke_only_the_command_for_an_app_needs_the_hub() {
+    let values =
+        json!({"hub": {"secretName": "hub"}, "argocd": {"localCluster": ["a"]}, "prometheusRule": {"enabled": true}});
+    let rules = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&rules, helm::rendered("PrometheusRule", &values)["spec"].to_string()).unwrap();
+    for (kind, contexts) in
+        [("Deployment", ""), ("Application", " --context ARGOCD_CLUSTER --destination-context THIS_CLUSTER")]
+    {
+        let labels = json!({"namespace": "shop", "kind": kind, "name": "web", "app": "shop"});
+        let summary = format!("{kind} shop/web: pods run with old values");
+        let description = format!("For the cause and the fix: syncproof explain {kind}/web -n shop{contexts}");
+        let subject = WEB_IN_SHOP.replace("Deployment", kind);
+        let case = Case::healthy().condition("a", &subject, ["PodsStale", "RestartHeld", "warning"], "1x20");
+        case.has_text(15, "PodsStale", labels, &summary, &description).check_rules(rules.path());
+    }
 }

@@ -21,12 +21,17 @@ fn mount(release: &Release) {
 fn the_page_installs_a_spoke_that_can_publish_reports_and_change_nothing_else() {
     let (hub, spoke) = (Cluster::private(), Cluster::spoke());
     let (argocd, folder) = (Namespace::named(&hub, "argocd"), hub.scratch());
-    let contexts = kubeconfig_of(&[("hub", &hub), ("prod", &spoke)], folder.path());
+    let contexts = kubeconfig_of(&[("hub", &hub), ("gke_shop_prod", &spoke)], folder.path());
     let page = read("docs/fleets.md");
     let steps = Vec::from_iter(page.split("   ```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()));
     let paste = |step: &str| {
         let mut shell = hub.shell(&format!("set -e\n{step}"));
-        shell.env("KUBECONFIG", &contexts).env("SPOKE", "prod").current_dir(in_repository(".")).run().ok()
+        shell
+            .env("KUBECONFIG", &contexts)
+            .envs([("SPOKE", "gke_shop_prod"), ("ACCOUNT", "prod")])
+            .current_dir(in_repository("."))
+            .run()
+            .ok()
     };
     steps.iter().for_each(|step| drop(paste(step)));
 

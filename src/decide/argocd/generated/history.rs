@@ -11,13 +11,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::evidence::{is_at_rest, is_compared, is_shared, render_id, revision_name};
 use super::lookup::{MAX_KEYS, OTHER_KEYS};
 use super::origin::may_be_generated;
+use super::syncs::{CLOCK_SKEW, overwritten_sync, shows_time, sync_that_wrote, was_synced};
 use crate::api::{KeyDigests, Regeneration, RegenerationEvidence, Replacement, SecretHistory};
 use crate::decide::argocd::sync::successful_full_sync;
 use crate::decide::context::Context;
-use crate::model::{Application, ConfigObject, Digest, Name, Operation, ResourceResult, View};
-
-/// The allowed difference between Argo CD's clock, which dates a sync, and the API server's, which dates a write.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
+use crate::model::{Application, ConfigObject, Digest, Name, ResourceResult, View};
 
 /// The current digest of `key`, which is a key of the Secret or [`OTHER_KEYS`].
 pub fn key_digest(secret: View<ConfigObject>, key: &str) -> Option<Digest> {
@@ -79,14 +77,18 @@ pub fn advance(
         && !changed.is_empty()
     {
         let sync = match sync_that_wrote(&app, written, SignedDuration::ZERO).filter(|sync| !sync.running) {
-            None if !waited => return None,
+            // A hub's watch can lag by any time.
+            None if !waited || (ctx.settings.has_hub() && !shows_time(&app, written)) => return None,
             certain => certain.or_else(|| sync_that_wrote(&app, written, CLOCK_SKEW)),
         };
-        let render = sync.map(|sync| render_id(&sync.target)).unwrap_or_default();
+        let sync = sync.or_else(|| overwritten_sync(&app, written, previous));
+        let render = sync.map(|sync| render_id(sync.target)).unwrap_or_default();
         let started = sync.and_then(|sync| sync.started).unwrap_or_default();
-        let repeated = !render.is_empty() && render == previous.render && started > previous.rendered;
+        let is_repeat =
+            render == previous.render || (secret.meta.hook().is_none() && was_synced(&app, &render, written, previous));
+        let repeated = !render.is_empty() && is_repeat && started > previous.rendered;
         if may_be_generated(ctx, app, secret.meta) && !is_shared(ctx, app, secret) {
-            let revision = revision_name(sync.map_or(&app.compared, |sync| &sync.target));
+            let revision = revision_name(sync.map_or(&app.compared, |sync| sync.target));
             record_regeneration(&mut history, &changed, repeated, revision);
         }
         record_replacement(&mut history, secret, &changed, written);
@@ -101,15 +103,6 @@ pub fn advance(
         history.from_helm = false;
     }
     Some(record_current_state(ctx, app, secret, history))
-}
-
-/// The app's latest operation, if it can have made a write at `written`. The write may be up to `slack` after its end.
-fn sync_that_wrote(app: &Application, written: Timestamp, slack: SignedDuration) -> Option<&Operation> {
-    app.operation.as_ref().filter(|sync| {
-        let began = sync.started.is_some_and(|started| started.duration_since(written) <= CLOCK_SKEW);
-        let lasted = sync.running || sync.finished.is_some_and(|finished| written.duration_since(finished) <= slack);
-        began && lasted && !sync.dry_run
-    })
 }
 
 /// Records the `changed` keys as generated if there is evidence: the sync replaced Helm's values, the sync `repeated`

@@ -10,4 +10,5 @@ pub mod evidence;
 pub mod history;
 pub mod lookup;
 pub mod origin;
+mod syncs;
 pub mod tracking;
