@@ -19,8 +19,7 @@ pub struct Pings(Duration, Duration);
 
 impl Pings {
     pub const NORMAL: Self = Self(Duration::from_secs(20), Duration::from_secs(15));
-    /// Detects a dead connection within the default `--sync-settle`, after which an Application that shows no sync is
-    /// taken not to have had one.
+    /// The link to a hub fails more often, and the apps' reports look current until that is noticed.
     pub const FOR_HUB: Self = Self(Duration::from_secs(5), Duration::from_secs(7));
 }
 

@@ -1,8 +1,8 @@
 //! Detects the Secrets whose values a chart generates anew at each render, and records which values a sync has
 //! replaced.
 //!
-//! `evidence` reads the current objects, `history` follows one Secret from sync to sync, and `tracking` combines the
-//! two in the Application's internal state.
+//! `evidence` reads the current objects, `history` follows one Secret through the `syncs` that wrote it, and `tracking`
+//! combines the two in the Application's internal state.
 
 pub mod advice;
 pub mod credential;
