@@ -249,7 +249,8 @@ fn a_hub_is_proven_by_the_pods_of_its_spoke() {
     let app = application("shop", &hub).manages(&workload);
     hub.apply(app.with("/spec/destination", json!({"name": "spoke", "namespace": spoke.name})));
     let folder = hub.cluster.scratch();
-    let contexts = kubeconfig_of(&[("hub", &hub.cluster), ("spoke", &spoke.cluster)], folder.path());
+    let contexts =
+        kubeconfig_of(&[("hub", &hub.cluster), ("spoke", &spoke.cluster), ("unused", &spoke.cluster)], folder.path());
     let run = |args: &[&str]| hub.syncproof_as(&contexts, &[args, &["--argocd-namespaces", &hub.name]].concat());
 
     assert!(run(&["verify", "shop", "--image", NEW_IMAGE]).exits(2).stderr.contains("--destination-context"));
@@ -263,7 +264,12 @@ fn a_hub_is_proven_by_the_pods_of_its_spoke() {
 
     assert!(run(&["scan"]).ok().contains("name it with --destination-context"));
     assert!(run(&["scan", "--destination-context=spoke"]).exits(1).stdout.contains("/web in app shop"));
-    assert!(run(&["scan", "--destination-context=hub"]).exits(2).stderr.contains("only to spoke"));
+    assert!(
+        run(&["scan", "--destination-context=unused"])
+            .exits(2)
+            .stderr
+            .contains("no readable Application deploys to unused")
+    );
     for target in ["app/shop", "deploy/web"] {
         let tree = run(&["explain", target, "--destination-context=spoke"]).exits(1).stdout;
         assert!(tree.starts_with("Application") && tree.contains(spoke.pods(WEB)[0].name()), "{tree}");
